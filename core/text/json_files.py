@@ -1,0 +1,100 @@
+"""JSON files, read with limits, exact numbers and the line of every value."""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from core.text import limits
+from core.text.decoding import NotText, decode
+from core.text.problems import Problem
+
+Path = tuple[str | int, ...]
+
+STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+', re.DOTALL)
+STRING_OR_BRACKET = re.compile(rf'{STRING}|"|[\[\]{{}}]', re.DOTALL)
+LINE_END = re.compile(r"\r\n?|\n")
+
+
+class UnreadableJson(ValueError):
+    def __init__(self, line: int | None, message: str) -> None:
+        super().__init__(message)
+        self.problem = Problem(line, message, unread=True)
+
+
+class JsonFile:
+    """Fractions arrive as Decimal. Strings are raw: redact them before they are stored."""
+
+    def __init__(self, data: bytes) -> None:
+        try:
+            self.text = decode(data).text
+        except NotText as error:
+            raise UnreadableJson(None, str(error)) from error
+        if not self.text.strip():
+            raise UnreadableJson(None, "The file is empty.")
+        self._check_nesting()
+        self.value: Any = self._parse()
+
+    def line_of(self, path: Sequence[str | int]) -> int:
+        """The line of the value at `path`, or of its nearest parent that exists."""
+        known = tuple(path)
+        while known not in self._offsets:
+            known = known[:-1]
+        return self._line_at(self._offsets[known])
+
+    def _parse(self) -> Any:
+        try:
+            return json.loads(self.text, parse_float=Decimal, parse_constant=Decimal, strict=False)
+        except json.JSONDecodeError as error:
+            conflict = self.text.startswith("<<<<<<<", error.pos)
+            cause = "it holds merge-conflict markers" if conflict else error.msg.removesuffix(" at").lower()
+            raise UnreadableJson(self._line_at(error.pos), f"This is not valid JSON: {cause}.") from error
+        except (ValueError, ArithmeticError) as error:
+            raise UnreadableJson(None, "The file holds a number too long to read.") from error
+
+    def _check_nesting(self) -> None:
+        depth = 0
+        for token in STRING_OR_BRACKET.finditer(self.text):
+            if token[0] == '"':
+                return  # An unclosed string: the parser stops there and says so.
+            depth += (token[0] in "[{") - (token[0] in "]}")
+            if depth > limits.MAX_NESTING:
+                raise UnreadableJson(
+                    self._line_at(token.start()),
+                    f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING).",
+                )
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset) + 1
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [end.end() for end in LINE_END.finditer(self.text)]
+
+    @cached_property
+    def _offsets(self) -> dict[Path, int]:
+        offsets: dict[Path, int] = {}
+        path: list[str | int] = []
+        expecting_key = False
+        for match in TOKEN.finditer(self.text):
+            token = match[0]
+            if token in ("]", "}"):
+                path.pop()
+            elif token == ",":
+                if isinstance(path[-1], int):
+                    path[-1] += 1
+                expecting_key = isinstance(path[-1], str)
+            elif token == ":":
+                expecting_key = False
+            elif expecting_key:
+                path[-1] = json.loads(token, strict=False)
+            else:
+                offsets[tuple(path)] = match.start()
+                if token in ("[", "{"):
+                    path.append(0 if token == "[" else "")
+                    expecting_key = token == "{"
+        return offsets
