@@ -1,0 +1,67 @@
+"""A failure's fingerprint: equal for two occurrences of one cause, and computed from one failure alone.
+
+When in doubt the rules keep failures apart. People can merge two patterns; a wrong merge would
+raise false cascades and credit signs with failures that they never addressed.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from learnings.recorder.errors.masking import mask, names_status
+from learnings.recorder.errors.telling import Telling, find_telling
+
+VERSION = 1
+"""Raise it with any change to the rules that changes a digest."""
+
+ASSERTION_WORDS = re.compile(
+    r"(?i)<n>|\w*assert\w*|\b(?:error|failed|expect(?:ed)?|received|actual|got|want|to|be|tobe|but|was|equal|left|right)\b"
+)
+PLURAL = re.compile(r"(<n> [a-z]{3,}?)(?:\(s\)|s)(?![\w(])")
+COMMAND_NOISE = re.compile(r"^(?:\s*(?:cd\s+\S+\s*(?:&&|;)|\w+=\S*|sudo\b))+")
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    digest: str
+    """Such as `v1:5c1f0e0b7a9d4c33`."""
+    line: str
+    """The telling line as it was written."""
+    masked: str
+    """What the digest is made from."""
+    reason: str
+    """Finishes the sentence "This line was chosen as …"."""
+    vague: bool
+    """The text names no cause ("Tests failed"), so a match in another repository means nothing."""
+
+
+def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: str = "") -> Fingerprint:
+    """The trace counts only if the error names no cause; command and file only if it has no words at all."""
+    telling = find_telling(error)
+    if telling.vague and stack_trace and not (traced := find_telling(stack_trace)).vague:
+        telling = traced
+    line = " ".join((telling.line, *telling.details))
+    masked = _masked(line, telling)
+    if telling.vague and re.fullmatch(r"(?i)|\W*exit \w+ -?\d+", masked):
+        masked = ": ".join(filter(None, (_program(command) or file, masked or "no error text")))
+    key = PLURAL.sub(r"\1", masked.casefold())
+    digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
+    return Fingerprint(f"v{VERSION}:{digest}", line, masked, telling.reason, telling.vague)
+
+
+def _masked(line: str, telling: Telling) -> str:
+    masked = mask(line)
+    if names_status(masked):
+        return masked  # A 401 in two tests has one cause more often than two.
+    if telling.test:
+        return f"{masked} (in {mask(telling.test)})"
+    if "<n>" in masked and not re.search(r"\w", ASSERTION_WORDS.sub("", masked)):
+        return " ".join(line.split())  # In `assert 3 == 4` the numbers are all there is.
+    return masked
+
+
+def _program(command: str) -> str:
+    """`npm run lint` from `cd web && CI=1 npm run lint -- --fix src/`."""
+    words = COMMAND_NOISE.sub("", command[:500]).split()[:3]
+    count = next((n for n, word in enumerate(words) if n and not re.fullmatch(r"[a-z][a-z:-]*", word)), 3)
+    return " ".join(words[:count]).rpartition("/")[2]
