@@ -1,4 +1,6 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -9,6 +11,17 @@ class Problem:
     message: str
     unread: bool = False
     """True if content could not be read; false for a warning about content that was."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What `signbook check` found in a file."""
+
+    format: str | None
+    summary: str
+    """What the file held, such as "49 signs"."""
+    items: Sequence[dict[str, Any]]
+    problems: Sequence[Problem]
 
 
 def describe(path: str, line: int | None, message: str) -> str:

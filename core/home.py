@@ -1,0 +1,50 @@
+"""The data folder, found without Django."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+from core.errors import Refused
+
+
+def data_folder() -> Path:
+    if chosen := os.environ.get("SIGNBOOK_HOME"):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_data_path  # Slow to import, and often not needed.
+
+    return user_data_path("signbook", appauthor=False)
+
+
+def create_data_folder() -> Path:
+    folder = data_folder()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refused(
+            f"The data folder {folder} cannot be made: {error.strerror}. Set SIGNBOOK_HOME."
+        ) from error
+    return folder
+
+
+def new_key() -> str:
+    return secrets.token_urlsafe(48)
+
+
+def read_or_create_key(file: Path) -> str:
+    if not file.exists():
+        from filelock import FileLock
+
+        with FileLock(file.with_name("keys.lock")):
+            if not file.exists():
+                write_privately(file, new_key() + "\n")
+    return file.read_text().strip()
+
+
+def write_privately(file: Path, text: str) -> None:
+    """Replaces `file` in one step, readable by its owner alone."""
+    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:
+        draft.write(text)
+        draft.flush()
+        os.fsync(draft.fileno())
+    Path(draft.name).replace(file)

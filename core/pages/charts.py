@@ -1,0 +1,43 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: Sequence[Decimal | float | None]
+    tone: str = ""
+    """good, warning, bad, info or muted, where the colour has a meaning; else the palette's next."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Drawn by {% chart %} and static/signbook/charts.js."""
+
+    description: str
+    labels: Sequence[str]
+    series: Sequence[Series]
+    kind: Literal["bar", "line"] = "bar"
+    unit: Literal["", "$", "%"] = ""
+    stacked: bool = True
+    links: Sequence[str] = field(default=())
+    """Where a click on each label's column leads."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "kind": self.kind,
+            "unit": self.unit,
+            "stacked": self.stacked and self.kind == "bar",
+            "labels": list(self.labels),
+            "links": list(self.links),
+            "series": [
+                {
+                    "name": one.name,
+                    "tone": one.tone,
+                    "values": [None if v is None else float(v) for v in one.values],
+                }
+                for one in self.series
+            ],
+        }

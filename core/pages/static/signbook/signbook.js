@@ -1,0 +1,45 @@
+// Behaviour shared by every page: error toasts for htmx, confirmations and copy buttons.
+
+htmx.config.allowEval = false;
+// Pages are fetched anew on "back", so that nothing a member saw stays in the browser's storage.
+htmx.config.historyCacheSize = 0;
+htmx.config.refreshOnHistoryMiss = true;
+
+function showToast(message, tone) {
+  document.querySelector(".sb-toast")?.remove();
+  const toast = Object.assign(document.createElement("div"), {
+    className: `sb-toast sb-notice ${tone}`,
+    role: "alert",
+    textContent: message,
+  });
+  toast.addEventListener("click", () => toast.remove());
+  document.body.append(toast);
+  setTimeout(() => toast.remove(), tone === "bad" ? 12000 : 2500);
+}
+
+document.addEventListener("htmx:responseError", ({ detail: { xhr } }) => {
+  const explained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  showToast(explained ? xhr.responseText : `The server answered ${xhr.status}. Reload the page and try again.`, "bad");
+});
+
+document.addEventListener("htmx:sendError", () => showToast("Signbook cannot be reached. Nothing was saved.", "bad"));
+
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const source = button.parentElement.querySelector("code");
+  getSelection().selectAllChildren(source);
+  // Browsers offer the clipboard only over HTTPS and on localhost; elsewhere the text stays selected.
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(source.textContent);
+    showToast("Copied.", "good");
+  }
+});

@@ -1,0 +1,54 @@
+import json
+from datetime import datetime, timedelta
+
+from django import template
+from django.utils import formats, timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+from django.utils.timesince import timesince, timeuntil
+
+from core.pages.charts import Chart
+from core.pages.markdown import render_markdown
+from core.text.hidden import reveal
+from core.text.wording import count, dollars
+
+register = template.Library()
+register.filter("markdown", render_markdown)
+register.filter("reveal", lambda value: reveal(str(value)))
+register.filter("dollars", dollars)
+register.filter("count", count)
+
+
+@register.filter
+def ago(moment: datetime | None) -> str:
+    if moment is None:
+        return "never"
+    now = timezone.now()
+    if abs(now - moment) < timedelta(minutes=1):
+        words = "just now" if moment <= now else "within a minute"
+    else:
+        words = f"{timesince(moment, depth=1)} ago" if moment < now else f"in {timeuntil(moment, depth=1)}"
+    exact = formats.date_format(timezone.localtime(moment), "j M Y, H:i:s T")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.simple_tag
+def badge(text: object, tone: str = "") -> SafeString:
+    """`tone` is good, warning, bad or info."""
+    return format_html('<span class="sb-badge {}">{}</span>', tone, text)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<span class="material-symbols-outlined" aria-hidden="true">{}</span>', name)
+
+
+@register.simple_tag
+def chart(chart: Chart, height: int = 240) -> SafeString:
+    return format_html(
+        '<div class="sb-chart" style="height: {}px">'
+        '<canvas role="img" aria-label="{}" data-chart="{}"></canvas></div>',
+        height,
+        chart.description,
+        json.dumps(chart.as_json()),
+    )

@@ -1,0 +1,60 @@
+"""Differences between two versions of a text, for people to read."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+CONTEXT = 3
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: Literal["hunk", "same", "added", "removed"]
+    text: str
+    number: int | None = None
+
+    @property
+    def prefix(self) -> str:
+        return {"hunk": "", "same": " ", "added": "+", "removed": "-"}[self.kind]
+
+
+@dataclass(frozen=True)
+class Diff:
+    path: str
+    lines: list[Line]
+    is_new: bool
+
+    @classmethod
+    def between(cls, path: str, before: str | None, after: str, *, first_line: int = 1) -> "Diff":
+        """`first_line` is where both texts start in the file, if they are only a part of it."""
+        lines = _compare(LINE.findall(before or ""), LINE.findall(after), first_line)
+        return cls(path, list(lines), before is None)
+
+    @property
+    def added(self) -> list[str]:
+        return [line.text for line in self.lines if line.kind == "added"]
+
+    def __str__(self) -> str:
+        heading = [f"--- {'/dev/null' if self.is_new else 'a/' + self.path}", f"+++ b/{self.path}"]
+        return "\n".join(heading + [line.prefix + line.text for line in self.lines])
+
+
+def _compare(old: list[str], new: list[str], first_line: int) -> Iterator[Line]:
+    # Most edits are small, and matching the unchanged start of a long file is the slow part.
+    common = next(
+        (i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
+    skipped = max(0, common - CONTEXT)
+    old, new, start = old[skipped:], new[skipped:], first_line + skipped
+    for hunk in SequenceMatcher(None, old, new).get_grouped_opcodes(CONTEXT):
+        (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = hunk[0], hunk[-1]
+        old_span = f"{start + old_from - (old_to == old_from)},{old_to - old_from}"
+        yield Line("hunk", f"@@ -{old_span} +{start + new_from},{new_to - new_from} @@")
+        for tag, i1, i2, j1, j2 in hunk:
+            if tag != "equal":
+                yield from (Line("removed", old[i].rstrip("\r\n"), start + i) for i in range(i1, i2))
+            for j in range(j1, j2):
+                yield Line("same" if tag == "equal" else "added", new[j].rstrip("\r\n"), start + j)

@@ -1,0 +1,12 @@
+from decimal import Decimal
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def dollars(amount: Decimal | None) -> str:
+    """Unknown cost and cost under a cent must never read as $0.00."""
+    if amount is None:
+        return "unknown"
+    return f"${amount:.4f}" if 0 < amount < Decimal("0.005") else f"${amount:,.2f}"
