@@ -1,0 +1,77 @@
+"""Who is acting, and what each role may do."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest
+
+from core.accounts.models import Role, Token, User
+from core.errors import Forbidden
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    role: Role
+    user: User | None = None
+    token: Token | None = None
+
+    @classmethod
+    def of_user(cls, user: User) -> "Actor":
+        return cls(user.username, user.effective_role, user=user)
+
+    @classmethod
+    def of_token(cls, token: Token) -> "Actor":
+        return cls(f"token {token.name}", Role(token.role), token=token)
+
+    @property
+    def can_record(self) -> bool:
+        """Record failures and sessions, propose signs, and ask for a sync."""
+        return self.role != Role.VIEWER
+
+    @property
+    def can_review(self) -> bool:
+        return self.role in (Role.REVIEWER, Role.ADMIN)
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.token is not None and self.token.narrowed
+
+    @property
+    def is_admin(self) -> bool:
+        """A narrowed token is no admin whatever its role: it could widen itself."""
+        return self.role == Role.ADMIN and not self.is_narrowed
+
+
+SIGNBOOK = Actor("Signbook", Role.ADMIN)
+# Whoever runs commands on the server can read its database anyway.
+COMMAND_LINE = Actor("command line", Role.ADMIN)
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    """The token of an API request, or the member who is signed in."""
+    if isinstance(from_token := getattr(request, "auth", None), Actor):
+        return from_token
+    if isinstance(request.user, User):
+        return Actor.of_user(request.user)
+    raise Forbidden("Sign in first.")
+
+
+def template_context(request: HttpRequest) -> dict[str, Actor]:
+    user = getattr(request, "user", None)
+    return {"actor": Actor.of_user(user)} if isinstance(user, User) else {}
+
+
+def require_recorder(actor: Actor) -> None:
+    if not actor.can_record:
+        raise Forbidden(f"{actor.name} is a viewer, and viewers cannot change anything.")
+
+
+def require_reviewer(actor: Actor) -> None:
+    if not actor.can_review:
+        raise Forbidden(f"This needs a reviewer or an admin; {actor.name} has the role {actor.role}.")
+
+
+def require_admin(actor: Actor) -> None:
+    if not actor.is_admin:
+        has = "is limited to some repositories" if actor.role == Role.ADMIN else f"has the role {actor.role}"
+        raise Forbidden(f"This needs an admin; {actor.name} {has}.")

@@ -1,0 +1,66 @@
+"""API tokens: how they are made, checked and slowed down."""
+
+import hashlib
+import string
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.core.cache import cache
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils import timezone
+from django.utils.crypto import get_random_string
+from ninja.security import HttpBearer
+from ninja.throttling import BaseThrottle
+
+from core.accounts.actors import Actor, actor_of
+from core.accounts.models import Token
+
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+def new_secret() -> str:
+    """The prefix lets redaction and secret scanners recognise it."""
+    return "signbook_" + get_random_string(40, string.ascii_letters + string.digits)
+
+
+def digest_of(secret: str) -> str:
+    """A fast hash is enough: unlike a password, a random token cannot be guessed."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+class BearerToken(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
+        found = Token.objects.filter(digest=digest_of(token)).first()
+        if found is None or not found.is_usable:
+            return None
+        now = timezone.now()
+        if found.last_used_at is None or now - found.last_used_at > LAST_USE_PRECISION:
+            Token.objects.filter(pk=found.pk).update(last_used_at=now)
+        return Actor.of_token(found)
+
+
+class TokenThrottle(BaseThrottle):
+    """Counts per second. Ninja's own throttles keep a request's state where threads share it."""
+
+    def allow_request(self, request: HttpRequest) -> bool:
+        token = actor_of(request).token
+        key = f"requests:{token and token.pk}:{int(time.time())}"
+        cache.add(key, 0, timeout=60)
+        return cache.incr(key) <= settings.API_REQUESTS_PER_SECOND
+
+    def wait(self) -> float:
+        return 1
+
+
+def member_or_token_required(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    @wraps(view)
+    def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.user.is_authenticated or BearerToken()(request):
+            return view(request, *args, **kwargs)
+        return JsonResponse({"detail": "Unauthorized"}, status=401)
+
+    return guarded
