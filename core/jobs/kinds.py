@@ -1,0 +1,49 @@
+"""What apps register: kinds of job, and functions that the sweep calls."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from core.errors import Unavailable
+
+Result = TypeVar("Result")
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Kind(Generic[Result]):
+    name: str
+    work: Callable[..., Result]
+    attempts: int
+
+
+class Postponed(Unavailable):
+    """Runs the job again at a known time, such as the end of a rate limit, without using up an attempt."""
+
+    def __init__(self, message: str, until: datetime) -> None:
+        super().__init__(message)
+        self.until = until
+
+
+KINDS: dict[str, Kind[Any]] = {}
+SCHEDULERS: list[Callable[[], None]] = []
+
+
+def job(name: str, *, attempts: int = 5) -> Callable[[Callable[..., Result]], Kind[Result]]:
+    """Registers `work(progress, **arguments)`. It may run twice, so it must be idempotent.
+
+    `Refused` fails the job at once. `Unavailable` and unexpected errors are retried with backoff.
+    """
+
+    def register(work: Callable[..., Result]) -> Kind[Result]:
+        kind = KINDS[name] = Kind(name, work, attempts)
+        return kind
+
+    return register
+
+
+def scheduler(enqueue_what_is_due: Callable[[], None]) -> Callable[[], None]:
+    """Registers a quick function that every sweep calls. It keeps its own schedule in a column."""
+    SCHEDULERS.append(enqueue_what_is_due)
+    return enqueue_what_is_due
