@@ -1,0 +1,176 @@
+import sys
+from collections.abc import Callable
+from typing import Any, TextIO
+
+import click
+
+from core.accounts.actors import COMMAND_LINE
+from core.errors import Refused
+from core.repos.connecting import form_for, remove_repository, save_repository
+from core.repos.git.addresses import parse_address
+from core.repos.models import Repository, RepositoryQuerySet, WriteMode
+from core.repos.queries import health_of, warnings_of, with_problem_count
+from core.repos.schemas import RepositoryOut, RepositorySettings
+from core.repos.sync import sync_now
+from core.terminal import json_option, print_json, print_table, say, spinner, warn
+from core.text.wording import count
+
+MOST_WARNINGS = 20
+
+repo_option = click.option("--repo", "name", metavar="NAME", required=True, help="The repository.")
+repo_filter = click.option("--repo", "name", metavar="NAME", help="Only this repository.")
+
+
+def chosen_repositories(name: str | None) -> RepositoryQuerySet:
+    """What `repo_filter` selects."""
+    everything = Repository.objects.all()
+    return everything.filter(pk=everything.named(name).pk) if name else everything
+
+
+def settings_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--name", help="What to call it. By default, the end of the URL."),
+        click.option(
+            "--write", "write_mode", type=click.Choice(WriteMode.values), help="How decisions are written."
+        ),
+        click.option(
+            "--branch", "default_branch", help="The default branch, if the repository does not say."
+        ),
+        click.option(
+            "--every", "sync_minutes", type=int, metavar="MINUTES", help="Time between syncs; 0 for none."
+        ),
+        click.option("--token-stdin", is_flag=True, help="Read an HTTPS token from standard input."),
+        click.option(
+            "--ssh-key", type=click.File(errors="replace"), help="A private key without a passphrase."
+        ),
+        click.option("--known-hosts", type=click.File(errors="replace"), help="The server's SSH host keys."),
+        click.option("--group", "groups", multiple=True, help="Limit it to this group. Repeatable."),
+        click.option("--open", "is_open", is_flag=True, help="Let every member see it."),
+        click.option(
+            "--trust-file-approvals/--no-trust-file-approvals",
+            default=None,
+            help="Whether “status: approved” in the backlog counts as a review.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.group()
+def repo() -> None:
+    """Connect, list, change and remove repositories."""
+
+
+@repo.command()
+@click.argument("url", metavar="URL_OR_PATH")
+@settings_options
+def add(**options: Any) -> None:
+    """Connect a repository and sync it. Nothing is written to it."""
+    _sync_and_report(_save(None, **options), "Connected")
+
+
+@repo.command("set")
+@click.argument("current_name", metavar="NAME")
+@click.option("--url", help="A new URL or path.")
+@settings_options
+def change(current_name: str, **options: Any) -> None:
+    """Change a repository's settings."""
+    say(f"Saved the settings of {_save(Repository.objects.named(current_name), **options)}.")
+
+
+@repo.command("list")
+@json_option
+def list_repositories(as_json: bool) -> None:
+    """List the connected repositories."""
+    repositories = with_problem_count(Repository.objects.prefetch_related("groups"))
+    if as_json:
+        print_json([RepositoryOut.from_orm(repository).model_dump() for repository in repositories])
+        return
+    print_table(
+        ["Name", "URL", "Write mode", "Last sync (UTC)", "State"],
+        (
+            [
+                r.name,
+                r.url,
+                r.write_mode,
+                f"{r.synced_at:%Y-%m-%d %H:%M}" if r.synced_at else "never",
+                health_of(r).label,
+            ]
+            for r in repositories
+        ),
+        empty="No repositories yet. Connect one with: signbook repo add URL_OR_PATH",
+    )
+
+
+@repo.command()
+@click.argument("name")
+def remove(name: str) -> None:
+    """Forget a repository and all that was read from it. The repository itself is not touched."""
+    remove_repository(Repository.objects.named(name), by=COMMAND_LINE)
+    say(f"Removed {name}.")
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+def sync(names: tuple[str, ...]) -> None:
+    """Read the named repositories now, or all of them."""
+    repositories = [Repository.objects.named(name) for name in names] or list(Repository.objects.all())
+    if not repositories:
+        say("No repositories yet. Connect one with: signbook repo add URL_OR_PATH")
+    failures = []
+    for repository in repositories:
+        try:
+            _sync_and_report(repository, "Synced")
+        except Refused as refusal:
+            failures.append(f"{repository}: {refusal}")
+    if failures:
+        raise Refused("\n".join(failures))
+
+
+def connect_once(address: str) -> None:
+    """For `signbook serve REPO`, which is run again and again with the same arguments."""
+    parsed = parse_address(address)
+    if Repository.objects.filter(url=parsed.url).exists():
+        return
+    taken = set(Repository.objects.values_list("name", flat=True))
+    names = (parsed.suggested_name, *(f"{parsed.suggested_name}-{n}" for n in range(2, len(taken) + 2)))
+    name = next(name for name in names if name not in taken)
+    _sync_and_report(save_repository(form_for({"url": address, "name": name}), by=COMMAND_LINE), "Connected")
+
+
+def _save(
+    repository: Repository | None,
+    *,
+    token_stdin: bool,
+    ssh_key: TextIO | None,
+    known_hosts: TextIO | None,
+    groups: tuple[str, ...],
+    is_open: bool,
+    **others: Any,
+) -> Repository:
+    if is_open and groups:
+        raise click.UsageError("Give --open or --group, not both.")
+    token = sys.stdin.read().strip() if token_stdin else None
+    if token == "":
+        raise Refused("--token-stdin was given, but standard input held no token.")
+    chosen = RepositorySettings(
+        token=token,
+        ssh_key=ssh_key.read() if ssh_key else None,
+        known_hosts=known_hosts.read() if known_hosts else None,
+        groups=list(groups) if groups or is_open else None,
+        restricted=False if is_open else None,
+        **others,
+    )
+    return save_repository(form_for(chosen.form_values(), repository), by=COMMAND_LINE)
+
+
+def _sync_and_report(repository: Repository, verb: str) -> None:
+    with spinner(f"Syncing {repository}") as step:
+        sync_now(repository, step)
+    warnings = warnings_of(repository)
+    for warning in warnings[:MOST_WARNINGS]:
+        warn(f"{repository}: {warning}")
+    if len(warnings) > MOST_WARNINGS:
+        warn(f"{repository}: and {len(warnings) - MOST_WARNINGS} more, listed on the repository's page.")
+    say(f"{verb} {repository}: {count(repository.files.filter(gone_at=None).count(), 'file')} read.")

@@ -1,0 +1,66 @@
+"""Connecting, changing and removing repositories."""
+
+import shutil
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+from django.forms.models import model_to_dict
+
+from core.accounts.actors import Actor, require_admin
+from core.accounts.audit import audit
+from core.jobs.models import Job, State
+from core.pages.forms import require_valid
+from core.repos.forms import RepositoryForm
+from core.repos.git.mirror import list_heads
+from core.repos.models import Repository
+from core.repos.remotes import mirror_folder, remote_of
+from core.repos.sync import find_default_branch
+
+CONNECTION_FIELDS = {"url", "default_branch", "token", "ssh_key", "known_hosts"}
+SETTINGS_COLUMNS = [
+    *(name for name in RepositoryForm.Meta.fields if name != "groups"),
+    *("token_user", "sealed_token", "sealed_ssh_key"),
+]
+
+
+def form_for(values: Mapping[str, Any], repository: Repository | None = None) -> RepositoryForm:
+    """The settings form as a script fills it: whatever is None or left out stays as it is."""
+    repository = repository or Repository(write_mode="")
+    given = {name: value for name, value in values.items() if value is not None}
+    return RepositoryForm(model_to_dict(repository, RepositoryForm.Meta.fields) | given, instance=repository)
+
+
+def save_repository(form: RepositoryForm, *, by: Actor) -> Repository:
+    """Connects a repository or changes its settings. Nothing is stored unless the remote answers."""
+    require_admin(by)
+    require_valid(form)
+    repository, is_new = form.instance, form.instance.pk is None
+    if is_new or CONNECTION_FIELDS.intersection(form.changed_data):
+        heads = list_heads(remote_of(repository))
+        if heads.commits:
+            repository.default_branch = find_default_branch(repository, heads)
+    with transaction.atomic():
+        repository.save(update_fields=None if is_new else SETTINGS_COLUMNS)
+        repository.groups.set(form.cleaned_data["groups"])
+        changed = "" if is_new else f"Changed: {', '.join(form.changed_data) or 'nothing'}. "
+        action = "repository connected" if is_new else "repository changed"
+        audit(by, action, repository.url, repository=repository, note=changed + _describe_access(repository))
+    return repository
+
+
+def remove_repository(repository: Repository, *, by: Actor) -> None:
+    """Forgets all that Signbook knows of it. The repository itself is not touched."""
+    require_admin(by)
+    folder = mirror_folder(repository)
+    with transaction.atomic():
+        audit(by, "repository removed", repository.url, repository=repository)
+        Job.objects.filter(key=repository.job_key, state=State.QUEUED).delete()
+        repository.delete()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _describe_access(repository: Repository) -> str:
+    groups = ", ".join(group.name for group in repository.groups.all()) or "admins only"
+    audience = groups if repository.restricted else "all members"
+    return f"Write mode: {repository.write_mode}. Visible to: {audience}."

@@ -1,0 +1,117 @@
+"""A repository's settings. Pages, the API and commands all validate with this form."""
+
+from typing import Any
+
+from django import forms
+
+from core.accounts.encryption import seal
+from core.errors import Refused
+from core.pages.forms import Styled
+from core.repos.git.addresses import Address, parse_address
+from core.repos.models import Repository, WriteMode
+from core.repos.remotes import allowed_address
+
+
+class SecretTextarea(forms.Textarea):
+    def format_value(self, value: Any) -> None:
+        """Never sent back to the browser, not even with an error."""
+
+
+class RepositoryForm(Styled, forms.ModelForm[Repository]):
+    token = forms.CharField(
+        label="HTTPS token",
+        required=False,
+        widget=forms.PasswordInput(attrs={"autocomplete": "new-password"}),
+        help_text="For a private repository. To write, it needs permission to push.",
+    )
+    ssh_key = forms.CharField(
+        label="SSH private key",
+        required=False,
+        widget=SecretTextarea(attrs={"rows": 3}),
+        help_text="Without a passphrase.",
+    )
+    forget_credentials = forms.BooleanField(label="Forget the stored credentials", required=False)
+
+    class Meta:
+        model = Repository
+        fields = [
+            *("url", "name", "write_mode", "default_branch", "sync_minutes"),
+            *("known_hosts", "restricted", "groups", "trust_file_approvals"),
+        ]
+        widgets = {"known_hosts": forms.Textarea(attrs={"rows": 3}), "groups": forms.CheckboxSelectMultiple}
+        help_texts = {
+            "url": "https://host/team/app.git, git@host:team/app.git, or a folder on this machine.",
+            "name": "Used in commands and URLs. Leave it empty to take it from the URL.",
+            "write_mode": "Signbook writes only after a person's decision, never on connecting or syncing.",
+            "default_branch": "Leave it empty to ask the repository.",
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["name"].required = self.fields["write_mode"].required = False
+        if not (self.instance.sealed_token or self.instance.sealed_ssh_key):
+            del self.fields["forget_credentials"]
+        for name in ("token", "ssh_key"):
+            if getattr(self.instance, f"sealed_{name}"):
+                self.fields[name].help_text = "One is stored. Leave this empty to keep it."
+
+    def clean_url(self) -> str:
+        typed = self.cleaned_data["url"]
+        # What was typed may hold a token, so the page gets back only what is known to hold none.
+        self.data = self.data.copy()  # type: ignore[attr-defined]
+        try:
+            self.address = allowed_address(typed)
+        except Refused as refusal:
+            self.data["url"] = "" if "@" in typed else typed
+            raise forms.ValidationError(str(refusal)) from refusal
+        self.data["url"] = self.address.url
+        return self.address.url
+
+    def clean_token(self) -> str:
+        token: str = self.cleaned_data["token"]
+        if not token.isprintable():
+            raise forms.ValidationError("A token is one line of text.")
+        return token
+
+    def clean_ssh_key(self) -> str:
+        key: str = self.cleaned_data["ssh_key"]
+        if key and "PRIVATE KEY-----" not in key:
+            raise forms.ValidationError("This is not a private key. Give the file without .pub.")
+        return key
+
+    def clean(self) -> dict[str, Any]:
+        data = self.cleaned_data
+        if "url" not in data:
+            return data
+        if "name" in data:
+            data["name"] = data["name"] or self.address.suggested_name
+        if "write_mode" in data:
+            data["write_mode"] = data["write_mode"] or WriteMode.BRANCH
+        if data.get("write_mode") == WriteMode.PUSH and self.address.is_working_checkout:
+            self.add_error(
+                "write_mode",
+                f"{self.address.url} is a working checkout, and git does not push into a checked-out branch. "
+                "Use the write mode “branch”, or connect the remote that it pushes to.",
+            )
+        if data.get("groups") and not data.get("restricted"):
+            self.add_error("restricted", "Groups have no effect while the repository is open to everyone.")
+        self._set_credentials(self.address)
+        return super().clean() or data
+
+    def _set_credentials(self, address: Address) -> None:
+        data, repository = self.cleaned_data, self.instance
+        moved = bool(repository.url) and parse_address(repository.url).origin != address.origin
+        if moved or data.get("forget_credentials"):
+            # Stored credentials never follow the URL to another server.
+            repository.sealed_token = repository.sealed_ssh_key = repository.token_user = ""
+        repository.token_user = address.user or repository.token_user
+        for name, secret, transport in (
+            ("token", data.get("token") or address.token, "http"),
+            ("ssh_key", data.get("ssh_key"), "ssh"),
+        ):
+            if secret and address.transport != transport:
+                self.add_error(
+                    name, f"This is used only with an {'HTTPS' if transport == 'http' else 'SSH'} URL."
+                )
+            elif secret:
+                setattr(repository, f"sealed_{name}", seal(secret))

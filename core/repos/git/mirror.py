@@ -1,0 +1,220 @@
+"""A disposable local copy of a repository: bare, one commit deep, with only the files that were read."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from core.errors import Refused, Unavailable
+from core.repos.git.failures import explain, explain_push
+from core.repos.git.process import GitFailed, Remote, run_git
+
+FETCH = (
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--recurse-submodules=no",
+    "--filter=blob:none",
+)
+# Each fetch adds a pack. Starting afresh is quicker than repacking, and bounds the size.
+MOST_PACKS = 200
+HISTORY_DEPTH = 1000
+
+
+@dataclass(frozen=True)
+class Heads:
+    default_branch: str | None
+    commits: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Commit:
+    tree: str
+    parents: list[str]
+    committer: str
+    message: str
+
+
+def list_heads(remote: Remote) -> Heads:
+    """One round trip, and no mirror: all that a sync of an unchanged repository costs."""
+    try:
+        listing = run_git(remote, "ls-remote", "--symref", "--", remote.address.url, "HEAD", "refs/heads/*")
+    except GitFailed as failure:
+        raise explain(failure, remote) from failure
+    default, commits = None, {}
+    for line in listing.decode(errors="replace").splitlines():
+        value, _, name = line.partition("\t")
+        if value.startswith("ref: "):
+            default = value.removeprefix("ref: refs/heads/") if name == "HEAD" else default
+        elif name.startswith("refs/heads/"):
+            commits[name.removeprefix("refs/heads/")] = value
+    return Heads(default, commits)
+
+
+@contextmanager
+def open_mirror(folder: Path, remote: Remote) -> Iterator["Mirror"]:
+    """Holds the mirror's lock. One that was not closed properly may be damaged, and is replaced."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder.with_suffix(".lock")).acquire(timeout=remote.timeout)
+    except Timeout as error:
+        raise Unavailable(
+            f"Another process is still using the local copy of {remote.address.url}."
+        ) from error
+    with lock:
+        mirror, closed = Mirror(folder, remote), folder / "closed"
+        if closed.exists() and closed.read_text() == remote.address.url and mirror.pack_count() <= MOST_PACKS:
+            closed.unlink()
+        else:
+            mirror.start_afresh()
+        yield mirror
+        closed.write_text(remote.address.url)
+
+
+class Mirror:
+    def __init__(self, folder: Path, remote: Remote) -> None:
+        self.folder, self.remote = folder, remote
+
+    def start_afresh(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir(exist_ok=True)
+        self._git("init", "--quiet", "--bare", "--template=")
+        self._git("config", "--", "remote.origin.url", self.remote.address.url)
+
+    def pack_count(self) -> int:
+        return sum(1 for _ in self.folder.glob("objects/pack/*.pack"))
+
+    def fetch(self, heads: Mapping[str, str]) -> dict[str, str]:
+        """Fetches the branches that are not at these commits yet, and returns where they all are now."""
+        present = self._branches()
+        if behind := [branch for branch, commit in heads.items() if present.get(branch) != commit]:
+            self._fetch(behind, depth=1)
+            present = self._branches()
+        return {branch: present[branch] for branch in heads}
+
+    def list_tree(self, commit: str) -> dict[str, tuple[str, str]]:
+        """Path to mode and object id."""
+        entries = {}
+        for record in self._git("ls-tree", "-r", "-z", commit).split(b"\0")[:-1]:
+            facts, _, path = record.partition(b"\t")
+            mode, _, object_id = facts.decode().split()
+            entries[path.decode(errors="replace")] = mode, object_id
+        return entries
+
+    def measure_blobs(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
+        """Downloads what is missing in one request; left to itself, git would make one per file."""
+        if not blobs:
+            return {}
+        objects = self._git(
+            "rev-list", "--objects", "--no-object-names", "--missing=print", f"{commit}^{{tree}}"
+        )
+        absent = {line[1:] for line in objects.decode().splitlines() if line.startswith("?")}
+        if wanted := absent.intersection(blobs):
+            self._git(
+                "-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--stdin", "origin", stdin=_lines(wanted)
+            )
+        sizes = self._git("cat-file", "--batch-check=%(objectsize)", stdin=_lines(blobs)).split()
+        return dict(zip(blobs, map(int, sizes), strict=True))
+
+    def read_blobs(self, blobs: Collection[str]) -> dict[str, bytes]:
+        """Call `measure_blobs` first."""
+        output = self._git("cat-file", "--batch=%(objectsize)", stdin=_lines(blobs)) if blobs else b""
+        contents, position = {}, 0
+        for blob in blobs:
+            start = output.index(b"\n", position) + 1
+            end = start + int(output[position:start])
+            contents[blob], position = output[start:end], end + 1
+        return contents
+
+    def read_commit(self, commit: str) -> Commit:
+        head, _, message = self._git("cat-file", "commit", commit).decode(errors="replace").partition("\n\n")
+        headers = [line.partition(" ") for line in head.splitlines()]
+        single = {name: value for name, _, value in headers}
+        parents = [value for name, _, value in headers if name == "parent"]
+        return Commit(single["tree"], parents, single["committer"].rpartition(">")[0] + ">", message)
+
+    def write_tree(self, base: str, files: Mapping[str, tuple[str, bytes]]) -> str:
+        """The tree of commit `base`, with each path set to a mode and content."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            index = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
+            self._git("read-tree", base, env=index)
+            records = b""
+            for path, (mode, content) in files.items():
+                blob = (
+                    self._git("hash-object", "-w", "--stdin", "--no-filters", stdin=content).decode().strip()
+                )
+                records += f"{mode} {blob}\t{path}\0".encode()
+            self._git("update-index", "--add", "-z", "--index-info", stdin=records, env=index)
+            # Without --missing-ok, git would download every file in the tree.
+            return self._git("write-tree", "--missing-ok", env=index).decode().strip()
+
+    def write_commit(self, tree: str, parents: Sequence[str], message: str, *, name: str, email: str) -> str:
+        identity = {
+            f"GIT_{role}_{part}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for part, value in (("NAME", name), ("EMAIL", email))
+        }
+        options = [word for parent in parents for word in ("-p", parent)]
+        return self._git("commit-tree", *options, tree, stdin=message.encode(), env=identity).decode().strip()
+
+    def push(self, commit: str | None, branch: str, *, lease: str | None = None) -> None:
+        """Pushes, or with no commit deletes. It forces only with a lease: where the branch must be now."""
+        ref = f"refs/heads/{branch}"
+        options = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
+        try:
+            run_git(
+                self.remote,
+                "push",
+                "--porcelain",
+                *options,
+                "origin",
+                f"{commit or ''}:{ref}",
+                folder=self.folder,
+            )
+        except GitFailed as failure:
+            raise explain_push(failure, self.remote, branch) from failure
+
+    def has_landed(self, branch: str, on: str) -> bool:
+        """Whether all that `branch` changes has reached the branch `on`: merged, squashed or rebased."""
+        self._fetch([branch, on], depth=HISTORY_DEPTH)
+        side, main = f"refs/heads/{branch}", f"refs/heads/{on}"
+        try:
+            fork = self._git("merge-base", side, main).decode().strip()
+        except Refused:
+            return False
+        raw = ("--raw", "-z", "--no-abbrev", "--no-renames")
+        wanted = _versions(self._git("diff-tree", "-r", *raw, fork, side))
+        return wanted <= _versions(self._git("log", "--format=", "-m", *raw, f"{fork}..{main}"))
+
+    def _branches(self) -> dict[str, str]:
+        listing = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        return dict(line.split(" ") for line in listing.decode(errors="replace").splitlines())
+
+    def _fetch(self, branches: Sequence[str], depth: int) -> None:
+        self._git(
+            *FETCH, f"--depth={depth}", "origin", *(f"+refs/heads/{b}:refs/heads/{b}" for b in branches)
+        )
+
+    def _git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
+        try:
+            return run_git(self.remote, *arguments, folder=self.folder, stdin=stdin, env=env)
+        except GitFailed as failure:
+            raise explain(failure, self.remote) from failure
+
+
+def _lines(values: Collection[str]) -> bytes:
+    return "".join(f"{value}\n" for value in values).encode()
+
+
+def _versions(raw_diff: bytes) -> set[tuple[str, bytes]]:
+    """Each (path, new object id) in git's raw diff format."""
+    fields = raw_diff.split(b"\0")
+    return {
+        (os.fsdecode(path), facts.split()[3]) for facts, path in zip(fields[::2], fields[1::2], strict=False)
+    }

@@ -1,0 +1,169 @@
+from django.contrib.auth.models import Group
+from django.core.validators import MaxValueValidator, RegexValidator
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from core.accounts.actors import Actor
+from core.accounts.encryption import SealedField
+from core.accounts.models import Role, Token
+from core.errors import NotFound
+
+DEFAULT_BRANCH = ""
+"""Stands for the default branch, whatever it is called."""
+SIGNBOOK_BRANCH = "signbook/signs"
+
+
+class WriteMode(models.TextChoices):
+    BRANCH = "branch", f"Push to the branch {SIGNBOOK_BRANCH}"
+    PUSH = "push", "Push straight to the default branch"
+    OFF = "off", "Never write"
+
+
+class RepositoryQuerySet(models.QuerySet["Repository"]):
+    def visible_to(self, actor: Actor) -> "RepositoryQuerySet":
+        """Where every query on behalf of a person or token starts."""
+        if actor.is_narrowed:
+            return self.filter(tokens=actor.token)
+        if actor.role == Role.ADMIN:
+            return self.all()
+        if actor.user is None:
+            return self.filter(restricted=False)
+        granted = Repository.groups.through.objects.filter(group__user=actor.user).values("repository")
+        return self.filter(models.Q(restricted=False) | models.Q(pk__in=granted))
+
+    def named(self, name: str) -> "Repository":
+        if found := self.filter(name=name).first():
+            return found
+        raise NotFound(f"There is no repository called {name}.")
+
+
+class Repository(models.Model):
+    name = models.CharField(
+        max_length=100,
+        unique=True,
+        validators=[
+            RegexValidator(
+                r"^[A-Za-z0-9_][A-Za-z0-9_.-]*\Z", "Use letters, digits, dots, hyphens and underscores."
+            )
+        ],
+    )
+    url = models.CharField("URL or path", max_length=1000)
+    default_branch = models.CharField(max_length=250, blank=True)
+    write_mode = models.CharField(max_length=20, choices=WriteMode, default=WriteMode.BRANCH)
+    sync_minutes = models.PositiveIntegerField(
+        "minutes between syncs",
+        default=5,
+        validators=[MaxValueValidator(7 * 24 * 60)],
+        help_text="0 turns scheduled syncs off.",
+    )
+    trust_file_approvals = models.BooleanField(
+        "trust approvals in the backlog",
+        default=False,
+        help_text="Agents can write “status: approved” too. Unless this is on, a reviewer must approve.",
+    )
+
+    # A flag of its own, so that deleting a repository's last group does not open it to everyone.
+    restricted = models.BooleanField(
+        "limit to groups", default=False, help_text="Only admins and members of the groups below see it."
+    )
+    groups = models.ManyToManyField(Group, blank=True, related_name="repositories")
+    tokens = models.ManyToManyField(Token, editable=False, related_name="repositories")
+
+    token_user = models.CharField(max_length=200, blank=True, editable=False)
+    sealed_token = SealedField()
+    sealed_ssh_key = SealedField()
+    known_hosts = models.TextField(
+        "SSH known hosts",
+        blank=True,
+        help_text="Lines from ssh-keyscan. Without them, this machine's own list is used.",
+    )
+
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+    next_sync_at = models.DateTimeField(default=timezone.now, editable=False)
+    synced_at = models.DateTimeField("last synced", null=True, editable=False)
+    failing_since = models.DateTimeField(null=True, editable=False)
+    sync_error = models.TextField(blank=True, editable=False)
+    sync_warnings = models.JSONField(default=list, editable=False)
+
+    objects = RepositoryQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        verbose_name_plural = "repositories"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("repository", args=[self.name])
+
+    @property
+    def job_key(self) -> str:
+        return f"repository:{self.pk}"
+
+    @property
+    def write_branch(self) -> str:
+        return self.default_branch if self.write_mode == WriteMode.PUSH else SIGNBOOK_BRANCH
+
+
+class Reading(models.Model):
+    """How far one source has read one branch."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="readings")
+    source = models.CharField(max_length=50)
+    branch = models.CharField(max_length=250, blank=True)
+    commit = models.CharField(max_length=64, blank=True)
+    version = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["repository", "source", "branch"], name="one_reading_per_branch")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source} on {self.branch or 'the default branch'}"
+
+
+class SourceFile(models.Model):
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="files")
+    source = models.CharField(max_length=50)
+    branch = models.CharField(max_length=250, blank=True)
+    path = models.TextField()
+    blob = models.CharField(max_length=64, blank=True)
+    summary = models.CharField("content", max_length=200, blank=True)
+    problems = models.JSONField(default=list)
+    problem_count = models.PositiveIntegerField("problems", default=0)
+    read_at = models.DateTimeField("read", default=timezone.now)
+    gone_at = models.DateTimeField("gone", null=True)
+
+    class Meta:
+        verbose_name = "file"
+        ordering = ["path"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["repository", "source", "branch", "path"], name="one_row_per_file"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.path
+
+
+class Delivery(models.Model):
+    """A commit that Signbook pushed, or the reason why it could not."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="deliveries")
+    mode = models.CharField(max_length=20, choices=WriteMode)
+    branch = models.CharField(max_length=250)
+    commit = models.CharField(max_length=64, blank=True)
+    subject = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    created_at = models.DateTimeField("time", default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name_plural = "deliveries"
+
+    def __str__(self) -> str:
+        return f"{self.commit[:8]} on {self.branch}" if self.commit else f"Failed write to {self.branch}"

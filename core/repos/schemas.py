@@ -1,0 +1,89 @@
+"""A repository as JSON, for the API and for `--json`."""
+
+from datetime import datetime
+
+from django.contrib.auth.models import Group
+from ninja import Schema
+
+from core.errors import Refused
+from core.jobs.models import State
+from core.repos.models import Repository, WriteMode
+
+
+class RepositoryOut(Schema):
+    name: str
+    url: str
+    default_branch: str
+    write_mode: str
+    sync_minutes: int
+    restricted: bool
+    groups: list[str]
+    trust_file_approvals: bool
+    synced_at: datetime | None
+    sync_error: str
+    sync_warnings: list[str]
+
+    @staticmethod
+    def resolve_groups(repository: Repository) -> list[str]:
+        return [group.name for group in repository.groups.all()]
+
+
+class RepositorySettings(Schema):
+    """Whatever is left out keeps its value, or its default."""
+
+    url: str | None = None
+    name: str | None = None
+    write_mode: WriteMode | None = None
+    default_branch: str | None = None
+    sync_minutes: int | None = None
+    token: str | None = None
+    ssh_key: str | None = None
+    known_hosts: str | None = None
+    forget_credentials: bool | None = None
+    restricted: bool | None = None
+    groups: list[str] | None = None
+    trust_file_approvals: bool | None = None
+
+    def form_values(self) -> dict[str, object]:
+        values: dict[str, object] = self.model_dump()
+        if self.groups is not None:
+            found = dict(Group.objects.filter(name__in=self.groups).values_list("name", "pk"))
+            if unknown := sorted(set(self.groups) - set(found)):
+                raise Refused(f"groups: There is no group called {', '.join(unknown)}.")
+            values["groups"] = list(found.values())
+            if found and self.restricted is None:
+                values["restricted"] = True
+        return values
+
+
+class ProblemOut(Schema):
+    line: int | None
+    message: str
+
+
+class FileOut(Schema):
+    path: str
+    branch: str
+    summary: str
+    problems: list[ProblemOut]
+    read_at: datetime
+    gone_at: datetime | None
+
+
+class DeliveryOut(Schema):
+    branch: str
+    commit: str
+    subject: str
+    error: str
+    created_at: datetime
+
+
+class JobOut(Schema):
+    id: int
+    kind: str
+    state: State
+    progress: str
+    error: str
+    attempt: int
+    run_at: datetime
+    finished_at: datetime | None
