@@ -1,4 +1,124 @@
-from hypothesis import settings
+import json
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
-settings.load_profile("seeded")
+import hypothesis
+import pytest
+from click.testing import CliRunner
+from django.test import Client
+
+from config.main import COMMANDS
+from core.accounts.actors import COMMAND_LINE, Actor
+from core.accounts.models import Role, User
+from core.errors import Refused
+from core.repos.connecting import form_for, save_repository
+from core.repos.sync import sync_now
+from core.repos.tokens.issuing import issue_token
+from tests.support.browser import page, visit  # noqa: F401
+from tests.support.git import Remote
+from tests.support.installation import Installation
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=100
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_mirrors(settings, tmp_path_factory, request):
+    if {"db", "transactional_db", "live_server"} & set(request.fixturenames):
+        settings.MIRRORS_FOLDER = tmp_path_factory.mktemp("mirrors")
+
+
+@pytest.fixture
+def make_remote(tmp_path):
+    def make(name="app", files=None):
+        remote = Remote(tmp_path / f"{name}.git")
+        remote.push({"README.md": "# App\n", **(files or {})})
+        return remote
+
+    return make
+
+
+@pytest.fixture
+def remote(make_remote):
+    return make_remote()
+
+
+@pytest.fixture
+def connect(db):
+    """connect(remote, **settings) connects and syncs, in write mode push unless told otherwise."""
+
+    def connect_and_sync(remote, **values):
+        repository = save_repository(
+            form_for({"url": str(remote.path), "write_mode": "push", **values}), by=COMMAND_LINE
+        )
+        sync_now(repository)
+        return repository
+
+    return connect_and_sync
+
+
+@pytest.fixture
+def member(db):
+    return lambda role: User.objects.get_or_create(username=f"{role}-a", role=role)[0]
+
+
+@pytest.fixture
+def reviewer(member):
+    return Actor.of_user(member("reviewer"))
+
+
+@pytest.fixture
+def client_as(member):
+    def sign_in(role):
+        client = Client()
+        client.force_login(member(role), backend="django.contrib.auth.backends.ModelBackend")
+        return client
+
+    return sign_in
+
+
+class ApiClient(Client):
+    """Paths are relative to /api/v1, and bodies are JSON."""
+
+    def generic(self, method, path, *args, **kwargs):
+        return super().generic(method, f"/api/v1{path}", *args, **kwargs)
+
+    def post(self, path, data=None, **kwargs):
+        return super().post(path, data or {}, "application/json", **kwargs)
+
+    def patch(self, path, data=None, **kwargs):
+        return super().patch(path, data or {}, "application/json", **kwargs)
+
+
+@pytest.fixture
+def api_as(db):
+    def with_token(role, repositories=()):
+        _, secret = issue_token(f"{role}-token", Role(role), by=COMMAND_LINE, repositories=repositories)
+        return ApiClient(headers={"Authorization": f"Bearer {secret}"})
+
+    return with_token
+
+
+class Commands:
+    """Runs `signbook` commands in this process, on the test database."""
+
+    def __call__(self, name, *arguments, exits=0, stdin=None):
+        result = CliRunner().invoke(COMMANDS[name].load(), [str(a) for a in arguments], input=stdin)
+        if not isinstance(result.exception, Refused | SystemExit | None):
+            raise result.exception
+        result.refusal = str(result.exception) if isinstance(result.exception, Refused) else ""
+        assert result.exit_code == exits, result.output + result.refusal
+        return result
+
+    def json(self, *arguments, exits=0):
+        return json.loads(self(*arguments, "--json", exits=exits).stdout)
+
+
+@pytest.fixture
+def cli(db):
+    return Commands()
+
+
+@pytest.fixture
+def installation(tmp_path):
+    return Installation(tmp_path / "installation")

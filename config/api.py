@@ -1,0 +1,52 @@
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import HttpError
+
+from core.accounts.authentication import BearerToken, TokenThrottle, member_or_token_required
+from core.errors import Refused
+from core.pages.middleware import status_of
+from core.pages.rendering import JsonRenderer
+from core.text.limits import MEGABYTE
+
+api = NinjaAPI(
+    title="Signbook",
+    version="1",
+    urls_namespace="api",
+    auth=BearerToken(),
+    throttle=TokenThrottle(),
+    renderer=JsonRenderer(),
+    docs_decorator=member_or_token_required,
+)
+api.add_router("", "core.accounts.api.router", tags=["Accounts"])
+api.add_router("", "core.repos.tokens.api.router", tags=["Accounts"])
+api.add_router("", "core.repos.api.router", tags=["Repositories"])
+
+
+@api.exception_handler(Refused)
+def refused(request: HttpRequest, error: Refused) -> HttpResponse:
+    return api.create_response(request, {"detail": str(error)}, status=status_of(error))
+
+
+@api.exception_handler(HttpError)
+def http_error(request: HttpRequest, error: HttpError) -> HttpResponse:
+    status, detail = error.status_code, str(error)
+    if isinstance(error.__cause__, RequestDataTooBig):
+        megabytes = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // MEGABYTE
+        status, detail = 413, f"The body is over the limit of {megabytes} MB (SIGNBOOK_MAX_BODY_MB)."
+    elif status == 400:
+        status, detail = 422, "The body is not valid JSON."
+    return api.create_response(request, {"detail": detail}, status=status)
+
+
+def api_urls() -> Any:
+    """The API checks tokens itself, so its routes are exempt from the sign-in that pages need."""
+    patterns, app_name, namespace = api.urls
+    for pattern in patterns:
+        if pattern.callback:
+            login_not_required(pattern.callback)
+    return patterns, app_name, namespace

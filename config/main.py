@@ -1,0 +1,70 @@
+"""The `signbook` command."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pkgutil import resolve_name
+
+import click
+
+from core.errors import Refused
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A command that is imported only when it runs, so that the others start quickly."""
+
+    where: str
+    summary: str
+    needs_database: bool = True
+
+    def load(self) -> click.Command:
+        command: click.Command = resolve_name(self.where)
+        return command
+
+
+COMMANDS = {
+    "serve": Listed("config.serve:serve", "Run the dashboard and its worker.", needs_database=False),
+    "repo": Listed("core.repos.commands:repo", "Connect, list, change and remove repositories."),
+    "sync": Listed("core.repos.commands:sync", "Read repositories now."),
+    "check": Listed("dashboard.check:check", "Read one file and report its problems.", needs_database=False),
+    "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
+    "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        listed = COMMANDS.get(cmd_name)
+        if listed is None:
+            return None
+        if listed.needs_database:
+            from config.startup import start_django
+
+            start_django()
+        return listed.load()
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, listed.summary) for name, listed in COMMANDS.items()])
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="signbook")
+def signbook() -> None:
+    """Lessons, failures and cost of your team's coding agents."""
+
+
+def main() -> None:
+    try:
+        signbook(prog_name="signbook")
+    except Exception as error:
+        if os.environ.get("SIGNBOOK_DEBUG"):
+            raise
+        from core.text.hidden import reveal
+
+        unexpected = f"{type(error).__name__}: {error} (SIGNBOOK_DEBUG=1 shows where)"
+        sys.exit(reveal(f"Error: {error if isinstance(error, Refused) else unexpected}"))

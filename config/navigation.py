@@ -1,0 +1,48 @@
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from core.accounts.actors import actor_of
+
+# Title, Material Symbols icon, URL name, then other path prefixes under which the entry is the current one.
+Entry = tuple[str, ...]
+
+FOR_MEMBERS: dict[str, list[Entry]] = {
+    "": [
+        ("Overview", "space_dashboard", "admin:index"),
+        ("Repositories", "source", "admin:repos_repository_changelist", "/repositories/", "/repos/"),
+    ],
+    "Signs": [],
+    "Failures": [],
+    "Cost and progress": [],
+}
+FOR_ADMINS: dict[str, list[Entry]] = {
+    "Administration": [
+        ("Members", "person", "admin:accounts_user_changelist"),
+        ("Groups", "group", "admin:auth_group_changelist"),
+        ("API tokens", "key", "admin:accounts_token_changelist"),
+        ("Jobs", "manufacturing", "admin:jobs_job_changelist"),
+        ("Audit trail", "history", "admin:accounts_auditevent_changelist"),
+    ],
+}
+
+
+def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
+    if not request.user.is_authenticated:
+        return []
+    groups = FOR_MEMBERS | FOR_ADMINS if actor_of(request).is_admin else FOR_MEMBERS
+    return [
+        {
+            "title": title,
+            "collapsible": title in FOR_ADMINS,
+            "items": [_item(request, *entry) for entry in entries],
+        }
+        for title, entries in groups.items()
+    ]
+
+
+def _item(request: HttpRequest, title: str, icon: str, url_name: str, *prefixes: str) -> dict[str, Any]:
+    link = reverse(url_name)
+    active = request.path == link if link == "/" else request.path.startswith((link, *prefixes))
+    return {"title": title, "icon": icon, "link": link, "active": active}

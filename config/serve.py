@@ -1,0 +1,104 @@
+"""`signbook serve`: web server, Celery worker and beat in one process."""
+
+import os
+import signal
+import threading
+from typing import Any
+
+import click
+from django.conf import settings
+from waitress.server import create_server
+
+from config.startup import start_django
+from core.errors import Refused
+from core.home import data_folder
+from core.terminal import say, spinner, warn
+
+WEB_THREADS = 8
+WORKER_THREADS = 8
+EVERY_ADDRESS = ("0.0.0.0", "::")
+
+
+@click.command()
+@click.argument("repositories", metavar="[REPO]...", nargs=-1)
+@click.option("--demo", is_flag=True, help="Show made-up repositories, in a data folder of their own.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> None:
+    """Run the dashboard and its worker. Each REPO, a path or git URL, is connected first."""
+    if demo:
+        _switch_to_demo_folder()
+    start_django()
+    # These import models, so they must follow start_django().
+    from core.accounts.first_run import first_run_path
+    from core.repos.commands import connect_once
+    from dashboard.demo.build import build_demo
+
+    server = _listen(host, port)
+    if demo:
+        with spinner("Building the demo") as step:
+            build_demo(step)
+    for address in repositories:
+        connect_once(address)
+    _start_background_work()
+
+    url = settings.PUBLIC_URL or _local_url(host, server)
+    greeting = f"Signbook is running at {url}/ with its data in {settings.DATA_FOLDER}"
+    if path := first_run_path():
+        greeting += f"\nCreate the admin account with this one-time link:\n  {url}{path}"
+    say(greeting)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    server.run()
+    # Worker threads could take as long as a slow remote. Unfinished jobs run again at the next start.
+    os._exit(0)
+
+
+def _switch_to_demo_folder() -> None:
+    os.environ["SIGNBOOK_HOME"] = str(data_folder() / "demo")
+    for name in ("SIGNBOOK_DATABASE_URL", "SIGNBOOK_REDIS_URL"):
+        os.environ.pop(name, None)
+        os.environ.pop(f"{name}_FILE", None)
+
+
+def _listen(host: str, port: int) -> Any:
+    from config.wsgi import application
+
+    if host not in EVERY_ADDRESS:
+        settings.ALLOWED_HOSTS.append(host)
+    elif not settings.PUBLIC_URL:
+        warn("SIGNBOOK_PUBLIC_URL is not set, so Signbook answers to any host name.")
+        settings.ALLOWED_HOSTS.append("*")
+    try:
+        return create_server(application, host=host, port=port, threads=WEB_THREADS, ident="Signbook")
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Refused(
+            f"Cannot listen on {host} port {port}: {cause}. Choose another --host or --port."
+        ) from error
+
+
+def _local_url(host: str, server: Any) -> str:
+    # A name with several addresses gets a server that lists them.
+    port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
+    name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+    return f"http://{name}:{port}"
+
+
+def _start_background_work() -> None:
+    from celery.beat import Service
+
+    from config.celery import app
+    from core.jobs.running import sweep
+
+    settings.JOBS_WAKE_WORKERS = True
+    app.set_default()
+    worker = app.WorkController(
+        pool_cls="threads",
+        concurrency=WORKER_THREADS,
+        without_heartbeat=True,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    threading.Thread(target=worker.start, name="worker", daemon=True).start()
+    threading.Thread(target=Service(app).start, name="beat", daemon=True).start()
+    sweep()

@@ -1,0 +1,201 @@
+"""All settings come from the environment; docs/settings.md lists them."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from core.home import create_data_folder, read_or_create_key
+from core.text.limits import MEGABYTE, limit
+
+django_stubs_ext.monkeypatch()
+env = environ.FileAwareEnv()
+
+DATA_FOLDER = create_data_folder()
+DEBUG = env.bool("SIGNBOOK_DEBUG", False)
+REDIS_URL = env.str("SIGNBOOK_REDIS_URL", "")
+PUBLIC_URL = env.str("SIGNBOOK_PUBLIC_URL", "").rstrip("/")
+
+# Keys
+
+SECRET_KEY = env.str("SIGNBOOK_SECRET_KEY", "")
+ENCRYPTION_KEYS = env.list("SIGNBOOK_ENCRYPTION_KEY", default=[])
+ENCRYPTION_KEY_FILE = DATA_FOLDER / "encryption.key"
+if REDIS_URL and not (SECRET_KEY and ENCRYPTION_KEYS):
+    raise ImproperlyConfigured(
+        "With SIGNBOOK_REDIS_URL, set SIGNBOOK_SECRET_KEY and SIGNBOOK_ENCRYPTION_KEY: "
+        "every process needs the same ones."
+    )
+SECRET_KEY = SECRET_KEY or read_or_create_key(DATA_FOLDER / "secret.key")
+
+# Apps
+
+INSTALLED_APPS = [
+    "unfold.apps.BasicAppConfig",
+    "config.apps.AdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "ninja",
+    "core.pages",
+    "core.accounts",
+    "core.jobs",
+    "core.repos",
+    "dashboard",
+]
+
+# Web
+
+ROOT_URLCONF = "config.urls"
+WSGI_APPLICATION = "config.wsgi.application"
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "core.pages.middleware.SignInMiddleware",
+    "core.pages.middleware.RefusalMiddleware",
+]
+
+PACKAGE = Path(__file__).resolve().parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        # A wheel carries the templates inside this package; a checkout has them beside it.
+        "DIRS": [PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parent / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "core.accounts.actors.template_context",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SIGNBOOK_ALLOWED_HOSTS", default=[])]
+if PUBLIC_URL:
+    public = urlsplit(PUBLIC_URL)
+    if public.scheme not in ("http", "https") or not public.hostname or public.path:
+        raise ImproperlyConfigured("SIGNBOOK_PUBLIC_URL must look like https://signbook.example.com")
+    ALLOWED_HOSTS.append(public.hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+
+# Cookies ignore ports, so Django's default names would clash with other sites on localhost.
+SESSION_COOKIE_NAME = "signbook_session"
+CSRF_COOKIE_NAME = "signbook_csrf"
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = limit("SIGNBOOK_MAX_BODY_MB", 5) * MEGABYTE
+API_REQUESTS_PER_SECOND = limit("SIGNBOOK_MAX_REQUESTS_PER_SECOND", 200)
+NINJA_PAGINATION_MAX_LIMIT = 1000
+
+TIME_ZONE = env.str("SIGNBOOK_TIME_ZONE", "UTC")
+USE_I18N = False
+FORMAT_MODULE_PATH = "config.formats"
+
+UNFOLD = {
+    "SITE_TITLE": "Signbook",
+    "SITE_HEADER": "Signbook",
+    "SITE_SYMBOL": "signpost",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}signbook/icon.svg"}],
+    "SHOW_HISTORY": False,
+    "SHOW_VIEW_ON_SITE": False,
+    "STYLES": [f"{STATIC_URL}signbook/signbook.css"],
+    "SCRIPTS": [f"{STATIC_URL}signbook/signbook.js", f"{STATIC_URL}signbook/charts.js"],
+    "SIDEBAR": {"navigation": "config.navigation.sidebar"},
+    "COLORS": {
+        "primary": {
+            "50": "#f0fdfa",
+            "100": "#ccfbf1",
+            "200": "#99f6e4",
+            "300": "#5eead4",
+            "400": "#2dd4bf",
+            "500": "#14b8a6",
+            "600": "#0f766e",
+            "700": "#115e59",
+            "800": "#134e4a",
+            "900": "#0b3b38",
+            "950": "#042f2e",
+        }
+    },
+}
+
+# Accounts
+
+AUTH_USER_MODEL = "accounts.User"
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+LOGOUT_REDIRECT_URL = "admin:login"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+
+# Database
+
+database_url = env.str("SIGNBOOK_DATABASE_URL", "")
+database: dict[str, Any] = (
+    env.db_url_config(database_url)
+    if database_url
+    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "signbook.sqlite3"}
+)
+if database.get("ENGINE") == "django.db.backends.sqlite3":
+    # Without these, concurrent writers fail with "database is locked" instead of waiting their turn.
+    database["OPTIONS"] = {
+        "init_command": "PRAGMA journal_mode=WAL",
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+    }
+elif database.get("ENGINE") != "django.db.backends.postgresql":
+    raise ImproperlyConfigured("SIGNBOOK_DATABASE_URL must start with postgres:// or sqlite://")
+DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **database}}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Background work
+
+JOBS_CELERY_APP = "config.celery.app"
+# The in-memory broker reaches only a worker in the same process, so `signbook serve` turns this on itself.
+JOBS_WAKE_WORKERS = bool(REDIS_URL)
+JOBS_LEASE_SECONDS = limit("SIGNBOOK_JOB_LEASE_SECONDS", 30)
+
+# Repositories
+
+MIRRORS_FOLDER = DATA_FOLDER / "mirrors"
+ALLOW_LOCAL_PATHS = env.bool("SIGNBOOK_ALLOW_LOCAL_PATHS", True)
+GIT_TIMEOUT_SECONDS = limit("SIGNBOOK_GIT_TIMEOUT_SECONDS", 120)
+GIT_EMAIL = env.str("SIGNBOOK_GIT_EMAIL", "signbook@localhost")
+WRITE_DELAY_SECONDS = limit("SIGNBOOK_WRITE_DELAY_SECONDS", 60)
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": env.str("SIGNBOOK_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {
+        "django": {"handlers": [], "level": "NOTSET"},
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+    },
+}

@@ -1,0 +1,13 @@
+from django.contrib import admin
+from django.urls import include, path
+
+from config.api import api_urls
+from dashboard.health import healthz
+
+urlpatterns = [
+    path("healthz", healthz, name="healthz"),
+    path("api/v1/", api_urls()),
+    path("", include("core.accounts.urls")),
+    path("", include("core.repos.urls")),
+    path("", admin.site.urls),
+]

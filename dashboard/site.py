@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse
+from django.utils.decorators import method_decorator
+from django.utils.module_loading import import_string
+from unfold.sites import UnfoldAdminSite
+
+
+class Site(UnfoldAdminSite):
+    """The one shell for every page. Django loads it before the models, hence the late imports."""
+
+    def __init__(self, name: str = "admin") -> None:
+        super().__init__(name)
+        self.login_form = import_string("core.accounts.forms.SignInForm")
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        """Every member uses these pages; roles, not Django's staff flag, say what they may do."""
+        return request.user.is_active
+
+    def get_urls(self) -> list[Any]:
+        # This shortcut redirects to any row's page, which would give away the names of hidden repositories.
+        return [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        from dashboard.overview import overview
+
+        return overview(request)
+
+    @method_decorator(login_not_required)
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        from core.accounts.first_run import admins
+
+        response: HttpResponse = super().login(
+            request, {"title": "Sign in", "needs_first_admin": not admins().exists()}
+        )
+        return response

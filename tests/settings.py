@@ -1,0 +1,20 @@
+"""The product's settings, in a throw-away data folder."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [
+    name for name in os.environ if name.startswith("SIGNBOOK_") and not name.startswith("SIGNBOOK_TEST_")
+]:
+    del os.environ[name]
+os.environ["SIGNBOOK_HOME"] = tempfile.mkdtemp(prefix="signbook-tests-")
+atexit.register(shutil.rmtree, os.environ["SIGNBOOK_HOME"], ignore_errors=True)
+
+from config.settings import *  # noqa: E402, F403
+from config.settings import DATA_FOLDER, DATABASES  # noqa: E402
+
+# A file, as in production: SQLite's in-memory databases lock differently.
+DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "test.sqlite3")}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,57 @@
+"""Fixtures that drive a real Chromium."""
+
+import os
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.programs import require_program
+
+PASSWORD = "a long test password"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def page():
+    """Fails the test if a page throws, or asks any other host for anything."""
+    program = require_program("chromium", "chromium-browser", "google-chrome")
+    faults = []
+
+    def refuse(route):
+        faults.append(f"request to {route.request.url}")
+        route.abort()
+
+    # Playwright runs an event loop in this thread, which Django would take for async code.
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page.route(lambda url: not url.startswith(("http://127.0.0.1", "http://localhost")), refuse)
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        yield page
+        browser.close()
+    del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]
+    assert faults == []
+
+
+@pytest.fixture
+def visit(live_server, page, client_as):
+    """visit("/path", role) opens a page of the test database, signed in."""
+
+    def open_page(path, role="reviewer"):
+        cookie = client_as(role).cookies["signbook_session"]
+        page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": live_server.url}])
+        page.goto(live_server.url + path)
+        return page
+
+    return open_page
+
+
+def create_admin(page, first_run_link):
+    page.goto(first_run_link)
+    page.fill("[name=username]", "admin")
+    page.fill("[name=password1]", PASSWORD)
+    page.fill("[name=password2]", PASSWORD)
+    page.get_by_role("button", name="Create the admin").click()

@@ -1,0 +1,204 @@
+"""Walks every URL as a stranger and as each role, on the demo's data, with one repository hidden."""
+
+import re
+from contextlib import contextmanager
+
+import pytest
+from django.apps import apps
+from django.contrib import admin
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.urls import URLResolver, get_resolver
+
+from core.accounts.actors import COMMAND_LINE
+from core.accounts.models import Role, User
+from core.jobs.models import Job
+from core.repos.models import Repository
+from core.repos.tokens.issuing import issue_token
+from dashboard.demo.build import build_demo
+from dashboard.demo.repositories import BILLING, STOREFRONT
+
+VISIBLE, HIDDEN = STOREFRONT, BILLING
+OPEN_TO_STRANGERS = {"/healthz", "/login/"}
+OWN_ACCOUNT = {"/login/", "/logout/", "/password_change/"}
+METHODS = ["get", "post", "put", "patch", "delete"]
+
+# A value for each URL parameter, given a repository. A route with a new parameter needs a line here.
+PARAMETERS = {
+    "name": lambda repository: repository.name,
+    "job_id": lambda repository: Job.objects.filter(key=repository.job_key).first().pk,
+    "token_id": lambda repository: 1,
+    "code": lambda repository: "guess",
+    "id": lambda repository: User.objects.first().pk,
+    "app_label": lambda repository: "repos",
+    "url": lambda repository: "nowhere",
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _demo(django_db_setup, django_db_blocker):
+    with django_db_blocker.unblock(), transaction.atomic():
+        build_demo()
+        Repository.objects.filter(name=HIDDEN).update(restricted=True)
+        User.objects.create(username="someone-else")
+        issue_token("other", Role.AGENT, by=COMMAND_LINE)
+        yield
+        transaction.set_rollback(True)
+
+
+def routes(patterns=None, prefix=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern).lstrip("^").rstrip("$")
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns, route)
+        else:
+            yield route
+
+
+def admin_row(route, repository):
+    model = apps.get_model(*route.split("/")[:2])
+    rows = model._default_manager.all()
+    if model is Repository:
+        return repository.pk
+    if path := getattr(admin.site.get_model_admin(model), "repository_path", None):
+        rows = rows.filter(**{path: repository})
+    return rows.values_list("pk", flat=True).first() or 0
+
+
+def urls(name):
+    repository = Repository.objects.get(name=name)
+
+    def fill(route):
+        def value(match):
+            parameter = match[1] or match[2]
+            return str(
+                admin_row(route, repository)
+                if parameter == "object_id"
+                else PARAMETERS[parameter](repository)
+            )
+
+        return "/" + re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", value, route)
+
+    return list(dict.fromkeys(map(fill, routes())))
+
+
+def caller(kind, role, client_as, **narrowing):
+    if kind == "member":
+        return client_as(role)
+    _, secret = issue_token("walker", Role(role), by=COMMAND_LINE, **narrowing)
+    client = Client(headers={"Authorization": f"Bearer {secret}"})
+    client.get("/api/v1/me")  # Notes the token's last use now, rather than during the walk.
+    return client
+
+
+def reachable(kind, all_urls):
+    return [
+        url for url in all_urls if url.startswith("/api/") == (kind == "token") and url not in OWN_ACCOUNT
+    ]
+
+
+def text_of(response):
+    return (b"".join(response.streaming_content) if response.streaming else response.content).decode()
+
+
+@contextmanager
+def nothing_written(what):
+    with CaptureQueriesContext(connection) as queries:
+        yield
+    writes = [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
+    assert writes == [], what
+
+
+def test_a_stranger_gets_nothing_anywhere(db, client):
+    for url in set(urls(VISIBLE)) - OPEN_TO_STRANGERS:
+        for method in METHODS:
+            with nothing_written(f"{method} {url}"):
+                response = getattr(client, method)(url)
+            sent_to_sign_in = response.status_code == 302 and response.url.startswith("/login/")
+            assert sent_to_sign_in or response.status_code in (401, 404, 405), f"{method} {url}"
+            assert VISIBLE not in text_of(response).replace(url, ""), url
+
+
+def test_a_token_opens_no_page_and_a_session_no_route(db, client_as):
+    for kind, other in (("token", "member"), ("member", "token")):
+        client = caller(kind, "admin", client_as)
+        for url in set(reachable(other, urls(VISIBLE))) - OPEN_TO_STRANGERS:
+            if not url.endswith(("/openapi.json", "/docs")):
+                assert client.get(url).status_code in (302, 401, 404, 405), url
+
+
+@pytest.mark.parametrize(
+    ("kind", "role"),
+    [
+        ("member", "viewer"),
+        ("member", "reviewer"),
+        ("token", "viewer"),
+        ("token", "agent"),
+        ("token", "reviewer"),
+    ],
+)
+def test_a_hidden_repository_shows_nowhere_and_cannot_be_changed(db, client_as, kind, role):
+    client = caller(kind, role, client_as)
+    of_visible = reachable(kind, urls(VISIBLE))
+    for url in of_visible:
+        with nothing_written(f"get {url}"):
+            response = client.get(url)
+        assert HIDDEN not in text_of(response) + response.get("Location", ""), url
+    for url in set(reachable(kind, urls(HIDDEN))) - set(of_visible):
+        for method in METHODS:
+            with nothing_written(f"{method} {url}"):
+                response = getattr(client, method)(url, content_type="application/json")
+            assert response.status_code >= 300, f"{method} {url}"
+            assert HIDDEN in url or HIDDEN not in text_of(response) + response.get("Location", ""), url
+
+
+def test_a_narrowed_admin_token_sees_only_its_repositories(db, client_as):
+    client = caller("token", "admin", client_as, repositories=[Repository.objects.get(name=VISIBLE)])
+    for url in reachable("token", urls(VISIBLE)):
+        assert HIDDEN not in text_of(client.get(url)), url
+
+
+@pytest.mark.parametrize("kind", ["member", "token"])
+def test_a_viewer_changes_nothing(db, client_as, kind):
+    client = caller(kind, "viewer", client_as)
+    for url in reachable(kind, urls(VISIBLE)):
+        for method in METHODS[1:]:
+            with nothing_written(f"{method} {url}"):
+                getattr(client, method)(url, content_type="application/json")
+
+
+@pytest.mark.parametrize("kind", ["member", "token"])
+def test_everything_opens_for_an_admin_and_opening_changes_nothing(db, client_as, kind):
+    client = caller(kind, "admin", client_as)
+    for url in reachable(kind, urls(HIDDEN)):
+        with nothing_written(f"get {url}"):
+            response = client.get(url)
+        assert response.status_code < 500, url
+        assert not re.search(
+            r"""<(?:script|link|img)[^>]*(?:src|href)=["']?(?:https?:)?//""", text_of(response)
+        ), url
+
+
+@pytest.mark.parametrize("role", ["viewer", "reviewer"])
+def test_administration_is_for_admins(db, client_as, role):
+    pages = [
+        "/connect/",
+        f"/repositories/{VISIBLE}/settings/",
+        "/accounts/token/add/",
+        "/auth/group/",
+        "/jobs/job/",
+    ]
+    pages += [f"/accounts/{model}/" for model in ("user", "token", "auditevent")]
+    for kind, paths in (("member", pages), ("token", ["/api/v1/audit", "/api/v1/tokens", "/api/v1/jobs"])):
+        client, admin_client = caller(kind, role, client_as), caller(kind, "admin", client_as)
+        for path in paths:
+            assert (client.get(path).status_code, admin_client.get(path).status_code) == (403, 200), path
+
+
+def test_pages_refuse_a_post_without_its_csrf_token(db, member):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(member("admin"), backend="django.contrib.auth.backends.ModelBackend")
+    for url in reachable("member", urls(VISIBLE)):
+        with nothing_written(url):
+            assert client.post(url).status_code in (401, 403, 404), url
