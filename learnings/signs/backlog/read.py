@@ -1,0 +1,212 @@
+"""Reads every entry of a backlog that can be read, and reports the rest by line."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from textwrap import dedent
+from typing import Any
+
+from core.text.problems import Problem
+from learnings.signs.backlog.entries import (
+    CONFIDENCES,
+    FIELDS,
+    STATUSES,
+    TEXT_FIELDS,
+    Backlog,
+    Entry,
+    Fragment,
+    candidate_ids,
+    slug,
+)
+from learnings.signs.backlog.nodes import NULLS, PLAIN, Node, mapping_value
+from learnings.signs.backlog.outline import PROSE_FIELDS, Item, Outline
+from learnings.signs.backlog.parsing import Unreadable, parse
+from learnings.signs.backlog.scalars import is_retyped
+from learnings.signs.backlog.source import Source
+
+VERSION_ONE = re.compile(r"v?1(?:\.\d+)*|")
+HEADER_KEYS = {"version", "extracted-from", "extracted-at"}
+CUT_AT_HASH = re.compile(r" +#[^\s#]")
+
+
+def read_backlog(data: bytes) -> Backlog:
+    """Never raises: see `Backlog.readable`."""
+    try:
+        return backlog_of(parse(data))
+    except Unreadable as error:
+        return Backlog(problems=[error.problem], readable=False)
+
+
+def backlog_of(outline: Outline) -> Backlog:
+    """Its entries are in the order of `outline.items`."""
+    source, header = outline.source, mapping_value(outline.header)
+    _check_is_backlog(outline, header)
+    entries = _entries(outline)
+    fragments = [_fragment(source, start, end) for start, end in sorted(outline.fragments)]
+    faults = structure_faults(outline) + [
+        Problem(
+            source.line_at(node.key_start), f"Other tools will not read this `{node.key}` as text. Quote it."
+        )
+        for node in mistyped_fields(outline)
+    ]
+    problems = list(faults)
+    for item, entry in zip(outline.items, entries, strict=True):
+        problems += _entry_warnings(source, item, entry)
+    problems = sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0)
+    readable = bool(entries) or not fragments
+    return Backlog(entries, problems, fragments, header, readable and bool(faults), readable)
+
+
+def structure_faults(outline: Outline) -> list[Problem]:
+    """What a repair has to move, drop or rewrite lines for."""
+    line_at = outline.source.line_at
+    faults = outline.faults + _repeated_keys(outline.source, outline.header)
+    for item in outline.items:
+        faults += _repeated_keys(outline.source, item.node.children)
+    twice = "`learnings:` appears more than once. Every list was read; other tools will see only the last."
+    faults += [Problem(line_at(node.key_start), twice) for node in outline.lists[1:]]
+    if outline.items and not (outline.lists and outline.lists[0].key_start < outline.items[0].start):
+        faults.append(
+            Problem(line_at(outline.items[0].start), "`learnings:` is missing above these entries.")
+        )
+    unread = "This is not an entry or a field of one. It was not read, and stays in the file."
+    return faults + [Problem(line_at(start), unread, unread=True) for start, _ in outline.fragments]
+
+
+def mistyped_fields(outline: Outline) -> Iterator[Node]:
+    """Text fields that a YAML 1.1 parser would make a number, a date, a boolean or a list of."""
+    text = outline.source.text
+    for item in outline.items:
+        for node in item.node.children:
+            if node.key not in TEXT_FIELDS or node.damaged:
+                continue
+            typed = field_text(outline.source, node)
+            is_bare = node.style == PLAIN and text[node.start] != "!"
+            if not isinstance(node.value, str) or (typed and is_bare and is_retyped(typed)):
+                yield node
+
+
+def field_text(source: Source, node: Node) -> str:
+    """A text field as it was typed, even where YAML sees a null or a collection."""
+    if isinstance(node.value, str) and (node.value or node.key not in PROSE_FIELDS):
+        return node.value
+    typed = source.text[node.start : node.end]
+    if node.value == "":
+        return typed if typed in NULLS else ""
+    return source.restore(dedent(" " * source.column_at(node.start) + typed)).strip()
+
+
+def _check_is_backlog(outline: Outline, header: dict[str, Any]) -> None:
+    if not (outline.lists or outline.items) and (outline.fragments or header.keys() - HEADER_KEYS):
+        raise Unreadable(None, "This is not a backlog: it has no `learnings:` list.")
+    version = str(header.get("version", ""))
+    if not VERSION_ONE.fullmatch(version):
+        lines = [outline.source.line_at(node.key_start) for node in outline.header if node.key == "version"]
+        raise Unreadable(
+            max(lines, default=None),
+            f"The backlog is version {version[:20]}, and Signbook reads only version 1.",
+        )
+
+
+def _entries(outline: Outline) -> list[Entry]:
+    source = outline.source
+    texts = [_text_fields(source, item.node) for item in outline.items]
+    seen: Counter[str] = Counter()
+    entries = []
+    for item, fields, name in zip(outline.items, texts, _ids(texts), strict=True):
+        seen[name] += 1
+        extra = {key: value for key, value in item.node.value.items() if key not in FIELDS}
+        origin = item.node.value.get("source") or {}
+        if not isinstance(origin, dict):
+            extra["source"], origin = origin, {}
+        confidence = fields["confidence"].lower()
+        entry = Entry(
+            id=name,
+            id_generated=not fields["id"],
+            occurrence=seen[name],
+            status=fields["status"].lower() or "pending",
+            title=fields["title"],
+            problem=fields["problem"],
+            solution=fields["solution"],
+            target=fields["target"],
+            confidence=confidence if confidence in CONFIDENCES else "medium",
+            source=origin,
+            extra=extra,
+            line=source.line_at(item.start),
+            text=_own_text(source, item),
+        )
+        entries.append(entry)
+    return entries
+
+
+def _text_fields(source: Source, entry: Node) -> dict[str, str]:
+    merged_in = {name: str(entry.value.get(name, "")) for name in TEXT_FIELDS}
+    return merged_in | {
+        node.key: field_text(source, node) for node in entry.children if node.key in merged_in
+    }
+
+
+def _ids(texts: list[dict[str, str]]) -> Iterator[str]:
+    taken = {fields["id"] for fields in texts}
+    candidates: dict[str, Iterator[str]] = {}
+    for fields in texts:
+        name = fields["id"]
+        if not name:
+            stem = slug(fields["title"])
+            name = next(
+                free for free in candidates.setdefault(stem, candidate_ids(stem)) if free not in taken
+            )
+            taken.add(name)
+        yield name
+
+
+def _own_text(source: Source, item: Item) -> str:
+    if item.in_brackets:  # It may share its line with every other entry.
+        return source.restore(source.text[item.start : item.node.end]) + "\n"
+    return source.as_in_file(source.rows_between(item.start, item.node.end))
+
+
+def _fragment(source: Source, start: int, end: int) -> Fragment:
+    line_start = source.starts[source.row_at(start)]
+    start = start if source.text[line_start:start].strip() else line_start
+    return Fragment(source.line_at(start), source.restore(source.text[start:end]) + "\n")
+
+
+def _repeated_keys(source: Source, members: Sequence[Node]) -> list[Problem]:
+    problems = []
+    seen = set()
+    for node in members:
+        if node.key in seen:
+            message = f"`{node.key}` appears more than once. The last value was used."
+            problems.append(Problem(source.line_at(node.key_start), message))
+        seen.add(node.key)
+        if node.key == "source" and isinstance(node.value, dict):
+            problems += _repeated_keys(source, node.children)
+    return problems
+
+
+def _entry_warnings(source: Source, item: Item, entry: Entry) -> Iterator[Problem]:
+    members = {node.key: node for node in item.node.children}
+
+    def at(key: str, message: str) -> Problem:
+        return Problem(source.line_at(members[key].key_start) if key in members else entry.line, message)
+
+    if entry.occurrence > 1:
+        yield at("id", f"The id `{entry.id}` is used more than once. Each entry was kept.")
+    if entry.status not in STATUSES:
+        yield at(
+            "status", f"`{entry.status}` is not one of {', '.join(STATUSES)}. The sign is never applied."
+        )
+    confidence = str(item.node.value.get("confidence", ""))
+    if confidence and confidence.lower() not in CONFIDENCES:
+        yield at(
+            "confidence", f"`{confidence}` is not one of {', '.join(CONFIDENCES)}. It was read as medium."
+        )
+    for name in (*PROSE_FIELDS, "target"):
+        node = members.get(name)
+        if not getattr(entry, name):
+            yield at(name, f"The entry `{entry.id}` has no {name}.")
+        elif node and node.style == PLAIN and CUT_AT_HASH.match(source.text, node.end):
+            yield at(
+                name, f"YAML takes the rest of this {name}, from ` #`, for a comment. Quote it to keep it."
+            )

@@ -1,0 +1,167 @@
+"""The smallest changes to a backlog's text that set a value, add a key or add an entry."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from learnings.signs.backlog.nodes import BLOCK_STYLES, Node
+from learnings.signs.backlog.outline import LIST_KEY, Outline
+from learnings.signs.backlog.scalars import INDENT, Writer
+from learnings.signs.backlog.scanning import BLOCK_HEADER
+from learnings.signs.backlog.source import Splice, indent_of, is_blank, is_blank_or_comment
+
+ANCHOR = re.compile(r"(?:&[\w-]+ +)?")
+COMMENT = re.compile(r"[ \t]+#.*")
+
+Fields = Mapping[str, Any]
+
+
+class Splicer:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self.source = outline.source
+        self.writer = Writer(self.source.decoded.encoding)
+
+    def set_value(self, node: Node, text: str, *, flow: bool) -> list[Splice]:
+        source = self.source
+        if flow:
+            gap = " " if node.start == node.end else ""
+            return [Splice(node.start, node.end, gap + self.writer.quoted(text))]
+        last_row = source.row_at(node.end)
+        start, lead, comment = self._surroundings(node)
+        head, *body = self.writer.scalar(text, self._text_indent(node), node.style)
+        splices = [Splice(start, source.end_of(last_row), "\n".join([lead + head + comment, *body]))]
+        if rows := node.displaced:
+            splices.append(Splice(source.end_of(rows.start - 1), source.end_of(rows[-1]), ""))
+        return splices
+
+    def add_keys(self, mapping: Node, fields: Fields) -> Splice:
+        """After the mapping's last key, where they cannot come between a key and its content."""
+        if mapping.flow:
+            pairs = [f"{self.writer.quoted(key)}: {self.writer.flow(value)}" for key, value in fields.items()]
+            return self._append_in_brackets(mapping, pairs)
+        column = self.source.column_at(mapping.children[0].key_start if mapping.children else mapping.start)
+        row = self.source.row_at(mapping.end)
+        return self._below(row, self.writer.members(fields, column, blocks=self._fits_block(row, column)))
+
+    def add_header(self, fields: Fields) -> Splice:
+        """Above the first list, so that entries appended to the file later still join a list."""
+        root, source = self.outline.root, self.source
+        if root and root.flow:
+            return self.add_keys(root, fields)
+        starts = [node.key_start for node in self.outline.lists[:1] or self.outline.header[:1]]
+        if not starts:
+            return self._below(self._last_row(), self.writer.members(fields, 0, blocks=False))
+        above = [node for node in self.outline.header if node.end < starts[0]]
+        lines = self.writer.members(fields, source.column_at(starts[0]), blocks=False)
+        if above:
+            return self._below(source.row_at(above[-1].end), lines)
+        line_start = source.starts[source.row_at(starts[0])]
+        return Splice(line_start, line_start, "".join(line + "\n" for line in lines))
+
+    def add_entries(self, entries: Sequence[Fields]) -> list[Splice]:
+        outline, source = self.outline, self.source
+        last_list = outline.lists[-1] if outline.lists else None
+        last_item = outline.items[-1] if outline.items else None
+        root_is_flow = outline.root is not None and outline.root.flow
+        if (
+            last_item
+            and not last_item.in_brackets
+            and (not last_list or last_item.start > last_list.key_start)
+        ):
+            return [self._entries_below(last_item.node.end, source.column_at(last_item.start), entries)]
+        if last_item and last_item.in_brackets and (not last_list or last_item.start > last_list.key_start):
+            texts = [self.writer.flow(entry) for entry in entries]
+            return [self._append_after(last_item.start, last_item.node.end, texts)]
+        if last_list is None:
+            return [self._new_list(entries)]
+        if root_is_flow:
+            return [Splice(last_list.start, last_list.end, self.writer.flow(entries))]
+        column = source.column_at(last_list.key_start) + INDENT
+        if last_list.value:
+            return [self._entries_below(last_list.end, source.column_at(last_list.start), entries)]
+        empty_value = Splice(self._after_colon(last_list), last_list.end, "")
+        return [empty_value, self._entries_below(last_list.end, column, entries)]
+
+    def _new_list(self, entries: Sequence[Fields]) -> Splice:
+        root = self.outline.root
+        if root and root.flow:
+            return self.add_keys(root, {LIST_KEY: entries})
+        lines = [] if self.outline.header else ["version: 1"]
+        lines += [f"{LIST_KEY}:", *(line for entry in entries for line in self.writer.entry(entry, INDENT))]
+        return self._below(self._last_row(), lines)
+
+    def _last_row(self) -> int:
+        row = len(self.source.lines) - 1
+        return row - 1 if row and self.source.lines[row].startswith("...") else row
+
+    def _entries_below(self, offset: int, column: int, entries: Sequence[Fields]) -> Splice:
+        row = self._past_comments(self.source.row_at(offset))
+        blocks = self._fits_block(row, column + INDENT)
+        parted = len(self.outline.items) > 1 and self._has_blank_above(self.outline.items[-1].start)
+        gap = [""] if parted else []
+        lines = [line for entry in entries for line in gap + self.writer.entry(entry, column, blocks=blocks)]
+        return self._below(row, lines)._replace(leaves_conflict=True)
+
+    def _has_blank_above(self, offset: int) -> bool:
+        return is_blank(self.source.lines[self.source.row_at(offset) - 1])
+
+    def _past_comments(self, row: int) -> int:
+        """Indented comments under a list stay with what they follow."""
+        lines = self.source.lines
+        for below in range(row + 1, len(lines)):
+            if not is_blank_or_comment(lines[below]) or lines[below].startswith("#"):
+                break
+            row = row if is_blank(lines[below]) else below
+        return row
+
+    def _surroundings(self, node: Node) -> tuple[int, str, str]:
+        """Where the value's replacement starts, the space to put before it, and the comment to put after."""
+        source = self.source
+        key_row, colon = source.row_at(node.key_start), self._after_colon(node)
+        on_key_line = source.text[node.start : source.end_of(key_row)]
+        header = BLOCK_HEADER.match(on_key_line)
+        trailing = source.text[node.end : source.end_of(source.row_at(node.end))]
+        comment = source.restore(header["comment"] if header else trailing)
+        if node.start < node.end and on_key_line and node.start > colon:
+            anchor = ANCHOR.match(on_key_line)
+            return node.start + (anchor.end() if anchor else 0), "", comment
+        on_key = COMMENT.match(source.text, colon)
+        return colon, " ", source.restore(on_key[0]) if on_key and not comment else comment
+
+    def _after_colon(self, node: Node) -> int:
+        return max(self.source.text.find(":", node.key_end, node.start + 1) + 1, node.key_end)
+
+    def _text_indent(self, node: Node) -> int | None:
+        """The indentation for block text in the place of `node`, or None if block text is unsafe there."""
+        source = self.source
+        column, rows = source.column_at(node.key_start), source.rows_between(node.start, node.end)
+        if not self._fits_block(rows[-1], column):
+            return None
+        old_text = [source.lines[row] for row in rows[1:] if not is_blank(source.lines[row])]
+        return indent_of(old_text[0]) if old_text and node.style in BLOCK_STYLES else column + INDENT
+
+    def _fits_block(self, row: int, key_column: int) -> bool:
+        """Block text that ends at `row` would take in any deeper lines below it, comments too."""
+        lines = self.source.lines
+        for below in range(row + 1, len(lines)):
+            if indent_of(lines[below]) > key_column:
+                return False
+            if not is_blank(lines[below]):
+                break
+        return True
+
+    def _append_in_brackets(self, collection: Node, texts: list[str]) -> Splice:
+        if not collection.children:
+            return Splice(collection.end - 1, collection.end - 1, ", ".join(texts))
+        last = collection.children[-1]
+        return self._append_after(last.key_start, last.end, texts)
+
+    def _append_after(self, start: int, end: int, texts: list[str]) -> Splice:
+        before = self.source.text[self.source.starts[self.source.row_at(start)] : start]
+        separator = f",\n{before}" if is_blank(before) else ", "
+        return Splice(end, end, "".join(separator + text for text in texts))
+
+    def _below(self, row: int, lines: list[str]) -> Splice:
+        end = self.source.end_of(row)
+        return Splice(end, end, "".join("\n" + line for line in lines))

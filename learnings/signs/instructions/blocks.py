@@ -1,0 +1,220 @@
+"""Finds the signs in an instruction file, with Signbook's markers or without."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from learnings.signs.instructions.escape import LABEL, unescape_line, unescape_text
+from learnings.signs.instructions.markdown import Document, Heading, rows_of
+
+SIGNS_HEADING = re.compile(r"\W*signs(?: \(accumulated learnings\))?[\s:*]*", re.I)
+MARKER = re.compile(r"\s*<!-- signbook:(sign|end) id=(\S*)( escaped)? -->\s*")
+TITLE_LEVEL = 3
+
+
+@dataclass(frozen=True)
+class Block:
+    """A sign in an instruction file. `ref` is None if it was written before Signbook."""
+
+    ref: str | None
+    title: str
+    problem: str
+    solution: str
+    origin: str
+    line: int
+    end_line: int
+    """Lines count from 1. Both ends are part of the block."""
+    stray_marker_line: int | None = field(default=None, compare=False)
+    """Its end marker, if somebody's text has come between that and the sign."""
+
+    @property
+    def rows(self) -> range:
+        return range(self.line - 1, self.end_line)
+
+
+class Marker(NamedTuple):
+    starts: bool
+    ref: str
+    escaped: bool
+
+
+def marker_line(ref: str, *, starts: bool, escaped: bool = False) -> str:
+    name = quote(ref, safe="", errors="surrogatepass").replace("--", "-%2D")
+    return f"<!-- signbook:{'sign' if starts else 'end'} id={name}{' escaped' if escaped else ''} -->"
+
+
+def same_title(one: str, other: str) -> bool:
+    return _bare(one) == _bare(other)
+
+
+def signs_heading(document: Document) -> Heading | None:
+    return next((heading for heading in reversed(document.headings) if _is_signs(heading)), None)
+
+
+def find_blocks(document: Document) -> list[Block]:
+    return list(_Finder(document).blocks())
+
+
+def _bare(title: str) -> str:
+    return "".join(re.sub(r"[`\\]", "", title).casefold().split())
+
+
+def _is_signs(heading: Heading) -> bool:
+    return heading.level < TITLE_LEVEL and SIGNS_HEADING.fullmatch(heading.text) is not None
+
+
+class _Finder:
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.lines = document.lines
+        self.markers = dict(self._markers())
+        self.marker_rows = sorted(self.markers)
+        self.headings = {heading.rows.start: heading for heading in document.headings}
+        self.parts = {rows_of(token).start: token for token in document.top_level}
+        self.claimed: set[int | None] = set()
+
+    def blocks(self) -> Iterator[Block]:
+        in_signs, done = False, 0
+        for row in sorted({*self.headings, *self.markers}):
+            heading, block = self.headings.get(row), None
+            if row < done:
+                continue
+            if heading is None:
+                block = self._marked(row) if self.markers[row].starts else None
+            elif heading.level == TITLE_LEVEL:
+                block = self._unmarked(heading, in_signs=in_signs)
+            elif heading.level < TITLE_LEVEL:
+                in_signs = _is_signs(heading)
+            if block:
+                done = block.end_line
+                yield block
+
+    def _markers(self) -> Iterator[tuple[int, Marker]]:
+        for token in self.document.tokens:
+            found = MARKER.fullmatch(token.content) if token.type == "html_block" else None
+            if found and MARKER.fullmatch(self.lines[row := rows_of(token).start]):
+                try:
+                    ref = unquote(found[2], errors="surrogatepass")
+                except UnicodeDecodeError:
+                    ref = found[2]
+                yield row, Marker(found[1] == "sign", ref, bool(found[3]))
+
+    def _marked(self, row: int) -> Block | None:
+        marker, first, end = self.markers[row], self._next_text(row + 1), self._end_marker(row)
+        if end is not None and self.markers[end].ref != marker.ref:
+            end = None
+        heading = self.headings.get(first)
+        # A marker whose sign was deleted by hand must not adopt what now follows it.
+        if first == end or (end is None and (heading is None or first > row + 1)):
+            return None
+        if heading and heading.level < TITLE_LEVEL:
+            return None
+        self.claimed.add(end)
+        start = heading.rows.stop if heading else first
+        labels, stop = self._body(start, until=end)
+        return self._block(marker, heading, labels, range(start, stop), row, end)
+
+    def _unmarked(self, heading: Heading, *, in_signs: bool) -> Block | None:
+        labels, stop = self._body(heading.rows.stop, until=None)
+        if not in_signs and not {"problem", "solution"} <= labels.keys():
+            return None
+        end = self._end_marker(heading.rows.start)
+        if end != self._next_text(stop) or end in self.claimed:
+            end = None
+        marker = None if end is None else self.markers[end]
+        return self._block(marker, heading, labels, range(heading.rows.stop, stop), heading.rows.start, end)
+
+    def _block(
+        self,
+        marker: Marker | None,
+        heading: Heading | None,
+        labels: dict[str, int],
+        body: range,
+        first: int,
+        end: int | None,
+    ) -> Block:
+        title = heading.text if heading else ""
+        texts = self._texts(labels, body)
+        if marker and marker.escaped:
+            title, texts = unescape_line(title), {name: unescape_text(text) for name, text in texts.items()}
+        is_adjacent = end == self._next_text(body.stop)
+        return Block(
+            ref=marker.ref if marker else None,
+            title=title,
+            problem=texts.get("problem", ""),
+            solution=texts.get("solution", ""),
+            origin=texts.get("origin", ""),
+            line=first + 1,
+            end_line=end + 1 if end is not None and is_adjacent else body.stop,
+            stray_marker_line=None if end is None or is_adjacent else end + 1,
+        )
+
+    def _texts(self, labels: dict[str, int], body: range) -> dict[str, str]:
+        if not labels:
+            return {"solution": self._joined(body).strip()}
+        stops = [*list(labels.values())[1:], body.stop]
+        return {
+            name: LABEL.sub("", self._joined(range(row, stop))).strip()
+            for (name, row), stop in zip(labels.items(), stops, strict=True)
+        }
+
+    def _body(self, start: int, until: int | None) -> tuple[dict[str, int], int]:
+        """The row of each label, and the row after the sign. A sign ends with its Origin line."""
+        labels: dict[str, int] = {}
+        first_heading, row = None, start
+        while row < len(self.lines) and row not in self.markers:
+            heading = self.headings.get(row)
+            if heading and (heading.level == TITLE_LEVEL or _is_signs(heading) or not labels):
+                break
+            if heading and heading.level < TITLE_LEVEL and first_heading is None:
+                first_heading = row  # Perhaps only a `#` line in a solution: an Origin below would show that.
+            name = self._label(row)
+            if name == "problem" and name in labels:
+                break
+            if name:
+                labels.setdefault(name, row)
+            if name == "origin" and "solution" in labels:
+                return labels, row + 1
+            row += 1
+        stop = self.document.above_blanks(row if first_heading is None else first_heading)
+        labels = {name: place for name, place in labels.items() if place < stop}
+        if row == until and first_heading is None:
+            return labels, max(start, stop)
+        last = max(labels.values(), default=self._next_text(start))
+        return labels, max(start, self._passage_stop(last, stop))
+
+    def _passage_stop(self, row: int, limit: int) -> int:
+        """With nothing to mark the end, a sign keeps only the code and lists that its last words lead to."""
+        while row < limit:
+            row = next((below for below in range(row + 1, limit) if below in self.parts), limit)
+            stop = self.document.above_blanks(row)
+            led_to = stop == row or self.lines[stop - 1].rstrip(" *").endswith(":")
+            if (
+                row == limit
+                or self.parts[row].type == "hr"
+                or not (led_to or self.parts[row].type == "fence")
+            ):
+                return stop
+        return limit
+
+    def _label(self, row: int) -> str | None:
+        label = None if row in self.document.literal_rows else LABEL.match(self.lines[row])
+        return label[2].lower() if label else None
+
+    def _end_marker(self, row: int) -> int | None:
+        """The next marker, if it ends a sign."""
+        place = bisect_right(self.marker_rows, row)
+        return next(
+            (end for end in self.marker_rows[place : place + 1] if not self.markers[end].starts), None
+        )
+
+    def _next_text(self, row: int) -> int:
+        while row < len(self.lines) and self.document.is_blank(row):
+            row += 1
+        return row
+
+    def _joined(self, rows: Iterable[int]) -> str:
+        return "\n".join(self.lines[row] for row in rows)
