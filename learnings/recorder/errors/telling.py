@@ -130,7 +130,7 @@ def find_telling(log: str) -> Telling:
         verdicts = [line for line in said or lines if "exit" not in line.lower()] or said or lines or [""]
         return Telling(verdicts[0], "all that the text says", vague=True)
     line, reason = _choose(cleaned, causes)
-    details = _details(line, causes)
+    details = _details(line, causes) or _type_mismatch(line, cleaned)
     test = _failed_test(lines) if ASSERTION.search(line) else ""
     return Telling(line, reason, details, test)
 
@@ -158,6 +158,12 @@ def _details(line: str, causes: list[str]) -> tuple[str, ...]:
     if line.endswith("cannot find symbol"):
         return tuple(cause for cause in below if "symbol:" in cause)[:1]
     return tuple(below[:1]) if line.endswith(":") else ()
+
+
+def _type_mismatch(line: str, cleaned: str) -> tuple[str, ...]:
+    """rustc names the two types only under the code that it quotes."""
+    types = line.endswith("mismatched types") and re.search(r"\^ (expected .+, found .+)", cleaned)
+    return (types[1],) if types else ()
 
 
 def _failed_test(lines: list[str]) -> str:

@@ -202,6 +202,10 @@ DIFFERENT = {
     "go: tests": (go_test("TestSum", "got 0, want 1"), go_test("TestTax", "got 0, want 1")),
     "go: status": (go_test("TestApi", "got 404, want 200"), go_test("TestApi", "got 500, want 200")),
     "rust: code": (rustc("error[E0382]: bad use"), rustc("error[E0499]: bad use")),
+    "rust: mismatch": (
+        "error[E0308]: mismatched types\n --> a.rs:1:2\n  |   ^^^ expected `i32`, found `&str`",
+        "error[E0308]: mismatched types\n --> a.rs:1:2\n  |   ^ expected `bool`, found integer",
+    ),
     "rust: types": (rustc("error: expected `i32`, found `u8`"), rustc("error: expected `i64`, found `u8`")),
     "rust: panic": (
         "thread 'main' panicked at a.rs:2:5:\nno config",
