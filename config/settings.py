@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "core.accounts",
     "core.jobs",
     "core.repos",
+    "learnings.recorder",
     "dashboard",
 ]
 

@@ -5,13 +5,15 @@ newest snapshot and never adds two of them, so repeats and order cannot change a
 """
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import IO, Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
+from core.errors import Refused
 from core.text.json_files import JsonFile, UnreadableJson
-from core.text.problems import Problem
+from core.text.limits import MAX_FILE_BYTES, too_large
+from core.text.problems import describe
 from core.text.redaction import redact
 from learnings.recorder.errors.cutting import cut
 from learnings.recorder.formats.schema import Category, Moment
@@ -52,12 +54,6 @@ class Export(BaseModel):
     origins: list[Origin]
 
 
-class UnreadableExport(ValueError):
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem.message)
-        self.problem = problem
-
-
 def export_of(origins: Iterable[Origin]) -> Export:
     newest = {origin.id: origin for origin in sorted(origins, key=Origin.precedence)}
     return Export(format="signbook-patterns", version=1, origins=[newest[key] for key in sorted(newest)])
@@ -67,17 +63,19 @@ def merge_exports(exports: Iterable[Export]) -> Export:
     return export_of(origin for export in exports for origin in export.origins)
 
 
-def read_export(data: bytes) -> Export:
+def read_export(stream: IO[bytes], name: str) -> Export:
+    data = stream.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise Refused(describe(name, None, too_large(len(data))))
     try:
         file = JsonFile(data)
-    except UnreadableJson as error:
-        raise UnreadableExport(error.problem) from error
-    try:
         return Export.model_validate(file.value)
+    except UnreadableJson as error:
+        raise Refused(describe(name, error.problem.line, error.problem.message)) from error
     except ValidationError as invalid:
         first = invalid.errors()[0]
         message = _explain(first["loc"], first["msg"])
-        raise UnreadableExport(Problem(file.line_of(first["loc"]), message, unread=True)) from invalid
+        raise Refused(describe(name, file.line_of(first["loc"]), message)) from invalid
 
 
 def _explain(location: tuple[str | int, ...], cause: str) -> str:

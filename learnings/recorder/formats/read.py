@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from core.text.hidden import one_line
 from core.text.json_files import JsonFile, Path, UnreadableJson
 from core.text.problems import Problem
 from core.text.redaction import redact
@@ -37,13 +38,6 @@ class RecordFile:
     def lose(self, problem: Problem) -> None:
         self.problems.append(problem)
         self.complete = False
-
-
-def looks_like_records(value: Any) -> bool:
-    """Whether parsed JSON is a record, a list of them or an epic's state."""
-    first = value[0] if isinstance(value, list) and value else value
-    keys = {"record_id", "failure", "failure_type", "learning_records", "story_queue", "epic_id"}
-    return isinstance(first, dict) and (not keys.isdisjoint(first) or {"type", "context"} <= set(first))
 
 
 def read_records(data: bytes, path: str = "") -> RecordFile:
@@ -110,7 +104,7 @@ def _story_id(story: Any) -> str:
 
 
 def _text(value: Any) -> str:
-    return redact(str(value)).strip()[:MAX_LABEL] if isinstance(value, str | int | Decimal) else ""
+    return one_line(redact(str(value)))[:MAX_LABEL] if isinstance(value, str | int | Decimal) else ""
 
 
 def _read_list(file: JsonFile, entries: Any, place: Path, found: RecordFile) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from core.text.hidden import one_line
+from core.text.limits import MAX_NESTING
 from core.text.redaction import redact_all
 from learnings.recorder.errors.cutting import cut
 
@@ -27,7 +29,7 @@ def _label(value: Any) -> Any:
     """Agents write `"story_id": 7` as often as `"7"`."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return str(value)
-    return value.strip() if isinstance(value, str) else value
+    return one_line(value) if isinstance(value, str) else value
 
 
 def _as_list(value: Any) -> Any:
@@ -38,6 +40,14 @@ def _in_utc(moment: datetime) -> datetime:
     if not 1970 <= moment.year < 3000:
         raise ValueError("the year must lie between 1970 and 2999")
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _require_shallow(value: Any, depth: int = 0) -> None:
+    if depth > MAX_NESTING:
+        raise ValueError(f"values are nested more than {MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING)")
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _require_shallow(item, depth + 1)
 
 
 def _cut_all(value: Any) -> Any:
@@ -70,6 +80,7 @@ class Section(Part):
         if not isinstance(data, dict):
             return data
         plain = {key: value.as_json() if isinstance(value, Part) else value for key, value in data.items()}
+        _require_shallow(plain)
         return _cut_all(redact_all(plain))
 
 

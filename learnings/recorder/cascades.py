@@ -1,0 +1,102 @@
+"""Notices that one failure keeps coming back within a run, and that it has stopped."""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Max, Min, Q, QuerySet
+from django.utils import timezone
+
+from learnings.recorder.models import Cascade, CascadeAction, Epic, Record, Recorder, RunKind
+
+
+@dataclass(frozen=True)
+class Check:
+    failures_in_window: int
+    threshold: int
+    action: str
+    """The repository's action during a cascade, else `continue`."""
+    cascade: Cascade | None = None
+    opened: bool = False
+    """True only for the failure that started the cascade."""
+
+
+def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> Check:
+    """Counts the unresolved failures like `record` in its run. The caller holds the repository's lock."""
+    kind, run, similar = _similar_in_run(record, recorder)
+    found = similar.aggregate(count=Count("pk"), cascade_id=Max("cascade"))
+    calm = Check(found["count"], recorder.threshold, "continue")
+    if found["count"] < recorder.threshold or not _is_watched(record, recorder):
+        return calm
+    if found["cascade_id"]:
+        cascade = Cascade.objects.get(pk=found["cascade_id"])
+    elif may_open:
+        cascade = Cascade(repository=record.repository, run_kind=kind, run=run, opened_at=timezone.now())
+        cascade.pattern = record.pattern
+        cascade.save()
+    else:
+        return calm
+    cascade.repository, cascade.pattern = record.repository, record.pattern
+    if may_open:
+        similar.filter(cascade=None).update(cascade=cascade)
+    return Check(found["count"], recorder.threshold, recorder.action, cascade, opened=not found["cascade_id"])
+
+
+def clear_by(record: Record) -> None:
+    """One fix clears the cascade, and its other failures do not count towards the next."""
+    clear(Cascade.objects.filter(pk=record.cascade_id or 0), f"Resolved in {record.record_id}")
+
+
+def clear(cascades: QuerySet[Cascade], how: str) -> int:
+    return cascades.filter(cleared_at=None).update(cleared_at=timezone.now(), cleared_how=how)
+
+
+def _is_watched(record: Record, recorder: Recorder) -> bool:
+    # Nothing shows that two failures without any text are alike.
+    says_something = bool(record.line or record.context.get("file"))
+    return says_something and not record.pattern.muted and recorder.action != CascadeAction.OFF
+
+
+def _similar_in_run(record: Record, recorder: Recorder) -> tuple[RunKind, str, QuerySet[Record]]:
+    similar = Record.objects.filter(
+        repository=record.repository_id,
+        pattern=record.pattern_id,
+        epic=record.epic,
+        fixed_at=None,
+        cascade__cleared_at=None,  # In no cascade, or in an open one.
+    )
+    if record.epic:
+        return RunKind.EPIC, record.epic, similar.filter(_last_stories(record, recorder.window_stories))
+    similar = similar.filter(session=record.session)
+    if record.session:
+        return RunKind.SESSION, record.session, similar
+    since = record.created_at - timedelta(minutes=recorder.window_minutes)
+    return RunKind.TIME, "", similar.filter(created_at__gte=since)
+
+
+def _last_stories(record: Record, size: int) -> Q:
+    """Stories that went well leave no record, so the order comes from the queue or the numbers if it can."""
+    in_epic = Record.objects.filter(repository=record.repository_id, epic=record.epic).exclude(story="")
+    failing = in_epic.values_list("story").annotate(first=Min("created_at"), last=Max("created_at"))
+    began = {story: first for story, first, _ in failing.order_by("last")}
+    if len(began) <= 1:
+        return Q()
+    current = record.story or list(began)[-1]
+    positions = _positions(record, current, list(began))
+    end = min(max(positions[story] for story in began if story in positions), positions[current] + size - 1)
+    window = [story for story in began if story in positions and end - size < positions[story] <= end]
+    if len(window) == len(began):
+        return Q()
+    return Q(story__in=window) | Q(story="", created_at__gte=min(began[story] for story in window))
+
+
+def _positions(record: Record, current: str, by_last_failure: list[str]) -> dict[str, int]:
+    queues = Epic.objects.filter(repository=record.repository_id, epic_id=record.epic)
+    queue = queues.values_list("stories", flat=True).first() or []
+    if current in queue:
+        return {story: position for position, story in enumerate(queue)}
+    numbered = re.compile(rf"{re.escape(record.epic)}[-.](\d{{1,9}})\b")
+    numbers = {story: int(match[1]) for story in by_last_failure if (match := numbered.match(story))}
+    return (
+        numbers if current in numbers else {story: position for position, story in enumerate(by_last_failure)}
+    )

@@ -1,0 +1,143 @@
+"""What reviewers do to patterns and cascades."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+
+from django.db.models import Count
+
+from core.accounts.actors import Actor, require_reviewer
+from core.accounts.audit import audit
+from core.errors import OutOfDate, Refused
+from core.text.hidden import one_line
+from core.text.redaction import redact
+from learnings.recorder import cascades, grouping
+from learnings.recorder.formats.schema import MAX_NAME, Classification
+from learnings.recorder.models import Cascade, GroupedBy, Pattern, PatternKey, Record, Recorder
+from learnings.recorder.publishing import schedule_publishing
+from learnings.recorder.storing import locked
+
+
+def rename(pattern: Pattern, name: str, *, by: Actor) -> None:
+    """Records that state an earlier name still find the pattern."""
+    with _curating([pattern], by):
+        before, name = pattern.title, _free_name(pattern, name)
+        pattern.curated = True
+        grouping.give_name(pattern, name)
+        audit(by, "pattern renamed", pattern, repository=pattern.repository, note=f"It was: {before}")
+
+
+def describe(pattern: Pattern, changes: Classification, *, by: Actor) -> None:
+    """Sets the fields that `changes` was given; an empty one is cleared."""
+    with _curating([pattern], by):
+        if changes.pattern is not None and changes.pattern != pattern.name:
+            rename(pattern, changes.pattern, by=by)
+        fields = [field for field in grouping.DESCRIPTION if field in changes.model_fields_set]
+        for field in fields:
+            value = getattr(changes, field)
+            setattr(pattern, field, value if field == "preventable" else value or "")
+        if fields:
+            pattern.curated = True
+            pattern.save()
+            audit(by, "pattern described", pattern, repository=pattern.repository, note=", ".join(fields))
+
+
+def set_muted(pattern: Pattern, muted: bool, *, by: Actor) -> None:
+    """A muted pattern still counts, but is not ranked, shared or advised on, and never cascades."""
+    with _curating([pattern], by):
+        pattern.muted = muted
+        pattern.save(update_fields=["muted"])
+        if muted:
+            cascades.clear(pattern.cascades.all(), f"Muted by {by.name}")
+        audit(by, "pattern muted" if muted else "pattern unmuted", pattern, repository=pattern.repository)
+
+
+def merge(target: Pattern, sources: Sequence[Pattern], *, by: Actor) -> None:
+    sources = [source for source in dict.fromkeys(sources) if source != target]
+    with _curating([target, *sources], by):
+        if not sources:
+            raise Refused("Choose at least two patterns to merge.")
+        if any(source.repository_id != target.repository_id for source in sources):
+            raise Refused("Only patterns of one repository merge. Across repositories, give them one name.")
+        target.curated = True
+        for source in sources:
+            source.records.update(grouped_by=GroupedBy.PERSON)
+            grouping.absorb(target, source)
+            audit(by, "pattern merged", source, repository=target.repository, note=f"Into: {target}")
+
+
+def split(
+    pattern: Pattern,
+    name: str,
+    *,
+    records: Collection[str] = (),
+    fingerprints: Collection[str] = (),
+    by: Actor,
+) -> Pattern:
+    """Moves records to a new pattern. If all of a fingerprint's records go, its future failures follow."""
+    with _curating([pattern], by):
+        leaving = pattern.records.filter(record_id__in=records) | pattern.records.filter(
+            fingerprint__in=fingerprints
+        )
+        if missing := set(records) - set(
+            leaving.filter(record_id__in=records).values_list("record_id", flat=True)
+        ):
+            raise Refused(f"{min(missing)} is not a record of this pattern.")
+        if not 0 < leaving.count() < pattern.occurrences:
+            raise Refused("Choose some of the pattern's records, but not all.")
+        # An earlier name of the pattern is free, so that a merge can be undone.
+        name = _free_name(pattern, name)
+        if grouping.name_digest(name) == grouping.name_digest(pattern.name):
+            raise Refused("The new pattern needs a name of its own.")
+        branch = grouping.branch_off(pattern, leaving.latest("created_at"), name)
+        branch.curated = True
+        branch.save()
+        leaving.filter(cascade__cleared_at=None).update(cascade=None)
+        leaving.update(pattern=branch, grouped_by=GroupedBy.PERSON)
+        _hand_over_fingerprints(pattern, branch)
+        grouping.recount(pattern)
+        grouping.recount(branch)
+        _clear_thin_cascades(pattern, f"Split by {by.name}")
+        audit(by, "pattern split", pattern, repository=pattern.repository, note=f"Off: {branch}")
+    return branch
+
+
+def dismiss(cascade: Cascade, *, by: Actor) -> None:
+    require_reviewer(by)
+    with locked(cascade.repository):
+        if cascades.clear(Cascade.objects.filter(pk=cascade.pk), f"Dismissed by {by.name}"):
+            audit(by, "cascade dismissed", cascade, repository=cascade.repository)
+    cascade.refresh_from_db()
+
+
+@contextmanager
+def _curating(patterns: Sequence[Pattern], by: Actor) -> Iterator[None]:
+    require_reviewer(by)
+    with locked(patterns[0].repository) as recorder:
+        for pattern in patterns:
+            pattern.refresh_from_db()
+            if pattern.merged_into:
+                raise OutOfDate(f"“{pattern}” has been merged into “{pattern.merged_into}”.")
+        yield
+        schedule_publishing(recorder)
+
+
+def _free_name(pattern: Pattern, name: str) -> str:
+    name = one_line(redact(name))
+    if not 0 < len(name) <= MAX_NAME:
+        raise Refused(f"A pattern's name needs 1 to {MAX_NAME} characters.")
+    if (holder := grouping.pattern_named(pattern.repository_id, name)) not in (None, pattern):
+        raise Refused(f"“{holder}” already goes by that name. Merge the two, or choose another name.")
+    return name
+
+
+def _hand_over_fingerprints(pattern: Pattern, branch: Pattern) -> None:
+    moved = Record.objects.filter(pattern=branch).values("fingerprint")
+    stayed = Record.objects.filter(pattern=pattern).values("fingerprint")
+    PatternKey.objects.filter(pattern=pattern, digest__in=moved).exclude(digest__in=stayed).update(
+        pattern=branch
+    )
+
+
+def _clear_thin_cascades(pattern: Pattern, how: str) -> None:
+    threshold = Recorder.objects.get(repository=pattern.repository_id).threshold
+    cascades.clear(pattern.cascades.annotate(left=Count("records")).filter(left__lt=threshold), how)

@@ -1,0 +1,75 @@
+from typing import Any
+
+from django import forms
+
+from core.pages.forms import Styled
+from learnings.recorder.formats.schema import MAX_NAME, Classification, Resolution
+from learnings.recorder.models import CATEGORY_CHOICES, Pattern, PatternState, Record, Recorder
+
+
+class SettingsForm(Styled, forms.ModelForm):  # type: ignore[type-arg]
+    class Meta:
+        model = Recorder
+        fields = ["threshold", "window_stories", "window_minutes", "action", "publish"]
+
+
+class ClassificationForm(Styled, forms.Form):
+    """Classifies a record, or describes a pattern."""
+
+    pattern = forms.CharField(
+        label="Pattern name",
+        max_length=MAX_NAME,
+        required=False,
+        help_text="Failures with one name belong together.",
+    )
+    category = forms.ChoiceField(choices=[("", "Not stated"), *CATEGORY_CHOICES], required=False)
+    preventable = forms.NullBooleanField(
+        required=False, widget=forms.Select(choices=[("", "Not stated"), (True, "Yes"), (False, "No")])
+    )
+    prevention_rule = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
+
+    @classmethod
+    def of_pattern(cls, pattern: Pattern) -> "ClassificationForm":
+        return cls(initial=_described(pattern))
+
+    @classmethod
+    def of_record(cls, record: Record) -> "ClassificationForm":
+        """Starts from what is stated, and else from the suggestion."""
+        initial = _described(record.pattern) | (record.classification or {})
+        initial["category"] = initial["category"] or record.pattern.suggested_category
+        form = cls(initial=initial, auto_id=f"record-{record.pk}-%s")
+        form.fields["pattern"].widget.attrs["list"] = "pattern-names"
+        return form
+
+    def classification(self) -> Classification:
+        values: dict[str, Any] = self.cleaned_data
+        return Classification.model_validate(values | {"pattern": values["pattern"] or None})
+
+
+class PatternFilter(forms.Form):
+    q = forms.CharField(required=False, widget=forms.SearchInput({"placeholder": "Search patterns"}))
+    category = forms.ChoiceField(required=False, choices=[("", "Any category"), *CATEGORY_CHOICES])
+    state = forms.ChoiceField(required=False, choices=[("", "Any state but muted"), *PatternState.choices])
+    order = forms.ChoiceField(
+        required=False, choices=[("", "Most failures"), ("recent", "Last seen"), ("new", "First seen")]
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            label = "Search" if name == "q" else name.capitalize()
+            field.widget.attrs |= {"class": "sb-input", "aria-label": label}
+
+
+class ResolutionForm(Styled, forms.Form):
+    action = forms.CharField(label="What was done", widget=forms.Textarea({"rows": 2}))
+    success = forms.BooleanField(label="It worked", required=False, initial=True)
+
+    def resolution(self) -> Resolution:
+        return Resolution.model_validate(self.cleaned_data)
+
+
+def _described(pattern: Pattern) -> dict[str, Any]:
+    return forms.model_to_dict(pattern, ["category", "preventable", "prevention_rule"]) | {
+        "pattern": pattern.name
+    }

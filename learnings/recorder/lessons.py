@@ -1,0 +1,48 @@
+"""What the recorder may know about signs. The signs app owns the link, and registers itself here."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from django.http import HttpRequest
+
+from learnings.recorder.models import Pattern
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A sign that addresses a pattern."""
+
+    title: str
+    status: str
+    url: str
+
+
+class Links(Protocol):
+    def panel(self, request: HttpRequest, pattern: Pattern) -> str:
+        """The card that shows a pattern's signs on its page."""
+
+    def lessons(self, patterns: Collection[int]) -> dict[int, list[Lesson]]:
+        """By pattern, leaving out rejected and retired signs."""
+
+    def move(self, source: Pattern, target: Pattern) -> None: ...
+
+
+REGISTERED: list[Links] = []
+
+
+def register(links: Links) -> None:
+    REGISTERED.append(links)
+
+
+def lessons_for(patterns: Collection[int]) -> dict[int, list[Lesson]]:
+    return {pattern: found for links in REGISTERED for pattern, found in links.lessons(patterns).items()}
+
+
+def panels(request: HttpRequest, pattern: Pattern) -> list[str]:
+    return [links.panel(request, pattern) for links in REGISTERED]
+
+
+def move_links(source: Pattern, target: Pattern) -> None:
+    for links in REGISTERED:
+        links.move(source, target)

@@ -1,0 +1,100 @@
+"""Tells whether an entry in a file is a record that Signbook already has. An id alone does not."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from core.repos.models import Repository
+from learnings.recorder.formats.read import RECORD_PATH
+from learnings.recorder.formats.schema import FileRecord, timestamp
+from learnings.recorder.models import Record, Sighting
+from learnings.recorder.storing import BATCH, Report, hash_of
+
+
+class Entry:
+    """A record as one file holds it now."""
+
+    def __init__(self, path: str, epic: str, stated: FileRecord) -> None:
+        self.path, self.epic, self.stated = path, epic, stated
+        self.stated_id = stated.record_id or ""
+        self.is_own_file = RECORD_PATH.fullmatch(path) is not None
+        self.failure_hash = hash_of(stated.failure.as_json())
+        self.report = Report(
+            stated.failure,
+            created_at=stated.best_time() or timezone.now(),
+            resolution=stated.resolution,
+            classification=stated.classification,
+            state_epic=epic,
+            stated_id=self.stated_id,
+        )
+
+
+def pair_with_sightings(entries: Sequence[Entry], sightings: Sequence[Sighting]) -> dict[Entry, Sighting]:
+    """Each entry with what its own file held before. Unchanged entries choose first."""
+    free = defaultdict(list)
+    for sighting in sightings:
+        free[sighting.path, sighting.stated_id].append(sighting)
+    pairs: dict[Entry, Sighting] = {}
+    for fits in (_is_unchanged, _is_edited):
+        for entry in entries:
+            candidates = free[entry.path, entry.stated_id]
+            if entry not in pairs and (found := next((one for one in candidates if fits(entry, one)), None)):
+                candidates.remove(found)
+                pairs[entry] = found
+    return pairs
+
+
+def pair_with_records(repository: Repository, entries: Sequence[Entry]) -> dict[Entry, Record]:
+    """Entries that are new to their file, each with the record that another file or the API brought."""
+    pairs = _moved_without_id(repository, [entry for entry in entries if not entry.stated_id])
+    named = [entry for entry in entries if entry.stated_id]
+    for start in range(0, len(named), BATCH):
+        batch = named[start : start + BATCH]
+        holders = _holders(repository, {entry.stated_id for entry in batch})
+        for entry in batch:
+            if found := next((one for one in holders[entry.stated_id] if _is_same_failure(entry, one)), None):
+                pairs[entry] = found
+    return pairs
+
+
+def _holders(repository: Repository, ids: set[str]) -> dict[str, list[Record]]:
+    aliased = Sighting.objects.filter(repository=repository, stated_id__in=ids).values("record")
+    holders = defaultdict(list)
+    for record in (*repository.records.filter(record_id__in=ids), *Record.objects.filter(pk__in=aliased)):
+        holders[record.record_id].append(record)
+        holders[record.alias].append(record)
+    return holders
+
+
+def _moved_without_id(repository: Repository, entries: Sequence[Entry]) -> dict[Entry, Record]:
+    """A state file that was moved or copied holds the same entries under another path."""
+    if not entries:
+        return {}
+    earlier = Sighting.objects.filter(repository=repository, stated_id="").select_related("record")
+    free = defaultdict(list)
+    for sighting in earlier.exclude(path__in={entry.path for entry in entries}).order_by("-pk"):
+        free[sighting.epic, sighting.failure_hash].append(sighting.record)
+    return {entry: same.pop() for entry in entries if (same := free[entry.epic, entry.failure_hash])}
+
+
+def _is_unchanged(entry: Entry, sighting: Sighting) -> bool:
+    return entry.failure_hash == sighting.failure_hash
+
+
+def _is_edited(entry: Entry, sighting: Sighting) -> bool:
+    """Another error under the same id and path is a correction only if the stated time is the same."""
+    stated_time = entry.stated.created_at
+    same_time = stated_time is not None and timestamp(stated_time) == timestamp(sighting.record.created_at)
+    return same_time or _is_same_failure(entry, sighting.record)
+
+
+def _is_same_failure(entry: Entry, record: Record) -> bool:
+    context = entry.stated.failure.context
+    if context.story_id and record.story and context.story_id != record.story:
+        return False
+    if entry.report.fingerprint.digest == record.fingerprint:
+        return True
+    # A state file often holds only the start of an error, or none of it.
+    shorter, longer = sorted((context.error or "", record.context.get("error", "")), key=len)
+    return entry.stated.failure.type == record.failure["type"] and shorter.rstrip(".… ") in longer

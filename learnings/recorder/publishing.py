@@ -1,0 +1,113 @@
+"""Writes records, patterns.json and prevention-rules.md to a repository that has opted in."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from core.jobs.models import Job, State
+from core.repos.git.tree import Tree
+from core.repos.models import Repository
+from core.repos.publish import publish_job, schedule_publish
+from core.repos.publishers import Proposal, Publisher, register_publisher
+from core.text.decoding import decode
+from core.text.wording import count
+from learnings.recorder.formats.read import FOLDER, RECORD_PATH, fingerprint_of, read_records
+from learnings.recorder.formats.schema import FileRecord
+from learnings.recorder.formats.write import json_file, prevention_rules, with_members
+from learnings.recorder.models import Record, Recorder, Sighting
+from learnings.recorder.ranking import project_patterns
+
+PATTERNS_PATH, RULES_PATH = f"{FOLDER}/patterns.json", f"{FOLDER}/prevention-rules.md"
+MOST_PATTERNS = 1000
+SECTIONS = ("resolution", "classification")
+
+
+def schedule_publishing(recorder: Recorder) -> None:
+    """Joins a write that is waiting. Restarting its wait would let a stream of failures hold signs back."""
+    if recorder.publish:
+        repository = recorder.repository
+        waiting = Job.objects.filter(kind=publish_job.name, key=repository.job_key, state=State.QUEUED)
+        if not waiting.select_for_update().first():
+            schedule_publish(repository)
+
+
+def may_write(path: str) -> bool:
+    return path in (PATTERNS_PATH, RULES_PATH) or RECORD_PATH.fullmatch(path) is not None
+
+
+def propose(repository: Repository, tree: Tree) -> Proposal:
+    opted_in = Recorder.objects.filter(repository=repository, publish=True).exists()
+    if not opted_in or not repository.records.exists():
+        return Proposal()
+    for path in (PATTERNS_PATH, RULES_PATH, _path("lr")):
+        if obstacle := tree.obstacle_to_writing(path):
+            return Proposal(held_back=[obstacle])
+    records = dict(_record_files(repository, tree))
+    subject = f"publish {count(len(records), 'learning record')}" if records else "update failure patterns"
+    return Proposal(records | _summary_files(repository, tree), subject)
+
+
+def _path(name: str) -> str:
+    return f"{FOLDER}/records/{name}.json"
+
+
+def _summary_files(repository: Repository, tree: Tree) -> dict[str, bytes]:
+    rows = project_patterns(repository, limit=MOST_PATTERNS)
+    wanted = {PATTERNS_PATH: json_file({"patterns": rows}), RULES_PATH: prevention_rules(rows)}
+    current, _ = tree.read_many(path for path in wanted if path in tree.files)
+    return {path: data for path, data in wanted.items() if current.get(path) != data}
+
+
+def _record_files(repository: Repository, tree: Tree) -> Iterator[tuple[str, bytes]]:
+    outdated = list(_outdated(repository))
+    current, _ = tree.read_many({path for _, paths in outdated for path in paths if path in tree.files})
+    for record, paths in outdated:
+        for path in paths:
+            if path not in tree.files:
+                yield path, json_file(record.as_document())
+                break
+            if stated := _as_stated(record, current.get(path, b""), path):
+                if members := _changed_sections(record, stated, current[path]):
+                    yield path, with_members(current[path], members)
+                break
+
+
+def _outdated(repository: Repository) -> Iterator[tuple[Record, list[str]]]:
+    """Records that the default branch lacks or has in an older state, and the paths that each may take."""
+    own_files = Sighting.objects.filter(repository=repository, path__startswith=FOLDER).order_by("-gone")
+    sightings = {sighting.record_id: sighting for sighting in own_files}
+    for record in repository.records.filter(gone=False).order_by("pk").iterator():
+        sighting = sightings.get(record.pk)
+        if sighting is None:
+            # The second is for when another failure's file has taken the id.
+            yield record, [_path(record.record_id), _path(f"{record.record_id}.signbook")]
+        elif not sighting.gone and any(getattr(record, name) != getattr(sighting, name) for name in SECTIONS):
+            yield record, [sighting.path]
+
+
+def _as_stated(record: Record, data: bytes, path: str) -> FileRecord | None:
+    """The file's record, if the file holds this failure and nothing else."""
+    found = read_records(data, path)
+    if len(found.records) != 1 or found.epic or not decode(data).text.lstrip().startswith("{"):
+        return None
+    stated = found.records[0]
+    same_story = stated.failure.context.story_id in (None, record.story)
+    return (
+        stated if same_story and fingerprint_of(stated.failure.context).digest == record.fingerprint else None
+    )
+
+
+def _changed_sections(record: Record, stated: FileRecord, data: bytes) -> dict[str, Any]:
+    """Values that did not change keep the file's own text, which Signbook may hold only redacted."""
+    raw, members = json.loads(decode(data).text, strict=False), {}
+    for name in SECTIONS:
+        ours, section = getattr(record, name) or {}, getattr(stated, name)
+        theirs = section.as_json() if section else {}
+        if changed := {key: value for key, value in ours.items() if theirs.get(key) != value}:
+            written = raw[name] if isinstance(raw.get(name), dict) else theirs
+            kept = {key: value for key, value in written.items() if key in ours or key not in theirs}
+            members[name] = {key: value for key, value in kept.items() if value is not None} | changed
+    return members
+
+
+register_publisher(Publisher("recorder", may_write, propose))

@@ -1,0 +1,104 @@
+"""What the pages, the API and the commands list. Each query starts from the repositories it is given."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, F, Max, OuterRef, Q, QuerySet, Subquery
+from django.http import HttpRequest
+
+from core.errors import NotFound
+from core.repos.models import Repository, RepositoryQuerySet
+from core.repos.queries import visible_repositories
+from learnings.recorder.models import Cascade, Epic, Pattern, PatternState, Record
+from learnings.recorder.ranking import in_category, ranked
+
+IN_STATE = {
+    "": Q(muted=False),
+    PatternState.OPEN: Q(muted=False, last_fixed=None),
+    PatternState.RETURNED: Q(muted=False, last_fixed__lt=F("last_seen")),
+    PatternState.FIXED: Q(muted=False, last_fixed__gte=F("last_seen")),
+    PatternState.MUTED: Q(muted=True),
+}
+ORDERS = {"": "-occurrences", "recent": "-last_seen", "new": "-first_seen"}
+
+
+def chosen(request: HttpRequest, name: str) -> RepositoryQuerySet:
+    """The named repository, or without a name all that the caller may see."""
+    visible = visible_repositories(request)
+    return visible.filter(pk=visible.named(name).pk) if name else visible
+
+
+def find_pattern(visible: QuerySet[Repository], key: int) -> Pattern:
+    """A merged pattern's key leads to the pattern that took it in."""
+    patterns = Pattern.objects.filter(repository__in=visible).select_related("repository")
+    if found := patterns.filter(pk=key).first():
+        return found.merged_into or found
+    raise NotFound(f"There is no pattern {key}.")
+
+
+def find_cascade(visible: QuerySet[Repository], key: int) -> Cascade:
+    if found := cascades_in(visible).filter(pk=key).first():
+        return found
+    raise NotFound(f"There is no cascade {key}.")
+
+
+def cascades_in(visible: QuerySet[Repository]) -> QuerySet[Cascade]:
+    cascades = Cascade.objects.filter(repository__in=visible)
+    return cascades.select_related("repository", "pattern").order_by("-opened_at", "-pk")
+
+
+def with_sizes(cascades: QuerySet[Cascade]) -> QuerySet[Cascade]:
+    return cascades.annotate(failures=Count("records"), last_failure=Max("records__created_at"))
+
+
+def records_in(
+    visible: QuerySet[Repository], *, epic: str = "", pattern: int | None = None
+) -> QuerySet[Record]:
+    records = Record.objects.filter(repository__in=visible).select_related("repository", "pattern")
+    records = records.filter(epic=epic) if epic else records
+    return (records.filter(pattern=pattern) if pattern else records).order_by("created_at", "pk")
+
+
+def search_patterns(
+    visible: QuerySet[Repository], *, text: str = "", category: str = "", state: str = "", order: str = ""
+) -> QuerySet[Pattern]:
+    patterns = ranked().filter(IN_STATE[state], in_category(category), repository__in=visible)
+    for word in text.split():
+        patterns = patterns.filter(
+            Q(name__icontains=word) | Q(masked__icontains=word) | Q(prevention_rule__icontains=word)
+        )
+    return patterns.select_related("repository").order_by(ORDERS[order], "-last_seen", "pk")
+
+
+def unclassified(visible: QuerySet[Repository]) -> QuerySet[Record]:
+    """The newest record of each pattern that nobody has given a category, the commonest pattern first."""
+    waiting = Record.objects.filter(pattern=OuterRef("pk"), category="").order_by("-created_at", "-pk")
+    patterns = ranked().filter(repository__in=visible, category="", muted=False)
+    newest = patterns.annotate(newest=Subquery(waiting.values("pk")[:1])).values("newest")
+    records = Record.objects.filter(pk__in=newest).select_related("repository", "pattern")
+    return records.order_by("-pattern__occurrences", "-created_at", "pk")
+
+
+@dataclass
+class EpicRow:
+    repository: str
+    epic_id: str
+    total_failures: int = 0
+    resolved: int = 0
+    last_failure: datetime | None = None
+    done_at: datetime | None = None
+
+
+def epics_in(visible: QuerySet[Repository]) -> list[EpicRow]:
+    """Those that a record or a state file mentions, the latest failure first."""
+    totals = (
+        Record.objects.filter(repository__in=visible)
+        .exclude(epic="")
+        .values_list("repository__name", "epic")
+        .annotate(Count("pk"), Count("fixed_at"), last=Max("created_at"))
+    )
+    rows = {row[:2]: EpicRow(*row) for row in totals.order_by("-last")}
+    states = Epic.objects.filter(repository__in=visible).values_list("repository__name", "epic_id", "done_at")
+    for repository, epic_id, done_at in states.order_by("pk"):
+        rows.setdefault((repository, epic_id), EpicRow(repository, epic_id)).done_at = done_at
+    return list(rows.values())

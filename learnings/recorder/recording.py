@@ -1,0 +1,111 @@
+"""The recorder's actions that write: record a failure, its resolution and its classification."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.utils import timezone
+
+from core.accounts.actors import Actor, require_recorder
+from core.errors import NotFound, Refused
+from core.repos.models import Repository
+from learnings.recorder import cascades, storing
+from learnings.recorder.formats.schema import Classification, Resolution
+from learnings.recorder.models import Record
+from learnings.recorder.publishing import schedule_publishing
+from learnings.recorder.storing import BATCH, Report, locked
+
+
+@dataclass(frozen=True)
+class Recorded:
+    record: Record
+    is_new: bool
+    check: cascades.Check
+
+
+def record_failure(repository: Repository, report: Report, *, by: Actor) -> Recorded:
+    """Stores a failure that has just happened. A key that is known returns its record and changes nothing."""
+    require_recorder(by)
+    with locked(repository) as recorder:
+        known = _by_key(repository, [report]).get(report.key)
+        record = known or storing.store(repository, [report])[0]
+        if not known:
+            schedule_publishing(recorder)
+        return Recorded(record, not known, cascades.check(record, recorder, may_open=not known))
+
+
+def record_history(repository: Repository, reports: Sequence[Report], *, by: Actor) -> list[Record]:
+    """Stores past failures in bulk, raising no cascade, and returns each report's record in order.
+
+    A report whose key is known adds nothing, except a resolution to a record that has none.
+    """
+    require_recorder(by)
+    records: list[Record] = []
+    for start in range(0, len(reports), BATCH):
+        with locked(repository) as recorder:
+            records += _store_unknown(repository, reports[start : start + BATCH])
+            schedule_publishing(recorder)
+    return records
+
+
+def record_resolution(record: Record, resolution: Resolution, *, by: Actor) -> Record:
+    require_recorder(by)
+    stated = resolution.as_json()
+    if not stated.get("action") and "success" not in stated:
+        raise Refused("resolution: give `action`, `success` or both.")
+    with locked(record.repository) as recorder:
+        record.refresh_from_db()
+        if not stated.items() <= (record.resolution or {}).items():  # Else it is a resend.
+            _supersede(record, record.resolution)
+            storing.set_resolution(record, Resolution(resolved_at=timezone.now()).as_json() | stated)
+            schedule_publishing(recorder)
+    return record
+
+
+def classify(record: Record, classification: Classification, *, by: Actor) -> Record:
+    """Fields that are left out keep their values."""
+    require_recorder(by)
+    stated = {field: value for field, value in classification.as_json().items() if value != ""}
+    if not stated:
+        raise Refused("classification: give `category`, `pattern`, `preventable` or `prevention_rule`.")
+    with locked(record.repository) as recorder:
+        record.refresh_from_db()
+        _supersede(record, record.classification)
+        storing.set_classification(record, stated)
+        schedule_publishing(recorder)
+    return record
+
+
+def find_record(repository: Repository, record_id: str) -> Record:
+    """An alias counts only where no record has that id."""
+    records = repository.records.select_related("pattern")
+    found = records.filter(record_id=record_id).first() or records.filter(alias=record_id).first()
+    if found is None:
+        raise NotFound(f"{repository} has no record {record_id}.")
+    return found
+
+
+def _by_key(repository: Repository, reports: Sequence[Report]) -> dict[str | None, Record]:
+    keys = [report.key for report in reports if report.key]
+    if not keys:
+        return {}
+    return {record.external_key: record for record in repository.records.filter(external_key__in=keys)}
+
+
+def _store_unknown(repository: Repository, reports: Sequence[Report]) -> list[Record]:
+    # A report without a key is like no other, so its position stands in for one.
+    identities = [report.key or position for position, report in enumerate(reports)]
+    records: dict[str | int | None, Record] = dict(_by_key(repository, reports).items())
+    new: dict[str | int, Report] = {}
+    for identity, report in zip(identities, reports, strict=True):
+        if identity not in records:
+            new.setdefault(identity, report)
+    records.update(zip(new, storing.store(repository, list(new.values())), strict=True))
+    for identity, report in zip(identities, reports, strict=True):
+        if report.resolution and not records[identity].resolution:
+            storing.set_resolution(records[identity], report.resolution.as_json())
+    return [records[identity] for identity in identities]
+
+
+def _supersede(record: Record, section: storing.Section | None) -> None:
+    if section and (old := storing.hash_of(section)) not in record.superseded:
+        record.superseded = [*record.superseded, old]

@@ -1,0 +1,98 @@
+"""Records, cascades and patterns as JSON, the same for the API and for `--json`."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import QuerySet
+
+from core.repos.models import Repository
+from learnings.recorder.diagnosis import diagnose
+from learnings.recorder.epics import aggregate
+from learnings.recorder.fixes import attempts_in, known_fixes
+from learnings.recorder.formats.schema import timestamp
+from learnings.recorder.lessons import lessons_for
+from learnings.recorder.models import Cascade, Pattern, Record
+from learnings.recorder.ranking import row_of
+from learnings.recorder.recording import Recorded
+
+Json = dict[str, Any]
+
+
+def record_reply(record: Record) -> Json:
+    pattern = record.pattern
+    return record.as_document() | {
+        "fingerprint": record.fingerprint,
+        "pattern": pattern.title,
+        "pattern_id": pattern.pk,
+        "suggested_category": pattern.suggested_category or None,
+        "epic_id": record.epic or None,
+        "alias": record.alias or None,
+        "gone": record.gone,
+    }
+
+
+def listed_record(record: Record) -> Json:
+    """In a list, every record has every key."""
+    sections = {"resolution": record.resolution, "classification": record.classification}
+    return record_reply(record) | sections | {"repository": record.repository.name}
+
+
+def recorded_reply(recorded: Recorded, visible: QuerySet[Repository]) -> Json:
+    check = recorded.check
+    cascade = {
+        "cascade_detected": check.cascade is not None,
+        "failures_in_window": check.failures_in_window,
+        "threshold": check.threshold,
+        "action": check.action,
+    }
+    return record_reply(recorded.record) | {"cascade": cascade | _diagnosis(check.cascade, visible)}
+
+
+def cascade_reply(cascade: Cascade, visible: QuerySet[Repository]) -> Json:
+    return listed_cascade(cascade) | _diagnosis(cascade, visible)
+
+
+def listed_cascade(cascade: Cascade) -> Json:
+    return {
+        "id": cascade.pk,
+        "repository": cascade.repository.name,
+        "pattern": cascade.pattern.title,
+        "pattern_id": cascade.pattern_id,
+        "run_kind": cascade.run_kind,
+        "run": cascade.run or None,
+        "opened_at": timestamp(cascade.opened_at),
+        "cleared_at": cascade.cleared_at and timestamp(cascade.cleared_at),
+        "cleared_how": cascade.cleared_how or None,
+    }
+
+
+def listed_pattern(pattern: Pattern) -> Json:
+    return row_of(pattern) | {"state": pattern.state, "first_seen": timestamp(pattern.first_seen)}
+
+
+def pattern_reply(pattern: Pattern, visible: QuerySet[Repository]) -> Json:
+    return listed_pattern(pattern) | {
+        "grouped_by": list(pattern.keys.order_by("pk").values("digest", "text", "reason")),
+        "fixes": [asdict(fix) for fix in known_fixes(pattern, visible)],
+        "failed_fixes": [asdict(attempt) for attempt in attempts_in(pattern.records.all())],
+        "signs": [
+            {"title": lesson.title, "status": lesson.status}
+            for lesson in lessons_for([pattern.pk]).get(pattern.pk, [])
+        ],
+    }
+
+
+def epic_reply(repository: Repository, epic_id: str) -> Json:
+    epic = repository.epics.filter(epic_id=epic_id).first()
+    done_at = epic.done_at if epic else None
+    return aggregate(repository, epic_id).as_json() | {
+        "done_at": done_at and timestamp(done_at),
+        "final_report": epic and epic.final_report,
+    }
+
+
+def _diagnosis(cascade: Cascade | None, visible: QuerySet[Repository]) -> Json:
+    if cascade is None:
+        return {"id": None, "diagnosis": None, "recommendation": None}
+    diagnosis = diagnose(cascade, visible)
+    return {"id": cascade.pk, "diagnosis": asdict(diagnosis), "recommendation": diagnosis.recommendation}
