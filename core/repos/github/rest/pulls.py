@@ -1,0 +1,37 @@
+"""Opening and updating the one pull request of a branch."""
+
+from core.repos.github.rest.client import Client
+from core.repos.github.rest.errors import Invalid, Unavailable
+from core.repos.github.rest.payloads import PullRequest, parse
+
+
+def find_open(client: Client, full_name: str, branch: str) -> PullRequest | None:
+    owner = full_name.partition("/")[0]
+    listed = client.get_all(f"/repos/{full_name}/pulls", state="open", head=f"{owner}:{branch}")
+    pulls = (parse(PullRequest, item) for item in listed)
+    # GitHub ignores a `head` that it cannot resolve, and then lists everything.
+    return next((pull for pull in pulls if pull.head.ref == branch and not pull.from_fork), None)
+
+
+def open_or_update(
+    client: Client, full_name: str, *, branch: str, base: str, title: str, body: str
+) -> PullRequest:
+    wording = {"title": title, "body": body}
+    pull = find_open(client, full_name, branch) or _create(
+        client, full_name, branch, {"base": base, **wording}
+    )
+    if (pull.title, pull.body) == (title, body):
+        return pull
+    return parse(PullRequest, client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", wording))
+
+
+def _create(client: Client, full_name: str, branch: str, fields: dict[str, str]) -> PullRequest:
+    try:
+        return parse(
+            PullRequest, client.write("POST", f"/repos/{full_name}/pulls", {"head": branch, **fields})
+        )
+    except (Unavailable, Invalid):
+        # The reply was lost, or somebody was quicker. Look, rather than send it again.
+        if created := find_open(client, full_name, branch):
+            return created
+        raise
