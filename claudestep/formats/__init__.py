@@ -1,0 +1,1 @@
+"""What ClaudeStep and ClaudeChain write, read from bytes into typed values. No Django here."""

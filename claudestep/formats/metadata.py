@@ -1,0 +1,142 @@
+"""projects/NAME.json on the metadata branch, schema 2."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from claudestep.formats.entries import Entry, EntryReader, Moment, Name, Number, OperationEntry, Text
+from core.text.json_files import JsonFile, Path, UnreadableJson
+from core.text.problems import Problem
+from core.text.redaction import redact
+
+SCHEMA_MAJOR = "2"
+STATES = ("open", "merged", "closed")
+
+OperationKey = tuple[int, str, int]
+"""Run, type, and which one of that run and type it is."""
+
+
+def _known_state(state: str) -> str:
+    if state.lower() not in STATES:
+        raise ValueError("it should be open or merged or closed")
+    return state.lower()
+
+
+class ProjectEntry(Entry):
+    noun = "project"
+    expected = frozenset({"schema_version", "project", "last_updated", "tasks", "pull_requests"})
+
+    schema_version: Name = ""
+    project: Name = ""
+    last_updated: Moment | None = None
+    tasks: list[Any] = []
+    pull_requests: list[Any] = []
+
+
+class TaskEntry(Entry):
+    noun = "task"
+    expected = frozenset({"description"})
+
+    index: Number
+    description: Text = ""
+    status: Name = ""
+    """Informative only: a task's status is derived from its pull requests."""
+
+
+class PullRequestEntry(Entry):
+    noun = "pull request"
+    expected = frozenset({"task_index", "branch_name", "pr_state", "created_at"})
+
+    pr_number: Number
+    task_index: Number | None = None
+    branch_name: Name = ""
+    reviewer: Name = ""
+    pr_state: Annotated[Name, AfterValidator(_known_state)] | None = None
+    created_at: Moment | None = None
+    title: Text = ""
+    ai_operations: list[Any] = []
+
+
+@dataclass(frozen=True)
+class ListedPullRequest:
+    entry: PullRequestEntry
+    operations: dict[OperationKey, OperationEntry]
+
+
+@dataclass(frozen=True)
+class Metadata:
+    project: ProjectEntry
+    tasks: list[TaskEntry]
+    pull_requests: list[ListedPullRequest]
+
+
+def is_metadata(value: Any) -> bool:
+    """Whether parsed JSON is a metadata file of any schema version."""
+    if not isinstance(value, dict):
+        return False
+    return "pull_requests" in value or {"schema_version", "project"} <= value.keys()
+
+
+def read_metadata(data: bytes) -> tuple[Metadata | None, list[Problem]]:
+    try:
+        reader = EntryReader(JsonFile(data))
+    except UnreadableJson as error:
+        return None, [error.problem]
+    project = _read_project(reader)
+    if project is None:
+        return None, reader.problems
+    tasks = _read_tasks(reader, project)
+    pull_requests = _read_pull_requests(reader, project)
+    return Metadata(project, tasks, pull_requests), sorted(reader.problems, key=lambda found: found.line or 0)
+
+
+def keyed(operations: list[OperationEntry]) -> dict[OperationKey, OperationEntry]:
+    seen: Counter[tuple[int, str]] = Counter()
+    by_key = {}
+    for operation in operations:
+        kind = operation.workflow_run_id, operation.type
+        by_key[(*kind, seen[kind])] = operation
+        seen[kind] += 1
+    return by_key
+
+
+def _read_project(reader: EntryReader) -> ProjectEntry | None:
+    raw = reader.file.value
+    if not is_metadata(raw):
+        reader.report((), "This is not ClaudeStep metadata: it has no `pull_requests`.", unread=True)
+        return None
+    version = str(raw.get("schema_version") or SCHEMA_MAJOR).strip()
+    if version.removeprefix("v").split(".")[0] != SCHEMA_MAJOR:
+        message = f"Schema version {redact(version)[:20]} is not supported: Signbook reads {SCHEMA_MAJOR}.x."
+        reader.report(("schema_version",), f"{message} The file was not read.", unread=True)
+        return None
+    return reader.entry(ProjectEntry, raw, ())
+
+
+def _read_tasks(reader: EntryReader, project: ProjectEntry) -> list[TaskEntry]:
+    tasks: dict[int, TaskEntry] = {}
+    for path, task in reader.entries(TaskEntry, project.tasks, ("tasks",)):
+        if task.index in tasks:
+            reader.report(path, f"Task {task.index} is listed twice. The last was used.")
+        tasks[task.index] = task
+    return sorted(tasks.values(), key=lambda task: task.index)
+
+
+def _read_pull_requests(reader: EntryReader, project: ProjectEntry) -> list[ListedPullRequest]:
+    listed: dict[int, ListedPullRequest] = {}
+    for path, entry in reader.entries(PullRequestEntry, project.pull_requests, ("pull_requests",)):
+        operations = _read_operations(reader, entry, path)
+        if earlier := listed.get(entry.pr_number):
+            reader.report(path, f"Pull request {entry.pr_number} is listed twice. The two were read as one.")
+            operations = earlier.operations | operations
+        listed[entry.pr_number] = ListedPullRequest(entry, operations)
+    return list(listed.values())
+
+
+def _read_operations(
+    reader: EntryReader, entry: PullRequestEntry, path: Path
+) -> dict[OperationKey, OperationEntry]:
+    read = reader.entries(OperationEntry, entry.ai_operations, (*path, "ai_operations"))
+    return keyed([operation for _, operation in read])
