@@ -28,6 +28,7 @@ COMMANDS = {
     "repo": Listed("core.repos.commands:repo", "Connect, list, change and remove repositories."),
     "sync": Listed("core.repos.commands:sync", "Read repositories now."),
     "check": Listed("dashboard.check:check", "Read one file and report its problems.", needs_database=False),
+    "stats": Listed("claudestep.commands:stats", "Show the progress and cost of projects."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
 }

@@ -15,7 +15,12 @@ FOR_MEMBERS: dict[str, list[Entry]] = {
     ],
     "Signs": [],
     "Failures": [],
-    "Cost and progress": [],
+    "Cost and progress": [
+        ("Projects", "checklist", "admin:claudestep_project_changelist", "/projects/"),
+        ("Tasks", "task_alt", "admin:claudestep_task_changelist"),
+        ("Pull requests", "merge", "admin:claudestep_pullrequest_changelist"),
+        ("AI operations", "payments", "admin:claudestep_operation_changelist"),
+    ],
 }
 FOR_ADMINS: dict[str, list[Entry]] = {
     "Administration": [

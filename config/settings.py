@@ -49,6 +49,7 @@ INSTALLED_APPS = [
     "core.jobs",
     "core.repos",
     "learnings.recorder",
+    "claudestep",
     "dashboard",
 ]
 

@@ -9,5 +9,6 @@ urlpatterns = [
     path("api/v1/", api_urls()),
     path("", include("core.accounts.urls")),
     path("", include("core.repos.urls")),
+    path("", include("claudestep.urls")),
     path("", admin.site.urls),
 ]

@@ -6,13 +6,16 @@ from pathlib import Path
 
 import click
 
+from claudestep.formats.check import check_metadata
 from core.terminal import json_option, print_json, say
 from core.text import limits
 from core.text.problems import Checked, Problem, describe
 from core.text.wording import count
 
 # Each returns None for content that is not in its format. The first to answer wins.
-FORMATS: list[Callable[[bytes], Checked | None]] = []
+FORMATS: list[Callable[[bytes], Checked | None]] = [
+    check_metadata,
+]
 
 
 @click.command()

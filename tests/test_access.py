@@ -28,6 +28,7 @@ METHODS = ["get", "post", "put", "patch", "delete"]
 PARAMETERS = {
     "name": lambda repository: repository.name,
     "job_id": lambda repository: Job.objects.filter(key=repository.job_key).first().pk,
+    "project_id": lambda repository: repository.projects.first().pk,
     "token_id": lambda repository: 1,
     "code": lambda repository: "guess",
     "id": lambda repository: User.objects.first().pk,

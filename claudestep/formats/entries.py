@@ -54,6 +54,9 @@ class Entry(BaseModel):
     def unknown_fields(self) -> dict[str, Any]:
         return redact_all(self.model_extra) if self.model_extra else {}
 
+    def as_json(self) -> dict[str, Any]:
+        return self.unknown_fields | {name: getattr(self, name) for name in type(self).model_fields}
+
 
 class OperationEntry(Entry):
     noun = "operation"

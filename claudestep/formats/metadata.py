@@ -10,6 +10,7 @@ from claudestep.formats.entries import Entry, EntryReader, Moment, Name, Number,
 from core.text.json_files import JsonFile, Path, UnreadableJson
 from core.text.problems import Problem
 from core.text.redaction import redact
+from core.text.wording import count
 
 SCHEMA_MAJOR = "2"
 STATES = ("open", "merged", "closed")
@@ -55,6 +56,8 @@ class PullRequestEntry(Entry):
     reviewer: Name = ""
     pr_state: Annotated[Name, AfterValidator(_known_state)] | None = None
     created_at: Moment | None = None
+    merged_at: Moment | None = None
+    closed_at: Moment | None = None
     title: Text = ""
     ai_operations: list[Any] = []
 
@@ -71,12 +74,9 @@ class Metadata:
     tasks: list[TaskEntry]
     pull_requests: list[ListedPullRequest]
 
-
-def is_metadata(value: Any) -> bool:
-    """Whether parsed JSON is a metadata file of any schema version."""
-    if not isinstance(value, dict):
-        return False
-    return "pull_requests" in value or {"schema_version", "project"} <= value.keys()
+    @property
+    def summary(self) -> str:
+        return f"{count(len(self.tasks), 'task')}, {count(len(self.pull_requests), 'pull request')}"
 
 
 def read_metadata(data: bytes) -> tuple[Metadata | None, list[Problem]]:
@@ -104,7 +104,7 @@ def keyed(operations: list[OperationEntry]) -> dict[OperationKey, OperationEntry
 
 def _read_project(reader: EntryReader) -> ProjectEntry | None:
     raw = reader.file.value
-    if not is_metadata(raw):
+    if not isinstance(raw, dict) or not {"schema_version", "pull_requests"} & raw.keys():
         reader.report((), "This is not ClaudeStep metadata: it has no `pull_requests`.", unread=True)
         return None
     version = str(raw.get("schema_version") or SCHEMA_MAJOR).strip()

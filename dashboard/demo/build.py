@@ -14,12 +14,13 @@ from core.repos.git.addresses import parse_address
 from core.repos.git.process import Remote, run_git
 from core.repos.models import Repository, WriteMode
 from core.repos.sync import sync_now
-from dashboard.demo import repositories
+from dashboard.demo import projects, repositories
 from dashboard.demo.repositories import MAIN, SOURCE_FILES, Branches
 
 # What each part of the demo commits to the repository of a given name.
 FILES: list[Callable[[str], Branches]] = [
     repositories.files,
+    projects.files,
 ]
 # What each part then does through the services, given the synced repositories by name.
 ACTIVITY: list[Callable[[Mapping[str, Repository]], None]] = []

@@ -1,0 +1,157 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.loader import render_to_string
+
+from claudestep import columns
+from claudestep.models import Operation, Project, PullRequest, Task
+from claudestep.queries import with_progress
+from claudestep.templatetags.claudestep import status_badge
+from core.accounts.admin_base import ReadOnlyInline
+from core.repos.admin_base import ScopedAdmin
+
+NO_PROJECTS = (
+    "Projects are read from `claude-chain/NAME/spec.md`, `claude-step/NAME/spec.md` and the "
+    "`claudestep-metadata` branch. Connect a repository that has one."
+)
+
+
+class PullRequestInline(ReadOnlyInline):
+    model = PullRequest
+    fields = readonly_fields = ("number", "title", "marks", "reviewer", "opened", "cost")
+    show_change_link = True
+
+    marks = staticmethod(columns.marks)
+    opened = staticmethod(columns.opened)
+    cost = staticmethod(columns.cost)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[PullRequest]:
+        return PullRequest.objects.select_related("project")
+
+
+class OperationInline(ReadOnlyInline):
+    model = Operation
+    fields = readonly_fields = ("type", "model", "cost", "source", "run", "tokens_input", "tokens_output")
+    show_change_link = True
+
+    cost = staticmethod(columns.cost)
+    run = staticmethod(columns.run)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
+        return Operation.objects.select_related("pull_request__project__repository").order_by(
+            "created_at", "pk"
+        )
+
+
+@admin.register(Project)
+class ProjectAdmin(ScopedAdmin):
+    empty_message = NO_PROJECTS
+    list_display = ["name", "repository", "progress", "open_pull_requests", "cost"]
+    list_filter = ["gone"]
+    search_fields = ["name", "assignee"]
+
+    cost = staticmethod(columns.cost)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
+        return with_progress(super().get_queryset(request))
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        return redirect(
+            get_object_or_404(self.get_queryset(request), pk=object_id if object_id.isdecimal() else 0)
+        )
+
+    def progress(self, project: Project) -> str:
+        return render_to_string("claudestep/progress.html", {"project": project})
+
+    @admin.display(ordering="open_count")
+    def open_pull_requests(self, project: Any) -> int:
+        return int(project.open_count)
+
+
+@admin.register(Task)
+class TaskAdmin(ScopedAdmin):
+    empty_message = NO_PROJECTS
+    repository_path = "project__repository"
+    list_display = ["__str__", "project", "mark"]
+    list_filter = ["status", "gone"]
+    list_select_related = ["project"]
+    search_fields = ["description", "project__name", "=hash"]
+    fields = ["project", "index", "description", "mark", "ticked", "hash", "other_fields"]
+    inlines = [PullRequestInline]
+
+    other_fields = staticmethod(columns.other_fields)
+
+    @admin.display(description="Status", ordering="status")
+    def mark(self, task: Task) -> str:
+        return status_badge(task)
+
+
+@admin.register(PullRequest)
+class PullRequestAdmin(ScopedAdmin):
+    empty_message = (
+        "Pull requests come from the `claudestep-metadata` branch, and from GitHub once it is connected."
+    )
+    repository_path = "project__repository"
+    list_display = ["__str__", "project", "marks", "reviewer", "opened", "cost", "cost_source"]
+    list_filter = ["state", "cost_source", "orphan", "created_at"]
+    list_select_related = ["project"]
+    search_fields = ["title", "branch", "reviewer", "project__name", "=number"]
+    fields = [
+        ("link", "marks"),
+        ("project", "task"),
+        ("branch", "attempt"),
+        ("reviewer", "all_assignees"),
+        ("created_at", "closed_at"),
+        ("cost", "from_github"),
+        "other_fields",
+    ]
+    inlines = [OperationInline]
+
+    marks = staticmethod(columns.marks)
+    opened = staticmethod(columns.opened)
+    cost = staticmethod(columns.cost)
+    other_fields = staticmethod(columns.other_fields)
+
+    @admin.display(description="Pull request")
+    def link(self, pull: PullRequest) -> str:
+        return columns.link_to_github(pull, f"pull/{pull.number}", str(pull))
+
+    @admin.display(description="Assignees")
+    def all_assignees(self, pull: PullRequest) -> str:
+        return ", ".join(pull.assignees or []) or "-"
+
+
+@admin.register(Operation)
+class OperationAdmin(ScopedAdmin):
+    empty_message = "Cost comes from the metadata branch, or from run artifacts and cost comments on GitHub."
+    repository_path = "pull_request__project__repository"
+    list_display = [
+        "type",
+        "pull_request",
+        "model",
+        "cost",
+        "source",
+        "tokens_input",
+        "tokens_output",
+        "created_at",
+    ]
+    list_filter = ["source", "gone", "created_at"]
+    list_select_related = ["pull_request"]
+    search_fields = ["type", "model", "=run_id", "pull_request__project__name"]
+    show_full_result_count = False
+    fields = [
+        ("pull_request", "run"),
+        ("type", "model"),
+        ("cost", "source"),
+        ("tokens_input", "tokens_output"),
+        ("tokens_cache_read", "tokens_cache_write"),
+        ("created_at", "duration_seconds"),
+        ("gone", "other_fields"),
+    ]
+
+    cost = staticmethod(columns.cost)
+    run = staticmethod(columns.run)
+    other_fields = staticmethod(columns.other_fields)

@@ -1,0 +1,12 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class ClaudeStepConfig(AppConfig):
+    name = "claudestep"
+    verbose_name = "Cost and progress"
+
+    def ready(self) -> None:
+        for registers_itself in ("sync.specs", "sync.metadata", "views"):
+            import_module(f"{self.name}.{registers_itself}")

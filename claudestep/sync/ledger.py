@@ -1,0 +1,110 @@
+"""One project while a sync changes it. Every source goes through here, so each rule exists once."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from django.utils import timezone
+
+from claudestep.formats.configuration import Configuration
+from claudestep.formats.names import PROJECT_FOLDERS
+from claudestep.models import Project, ProjectFile, PullRequest
+from claudestep.sync.costs import Costs
+from claudestep.sync.rows import Rows
+from claudestep.sync.tasks import TaskList, Wording
+from core.repos.models import DEFAULT_BRANCH, Repository
+
+Kind = ProjectFile.Kind
+
+
+class Ledger:
+    """Use it inside a transaction, and end with `save`."""
+
+    def __init__(self, repository: Repository, name: str) -> None:
+        self.project = Project.objects.get_or_create(repository=repository, name=name)[0]
+        self.files = Rows(ProjectFile, self.project.files.all())
+        self._costs: Costs | None = None
+
+    @cached_property
+    def pulls(self) -> Rows[PullRequest]:
+        return Rows(PullRequest, self.project.pull_requests.all())
+
+    @property
+    def costs(self) -> Costs:
+        if self._costs is None:
+            self._costs = Costs(self.project, self.pulls)
+        return self._costs
+
+    def file(self, kind: str, branch: str, path: str) -> ProjectFile:
+        stored = next((file for file in self.files if (file.branch, file.path) == (branch, path)), None)
+        return stored or self.files.add(
+            ProjectFile(project=self.project, kind=kind, branch=branch, path=path)
+        )
+
+    def pull(self, number: int, created_at: datetime) -> PullRequest:
+        if number not in self._by_number:
+            new = PullRequest(project_id=self.project.pk, number=number, created_at=created_at)
+            self._by_number[number] = self.pulls.add(new)
+        return self._by_number[number]
+
+    def save(self) -> None:
+        self._configure()
+        spec, metadata = self._current(Kind.SPEC), self._current(Kind.METADATA)
+        self.project.gone = spec is None and metadata is None
+        if self.project.gone:
+            spec, metadata = (
+                self._current(Kind.SPEC, or_gone=True),
+                self._current(Kind.METADATA, or_gone=True),
+            )
+        TaskList(self.project, _tasks(spec), _tasks(metadata)).save_with(self.pulls)
+        self.pulls.save()
+        if self._costs:
+            self._costs.save()
+        self.files.save()
+        self.project.synced_at = timezone.now()
+        self.project.save()
+
+    @cached_property
+    def _by_number(self) -> dict[int, PullRequest]:
+        return {pull.number: pull for pull in self.pulls}
+
+    @property
+    def _is_on_default_branch(self) -> bool:
+        return any(file.kind != Kind.METADATA and file.branch == DEFAULT_BRANCH for file in self.files)
+
+    def _configure(self) -> None:
+        # The default branch's file says which branch is the base, so it is the one that counts.
+        file = self._current(Kind.CONFIGURATION, prefer=DEFAULT_BRANCH)
+        settings, project = Configuration(**file.content) if file else Configuration(), self.project
+        project.assignee, project.reviewers = settings.assignee, settings.reviewers
+        project.stale_days, project.max_open = settings.stale_days, settings.max_open
+        if settings.base_branch or self._is_on_default_branch:
+            project.base_branch = settings.base_branch
+        elif not project.base_branch:
+            project.base_branch = next((file.branch for file in self.files if file.kind == Kind.SPEC), "")
+
+    def _current(self, kind: str, *, prefer: str | None = None, or_gone: bool = False) -> ProjectFile | None:
+        """Another project's base branch holds stale copies of this one's files, which do not count."""
+        base = self.project.base_branch
+        files = [
+            file
+            for file in self.files
+            if file.kind == kind
+            and (or_gone or not file.gone)
+            and (
+                kind == Kind.METADATA
+                or file.branch in (base, DEFAULT_BRANCH)
+                or not self._is_on_default_branch
+            )
+        ]
+        preferred = base if prefer is None else prefer
+        return min(
+            files,
+            key=lambda file: (file.branch != preferred, not file.path.startswith(PROJECT_FOLDERS[0])),
+            default=None,
+        )
+
+
+def _tasks(file: ProjectFile | None) -> list[Wording]:
+    stored: list[list[Any]] = file.content.get("tasks", []) if file else []
+    return [Wording(*fields) for fields in stored]

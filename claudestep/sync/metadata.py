@@ -1,0 +1,117 @@
+"""Reads projects, tasks, pull requests and operations from ClaudeStep's metadata branch."""
+
+import re
+from pathlib import PurePosixPath
+
+from django.db.models import Q
+from django.utils import timezone
+
+from claudestep.formats.metadata import ListedPullRequest, Metadata, PullRequestEntry, read_metadata
+from claudestep.formats.names import METADATA_BRANCH, parse_branch, task_hash
+from claudestep.models import CostSource, Project, ProjectFile, PullRequest
+from claudestep.sync.ledger import Ledger
+from claudestep.sync.tasks import Wording
+from core.repos.models import Repository
+from core.repos.sources import Changes, FileReport, Source, register_source
+from core.text.problems import Problem
+
+PATH = re.compile(r"projects/[^/]{1,255}\.json")
+
+
+def is_metadata_file(path: str) -> bool:
+    return PATH.fullmatch(path) is not None
+
+
+def read_metadata_branch(changes: Changes) -> dict[str, FileReport]:
+    for path in changes.gone:
+        _mark_gone(changes.repository, path)
+    return {path: _read_file(changes.repository, path, data) for path, data in changes.changed.items()}
+
+
+def _mark_gone(repository: Repository, path: str) -> None:
+    if not repository.projects.filter(files__path=path).exists():
+        return  # It could never be read.
+    ledger = Ledger(repository, PurePosixPath(path).stem)
+    ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path).gone = True
+    _mark_unlisted(ledger, [])
+    ledger.save()
+
+
+def _read_file(repository: Repository, path: str, data: bytes) -> FileReport:
+    metadata, problems = read_metadata(data)
+    if metadata is None:
+        return FileReport("", problems)
+    name = PurePosixPath(path).stem
+    if metadata.project.project not in ("", name):
+        problems.append(
+            Problem(None, f"It calls its project {metadata.project.project}. The file's name was used.")
+        )
+    # What could not be read is not gone, so a damaged file only adds and updates.
+    whole = not any(problem.unread for problem in problems)
+    ledger = Ledger(repository, name)
+    _adopt_from_former_name(ledger.project, metadata)
+    _store_tasks(ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path), metadata, whole)
+    for listed in metadata.pull_requests:
+        opened = listed.entry.created_at or metadata.project.last_updated or timezone.now()
+        pull = ledger.pull(listed.entry.pr_number, opened)
+        _update_pull(pull, listed.entry)
+        ledger.costs.record(pull, CostSource.METADATA, listed.operations)
+    if whole:
+        _mark_unlisted(ledger, metadata.pull_requests)
+    ledger.save()
+    return FileReport(metadata.summary, problems)
+
+
+def _adopt_from_former_name(project: Project, metadata: Metadata) -> None:
+    """A renamed project lists the same pull requests, which must move rather than cost twice."""
+    entries = {listed.entry.pr_number: listed.entry for listed in metadata.pull_requests}
+    elsewhere = PullRequest.objects.filter(
+        Q(gone=True) | Q(from_github=True), project__repository=project.repository_id, number__in=entries
+    ).exclude(number__in=project.pull_requests.values("number"))
+    same = {
+        pull.number: pull.pk
+        for pull in elsewhere
+        if pull.branch == entries[pull.number].branch_name
+        or pull.created_at == entries[pull.number].created_at
+    }
+    if same:
+        PullRequest.objects.filter(pk__in=same.values()).update(project=project, task=None)
+
+
+def _store_tasks(file: ProjectFile, metadata: Metadata, whole: bool) -> None:
+    tasks = {} if whole else {stored[0]: stored for stored in file.content.get("tasks", [])}
+    for task in metadata.tasks:
+        words = task.description or f"Task {task.index}"
+        tasks[task.index] = Wording(task.index, words, task_hash(words), False, task.unknown_fields or None)
+    updated = metadata.project.last_updated
+    file.gone = False
+    file.content = {
+        "tasks": [tasks[index] for index in sorted(tasks)],
+        "last_updated": updated and updated.isoformat(),
+        "unknown_fields": metadata.project.unknown_fields,
+    }
+
+
+def _update_pull(pull: PullRequest, entry: PullRequestEntry) -> None:
+    if entry.task_index not in (None, pull.task_index):
+        pull.task_index, pull.task_id = entry.task_index, None
+    pull.gone, pull.unknown_fields = False, entry.unknown_fields or None
+    if pull.from_github:
+        # The file is never told of a close, and often not of a merge.
+        pull.reviewer = pull.reviewer or entry.reviewer
+        return
+    pull.title, pull.branch, pull.reviewer = entry.title, entry.branch_name, entry.reviewer
+    pull.state, pull.created_at = entry.pr_state or pull.state, entry.created_at or pull.created_at
+    pull.merged_at, pull.closed_at = entry.merged_at, entry.closed_at or entry.merged_at
+    if pull.task_index is None and (branch := parse_branch(pull.branch)):
+        pull.task_index, pull.task_hash = branch.task_index, branch.task_hash
+
+
+def _mark_unlisted(ledger: Ledger, listed: list[ListedPullRequest]) -> None:
+    operations = {found.entry.pr_number: found.operations for found in listed}
+    for pull in ledger.pulls:
+        pull.gone = pull.number not in operations and not pull.from_github
+        ledger.costs.mark_unlisted(pull, operations.get(pull.number, {}))
+
+
+register_source(Source("metadata", is_metadata_file, read_metadata_branch, lambda _: [METADATA_BRANCH]))

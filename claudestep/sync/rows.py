@@ -1,0 +1,37 @@
+"""Rows changed in memory, then written in bulk: only the new, the changed and the removed."""
+
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import Generic, TypeVar
+
+from django.db import models
+
+M = TypeVar("M", bound=models.Model)
+
+
+class Rows(Generic[M]):
+    def __init__(self, model: type[M], stored: Iterable[M]) -> None:
+        self._manager = model._default_manager
+        self._fields = [field for field in model._meta.fields if not field.primary_key]
+        self._values = attrgetter(*(field.attname for field in self._fields))
+        self._rows = list(stored)
+        self._as_stored = {row.pk: self._values(row) for row in self._rows}
+
+    def __iter__(self) -> Iterator[M]:
+        return iter(self._rows)
+
+    def add(self, row: M) -> M:
+        self._rows.append(row)
+        return row
+
+    def remove(self, row: M) -> None:
+        self._rows.remove(row)
+
+    def save(self) -> None:
+        if removed := self._as_stored.keys() - {row.pk for row in self._rows}:
+            self._manager.filter(pk__in=removed).delete()
+        changed = [row for row in self._rows if row.pk and self._values(row) != self._as_stored[row.pk]]
+        # An upsert is one plain statement, where bulk_update builds a CASE for every column.
+        names = [field.name for field in self._fields]
+        self._manager.bulk_create(changed, update_conflicts=True, unique_fields=["id"], update_fields=names)
+        self._manager.bulk_create([row for row in self._rows if not row.pk])

@@ -1,0 +1,110 @@
+"""Joins spec.md with the metadata, matches pull requests to tasks, and derives each task's status."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from claudestep.models import Project, PullRequest, State, Task, TaskStatus
+from claudestep.sync.rows import Rows
+
+TaskKey = tuple[str, int]
+
+
+class Wording(NamedTuple):
+    """A task as one file has it. Stored as a list in ProjectFile.content."""
+
+    number: int
+    description: str
+    hash: str
+    ticked: bool = False
+    unknown_fields: dict[str, Any] | None = None
+
+
+class TaskList:
+    """`spec` decides which tasks exist. Without one, the metadata's `listed` tasks do."""
+
+    def __init__(self, project: Project, spec: list[Wording], listed: list[Wording]) -> None:
+        self.rows = Rows(Task, project.tasks.all())
+        current = self._update_rows(project, _keyed(spec or listed))
+        # A task keeps its words when tasks are inserted above it, so words are matched before numbers.
+        self._by_words = {
+            wording.number: current[key] for key, wording in _keyed(listed).items() if key in current
+        }
+        claimed = {id(task) for task in self._by_words.values()}
+        self._by_index = {task.index: task for task in current.values() if id(task) not in claimed}
+        self._by_pk = {task.pk: task for task in self.rows if task.pk}
+        self._by_hash: dict[str, list[Task]] = defaultdict(list)
+        for task in sorted(self.rows, key=lambda task: (task.gone, task.occurrence)):
+            self._by_hash[task.hash].append(task)
+        for wording in listed:
+            if match := self._by_words.get(wording.number) or self._by_index.get(wording.number):
+                match.unknown_fields = wording.unknown_fields
+
+    def save_with(self, pulls: Iterable[PullRequest]) -> None:
+        """Saves the tasks, and sets each pull request's task, attempt and orphan mark."""
+        attempts: Counter[object] = Counter()
+        newest: dict[int, PullRequest] = {}
+        matches = []
+        for pull in sorted(pulls, key=lambda pull: (pull.created_at, pull.number)):
+            task = self._task_by_hash(pull, newest) if pull.task_hash else self._task_by_index(pull)
+            names_task = bool(pull.task_hash) or pull.task_index is not None
+            work = id(task) if task else (pull.task_hash, pull.task_index)
+            attempts[work] += 1
+            pull.attempt = attempts[work] if names_task else 1
+            pull.orphan = names_task and (task is None or task.gone)
+            newest[id(task)] = pull
+            matches.append((pull, task))
+        for task in self.rows:
+            task.status = _status(task, newest.get(id(task)))
+        self.rows.save()
+        for pull, task in matches:
+            pull.task_id = task.pk if task else None
+
+    def _update_rows(self, project: Project, wanted: dict[TaskKey, Wording]) -> dict[TaskKey, Task]:
+        stored = {(task.hash, task.occurrence): task for task in self.rows}
+        for key, task in stored.items():
+            task.gone = key not in wanted
+        current = {}
+        for key, wording in wanted.items():
+            task = stored.get(key) or self.rows.add(
+                Task(project_id=project.pk, hash=key[0], occurrence=key[1])
+            )
+            task.index, task.description, task.ticked = wording.number, wording.description, wording.ticked
+            current[key] = task
+        return current
+
+    def _task_by_hash(self, pull: PullRequest, newest: dict[int, PullRequest]) -> Task | None:
+        """Tasks with the same words share a hash, and are worked through in order."""
+        twins = self._by_hash.get(pull.task_hash, [])
+        twins = [task for task in twins if not task.gone] or twins
+        for task in twins:
+            if id(task) not in newest or newest[id(task)].state != State.MERGED:
+                return task
+        return twins[-1] if twins else None
+
+    def _task_by_index(self, pull: PullRequest) -> Task | None:
+        if pull.task_index is None:
+            return None
+        before = self._by_pk.get(pull.task_id or 0)
+        still_there = before if before and not before.gone else None
+        return (
+            self._by_words.get(pull.task_index)
+            or still_there
+            or self._by_index.get(pull.task_index)
+            or before
+        )
+
+
+def _keyed(wordings: list[Wording]) -> dict[TaskKey, Wording]:
+    seen: Counter[str] = Counter()
+    keyed = {}
+    for wording in wordings:
+        keyed[wording.hash, seen[wording.hash]] = wording
+        seen[wording.hash] += 1
+    return keyed
+
+
+def _status(task: Task, newest: PullRequest | None) -> TaskStatus:
+    if task.ticked or (newest and newest.state == State.MERGED):
+        return TaskStatus.COMPLETED
+    return TaskStatus.IN_PROGRESS if newest else TaskStatus.PENDING

@@ -1,0 +1,63 @@
+from collections import Counter
+
+from django.core.paginator import Paginator
+from django.db.models import Prefetch, Q, QuerySet, Sum
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_safe
+
+from claudestep.models import CostSource, Project, PullRequest, State, Task
+from claudestep.queries import active_projects, projects_in, spend_by_week, spend_chart, with_progress
+from claudestep.statistics import statistics
+from core.pages.rendering import render_page
+from core.repos.github.addresses import web_url_of
+from core.repos.models import Repository
+from core.repos.panels import repository_panel
+from core.repos.queries import visible_repositories
+
+TASKS_PER_PAGE = 100
+PULL_REQUESTS_SHOWN = 15
+PROJECTS_SHOWN = 6
+
+
+@require_safe
+def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
+    alone = projects_in(visible_repositories(request)).filter(pk=project_id)
+    project = get_object_or_404(with_progress(alone))
+    totals, weeks = statistics(alone), spend_by_week(alone)
+    open_pulls = list(project.pull_requests.filter(state=State.OPEN))
+    context = {
+        "title": project.name,
+        "project": project,
+        "totals": totals,
+        "sources": [(CostSource(share.name).label, share.cost_usd) for share in totals.by_source],
+        "chart": spend_chart(weeks) if weeks else None,
+        "tasks": Paginator(_tasks_of(project), TASKS_PER_PAGE).get_page(request.GET.get("page")),
+        "pulls": project.pull_requests.all()[:PULL_REQUESTS_SHOWN],
+        "stuck": [pull for pull in open_pulls if pull.is_stale or pull.orphan],
+        "open_by_reviewer": _reviewer_load(project, open_pulls),
+        "web_url": web_url_of(project.repository),
+    }
+    return render_page(request, "claudestep/project.html", context)
+
+
+@repository_panel
+def projects_panel(request: HttpRequest, repository: Repository) -> str:
+    projects = active_projects(Repository.objects.filter(pk=repository.pk))[:PROJECTS_SHOWN]
+    context = {"repository": repository, "projects": projects}
+    return render_to_string("claudestep/panel.html", context) if projects else ""
+
+
+def _tasks_of(project: Project) -> QuerySet[Task]:
+    """Tasks that are gone come last, and only if work went into them."""
+    worked_on = project.pull_requests.exclude(task=None).values("task")
+    attempts = Prefetch("pull_requests", PullRequest.objects.order_by("attempt"))
+    tasks = project.tasks.filter(Q(gone=False) | Q(pk__in=worked_on))
+    costed = tasks.annotate(cost_usd=Sum("pull_requests__cost_usd"))
+    return costed.order_by("gone", "index", "pk").prefetch_related(attempts)
+
+
+def _reviewer_load(project: Project, open_pulls: list[PullRequest]) -> list[tuple[str, int, int]]:
+    load = Counter(pull.reviewer.lower() for pull in open_pulls)
+    return [(login, load[login.lower()], capacity) for login, capacity in sorted(project.reviewers.items())]

@@ -1,0 +1,101 @@
+from decimal import Decimal
+
+from claudestep.formats.names import METADATA_BRANCH
+from claudestep.models import Operation, Project, PullRequest, Task
+from claudestep.statistics import statistics
+from core.repos.queries import warnings_of
+from core.repos.sync import sync_now
+from tests.claudestep.files import metadata, operation, pull_request
+
+PAID = pull_request(1, state="merged", operations=[operation(0.1), operation(0.2, type="Lint", cache="warm")])
+
+
+def spent():
+    return statistics(Project.objects.all()).cost_usd
+
+
+def test_the_newest_pull_request_decides_a_tasks_status(push_metadata):
+    pulls = [
+        (1, 1, "closed"),
+        (2, 1, "merged"),
+        (3, 2, "merged"),
+        (4, 2, "open"),
+        (5, 3, "closed"),
+        (6, 9, "open"),
+    ]
+    push_metadata(metadata(*(pull_request(*pull) for pull in pulls), tasks="ABCD"))
+    assert [task.status for task in Task.objects.all()] == [
+        "completed",
+        "in_progress",
+        "in_progress",
+        "pending",
+    ]
+    by_number = PullRequest.objects.order_by("number")
+    assert [pull.attempt for pull in by_number] == [1, 2, 1, 2, 1, 1]
+    assert [pull.number for pull in by_number if pull.orphan] == [6]
+    assert spent() is None
+
+
+def test_money_is_exact_and_unknown_types_and_fields_are_kept(push_metadata):
+    push_metadata(metadata(PAID | {"labels": ["big"]}))
+    pull = PullRequest.objects.get()
+    assert spent() == pull.cost_usd == Decimal("0.3")
+    assert (pull.unknown_fields, pull.cost_source) == ({"labels": ["big"]}, "metadata")
+    assert Operation.objects.get(type="Lint").unknown_fields == {"cache": "warm"}
+
+
+def test_a_corrected_cost_replaces_the_old_one(push_metadata):
+    push_metadata(metadata(pull_request(1, operations=[operation(0.25)])))
+    push_metadata(metadata(pull_request(1, state="merged", operations=[operation(0.5)])))
+    assert (spent(), PullRequest.objects.get().state) == (Decimal("0.5"), "merged")
+
+
+def test_what_leaves_the_file_is_marked_gone_and_keeps_its_cost(push_metadata):
+    push_metadata(metadata(PAID))
+    push_metadata(metadata(tasks=["First"]))
+    assert (spent(), PullRequest.objects.get().gone) == (Decimal("0.3"), True)
+    assert [task.gone for task in Task.objects.all()] == [False, True]
+    push_metadata(metadata(PAID))
+    assert spent() == Decimal("0.3")
+    assert not any(model.objects.filter(gone=True) for model in (Task, PullRequest, Operation))
+
+
+def test_a_damaged_file_keeps_its_last_good_data(push_metadata):
+    push_metadata(metadata(PAID))
+    for damaged in (
+        metadata(PAID)[:-40],
+        metadata(schema_version="3.0"),
+        metadata(pull_requests="none", tasks=[]),
+    ):
+        assert warnings_of(push_metadata(damaged))
+        assert (spent(), PullRequest.objects.get().gone) == (Decimal("0.3"), False)
+        assert Task.objects.filter(gone=False).count() == 2
+
+
+def test_a_vanished_branch_is_a_warning_and_loses_nothing(remote, push_metadata):
+    repository = push_metadata(metadata(PAID))
+    remote.delete_branch(METADATA_BRANCH)
+    sync_now(repository)
+    assert "is gone" in warnings_of(repository)[0]
+    assert (spent(), Project.objects.get().gone, Task.objects.count()) == (Decimal("0.3"), True, 2)
+
+
+def test_a_renamed_project_takes_its_cost_along(push, push_metadata):
+    push_metadata(metadata(PAID))
+    push({"projects/tidy.json": None, "projects/neat.json": metadata(PAID, project="neat")}, METADATA_BRANCH)
+    assert (spent(), PullRequest.objects.get().task.project.name) == (Decimal("0.3"), "neat")
+
+
+def test_two_projects_may_use_one_number(push_metadata):
+    push_metadata(metadata(PAID))
+    push_metadata(metadata(PAID | {"branch_name": "claude-step-neat-1"}, project="neat"), "neat")
+    assert spent() == Decimal("0.6")
+
+
+def test_the_number_of_queries_does_not_follow_the_number_of_pull_requests(
+    push_metadata, django_assert_max_num_queries
+):
+    push_metadata(metadata())
+    with django_assert_max_num_queries(60):
+        push_metadata(metadata(*(pull_request(n, operations=[operation(0.01)]) for n in range(200))))
+    assert spent() == 2
