@@ -12,7 +12,7 @@ K = TypeVar("K", bound=Hashable)
 Vector = dict[str, float]
 
 SUGGEST_ABOVE = 0.3
-POSTINGS_PER_QUERY = 12_000
+POSTINGS_PER_QUERY = 8_000
 CANDIDATES = 60
 UNSPACED = (
     "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese put no spaces between words.

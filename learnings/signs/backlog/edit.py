@@ -14,6 +14,7 @@ from learnings.signs.backlog.entries import (
     Entry,
     Key,
     generate_id,
+    keyword,
 )
 from learnings.signs.backlog.nodes import Node
 from learnings.signs.backlog.outline import LIST_KEY, Outline
@@ -188,7 +189,7 @@ def _expected(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
     content = entry.content | {"extra": dict(entry.extra)}
     for key, value in _as_read(fields).items():
         if key in ("status", "confidence"):
-            content[key] = value.lower()
+            content[key] = keyword(value)
         elif key in TEXT_FIELDS or (key == "source" and isinstance(value, dict)):
             content[key] = value
         else:

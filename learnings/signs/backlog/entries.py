@@ -79,6 +79,11 @@ class EditError(ValueError):
         self.key = key
 
 
+def keyword(text: str) -> str:
+    """A status or a confidence, however it was typed."""
+    return unicodedata.normalize("NFKC", text).lower().rstrip(".,;")
+
+
 def generate_id(title: str, taken: Container[str]) -> str:
     return next(name for name in candidate_ids(slug(title)) if name not in taken)
 
@@ -90,7 +95,7 @@ def candidate_ids(stem: str) -> Iterator[str]:
 
 def slug(title: str) -> str:
     """Letters of any script are kept; a title that has none is named by its hash."""
-    letters = unicodedata.normalize("NFKD", title).lower()
+    letters = re.sub("[\u2010-\u2015]", "-", unicodedata.normalize("NFKD", title).lower())
     letters = unicodedata.normalize("NFC", re.sub("(?<=[a-z])[\u0300-\u036f]+", "", letters))
     kept = "".join(char for char in letters if char.isspace() or char == "-" or _is_word_part(char))
     stem = "-".join(kept.replace("-", " ").split())[:MAX_ID_LENGTH].rstrip("-")

@@ -9,7 +9,7 @@ import yaml
 
 from core.text import limits
 from learnings.signs.backlog.entries import FIELDS
-from learnings.signs.backlog.source import Source
+from learnings.signs.backlog.source import Source, join_pairs
 
 LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 PLAIN, MAPPING, SEQUENCE, ALIAS = "", "mapping", "sequence", "alias"
@@ -87,7 +87,7 @@ class Composer:
         for event in iter(LOADER(text).get_event, None):
             kind = type(event)
             if kind is yaml.ScalarEvent:
-                node = self._scalar(event, offset)
+                node = self._scalar(event, offset, stack[-1].node)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 stack.append(self._open(event, offset, len(stack)))
                 continue
@@ -100,7 +100,7 @@ class Composer:
             self._attach(node, stack[-1])
         return stack[0].children
 
-    def _scalar(self, event: Any, offset: int) -> Node:
+    def _scalar(self, event: Any, offset: int, parent: Node) -> Node:
         start, end = offset + event.start_mark.index, offset + event.end_mark.index
         style = event.style or PLAIN
         if event.tag:
@@ -108,10 +108,14 @@ class Composer:
         if style in BLOCK_STYLES:
             text = self.source.text
             end = text.index("\n", start + len(text[start:end].rstrip(" \n")))
-        elif style and swallows_fields(self.source, start, end):
+        elif style and not parent.flow and swallows_fields(self.source, start, end):
             raise NotYaml("A quote is not closed.")
-        is_null = not style and event.value in NULLS
-        node = Node(style, start, end, "" if is_null else self.source.restore(event.value).strip())
+        value = join_pairs(event.value) if style == '"' else event.value
+        if value != event.value:
+            self.source.pairs_at.add(start)
+        node = Node(
+            style, start, end, "" if not style and value in NULLS else self.source.restore(value).strip()
+        )
         node.size += len(event.value) // CHARACTERS_PER_NODE
         if event.anchor:
             self._anchors[event.anchor] = node

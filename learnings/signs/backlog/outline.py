@@ -11,6 +11,7 @@ from learnings.signs.backlog.source import Source
 
 LIST_KEY = "learnings"
 PROSE_FIELDS = ("title", "problem", "solution")
+OPENING_KEYS = ("id", "status", "title")
 DASH = re.compile(r"[ \t]*-(?:[ \t]|$)")
 LONGEST_ENTRY = 16  # In keys: how far to look for the rest of an entry that has lost its dash.
 
@@ -126,12 +127,16 @@ def lost_dashes(keys: list[str]) -> list[int]:
     places: list[int] = []
     seen: set[str] = set()
     for place, key in enumerate(keys):
-        repeats = key in seen and key in FIELDS
-        if repeats and is_whole(seen) and is_whole(set(keys[place : place + LONGEST_ENTRY])):
+        restarts = key in seen and key in OPENING_KEYS
+        if restarts and is_whole(seen) and is_whole(_until_repeat(keys[place : place + LONGEST_ENTRY])):
             places.append(place)
             seen = set()
         seen.add(key)
     return places
+
+
+def _until_repeat(keys: list[str]) -> list[str]:
+    return keys[: keys.index(keys[0], 1)] if keys[0] in keys[1:] else keys
 
 
 def is_whole(keys: Container[str | None]) -> bool:

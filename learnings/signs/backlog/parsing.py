@@ -84,6 +84,8 @@ def _character_faults(source: Source) -> Iterator[Problem]:
     if not is_yaml_encoding(source.decoded):
         name = source.decoded.encoding.upper().replace("CP", "Windows-")
         yield Problem(None, f"The file is saved as {name}. It was read, but other tools expect UTF-8.")
+    for offset in source.pairs_at:
+        yield Problem(source.line_at(offset), "YAML rejects JSON's two-part `\\u` escapes. They were read.")
     if UNPRINTABLE.search(source.decoded.text):
         line = next(n for n, (text, _) in enumerate(source.file_lines, 1) if UNPRINTABLE.search(text))
         yield Problem(

@@ -16,10 +16,11 @@ from learnings.signs.backlog.entries import (
     Entry,
     Fragment,
     candidate_ids,
+    keyword,
     slug,
 )
 from learnings.signs.backlog.nodes import NULLS, PLAIN, Node, mapping_value
-from learnings.signs.backlog.outline import PROSE_FIELDS, Item, Outline
+from learnings.signs.backlog.outline import PROSE_FIELDS, Item, Outline, is_whole
 from learnings.signs.backlog.parsing import Unreadable, parse
 from learnings.signs.backlog.scalars import is_retyped
 from learnings.signs.backlog.source import Source
@@ -49,7 +50,7 @@ def backlog_of(outline: Outline) -> Backlog:
         )
         for node in mistyped_fields(outline)
     ]
-    problems = list(faults)
+    problems = faults + list(_header_warnings(outline))
     for item, entry in zip(outline.items, entries, strict=True):
         problems += _entry_warnings(source, item, entry)
     problems = sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0)
@@ -119,12 +120,12 @@ def _entries(outline: Outline) -> list[Entry]:
         origin = item.node.value.get("source") or {}
         if not isinstance(origin, dict):
             extra["source"], origin = origin, {}
-        confidence = fields["confidence"].lower()
+        confidence = keyword(fields["confidence"])
         entry = Entry(
             id=name,
             id_generated=not fields["id"],
             occurrence=seen[name],
-            status=fields["status"].lower() or "pending",
+            status=keyword(fields["status"]) or "pending",
             title=fields["title"],
             problem=fields["problem"],
             solution=fields["solution"],
@@ -185,6 +186,14 @@ def _repeated_keys(source: Source, members: Sequence[Node]) -> list[Problem]:
     return problems
 
 
+def _header_warnings(outline: Outline) -> Iterator[Problem]:
+    for node in outline.header:
+        values = node.value if isinstance(node.value, list) else []
+        if any(isinstance(value, dict) and is_whole(value) for value in values):
+            message = f"The entries under `{node.key}:` are not part of `learnings:`, so they are not listed."
+            yield Problem(outline.source.line_at(node.key_start), message)
+
+
 def _entry_warnings(source: Source, item: Item, entry: Entry) -> Iterator[Problem]:
     members = {node.key: node for node in item.node.children}
 
@@ -198,7 +207,7 @@ def _entry_warnings(source: Source, item: Item, entry: Entry) -> Iterator[Proble
             "status", f"`{entry.status}` is not one of {', '.join(STATUSES)}. The sign is never applied."
         )
     confidence = str(item.node.value.get("confidence", ""))
-    if confidence and confidence.lower() not in CONFIDENCES:
+    if confidence and keyword(confidence) not in CONFIDENCES:
         yield at(
             "confidence", f"`{confidence}` is not one of {', '.join(CONFIDENCES)}. It was read as medium."
         )

@@ -8,7 +8,7 @@ from learnings.signs.backlog.intent import text_meant
 from learnings.signs.backlog.nodes import MAPPING, PLAIN, SEQUENCE, Composer, Node, NotYaml, mapping_value
 from learnings.signs.backlog.outline import LIST_KEY, PROSE_FIELDS, Item, Outline, is_misread, lost_dashes
 from learnings.signs.backlog.scanning import EntrySpan, Scanner, Span, shape_of
-from learnings.signs.backlog.source import Source
+from learnings.signs.backlog.source import Source, is_blank_or_comment
 
 FLOW_LIST = re.compile(rf"""["']?{LIST_KEY}["']?\s*:\s*\[""")
 FLOW_ENTRY = re.compile(rf"""\{{\s*["']?(?:{"|".join(TEXT_FIELDS)})["']?\s*:""")
@@ -210,7 +210,7 @@ class _Recovery:
         """The keys that `rows` hold, or none if they hold anything else."""
         spans: list[Span] = []
         for row in rows:
-            if (spans and row < spans[-1].rows.stop) or self.scanner.next_content(row) != row:
+            if (spans and row < spans[-1].rows.stop) or is_blank_or_comment(self.source.lines[row]):
                 continue
             line = shape_of(self.source.lines[row])
             span = self.scanner.span(row, line)

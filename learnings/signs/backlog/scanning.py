@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from learnings.signs.backlog.entries import FIELDS
 from learnings.signs.backlog.nodes import QUOTES, swallows_fields
@@ -16,12 +17,13 @@ SHAPE = re.compile(
 )
 PROPERTIES = r"(?:(?:&|!!)[\w-]+(?:[ \t]+|$))*"
 BLOCK_HEADER = re.compile(rf"{PROPERTIES}[|>](?:[+-]?[1-9]?|[1-9][+-])(?P<comment>[ \t]+#.*|[ \t]*)$")
+STATED_INDENT = re.compile(r"[|>][+-]?([1-9])")
 NO_VALUE = re.compile(rf"{PROPERTIES}(?:#.*)?$")
 QUOTED = re.compile(r"""(?:'(?:[^']|'')*+'|"(?:[^"\\]|\\[\s\S])*+")(?=[ \t]*\n|[ \t]+#)""")
 DOCUMENT_MARK = re.compile(r"(?:---|\.\.\.)(?:[ \t]+#.*|[ \t]*)$|%(?:YAML|TAG) ")
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Line:
     """`column` is where the key starts, after any dash, and `rest` what follows the key."""
 
@@ -58,6 +60,7 @@ class EntrySpan:
     spans: list[Span] = field(default_factory=list)
 
 
+@lru_cache(maxsize=128)  # Each line is looked at several times, and many lines repeat.
 def shape_of(text: str) -> Line:
     found = SHAPE.match(text)
     assert found  # Every part is optional.
@@ -106,16 +109,17 @@ class Scanner:
 
     def _entry(self, row: int, line: Line) -> EntrySpan:
         entry = EntrySpan(row, line.indent, line.column if line.key else None, [self.span(row, line)])
-        resumes = row
+        known_until, goes_on = row, False
         while (row := self.next_content(entry.spans[-1].rows.stop)) < len(self.lines):
             line = shape_of(self.lines[row])
             if self._ends_entry(row, line, entry):
                 break
             outside = line.indent == 0 and line.key not in FIELDS
-            if outside and row >= resumes:
-                resumes = self._row_resuming(entry, row)
-                if resumes == row and line.key:
-                    break
+            if outside and row >= known_until:
+                known_until, goes_on = self._look_for_field(entry, row)
+            # Unindented text is no top-level key if the entry's fields go on below it.
+            if outside and line.key and not goes_on:
+                break
             if outside or line.dash:
                 entry.spans.append(Span(line, range(row, row + 1), stray=True))
                 continue
@@ -148,15 +152,15 @@ class Scanner:
         following = shape_of(self.lines[below] if below < len(self.lines) else "")
         return following.key in FIELDS and not following.dash and following.column != entry.key_column
 
-    def _row_resuming(self, entry: EntrySpan, start: int) -> int:
-        """Unindented text is no top-level key if the entry's fields go on below it. Else gives `start`."""
+    def _look_for_field(self, entry: EntrySpan, start: int) -> tuple[int, bool]:
+        """The row of the entry's next field and True, or else the row where the search ended."""
         for row in range(start + 1, len(self.lines)):
             line = shape_of(self.lines[row])
             if line.key == LIST_KEY or (line.dash and line.key in FIELDS):
-                break
+                return row, False
             if line.key in FIELDS and line.column == entry.key_column:
-                return row
-        return start
+                return row, True
+        return len(self.lines), False
 
     def _value_stop(self, first: int, head: Line) -> int:
         """The row after the last one of the value that `head` starts."""
@@ -166,7 +170,7 @@ class Scanner:
         previous, list_column, lists_entries = head, None, False
         while (row := self.next_content(stop)) < len(self.lines):
             line = shape_of(self.lines[row])
-            is_entry = self._starts_whole_entry(row, line)
+            is_entry = line.indent >= head.column and self._starts_whole_entry(row, line)
             if list_column is not None and line.indent < list_column + (not line.dash):
                 list_column = None
             if line.dash and list_column is None and previous.has_no_value and line.indent >= previous.column:
@@ -183,8 +187,8 @@ class Scanner:
         keys, line = [first.key], first
         while len(keys) < LONGEST_ENTRY and not is_whole(keys):
             row = self.next_content(self._scalar_stop(row, line))
-            line = shape_of(self.lines[row] if row < len(self.lines) else "")
-            if line.indent < first.column:
+            line = shape_of(self.lines[row] if row < len(self.lines) else "-")
+            if line.indent < first.column and (line.dash or line.key):
                 break
             keys.append(line.key or "" if line.indent == first.column else "")
         return is_whole(keys)
@@ -192,7 +196,9 @@ class Scanner:
     def _scalar_stop(self, row: int, line: Line) -> int:
         """Steps over block text and quoted text, in which nothing is a key or an entry."""
         if line.opens_block:
-            return self.block_stop(row + 1, line.column if line.key else line.indent)
+            column = line.column if line.key else line.indent
+            stated = STATED_INDENT.match(line.rest)
+            return self.block_stop(row + 1, column, column + int(stated[1]) if stated else 0)
         if line.rest[:1] in QUOTES:
             start = self.source.end_of(row) - len(line.rest)
             quoted = QUOTED.match(self.source.text, start)
@@ -200,8 +206,8 @@ class Scanner:
                 return self.source.row_at(quoted.end()) + 1
         return row + 1
 
-    def block_stop(self, start: int, key_column: int) -> int:
-        stop, text_column = start, 0
+    def block_stop(self, start: int, key_column: int, text_column: int = 0) -> int:
+        stop = start
         for row in range(start, len(self.lines)):
             text = self.lines[row]
             if is_blank(text):

@@ -12,6 +12,10 @@ LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
 # What YAML forbids, or takes for a line break where editors and git do not.
 UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 PRIVATE_PLANE = 0x100000
+# JSON writes an emoji as two escapes, which YAML rejects. Their backslashes get stand-ins too.
+ESCAPED_PAIR = re.compile(r"\\(ud[89ab][0-9a-f]{2})\\(ud[c-f][0-9a-f]{2})", re.I)
+BACKSLASH = chr(PRIVATE_PLANE + ord("\\"))
+HIDDEN_PAIR = re.compile(f"{BACKSLASH}u([0-9a-f]{{4}}){BACKSLASH}u([0-9a-f]{{4}})", re.I)
 
 
 class Splice(NamedTuple):
@@ -40,8 +44,13 @@ class Source:
         if unprintable:
             stand_ins = {original: stand_in for stand_in, original in self._originals.items()}
             self.lines = [line.translate(stand_ins) for line in self.lines]
+        if ESCAPED_PAIR.search(decoded.text):
+            self._originals[ord(BACKSLASH)] = ord("\\")
+            self.lines = [ESCAPED_PAIR.sub(rf"{BACKSLASH}\1{BACKSLASH}\2", line) for line in self.lines]
         if tab_width:
             self.lines = [_expand_leading_tabs(line, tab_width) for line in self.lines]
+        self.pairs_at: set[int] = set()
+        """Where the parser met quoted text with such a pair."""
         self.text = "".join(line + "\n" for line in self.lines)
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
 
@@ -67,6 +76,9 @@ class Source:
 
     def has_unprintable(self, start: int, end: int) -> bool:
         return bool(self._originals) and any(ord(char) in self._originals for char in self.text[start:end])
+
+    def is_shown_twice(self, row: int) -> bool:
+        return self.origins.count(self.origins[row]) > 1
 
     def as_in_file(self, rows: Iterable[int]) -> str:
         return storable("".join(self.file_lines[self.origins[row]][0] + "\n" for row in rows))
@@ -98,6 +110,12 @@ class Source:
             column = len(self.file_lines[origin][0]) - (self.end_of(row) - offset)
             offsets.append(line_starts[origin] + (max(0, column) if offset > self.starts[row] else 0))
         return offsets[0], offsets[1]
+
+
+def join_pairs(double_quoted: str) -> str:
+    return HIDDEN_PAIR.sub(
+        lambda pair: bytes.fromhex(pair[1] + pair[2]).decode("utf-16-be", "replace"), double_quoted
+    )
 
 
 def indent_of(line: str) -> int:

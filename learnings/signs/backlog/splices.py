@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from learnings.signs.backlog.nodes import BLOCK_STYLES, Node
@@ -36,12 +37,12 @@ class Splicer:
         return splices
 
     def add_keys(self, mapping: Node, fields: Fields) -> Splice:
-        """After the mapping's last key, where they cannot come between a key and its content."""
+        """Where they cannot come between a key and its content."""
         if mapping.flow:
             pairs = [f"{self.writer.quoted(key)}: {self.writer.flow(value)}" for key, value in fields.items()]
             return self._append_in_brackets(mapping, pairs)
         column = self.source.column_at(mapping.children[0].key_start if mapping.children else mapping.start)
-        row = self.source.row_at(mapping.end)
+        row = self._row_for_keys(mapping)
         return self._below(row, self.writer.members(fields, column, blocks=self._fits_block(row, column)))
 
     def add_header(self, fields: Fields) -> Splice:
@@ -82,6 +83,14 @@ class Splicer:
             return [self._entries_below(last_list.end, source.column_at(last_list.start), entries)]
         empty_value = Splice(self._after_colon(last_list), last_list.end, "")
         return [empty_value, self._entries_below(last_list.end, column, entries)]
+
+    def _row_for_keys(self, entry: Node) -> int:
+        """Its last, unless that is damaged and may claim what follows, or serves both sides of a conflict."""
+        source = self.source
+        early = takewhile(lambda node: node.value and not node.damaged, entry.children)
+        ends = [node.end for node in early] + [entry.end]
+        rows = [source.row_at(end) for end in (ends if entry.damaged else ends[::-1])]
+        return next((row for row in rows if not source.is_shown_twice(row)), rows[0])
 
     def _new_list(self, entries: Sequence[Fields]) -> Splice:
         root = self.outline.root

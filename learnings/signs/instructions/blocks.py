@@ -1,6 +1,7 @@
 """Finds the signs in an instruction file, with Signbook's markers or without."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -59,7 +60,7 @@ def find_blocks(document: Document) -> list[Block]:
 
 
 def _bare(title: str) -> str:
-    return "".join(re.sub(r"[`\\]", "", title).casefold().split())
+    return "".join(re.sub(r"[`\\]", "", unicodedata.normalize("NFKC", title)).casefold().split())
 
 
 def _is_signs(heading: Heading) -> bool:

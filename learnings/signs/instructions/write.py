@@ -72,9 +72,7 @@ def add_sign(data: bytes | None, sign: SignText) -> bytes:
     row = _insertion_row(file.document, file.blocks)
     if row and (new[0] != SIGNS_HEADING_LINE or not file.document.is_blank(row - 1)):
         new = ["", *new]
-    result = _File(
-        file.encoded([*file.lines[:row], *(line + file.newline for line in new), *file.lines[row:]])
-    )
+    result = file.with_inserted(row, new)
     added = find_block(result.blocks, sign.ref, sign.title)
     if not added or not _differ_only_by(result, file, range(row, row + len(new)), added):
         raise InstructionsError(
@@ -108,6 +106,13 @@ class _File:
         self.lines: list[str] = LINE.findall(self.decoded.text)
         self.document = Document(normalized(self.decoded.text))
         self.blocks = find_blocks(self.document)
+
+    def with_inserted(self, row: int, texts: list[str]) -> "_File":
+        above, below = self.lines[:row], self.lines[row:]
+        # Where line ends are mixed, a lone CR and a lone LF must not meet and become one.
+        seam = "".join(above[-1:])[-1:] + self.newline + "".join(below[:1])[:1]
+        newline = "\r\n" if "\r\n" in seam else self.newline
+        return _File(self.encoded([*above, *(text + newline for text in texts), *below]))
 
     def encoded(self, lines: list[str]) -> bytes:
         """A file that had no final line end still has none."""

@@ -44,8 +44,13 @@ def test_a_value_is_replaced_in_place(old, value, new):
 
 
 def test_a_new_key_goes_after_the_entrys_last_line():
-    top = TOP + "    source:\n    by: auto\n      tool: Bash\n"
+    top = TOP + "    source:\n      tool: Bash\n"
     assert edited(top + "  # B\n" + BOTTOM, {A: {"why": "Old"}}) == top + "    why: Old\n  # B\n" + BOTTOM
+
+
+def test_a_new_key_keeps_clear_of_damage():
+    damage = "    source:\n    by: auto\n      tool: Bash\n  tags:\n"
+    assert edited(TOP + damage, {A: {"why": "Old"}}) == TOP + "    why: Old\n" + damage
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
@@ -100,6 +105,17 @@ def test_an_addition_joins_the_last_list_at_its_indentation():
 def test_an_addition_stays_out_of_a_conflict():
     text = "learnings:\n<<<<<<< HEAD\n  - id: a\n=======\n  - id: b\n>>>>>>> topic\n"
     assert edited(text, {}, [NEW]) == text + render_entry(NEW)
+
+
+def test_a_new_key_stays_on_its_own_side_of_a_conflict():
+    ours, rest = "learnings:\n<<<<<<< HEAD\n  - id: a\n", "=======\n  - id: b\n>>>>>>> x\n    title: Shared\n"
+    assert edited(ours + rest, {A: {"why": "Old"}}) == ours + "    why: Old\n" + rest
+
+
+def test_text_cannot_change_which_encoding_the_file_is_taken_for():
+    data = edit_backlog((TOP + "    title: Café\n").encode("cp1252"), {A: {"problem": "Shown as Ã©"}})
+    (entry,) = read_backlog(data).entries
+    assert (entry.title, entry.problem) == ("Café", "Shown as Ã©")
 
 
 @pytest.mark.parametrize("indent", [None, 2])

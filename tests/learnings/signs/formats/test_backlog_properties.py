@@ -177,6 +177,25 @@ def test_a_repair_keeps_every_entry_and_comment(backlog):
         assert after.count(kept) == before.count(kept)
 
 
+@given(backlogs(), st.data())
+def test_a_broken_entry_costs_no_other(backlog, data):
+    place = data.draw(st.integers(0, len(backlog.meant) - 1))
+    text = backlog.parts[2 * place + 1]
+    cut = data.draw(st.integers(0, len(text) - 1))
+    backlog.parts[2 * place + 1] = text[:cut] + data.draw(st.sampled_from([*PIECES, "[", "{"])) + text[cut:]
+    read = said(read_backlog("".join(backlog.parts).encode()).entries)
+    above, below = backlog.meant[:place], backlog.meant[place + 1 :]
+    assert (read[: len(above)], read[len(read) - len(below) :]) == (above, below)
+
+
+@given(st.lists(ANY_TEXT, min_size=2, max_size=2), st.sampled_from([None, "'", '"', "|", ">"]), st.booleans())
+def test_what_pyyaml_writes_is_read_as_pyyaml_reads_it(texts, style, flow):
+    entries = [{"id": "a", "problem": text.replace("\0", "")} for text in texts]
+    data = yaml.dump({"learnings": entries}, default_style=style, default_flow_style=flow, width=30).encode()
+    problems = [entry.problem for entry in read_backlog(data).entries]
+    assert problems == [entry["problem"].strip() for entry in entries]
+
+
 @given(mangled())
 def test_whatever_the_damage_a_change_is_exact_or_refused(data):
     entries, expected = read_backlog(data).entries, contents(data)

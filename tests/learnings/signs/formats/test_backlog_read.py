@@ -1,8 +1,10 @@
 import json
 
 import pytest
+import yaml
 
 from core.text import limits
+from learnings.signs.backlog import nodes
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.backlog.read import read_backlog
 
@@ -90,6 +92,8 @@ def test_text_is_not_retyped(typed):
         ('"It said "no" twice"', 'It said "no" twice'),
         ('"this" and "that"', '"this" and "that"'),
         ('"C:\\Users\\dev"', "C:\\Users\\dev"),
+        ('"Hot \\ud83d\\udd25"', "Hot 🔥"),
+        ("Typed: \\ud83d\\udd25", "Typed: \\ud83d\\udd25"),
         ('"Never closed', "Never closed"),
         ("|\n      First\nFlush left: too\n- and a bullet", "First\nFlush left: too\n- and a bullet"),
         ("|\n    Level with its key", "Level with its key"),
@@ -151,6 +155,31 @@ def test_a_slip_in_one_line_changes_nothing_that_is_read(right, wrong):
     (one,), backlog = between_others(entry("a").replace(right, wrong))
     assert one.content == read(HEAD + entry("a")).entries[0].content
     assert backlog.repairable
+
+
+@pytest.mark.parametrize("opener", ["    source:\n", "    tags:\n    - one\n"])
+def test_an_entry_that_landed_in_a_nested_list_is_still_an_entry(opener):
+    entries, _ = between_others(entry("a") + opener + entry("b", indent=4))
+    assert [one.id for one in entries] == ["a", "b"]
+
+
+def test_entries_kept_under_another_key_are_pointed_out():
+    backlog = read(HEAD + entry("a") + "    replaces:\n" + entry("b", indent=6) + "archive:\n" + entry("c"))
+    assert (ids(backlog), [problem.line for problem in backlog.problems]) == (["a"], [16])
+
+
+@pytest.mark.parametrize("typed", ["Applied", "applied.", "\uff41pplied"])
+def test_a_status_is_understood_however_it_is_typed(typed):
+    assert read(HEAD + entry("a", status=typed)).entries[0].status == "applied"
+
+
+def test_the_pure_python_parser_reads_the_same(monkeypatch):
+    text = (
+        HEAD + entry("a", title="🔥 é", problem="|\n      é\n") + entry("b", 0, title="a: b", problem="'x'")
+    )
+    expected = read(text)
+    monkeypatch.setattr(nodes, "LOADER", yaml.SafeLoader)
+    assert read(text) == expected
 
 
 def test_repeats_are_reported_by_line():

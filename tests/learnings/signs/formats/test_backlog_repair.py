@@ -30,6 +30,7 @@ TOP = "learnings:\n  - id: a\n"
         ('{"learnings": [{"id": 1.10}]}', '{"learnings": [{"id": "1.10"}]}'),
         ('{"version": 1, "learnings": [{"id": "a"} {"id": "b"}]}', "version: 1\n" + TOP + "  - id: b\n"),
         (TOP + "    title: \x1b[0m\n", TOP + '    title: "\\u001b[0m"\n'),
+        (TOP + '    title: "\\ud83d\\udd25"\n', TOP + "    title: 🔥\n"),
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
