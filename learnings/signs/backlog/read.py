@@ -200,6 +200,9 @@ def _entry_warnings(source: Source, item: Item, entry: Entry) -> Iterator[Proble
     def at(key: str, message: str) -> Problem:
         return Problem(source.line_at(members[key].key_start) if key in members else entry.line, message)
 
+    for key in entry.extra:
+        if key not in FIELDS and key.lower() in FIELDS:
+            yield at(key, f"`{key}` was kept as an extra key. The field is written `{key.lower()}`.")
     if entry.occurrence > 1:
         yield at("id", f"The id `{entry.id}` is used more than once. Each entry was kept.")
     if entry.status not in STATUSES:

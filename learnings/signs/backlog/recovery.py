@@ -11,6 +11,7 @@ from learnings.signs.backlog.scanning import EntrySpan, Scanner, Span, shape_of
 from learnings.signs.backlog.source import Source, is_blank_or_comment
 
 FLOW_LIST = re.compile(rf"""["']?{LIST_KEY}["']?\s*:\s*\[""")
+FLOW_LIST_END = re.compile(r"\]\s*,")
 FLOW_ENTRY = re.compile(rf"""\{{\s*["']?(?:{"|".join(TEXT_FIELDS)})["']?\s*:""")
 FLOW_PUNCTUATION = " \t\n,[]{}"
 
@@ -62,7 +63,12 @@ class _Recovery:
             self.outline.header += top.children
         else:
             self.outline.fragments.append((start, opening.start()))
-        node = Node(SEQUENCE, opening.end() - 1, len(text.rstrip()), [], flow=True, damaged=True)
+        end = len(text.rstrip())
+        closing = FLOW_LIST_END.search(text, max(opening.end(), text.rfind("]")))
+        if closing and (bottom := self._parsed("{" + text[closing.end() :], closing.end() - 1)):
+            self.outline.header += bottom.children
+            end = closing.start() + 1
+        node = Node(SEQUENCE, opening.end() - 1, end, [], flow=True, damaged=True)
         node.key, node.key_start = LIST_KEY, opening.start()
         self.outline.lists.append(node)
         self._add_flow_entries(node.start, node.end)

@@ -260,6 +260,16 @@ def test_one_broken_json_entry_costs_no_other():
     assert (ids(backlog), len(backlog.fragments)) == (["b"], 1)
 
 
+def test_keys_after_a_broken_json_list_are_read():
+    backlog = read('{"learnings": [{"id": "a"} {"id": "b"}],\n"version": 1}')
+    assert (ids(backlog), backlog.header, backlog.fragments) == (["a", "b"], {"version": "1"}, [])
+
+
+def test_a_field_in_the_wrong_case_is_pointed_out():
+    (problem,) = read(HEAD + entry("a", Confidence="high")).problems
+    assert (problem.line, "`confidence`" in problem.message) == (8, True)
+
+
 @pytest.mark.parametrize("damage", ["", entry("c", problem="a: b")], ids=["valid", "damaged"])
 def test_anchors_and_merge_keys_are_followed(damage):
     text = "base: &base\n  target: api/CLAUDE.md\n  status: approved\n" + HEAD
