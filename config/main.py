@@ -29,6 +29,8 @@ COMMANDS = {
     "sync": Listed("core.repos.commands:sync", "Read repositories now."),
     "check": Listed("dashboard.check:check", "Read one file and report its problems.", needs_database=False),
     "stats": Listed("claudestep.commands:stats", "Show the progress and cost of projects."),
+    "records": Listed("learnings.recorder.commands.records:records", "Record, resolve and list failures."),
+    "patterns": Listed("learnings.recorder.commands.patterns:patterns", "Rank, curate and share patterns."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
 }

@@ -14,7 +14,14 @@ FOR_MEMBERS: dict[str, list[Entry]] = {
         ("Repositories", "source", "admin:repos_repository_changelist", "/repositories/", "/repos/"),
     ],
     "Signs": [],
-    "Failures": [],
+    "Failures": [
+        ("Patterns", "bug_report", "recorder:patterns"),
+        ("Cascades", "crisis_alert", "recorder:cascades"),
+        ("Unclassified", "inbox", "recorder:unclassified"),
+        ("Records", "receipt_long", "admin:recorder_record_changelist", "/records/"),
+        ("Epics", "flag", "recorder:epics"),
+        ("Sharing", "share", "recorder:sharing"),
+    ],
     "Cost and progress": [
         ("Projects", "checklist", "admin:claudestep_project_changelist", "/projects/"),
         ("Tasks", "task_alt", "admin:claudestep_task_changelist"),

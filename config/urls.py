@@ -10,5 +10,6 @@ urlpatterns = [
     path("", include("core.accounts.urls")),
     path("", include("core.repos.urls")),
     path("", include("claudestep.urls")),
+    path("", include("learnings.recorder.urls")),
     path("", admin.site.urls),
 ]

@@ -11,10 +11,12 @@ from core.terminal import json_option, print_json, say
 from core.text import limits
 from core.text.problems import Checked, Problem, describe
 from core.text.wording import count
+from learnings.recorder.formats.check import check_records
 
 # Each returns None for content that is not in its format. The first to answer wins.
 FORMATS: list[Callable[[bytes], Checked | None]] = [
     check_metadata,
+    check_records,
 ]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from uuid import UUID
 
 import pytest
 from django.apps import apps
@@ -29,6 +30,11 @@ PARAMETERS = {
     "name": lambda repository: repository.name,
     "job_id": lambda repository: Job.objects.filter(key=repository.job_key).first().pk,
     "project_id": lambda repository: repository.projects.first().pk,
+    "pattern_id": lambda repository: repository.patterns.order_by("-occurrences").first().pk,
+    "cascade_id": lambda repository: repository.cascades.first().pk,
+    "record_id": lambda repository: repository.records.last().record_id,
+    "epic_id": lambda repository: "4",
+    "origin": lambda repository: UUID(int=1),
     "token_id": lambda repository: 1,
     "code": lambda repository: "guess",
     "id": lambda repository: User.objects.first().pk,

@@ -8,5 +8,5 @@ class RecorderConfig(AppConfig):
     verbose_name = "Failures"
 
     def ready(self) -> None:
-        for registers_itself in ("sync", "publishing"):
+        for registers_itself in ("sync", "publishing", "views.settings"):
             import_module(f"{self.name}.{registers_itself}")

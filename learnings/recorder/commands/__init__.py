@@ -1,0 +1,1 @@
+"""`signbook records` and `signbook patterns`."""

@@ -1,0 +1,31 @@
+from django.urls import path
+
+from learnings.recorder.views import cascades, epics, patterns, records, settings, sharing
+
+app_name = "recorder"
+
+PATTERN = "patterns/<int:pattern_id>/"
+RECORD = "records/<str:name>/<str:record_id>/"
+
+urlpatterns = [
+    path("patterns/", patterns.pattern_list, name="patterns"),
+    path("patterns/merge/", patterns.merge, name="merge"),
+    path(PATTERN, patterns.pattern_page, name="pattern"),
+    path(f"{PATTERN}describe/", patterns.describe, name="describe"),
+    path(f"{PATTERN}mute/", patterns.mute, name="mute"),
+    path(f"{PATTERN}split/", patterns.split, name="split"),
+    path("unclassified/", records.unclassified, name="unclassified"),
+    path(RECORD, records.record_page, name="record"),
+    path(f"{RECORD}classify/", records.classify, name="classify"),
+    path(f"{RECORD}resolve/", records.resolve, name="resolve"),
+    path("cascades/", cascades.cascade_list, name="cascades"),
+    path("cascades/<int:cascade_id>/", cascades.cascade_page, name="cascade"),
+    path("cascades/<int:cascade_id>/dismiss/", cascades.dismiss, name="dismiss"),
+    path("epics/", epics.epic_list, name="epics"),
+    path("epics/<str:name>/<path:epic_id>/", epics.epic_page, name="epic"),
+    path("sharing/", sharing.sharing_page, name="sharing"),
+    path("sharing/<str:name>/export/", sharing.export, name="export"),
+    path("sharing/<str:name>/import/", sharing.import_files, name="import"),
+    path("sharing/<str:name>/forget/<uuid:origin>/", sharing.forget, name="forget"),
+    path("repositories/<str:name>/recorder/", settings.settings_page, name="settings"),
+]

@@ -1,0 +1,127 @@
+from django.contrib import messages
+from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST, require_safe
+
+from core.accounts.actors import actor_of
+from core.errors import Refused
+from core.pages.forms import require_valid
+from core.pages.rendering import render_page
+from core.repos.queries import visible_repositories
+from core.text.wording import count
+from learnings.recorder import curation, lessons, queries, relatives, trends
+from learnings.recorder.fixes import attempts_in, known_fixes
+from learnings.recorder.forms import ClassificationForm, PatternFilter
+from learnings.recorder.models import Cascade, Pattern
+from learnings.recorder.views.lists import filtered_repositories, list_context, page_of
+
+
+@require_safe
+def pattern_list(request: HttpRequest) -> HttpResponse:
+    form = PatternFilter(request.GET)
+    require_valid(form)
+    asked = form.cleaned_data
+    found = queries.search_patterns(
+        filtered_repositories(request),
+        text=asked["q"],
+        category=asked["category"],
+        state=asked["state"],
+        order=asked["order"],
+    )
+    page = page_of(request, found)
+    context = {"form": form, "rows": _rows(request, list(page)), "is_filtered": any(request.GET.values())}
+    return render_page(request, "recorder/patterns.html", list_context(request, "Patterns", page) | context)
+
+
+@require_safe
+def pattern_page(request: HttpRequest, pattern_id: int) -> HttpResponse:
+    visible, pattern = visible_repositories(request), _find(request, pattern_id)
+    if pattern.pk != pattern_id:
+        return redirect(pattern)
+    records = pattern.records.select_related("repository").order_by("-created_at", "-pk")
+    by_fingerprint = dict(pattern.records.values_list("fingerprint").annotate(Count("pk")))
+    keys = {key.digest: key for key in pattern.keys.order_by("pk")}
+    context = {
+        "title": "Pattern",
+        "pattern": pattern,
+        "page": page_of(request, records, 15),
+        "latest": records.first(),
+        "totals": pattern.records.aggregate(resolved=Count("fixed_at")),
+        "history": trends.history_chart(pattern),
+        "fixes": known_fixes(pattern, visible)[:10],
+        "attempts": attempts_in(pattern.records.all())[:10],
+        "keys": [(key, by_fingerprint.get(digest, 0)) for digest, key in keys.items()],
+        "strays": sum(records for digest, records in by_fingerprint.items() if digest not in keys),
+        "relatives": relatives.relatives_of(pattern, visible).select_related("repository"),
+        "imported": relatives.imported_relatives(pattern, visible),
+        "cascades": pattern.cascades.filter(cleared_at=None).order_by("-opened_at")[:3],
+        "can_split": actor_of(request).can_review and pattern.occurrences > 1,
+        "panels": lessons.panels(request, pattern),
+        "form": ClassificationForm.of_pattern(pattern),
+    }
+    return render_page(request, "recorder/pattern.html", context)
+
+
+@require_POST
+def describe(request: HttpRequest, pattern_id: int) -> HttpResponse:
+    pattern, form = _find(request, pattern_id), ClassificationForm(request.POST)
+    require_valid(form)
+    curation.describe(pattern, form.classification(), by=actor_of(request))
+    messages.success(request, "Saved the pattern.")
+    return redirect(pattern)
+
+
+@require_POST
+def mute(request: HttpRequest, pattern_id: int) -> HttpResponse:
+    pattern = _find(request, pattern_id)
+    curation.set_muted(pattern, "unmute" not in request.POST, by=actor_of(request))
+    return redirect(pattern)
+
+
+@require_POST
+def merge(request: HttpRequest) -> HttpResponse:
+    """Into the named pattern with the most failures."""
+    chosen = [_find(request, int(key)) for key in request.POST.getlist("pattern") if key.isdecimal()]
+    if not chosen:
+        raise Refused("Choose at least two patterns to merge.")
+    target = max(chosen, key=lambda pattern: (bool(pattern.name), pattern.occurrences))
+    curation.merge(target, chosen, by=actor_of(request))
+    messages.success(request, f"Merged {count(len(chosen), 'pattern')}. Their future failures come here too.")
+    return redirect(target)
+
+
+@require_POST
+def split(request: HttpRequest, pattern_id: int) -> HttpResponse:
+    branch = curation.split(
+        _find(request, pattern_id),
+        request.POST.get("name", ""),
+        records=request.POST.getlist("record"),
+        fingerprints=request.POST.getlist("fingerprint"),
+        by=actor_of(request),
+    )
+    messages.success(request, f"Moved {count(branch.occurrences, 'record')} to this new pattern.")
+    return redirect(branch)
+
+
+def _find(request: HttpRequest, pattern_id: int) -> Pattern:
+    return queries.find_pattern(visible_repositories(request), pattern_id)
+
+
+def _rows(request: HttpRequest, patterns: list[Pattern]) -> list[dict[str, object]]:
+    sparklines = trends.sparklines(patterns)
+    elsewhere = relatives.other_repositories(patterns, visible_repositories(request))
+    signs = lessons.lessons_for([pattern.pk for pattern in patterns])
+    cascading = set(
+        Cascade.objects.filter(pattern__in=patterns, cleared_at=None).values_list("pattern", flat=True)
+    )
+    return [
+        {
+            "pattern": pattern,
+            "sparkline": sparklines[pattern.pk],
+            "elsewhere": elsewhere[pattern.pk],
+            "signs": signs.get(pattern.pk, []),
+            "cascading": pattern.pk in cascading,
+        }
+        for pattern in patterns
+    ]

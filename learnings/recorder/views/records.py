@@ -1,0 +1,73 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST, require_safe
+
+from core.accounts.actors import actor_of
+from core.pages.forms import require_valid
+from core.pages.rendering import is_htmx, redirect_back, render_page
+from core.repos.queries import visible_repositories
+from learnings.recorder import queries, recording
+from learnings.recorder.forms import ClassificationForm, ResolutionForm
+from learnings.recorder.models import Record
+from learnings.recorder.ranking import ranked
+from learnings.recorder.views.lists import filtered_repositories, list_context, page_of
+
+NAMES_OFFERED = 200
+SHOWN_APART = ("error", "stack_trace", "file", "line", "epic_id", "session_id")
+
+
+@require_safe
+def unclassified(request: HttpRequest) -> HttpResponse:
+    repositories = filtered_repositories(request)
+    page = page_of(request, queries.unclassified(repositories), 10)
+    names = ranked().filter(repository__in=repositories).exclude(name="").values_list("name", flat=True)
+    context = {
+        "rows": [(record, ClassificationForm.of_record(record)) for record in page],
+        "names": sorted(set(names[:NAMES_OFFERED])),
+    }
+    return render_page(
+        request, "recorder/unclassified.html", list_context(request, "Unclassified", page) | context
+    )
+
+
+@require_safe
+def record_page(request: HttpRequest, name: str, record_id: str) -> HttpResponse:
+    record = _find(request, name, record_id)
+    context = {
+        "title": record.record_id,
+        "record": record,
+        "details": [
+            (key.removesuffix("_id").replace("_", " ").capitalize(), value)
+            for key, value in record.context.items()
+            if key not in SHOWN_APART
+        ],
+        "sightings": record.sightings.order_by("path"),
+        "classification_form": ClassificationForm.of_record(record),
+        "resolution_form": ResolutionForm(),
+    }
+    return render_page(request, "recorder/record.html", context)
+
+
+@require_POST
+def classify(request: HttpRequest, name: str, record_id: str) -> HttpResponse:
+    record, form = _find(request, name, record_id), ClassificationForm(request.POST)
+    require_valid(form)
+    recording.classify(record, form.classification(), by=actor_of(request))
+    if is_htmx(request):
+        return render(request, "recorder/parts/classified.html", {"record": record})
+    messages.success(request, f"Classified {record}.")
+    return redirect_back(request)
+
+
+@require_POST
+def resolve(request: HttpRequest, name: str, record_id: str) -> HttpResponse:
+    record, form = _find(request, name, record_id), ResolutionForm(request.POST)
+    require_valid(form)
+    recording.record_resolution(record, form.resolution(), by=actor_of(request))
+    messages.success(request, f"{record} is resolved." if record.fixed_at else "Noted what was tried.")
+    return redirect_back(request)
+
+
+def _find(request: HttpRequest, name: str, record_id: str) -> Record:
+    return recording.find_record(visible_repositories(request).named(name), record_id)

@@ -1,0 +1,36 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+
+from core.accounts.actors import actor_of, require_admin
+from core.pages.rendering import render_page
+from core.repos.models import Repository
+from core.repos.panels import repository_panel
+from core.repos.queries import visible_repositories
+from learnings.recorder.configuring import configure, settings_of
+from learnings.recorder.forms import SettingsForm
+from learnings.recorder.ranking import ranked
+
+
+def settings_page(request: HttpRequest, name: str) -> HttpResponse:
+    repository, actor = visible_repositories(request).named(name), actor_of(request)
+    require_admin(actor)
+    form = SettingsForm(request.POST or None, instance=settings_of(repository))
+    if form.is_valid():
+        configure(repository, form.cleaned_data, by=actor)
+        messages.success(request, "Saved the recorder's settings.")
+        return redirect(repository)
+    context = {"title": f"Recorder of {name}", "form": form, "repository": repository}
+    return render_page(request, "recorder/settings.html", context)
+
+
+@repository_panel
+def failures_panel(request: HttpRequest, repository: Repository) -> str:
+    context = {
+        "repository": repository,
+        "recorder": settings_of(repository),
+        "patterns": ranked().filter(repository=repository, muted=False).count(),
+        "cascades": repository.cascades.filter(cleared_at=None).count(),
+    }
+    return render_to_string("recorder/parts/panel.html", context, request)
