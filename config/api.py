@@ -25,6 +25,7 @@ api = NinjaAPI(
 api.add_router("", "core.accounts.api.router", tags=["Accounts"])
 api.add_router("", "core.repos.tokens.api.router", tags=["Accounts"])
 api.add_router("", "core.repos.api.router", tags=["Repositories"])
+api.add_router("", "learnings.signs.api.router", tags=["Signs"])
 api.add_router("", "claudestep.api.router", tags=["Projects"])
 api.add_router("", "learnings.recorder.api.router", tags=["Failures"])
 

@@ -27,6 +27,7 @@ COMMANDS = {
     "serve": Listed("config.serve:serve", "Run the dashboard and its worker.", needs_database=False),
     "repo": Listed("core.repos.commands:repo", "Connect, list, change and remove repositories."),
     "sync": Listed("core.repos.commands:sync", "Read repositories now."),
+    "signs": Listed("learnings.signs.commands:signs", "List, add and review signs, and write them back."),
     "check": Listed("dashboard.check:check", "Read one file and report its problems.", needs_database=False),
     "stats": Listed("claudestep.commands:stats", "Show the progress and cost of projects."),
     "records": Listed("learnings.recorder.commands.records:records", "Record, resolve and list failures."),

@@ -13,7 +13,11 @@ FOR_MEMBERS: dict[str, list[Entry]] = {
         ("Overview", "space_dashboard", "admin:index"),
         ("Repositories", "source", "admin:repos_repository_changelist", "/repositories/", "/repos/"),
     ],
-    "Signs": [],
+    "Signs": [
+        ("Review", "rate_review", "review"),
+        ("All signs", "signpost", "admin:signs_sign_changelist"),
+        ("Instruction files", "description", "admin:signs_instructionfile_changelist", "/instructions/"),
+    ],
     "Failures": [
         ("Patterns", "bug_report", "recorder:patterns"),
         ("Cascades", "crisis_alert", "recorder:cascades"),

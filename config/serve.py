@@ -85,7 +85,7 @@ def _local_url(host: str, server: Any) -> str:
 
 
 def _start_background_work() -> None:
-    from celery.beat import Service
+    from celery.beat import Scheduler, Service
 
     from config.celery import app
     from core.jobs.running import sweep
@@ -100,5 +100,6 @@ def _start_background_work() -> None:
         without_gossip=True,
     )
     threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    threading.Thread(target=Service(app).start, name="beat", daemon=True).start()
+    beat = Service(app, scheduler_cls=Scheduler)
+    threading.Thread(target=beat.start, name="beat", daemon=True).start()
     sweep()

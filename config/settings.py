@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "core.repos",
     "learnings.recorder",
     "claudestep",
+    "learnings.signs",
     "dashboard",
 ]
 

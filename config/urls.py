@@ -11,5 +11,6 @@ urlpatterns = [
     path("", include("core.repos.urls")),
     path("", include("claudestep.urls")),
     path("", include("learnings.recorder.urls")),
+    path("", include("learnings.signs.urls")),
     path("", admin.site.urls),
 ]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK, Actor, require_reviewer
 from core.accounts.audit import audit
 from core.errors import Refused, Unavailable
 from core.jobs.kinds import Progress, job
-from core.jobs.models import Job
+from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
 from core.jobs.running import run_now
 from core.repos.git.failures import BranchMoved, PushRefused
@@ -64,6 +65,11 @@ def publish_now(
     return run_now(
         publish_job, key=repository.job_key, progress=progress, repository_id=repository.pk, dry_run=dry_run
     )
+
+
+def is_being_written(repository: Repository) -> bool:
+    running = Job.objects.filter(key=repository.job_key, state=State.RUNNING, lease_until__gt=timezone.now())
+    return running.filter(kind=publish_job.name).exists()
 
 
 @job("write")

@@ -24,7 +24,7 @@ DELIVERIES_SHOWN = 5
 def repository_page(request: HttpRequest, name: str) -> HttpResponse:
     repository = with_problem_count(visible_repositories(request)).named(name)
     context = {
-        "title": repository.name,
+        "title": f"Repository {repository}",
         "repository": repository,
         "health": health_of(repository),
         "job": work_in_progress(repository),

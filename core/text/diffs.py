@@ -28,9 +28,11 @@ class Diff:
     is_new: bool
 
     @classmethod
-    def between(cls, path: str, before: str | None, after: str, *, first_line: int = 1) -> "Diff":
-        """`first_line` is where both texts start in the file, if they are only a part of it."""
-        lines = _compare(LINE.findall(before or ""), LINE.findall(after), first_line)
+    def between(cls, path: str, before: str | None, after: str, *, first_line: int | None = 1) -> "Diff":
+        """`first_line` is where both texts start in the file, if they are a part of it; None if unknown."""
+        lines = _compare(LINE.findall(before or ""), LINE.findall(after), first_line or 1)
+        if first_line is None:
+            lines = (Line(line.kind, line.text) for line in lines if line.kind != "hunk")
         return cls(path, list(lines), before is None)
 
     @property

@@ -14,17 +14,19 @@ from core.repos.git.addresses import parse_address
 from core.repos.git.process import Remote, run_git
 from core.repos.models import Repository, WriteMode
 from core.repos.sync import sync_now
-from dashboard.demo import failures, projects, repositories
+from dashboard.demo import failures, projects, repositories, signs
 from dashboard.demo.repositories import MAIN, SOURCE_FILES, Branches
 
 # What each part of the demo commits to the repository of a given name.
 FILES: list[Callable[[str], Branches]] = [
     repositories.files,
+    signs.files,
     projects.files,
     failures.files,
 ]
 # What each part then does through the services, given the synced repositories by name.
 ACTIVITY: list[Callable[[Mapping[str, Repository]], None]] = [
+    signs.activity,
     failures.activity,
 ]
 

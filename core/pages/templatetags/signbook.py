@@ -20,6 +20,12 @@ register.filter("count", count)
 
 
 @register.filter
+def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
+    """For untrusted keys: `mapping.items` would give the value of a key called "items"."""
+    return list(mapping.items())
+
+
+@register.filter
 def ago(moment: datetime | None) -> str:
     if moment is None:
         return "never"

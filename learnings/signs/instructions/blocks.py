@@ -48,7 +48,7 @@ def marker_line(ref: str, *, starts: bool, escaped: bool = False) -> str:
 
 
 def same_title(one: str, other: str) -> bool:
-    return _bare(one) == _bare(other)
+    return bare_title(one) == bare_title(other)
 
 
 def signs_heading(document: Document) -> Heading | None:
@@ -59,7 +59,7 @@ def find_blocks(document: Document) -> list[Block]:
     return list(_Finder(document).blocks())
 
 
-def _bare(title: str) -> str:
+def bare_title(title: str) -> str:
     return "".join(re.sub(r"[`\\]", "", unicodedata.normalize("NFKC", title)).casefold().split())
 
 

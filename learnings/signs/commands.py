@@ -1,0 +1,163 @@
+from collections.abc import Callable
+
+import click
+
+from core.accounts.actors import COMMAND_LINE
+from core.errors import Refused
+from core.repos.commands import chosen_repositories, repo_filter, repo_option
+from core.repos.models import Repository, WriteMode
+from core.repos.publish import publish_now
+from core.terminal import json_option, print_json, print_table, say, spinner, warn
+from learnings.signs import adding, review
+from learnings.signs.models import Backlog, Confidence, Sign, Status
+from learnings.signs.queries import state_of
+from learnings.signs.repairing import repair_diff, request_repair
+from learnings.signs.schemas import describe_signs
+
+ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff and write nothing.")
+
+
+@click.group()
+def signs() -> None:
+    """List, add and review signs, and write them back."""
+
+
+@signs.command("list")
+@repo_filter
+@click.option("--status", help="pending, approved, rejected, applied or retired.")
+@json_option
+def list_signs(name: str | None, status: str | None, as_json: bool) -> None:
+    """List signs."""
+    found = Sign.objects.filter(repository__in=chosen_repositories(name)).select_related("repository")
+    if status:
+        found = found.filter(status=status.lower())
+        if status.lower() not in Status.values and not found:
+            raise click.BadParameter(f"Use one of {', '.join(Status.values)}.", param_hint="--status")
+    if as_json:
+        print_json(describe_signs(found))
+    else:
+        rows = ([s.repository, s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
+        print_table(["Repository", "Id", "Status", "Confidence", "Title"], rows, empty="No signs.")
+
+
+@signs.command()
+@repo_option
+@click.option("--title", required=True)
+@click.option("--problem", required=True, help="What went wrong.")
+@click.option("--solution", required=True, help="What to do instead.")
+@click.option("--target", default=adding.ROOT_FILE, show_default=True, help="The instruction file.")
+@click.option("--confidence", type=click.Choice(Confidence.values), default=Confidence.MEDIUM.value)
+def add(name: str, title: str, problem: str, solution: str, target: str, confidence: str) -> None:
+    """Add a pending sign, and print its id."""
+    repository = Repository.objects.named(name)
+    sign = adding.add_sign(
+        repository,
+        by=COMMAND_LINE,
+        title=title,
+        problem=problem,
+        solution=solution,
+        target=target,
+        confidence=confidence,
+    )
+    say(sign.ref)
+    if sign.obstacle:
+        warn(sign.obstacle)
+
+
+@signs.command()
+@repo_option
+@ids_argument
+@click.option("--title")
+@click.option("--problem")
+@click.option("--solution")
+@click.option("--target")
+@click.option("--confidence", type=click.Choice(Confidence.values))
+def edit(name: str, ids: tuple[str, ...], **values: str | None) -> None:
+    """Change signs that are not applied yet."""
+    _for_each(name, ids, "Edited", lambda sign: review.edit(sign, values, by=COMMAND_LINE))
+
+
+@signs.command()
+@repo_option
+@ids_argument
+@click.option("--target", metavar="PATH", help="Confirm a proposed target, or choose another.")
+def approve(name: str, ids: tuple[str, ...], target: str | None) -> None:
+    """Approve signs. `signs apply` writes them; a running server does so by itself."""
+    _for_each(name, ids, "Approved", lambda sign: review.approve(sign, by=COMMAND_LINE, target=target))
+
+
+@signs.command()
+@repo_option
+@ids_argument
+@click.option("--reason", default="", help="It is written to the backlog.")
+def reject(name: str, ids: tuple[str, ...], reason: str) -> None:
+    """Reject signs."""
+    _for_each(name, ids, "Rejected", lambda sign: review.reject(sign, by=COMMAND_LINE, reason=reason))
+
+
+@signs.command()
+@repo_option
+@ids_argument
+def retire(name: str, ids: tuple[str, ...]) -> None:
+    """Take applied signs out of their instruction files."""
+    _for_each(name, ids, "Retired", lambda sign: review.retire(sign, by=COMMAND_LINE))
+
+
+@signs.command()
+@repo_option
+@ids_argument
+def undo(name: str, ids: tuple[str, ...]) -> None:
+    """Take back decisions that have not reached the default branch."""
+    _for_each(name, ids, "Undid the decision on", lambda sign: review.undo(sign, by=COMMAND_LINE))
+
+
+@signs.command()
+@repo_option
+@dry_run_option
+def apply(name: str, dry_run: bool) -> None:
+    """Write what is decided. The exit code is 1 if a sign was held back; the others are still written."""
+    _apply(Repository.objects.named(name), dry_run)
+
+
+@signs.command()
+@repo_option
+@dry_run_option
+def repair(name: str, dry_run: bool) -> None:
+    """Rewrite a damaged backlog as valid YAML with every entry."""
+    repository = Repository.objects.named(name)
+    if dry_run:
+        say(str(repair_diff(Backlog.of(repository)) or "Nothing to repair."))
+    else:
+        request_repair(repository, by=COMMAND_LINE)
+        _apply(repository, dry_run=False)
+
+
+def _for_each(name: str, ids: tuple[str, ...], done: str, decide: Callable[[Sign], None]) -> None:
+    known = Repository.objects.named(name).signs.all()
+    refusals = []
+    for sign in [known.named(ref) for ref in dict.fromkeys(ids)]:
+        try:
+            decide(sign)
+        except Refused as refusal:
+            refusals.append(str(refusal))
+            continue
+        say(f"{done} {sign.ref}.")
+        if sign.status == Status.APPROVED and sign.obstacle:
+            warn(f"{sign.ref} will be held back. {sign.obstacle}")
+    if refusals:
+        raise Refused("\n".join(refusals))
+
+
+def _apply(repository: Repository, dry_run: bool) -> None:
+    with spinner(f"Writing to {repository}") as step:
+        outcome = publish_now(repository, by=COMMAND_LINE, dry_run=dry_run, progress=step)
+    for diff in outcome.diffs:
+        say(str(diff))
+    if delivery := outcome.delivery:
+        merge_it = "" if delivery.mode == WriteMode.PUSH else f" Merge it into {repository.default_branch}."
+        say(f"Pushed {delivery}: {delivery.subject}.{merge_it}")
+    elif not outcome.diffs:
+        say("Nothing new to write.")
+    if outcome.held_back:
+        raise Refused("\n".join(outcome.held_back))

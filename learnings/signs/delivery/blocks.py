@@ -1,0 +1,28 @@
+"""Applies a change to the instruction files."""
+
+from collections.abc import Callable
+
+from learnings.signs.delivery.changes import Change
+from learnings.signs.instructions.read import read_instructions
+from learnings.signs.instructions.write import InstructionsError, add_sign, find_same_title, remove_sign
+
+Read = Callable[[str], bytes | None]
+
+
+def change_instructions(change: Change, read: Read) -> dict[str, bytes]:
+    """The new content of each file that it touches. Raises InstructionsError rather than do half of it."""
+    files: dict[str, bytes] = {}
+    if (old := change.retired) and old.found_in and (data := read(old.found_in)) is not None:
+        files[old.found_in] = remove_sign(data, old.ref, old.title)
+    if block := change.block:
+        path = change.sign.path
+        data = files.get(path, read(path))
+        blocks = read_instructions(data or b"").blocks
+        if data and any(present.ref == block.ref for present in blocks):
+            data = remove_sign(data, block.ref, block.title)  # Wording from before it was approved again.
+        elif (twin := find_same_title(blocks, block.title)) and twin.ref is not None:
+            raise InstructionsError(
+                f"{path} has another sign with this title ({twin.ref}). Retitle it, or merge the two."
+            )
+        files[path] = add_sign(data, block)
+    return files

@@ -1,0 +1,249 @@
+import uuid
+from functools import cached_property
+
+from django.db import models
+from django.db.models import Case, F, Q, When
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlencode
+
+from core.errors import NotFound
+from core.repos.models import Delivery, Repository
+from core.text.hidden import has_hidden
+from core.text.redaction import MARK
+from learnings.signs.targets import Layout
+
+REVIEWED_FIELDS = ("title", "problem", "solution", "target")
+"""What an approval binds to."""
+MERGED_FIELDS = (*REVIEWED_FIELDS, "confidence")
+
+
+class Status(models.TextChoices):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    APPLIED = "applied"
+    RETIRED = "retired"
+    """In the backlog this is `applied` with a `retired-at`."""
+
+
+class Confidence(models.TextChoices):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+OPEN_IN_FILE = ("", Status.PENDING, Status.APPROVED)
+"""The backlog statuses that the format lets Signbook overwrite. Empty means not in the backlog yet."""
+
+VOUCHED = ~Q(decided_by="") | Q(repository__trust_file_approvals=True)
+PRESENT = Q(gone_at=None)
+
+
+class SignQuerySet(models.QuerySet["Sign"]):
+    def waiting(self) -> "SignQuerySet":
+        """What needs a reviewer."""
+        unvouched = Q(status=Status.APPROVED) & ~VOUCHED
+        return self.filter(PRESENT, Q(status=Status.PENDING) | unvouched | ~Q(conflicts={}))
+
+    def outstanding(self) -> "SignQuerySet":
+        """What was decided or edited in Signbook and is not on the default branch yet."""
+        approved = Q(status=Status.APPROVED) & VOUCHED
+        status_behind = Q(status__in=[Status.REJECTED, Status.APPLIED], file_status__in=OPEN_IN_FILE)
+        unwritten = PRESENT & (approved | (Q(is_draft=False) & (status_behind | ~Q(edits={}))))
+        return self.filter(unwritten | (Q(status=Status.RETIRED) & ~Q(file_status=Status.RETIRED)))
+
+    def best_evidenced_first(self) -> "SignQuerySet":
+        """A level of confidence weighs as much as two sightings."""
+        confidence = Case(
+            When(confidence=Confidence.HIGH, then=4), When(confidence=Confidence.MEDIUM, then=2), default=0
+        )
+        return self.order_by((F("evidence") + confidence).desc(), "pk")
+
+    def named(self, ref: str) -> "Sign":
+        if found := self.filter(ref=ref).first():
+            return found
+        raise NotFound(f"There is no sign with the id {ref}.")
+
+
+class Sign(models.Model):
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="signs")
+    name = models.CharField("id in the backlog", max_length=200)
+    ref = models.CharField(
+        "id", max_length=220, help_text="The second sign with the same id ends in ~2, and so on."
+    )
+    # No choices: a status outside the format's four is kept as it was read.
+    status = models.CharField(max_length=50, default=Status.PENDING)
+    title = models.TextField()
+    problem = models.TextField()
+    solution = models.TextField()
+    target = models.TextField(blank=True)
+    confidence = models.CharField(max_length=10, choices=Confidence, default=Confidence.MEDIUM)
+    source = models.JSONField(default=dict)
+    extra = models.JSONField("other keys", default=dict)
+    origin = models.TextField()
+    evidence = models.PositiveIntegerField(default=0, help_text="How often the problem was seen.")
+    is_draft = models.BooleanField(
+        "draft", default=False, help_text="It enters the backlog only when approved."
+    )
+    added_by = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField("first seen", default=timezone.now)
+    revision = models.PositiveIntegerField(
+        default=1, help_text="Rises with each change that a reviewer would see."
+    )
+
+    # Review. `decided_by` is empty if the status was only read from the backlog.
+    decided_by = models.CharField(max_length=200, blank=True)
+    decided_at = models.DateTimeField("decided", null=True)
+    reason = models.TextField("rejection reason", blank=True)
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="duplicates")
+    replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replacements")
+
+    # The entry as last read from the default branch: the base of the three-way merge.
+    file_status = models.CharField("status in the backlog", max_length=50, blank=True)
+    base = models.JSONField(default=dict, help_text="The hash of each raw field.")
+    edits = models.JSONField(
+        default=dict, help_text="The hashes of the values given to a field in Signbook since."
+    )
+    conflicts = models.JSONField(
+        default=dict, help_text="The repository's value, where both sides changed a field."
+    )
+    entry_text = models.TextField(blank=True)
+    entry_line = models.PositiveIntegerField("line in the backlog", default=0)
+    gone_at = models.DateTimeField("gone from the backlog", null=True)
+
+    # Where the target leads in the repository as it is now.
+    path = models.TextField("instruction file", blank=True)
+    path_is_proposed = models.BooleanField(default=False)
+    path_note = models.TextField(blank=True, help_text="With no path, why the target is not allowed.")
+
+    # Writing.
+    delivery = models.ForeignKey(Delivery, models.SET_NULL, null=True, related_name="signs")
+    is_delivered = models.BooleanField(default=False, help_text="`delivery` holds the sign as it is now.")
+    write_error = models.TextField(blank=True)
+    applied_at = models.DateTimeField("applied", null=True)
+    found_in = models.TextField(
+        blank=True, help_text="The instruction file on the default branch that holds it."
+    )
+    found_at_line = models.PositiveIntegerField(default=0)
+
+    objects = SignQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["repository", "status"])]
+        constraints = [models.UniqueConstraint(fields=["repository", "ref"], name="one_sign_per_ref")]
+
+    def __str__(self) -> str:
+        return self.title or self.ref
+
+    def get_absolute_url(self) -> str:
+        return f"{reverse('review')}?{urlencode({'sign': self.pk})}"
+
+    @property
+    def is_approved_only_in_file(self) -> bool:
+        return (
+            self.status == Status.APPROVED
+            and not self.decided_by
+            and not self.repository.trust_file_approvals
+        )
+
+    @property
+    def is_reviewable(self) -> bool:
+        return self.gone_at is None and (self.status == Status.PENDING or self.is_approved_only_in_file)
+
+    @property
+    def is_missing_from_file(self) -> bool:
+        return self.status == Status.APPLIED and not self.found_in
+
+    @property
+    def has_secret(self) -> bool:
+        return any(MARK in getattr(self, field) for field in REVIEWED_FIELDS)
+
+    @property
+    def has_hidden_characters(self) -> bool:
+        return any(has_hidden(getattr(self, field)) for field in REVIEWED_FIELDS)
+
+    @property
+    def obstacle(self) -> str:
+        """What keeps the sign out of its instruction file even once it is approved."""
+        if self.conflicts:
+            return "It was changed both here and in the repository. Settle the conflict."
+        if self.has_secret:
+            return f"It held a secret, shown as {MARK}. Edit that out."
+        if not (self.title and self.solution):
+            return "It needs a title and a solution. Edit it."
+        if self.path_is_proposed:
+            return f"{self.path_note} Confirm it in the queue, or approve with --target {self.path}"
+        return "" if self.path else self.path_note
+
+
+class Decision(models.Model):
+    """One line of a sign's history."""
+
+    sign = models.ForeignKey(Sign, models.CASCADE, related_name="decisions")
+    at = models.DateTimeField("time", default=timezone.now)
+    actor = models.CharField(max_length=200)
+    action = models.CharField(max_length=50)
+    note = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.action} by {self.actor}"
+
+
+class Backlog(models.Model):
+    """What is known of a repository's backlog as a whole, and of the tree that its targets point into."""
+
+    repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="backlog")
+    layout_json = models.JSONField(default=dict)
+    header = models.JSONField(default=dict)
+    fragments = models.JSONField(default=list)
+    digest = models.CharField(max_length=64, blank=True)
+    repair_diff = models.JSONField(default=list, help_text="Empty if the file needs no repair.")
+    repair_requested = models.BooleanField(default=False)
+    text_stamp = models.UUIDField(default=uuid.uuid4, help_text="Changes with the text of any sign or rule.")
+
+    def __str__(self) -> str:
+        return f"Backlog of {self.repository}"
+
+    @classmethod
+    def of(cls, repository: Repository) -> "Backlog":
+        return cls.objects.filter(repository=repository).first() or cls(repository=repository)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout.from_json(self.layout_json)
+
+
+class InstructionFile(models.Model):
+    ADVISED_LINES = 200
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="instruction_files")
+    path = models.TextField()
+    text = models.TextField()
+    line_count = models.PositiveIntegerField("lines")
+    tokens = models.PositiveIntegerField("estimated tokens")
+    blocks = models.JSONField(default=list)
+    rules = models.JSONField(default=list)
+    mentioned_paths = models.JSONField(default=list)
+    dead_paths = models.JSONField(default=list)
+    gone_at = models.DateTimeField("gone", null=True)
+
+    class Meta:
+        ordering = ["repository", "path"]
+        constraints = [
+            models.UniqueConstraint(fields=["repository", "path"], name="one_row_per_instruction_file")
+        ]
+
+    def __str__(self) -> str:
+        return self.path
+
+    def get_absolute_url(self) -> str:
+        return reverse("instruction-file", args=[self.pk])
+
+    @property
+    def is_too_long(self) -> bool:
+        return self.line_count > self.ADVISED_LINES

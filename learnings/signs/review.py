@@ -1,0 +1,155 @@
+"""A reviewer's decisions on one sign. `seen` is the revision that they looked at, where there is one."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Literal
+
+from django.db import transaction
+from django.db.models import F
+
+from core.accounts.actors import Actor, require_reviewer
+from core.errors import OutOfDate, Refused
+from core.repos.publish import is_being_written, schedule_publish
+from core.text.hidden import one_line
+from core.text.redaction import holds_secret, redact
+from learnings.signs.fields import aim, mark_text_changed, set_fields
+from learnings.signs.models import OPEN_IN_FILE, Backlog, Sign, Status
+from learnings.signs.status import can_take_back, follow_file, move, record, take_back
+
+LONGEST_REASON = 1000
+
+Side = Literal["ours", "theirs"]
+
+
+def approve(sign: Sign, *, by: Actor, seen: int | None = None, target: str | None = None) -> None:
+    """Only a `target` given here confirms a proposed one. Approving again changes nothing else."""
+    with _deciding(sign, by, seen):
+        _require_no_conflict(sign)
+        if target is not None:
+            _edit(sign, {"target": target}, by)
+            if sign.path_is_proposed or not sign.path:
+                raise Refused(sign.path_note)
+        if not (sign.status == Status.APPROVED and sign.decided_by):
+            _approve(sign, by)
+
+
+def reject(sign: Sign, *, by: Actor, reason: str = "", seen: int | None = None) -> None:
+    with _deciding(sign, by, seen):
+        _reject(sign, reason, by)
+
+
+def merge(sign: Sign, into: Sign, *, by: Actor, seen: int | None = None) -> None:
+    """Rejects a duplicate, and adds its evidence to the sign that stays."""
+    if into.repository_id != sign.repository_id or into.pk == sign.pk:
+        raise Refused("A sign can be merged only into another sign of the same repository.")
+    with _deciding(sign, by, seen):
+        if Sign.objects.filter(pk=into.pk, merged_into=sign).exists():
+            raise Refused(f"{into.ref} was merged into {sign.ref}, so both would be rejected.")
+        _reject(sign, f"Merged into {into.ref}", by)
+        sign.merged_into = into
+        Sign.objects.filter(pk=into.pk).update(evidence=F("evidence") + sign.evidence)
+        into.decisions.create(actor=by.name, action="took in a duplicate", note=sign.ref)
+
+
+def retire(sign: Sign, *, by: Actor, reason: str = "", seen: int | None = None) -> None:
+    with _deciding(sign, by, seen):
+        move(sign, Status.RETIRED, by=by, note=reason)
+
+
+def edit(sign: Sign, values: Mapping[str, str | None], *, by: Actor, seen: int | None = None) -> None:
+    """An approved sign goes back to review: the approval was for the old text."""
+    with _deciding(sign, by, seen):
+        _require_no_conflict(sign)
+        _edit(sign, values, by)
+
+
+def undo(sign: Sign, *, by: Actor, seen: int | None = None) -> None:
+    with _deciding(sign, by, seen):
+        if not can_take_back(sign):
+            raise Refused(
+                f"{sign.ref} has no decision to undo: there was none, or it is on the default branch."
+            )
+        _require_not_being_written(sign)
+        take_back(sign, by=by, note="Undone.")
+
+
+def settle(sign: Sign, choices: Mapping[str, Side], *, by: Actor, seen: int | None = None) -> None:
+    """Keeps Signbook's value or takes the repository's, for each field in conflict."""
+    with _deciding(sign, by, seen):
+        if not sign.conflicts:
+            raise Refused(f"{sign.ref} has no conflict.")
+        if undecided := [field for field in sign.conflicts if field not in choices]:
+            raise Refused(f"Choose a side for: {', '.join(undecided)}.")
+        if choices.get("status") == "ours" and "status" in sign.conflicts and not may_keep_status(sign):
+            raise Refused(f"The backlog says {sign.file_status}, and the format allows no change after that.")
+        record(
+            sign, "settled", by=by, note=", ".join(f"{field}: {choices[field]}" for field in sign.conflicts)
+        )
+        for field, theirs in sign.conflicts.items():
+            if choices[field] == "ours":
+                continue
+            if field == "status":
+                follow_file(sign, theirs)
+            else:
+                setattr(sign, field, theirs)
+                sign.edits.pop(field, None)
+        sign.conflicts = {}
+        aim(sign, Backlog.of(sign.repository).layout)
+        mark_text_changed(sign.repository)
+
+
+def may_keep_status(sign: Sign) -> bool:
+    return sign.file_status in OPEN_IN_FILE
+
+
+@contextmanager
+def _deciding(sign: Sign, by: Actor, seen: int | None) -> Iterator[None]:
+    require_reviewer(by)
+    with transaction.atomic():
+        sign.refresh_from_db(from_queryset=Sign.objects.select_for_update())
+        if seen is not None and seen != sign.revision:
+            last = sign.decisions.first()
+            change = f" ({last})" if last else ""
+            raise OutOfDate(f"“{sign}” changed after you opened it{change}. Nothing was saved.")
+        yield
+        sign.save()
+        schedule_publish(sign.repository)
+
+
+def _approve(sign: Sign, by: Actor) -> None:
+    if sign.status == Status.APPROVED and not sign.is_reviewable and not sign.gone_at:
+        return  # The repository trusts the file's approval, so it stands already.
+    move(sign, Status.APPROVED, by=by)
+
+
+def _reject(sign: Sign, reason: str, by: Actor) -> None:
+    _require_no_conflict(sign)
+    if holds_secret(reason):
+        raise Refused("The reason holds a secret, and would be written to the backlog. Leave that out.")
+    if len(reason) > LONGEST_REASON:
+        raise Refused(f"A reason can be {LONGEST_REASON:,} characters long at most.")
+    sign.reason = one_line(redact(reason))
+    move(sign, Status.REJECTED, by=by, note=sign.reason)
+
+
+def _edit(sign: Sign, values: Mapping[str, str | None], by: Actor) -> None:
+    if sign.gone_at or sign.status not in (Status.PENDING, Status.APPROVED):
+        way_out = " Replace it instead." if sign.status == Status.APPLIED else ""
+        raise Refused(
+            f"{sign.ref} is {'gone' if sign.gone_at else sign.status}, so it cannot be edited.{way_out}"
+        )
+    if changed := set_fields(sign, values):
+        record(sign, "edited", by=by, note=", ".join(changed))
+        if sign.decided_by and changed != ["confidence"]:
+            _require_not_being_written(sign)
+            take_back(sign, by=by, note="It was edited after its approval.")
+
+
+def _require_no_conflict(sign: Sign) -> None:
+    if sign.conflicts:
+        raise Refused(f"{sign.ref} was changed both here and in the repository. Settle the conflict first.")
+
+
+def _require_not_being_written(sign: Sign) -> None:
+    if is_being_written(sign.repository):
+        raise Refused(f"Signbook is writing to {sign.repository} right now. Try again in a moment.")

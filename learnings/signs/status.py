@@ -1,0 +1,72 @@
+"""The status rules, and the history that every change leaves. Callers save the sign."""
+
+from django.utils import timezone
+
+from core.accounts.actors import SIGNBOOK, Actor
+from core.accounts.audit import audit
+from core.errors import Refused
+from core.repos.models import WriteMode
+from core.text.redaction import redact
+from learnings.signs.models import Sign, Status
+
+NEXT: dict[str, tuple[Status, ...]] = {
+    Status.PENDING: (Status.APPROVED, Status.REJECTED),
+    Status.APPROVED: (Status.APPLIED,),
+    Status.APPLIED: (Status.RETIRED,),
+}
+
+
+def move(sign: Sign, to: Status, *, by: Actor, note: str = "") -> None:
+    """A step that the format allows. An approval that was only read from the file counts as pending."""
+    if sign.gone_at and to in NEXT[Status.PENDING]:
+        raise Refused(f"{sign.ref} is no longer in the backlog, so it cannot be {to}.")
+    if to not in NEXT.get(Status.PENDING if sign.is_reviewable else sign.status, ()):
+        (needed,) = (status for status, onward in NEXT.items() if to in onward)
+        raise Refused(f"{sign.ref} is {sign.status}. Only {needed} signs can be {to}.")
+    if to != Status.APPLIED:
+        sign.decided_by, sign.decided_at = by.name, timezone.now()
+    _set(sign, to)
+    record(sign, to, by=by, note=note)
+
+
+def can_take_back(sign: Sign) -> bool:
+    """Whether it has a decision of Signbook's that has not reached the default branch."""
+    if sign.is_delivered and sign.delivery and sign.delivery.mode == WriteMode.PUSH:
+        return False
+    decided = sign.status in (Status.APPROVED, Status.REJECTED, Status.RETIRED) and bool(sign.decided_by)
+    return decided and (sign.status == Status.APPROVED or sign.status != sign.file_status)
+
+
+def take_back(sign: Sign, *, by: Actor, note: str = "") -> None:
+    """The one way back: to review, or for a retirement, to applied."""
+    if sign.status == Status.RETIRED:
+        before = Status.APPLIED
+    else:
+        before = Status.APPROVED if sign.file_status == Status.APPROVED else Status.PENDING
+    if sign.merged_into:
+        sign.merged_into.evidence = max(0, sign.merged_into.evidence - sign.evidence)
+        sign.merged_into.save(update_fields=["evidence"])
+    sign.decided_by, sign.decided_at, sign.reason, sign.merged_into = "", None, "", None
+    _set(sign, before)
+    record(sign, "kept" if before == Status.APPLIED else "returned to review", by=by, note=note)
+
+
+def follow_file(sign: Sign, status: str) -> None:
+    """The repository has the last word on its own file, whatever the rules say."""
+    sign.decided_by, sign.decided_at = "", None
+    _set(sign, status)
+    record(sign, f"{status} in the backlog"[:50], by=SIGNBOOK)
+
+
+def record(sign: Sign, action: str, *, by: Actor, note: str = "") -> None:
+    """Also makes every open view of the sign out of date, and its last delivery too."""
+    sign.revision += 1
+    sign.is_delivered, sign.write_error = False, ""
+    sign.decisions.create(actor=by.name, action=action, note=redact(note))
+    audit(by, f"sign {action}", sign.ref, repository=sign.repository, note=note)
+
+
+def _set(sign: Sign, status: str) -> None:
+    if status == Status.APPLIED and sign.status != Status.RETIRED:
+        sign.applied_at = timezone.now()
+    sign.status = status

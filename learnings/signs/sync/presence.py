@@ -1,0 +1,83 @@
+"""Finds each sign's block in the instruction files of the default branch. Callers save the sign."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from core.accounts.actors import SIGNBOOK
+from learnings.signs.instructions.blocks import bare_title
+from learnings.signs.models import InstructionFile, Sign, Status
+from learnings.signs.status import move, record
+
+Found = tuple[str, dict[str, Any]]
+WORDING = ("title", "problem", "solution")
+
+
+class Blocks:
+    def __init__(self, files: Iterable[InstructionFile]) -> None:
+        self.marked: dict[str, Found] = {}
+        self.unmarked: dict[str, dict[str, Found]] = {}
+        for file in files:
+            for block in file.blocks:
+                if block["ref"] is not None:
+                    self.marked.setdefault(block["ref"], (file.path, block))
+                else:
+                    self.unmarked.setdefault(bare_title(block["title"]), {}).setdefault(
+                        file.path, (file.path, block)
+                    )
+
+    def find(self, sign: Sign) -> Found | None:
+        """By its marker in any file, since people move signs; else by its title, if that has no marker."""
+        if sign.ref in self.marked:
+            return self.marked[sign.ref]
+        same_title = self.unmarked.get(bare_title(sign.title), {})
+        if sign.path in same_title or (sign.path and not sign.path_is_proposed):
+            return same_title.get(sign.path)
+        return next(iter(same_title.values()), None)
+
+
+def locate(sign: Sign, blocks: Blocks) -> None:
+    """A sign is applied once its own block is seen on the default branch."""
+    found = blocks.find(sign)
+    sign.found_in, sign.found_at_line = (found[0], found[1]["line"]) if found else ("", 0)
+    if (
+        sign.ref in blocks.marked
+        and sign.status == Status.APPROVED
+        and sign.decided_by
+        and _is_ours(sign, blocks)
+    ):
+        move(sign, Status.APPLIED, by=SIGNBOOK, note=f"Seen in {sign.found_in}.")
+        sign.conflicts = {}
+
+
+def follow_block(sign: Sign, blocks: Blocks) -> None:
+    """Agents read the block, so that is an applied sign's wording, whatever the backlog says."""
+    if sign.status == Status.RETIRED and sign.gone_at and not sign.found_in:
+        sign.file_status = Status.RETIRED
+    if sign.status != Status.APPLIED or sign.ref not in blocks.marked:
+        return
+    path, block = blocks.marked[sign.ref]
+    if reworded := [
+        field for field in WORDING if block[field] and not _reads_alike(block[field], getattr(sign, field))
+    ]:
+        for field in reworded:
+            setattr(sign, field, block[field])
+        record(sign, "reworded", by=SIGNBOOK, note=f"The {', '.join(reworded)} changed in {path}.")
+
+
+def retire_replaced(signs: dict[int, Sign]) -> None:
+    for sign in signs.values():
+        replaced = signs.get(sign.replaces_id or 0)
+        if sign.status == Status.APPLIED and replaced and replaced.is_missing_from_file:
+            move(replaced, Status.RETIRED, by=SIGNBOOK, note=f"Replaced by {sign.ref}.")
+            replaced.file_status = Status.RETIRED if replaced.gone_at else replaced.file_status
+
+
+def _is_ours(sign: Sign, blocks: Blocks) -> bool:
+    """Other wording under the sign's marker counts only if Signbook delivered it: a person then edited it."""
+    _, block = blocks.marked[sign.ref]
+    return sign.is_delivered or all(_reads_alike(block[field], getattr(sign, field)) for field in WORDING)
+
+
+def _reads_alike(one: str, other: str) -> bool:
+    """Writing a sign can add backticks, backslashes and fences, and a formatter can rewrap it."""
+    return [char for char in one if char.isalnum()] == [char for char in other if char.isalnum()]

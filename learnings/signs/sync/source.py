@@ -1,0 +1,124 @@
+"""Reads the backlog and the instruction files whenever the default branch moves."""
+
+import uuid
+from collections.abc import Sequence
+from copy import deepcopy
+
+from core.repos.sources import Changes, FileReport, Source, register_source
+from core.text.problems import Problem
+from core.text.wording import count
+from learnings.signs.backlog.entries import BACKLOG_PATH, Entry
+from learnings.signs.backlog.read import read_backlog
+from learnings.signs.fields import aim, free_ref
+from learnings.signs.models import Backlog, Sign
+from learnings.signs.sync import files, merge, presence
+from learnings.signs.sync.matching import match_entries, name_of
+from learnings.signs.targets import Layout, is_instruction_file, resolve_links
+
+NAME = "signs"
+COLUMNS = [field for field in Sign._meta.concrete_fields if not field.primary_key]
+
+
+def read_signs(changes: Changes) -> dict[str, FileReport]:
+    repository = changes.repository
+    layout = Layout.of(changes.paths, changes.links or {}, changes.submodules)
+    backlog, _ = Backlog.objects.select_for_update().get_or_create(repository=repository)
+    backlog.layout_json = layout.to_json()
+    if changes.changed or changes.gone:
+        backlog.text_stamp = uuid.uuid4()
+
+    reports = {
+        path: files.store_instructions(repository, path, data)
+        for path, data in changes.changed.items()
+        if path != BACKLOG_PATH
+    }
+    files.mark_instructions_gone(repository, changes.gone)
+    instruction_files = list(repository.instruction_files.filter(gone_at=None).defer("text", "rules"))
+    files.find_dead_paths(instruction_files, changes.paths, layout)
+
+    entries = _read_entries(changes, backlog, layout, reports)
+    backlog.save()
+    _update_signs(backlog, entries, layout, presence.Blocks(instruction_files))
+    return reports
+
+
+def _read_entries(
+    changes: Changes, backlog: Backlog, layout: Layout, reports: dict[str, FileReport]
+) -> Sequence[Entry] | None:
+    """None if the file is unchanged, or cannot be read and so keeps its last good data."""
+    if resolve_links(BACKLOG_PATH, layout.links) != BACKLOG_PATH:
+        problem = Problem(
+            None, "This path goes through a symbolic link. Put the backlog itself here.", unread=True
+        )
+        reports[BACKLOG_PATH] = FileReport("not read", [problem])
+        return None
+    if BACKLOG_PATH not in changes.changed and BACKLOG_PATH not in changes.gone:
+        return None
+    data = changes.changed.get(BACKLOG_PATH, b"")
+    read = read_backlog(data)
+    files.describe_backlog(backlog, data, read)
+    if BACKLOG_PATH in changes.changed:
+        reports[BACKLOG_PATH] = FileReport(
+            count(len(read.entries), "sign") if read.readable else "not read", read.problems
+        )
+    return read.entries if read.readable else None
+
+
+def _update_signs(
+    backlog: Backlog, entries: Sequence[Entry] | None, layout: Layout, blocks: presence.Blocks
+) -> None:
+    signs = {sign.pk: sign for sign in backlog.repository.signs.select_for_update()}
+    before = {pk: deepcopy(_values(sign)) for pk, sign in signs.items()}
+    # First, so that rewording in the commit that applies a sign does not revoke its approval.
+    for sign in signs.values():
+        aim(sign, layout)
+        presence.locate(sign, blocks)
+    new = [] if entries is None else _merge_entries(backlog, entries, list(signs.values()))
+    for sign in (*signs.values(), *new):
+        aim(sign, layout)
+        presence.locate(sign, blocks)
+    Sign.objects.bulk_create(new)
+    for sign in new:
+        signs[sign.pk], before[sign.pk] = sign, deepcopy(_values(sign))
+    for sign in signs.values():
+        presence.follow_block(sign, blocks)
+    presence.retire_replaced(signs)
+    Sign.objects.bulk_create(
+        (sign for pk, sign in signs.items() if _values(sign) != before[pk]),
+        update_conflicts=True,
+        unique_fields=["id"],
+        update_fields=[field.name for field in COLUMNS],
+    )
+
+
+def _merge_entries(backlog: Backlog, entries: Sequence[Entry], signs: list[Sign]) -> list[Sign]:
+    """Returns the signs that are new, not saved yet."""
+    new, unmatched, refs = [], set(signs), {sign.ref for sign in signs}
+    for entry, sign in match_entries(entries, signs):
+        if sign:
+            unmatched.remove(sign)
+            merge.merge_entry(sign, entry)
+        else:
+            sign = Sign(
+                repository=backlog.repository, name=name_of(entry), ref=free_ref(name_of(entry), refs)
+            )
+            merge.take_first_reading(sign, entry)
+            refs.add(sign.ref)
+            new.append(sign)
+    for sign in unmatched:
+        merge.mark_gone(sign)
+    return new
+
+
+def _values(sign: Sign) -> list[object]:
+    return [getattr(sign, field.attname) for field in COLUMNS]
+
+
+register_source(
+    Source(
+        NAME,
+        wants=lambda path: path == BACKLOG_PATH or is_instruction_file(path),
+        read=read_signs,
+        needs_links=True,
+    )
+)

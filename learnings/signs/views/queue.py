@@ -1,0 +1,119 @@
+"""The review queue: the list beside the current sign."""
+
+from collections import Counter
+from typing import Any
+from urllib.parse import urlencode
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.http import require_safe
+from django_htmx.http import replace_url
+
+from core.accounts.actors import actor_of
+from core.pages.rendering import is_htmx, render_page
+from core.repos.models import Delivery
+from core.repos.queries import visible_repositories
+from learnings.signs import duplicates
+from learnings.signs.delivery.preview import preview_for_reader
+from learnings.signs.forms import QueueFilter, WordingForm
+from learnings.signs.models import Sign, Status
+from learnings.signs.queries import last_undoable, state_of, visible_sign, visible_signs
+from learnings.signs.review import may_keep_status
+from learnings.signs.status import can_take_back
+from learnings.signs.views.panels import PANELS
+
+SKIPPED = "skipped_signs"
+LISTED_BEFORE, LISTED = 10, 50
+HISTORY_SHOWN = 20
+
+
+@require_safe
+def review(request: HttpRequest) -> HttpResponse:
+    chosen = request.GET.get("sign", "")
+    sign = visible_sign(request, int(chosen)) if chosen.isdecimal() and len(chosen) < 18 else None
+    editing = sign is not None and "edit" in request.GET and actor_of(request).can_review
+    return show_queue(request, sign, form=WordingForm.showing(sign) if sign and editing else None)
+
+
+def queue_order(request: HttpRequest) -> list[int]:
+    """The best-evidenced first, and what this reviewer skipped last."""
+    order = list(QueueFilter(request.GET).apply(visible_signs(request)).values_list("pk", flat=True))
+    skipped = {pk: place for place, pk in enumerate(request.session.get(SKIPPED, []))}
+    return sorted(order, key=lambda pk: skipped.get(pk, -1)) if skipped else order
+
+
+def queue_url(request: HttpRequest, sign: Sign | None) -> str:
+    parameters = QueueFilter(request.GET).chosen | ({"sign": str(sign.pk)} if sign else {})
+    return f"{reverse('review')}?{urlencode(parameters)}".rstrip("?")
+
+
+def show_queue(
+    request: HttpRequest, sign: Sign | None, *, form: WordingForm | None = None, error: str = ""
+) -> HttpResponse:
+    """With no sign, it shows the first."""
+    order, filters = queue_order(request), QueueFilter(request.GET)
+    if sign is None and order:
+        sign = visible_sign(request, order[0])
+    context = {
+        "title": "Review",
+        "filters": filters,
+        "query": urlencode(filters.chosen),
+        "repositories": visible_repositories(request).only("name"),
+        "form": form,
+        "error": error,
+        **_list_context(request, order, sign),
+        **_progress_context(request),
+        **(_sign_context(request, sign) if sign else {}),
+    }
+    if not is_htmx(request):
+        return render_page(request, "signs/review.html", context)
+    return replace_url(render(request, "signs/queue.html", context), queue_url(request, sign))
+
+
+def _list_context(request: HttpRequest, order: list[int], sign: Sign | None) -> dict[str, Any]:
+    place = order.index(sign.pk) if sign and sign.pk in order else -1
+    start = max(0, min(place - LISTED_BEFORE, len(order) - LISTED))
+    window = order[start : start + LISTED]
+    rows = (
+        Sign.objects.select_related("repository")
+        .defer("entry_text", "source", "extra", "base")
+        .in_bulk(window)
+    )
+    return {
+        "rows": [(rows[pk], state_of(rows[pk])) for pk in window if pk in rows],
+        "total": len(order),
+        "place": place + 1,
+        "above": start,
+        "below": len(order) - start - len(window),
+        "previous": order[place - 1] if place > 0 else None,
+        "following": order[place + 1] if place + 1 < len(order) else None,
+    }
+
+
+def _progress_context(request: HttpRequest) -> dict[str, Any]:
+    signs = visible_signs(request)
+    unwritten = Counter(
+        signs.outstanding().filter(is_delivered=False, write_error="").values_list("repository", flat=True)
+    )
+    writing = []
+    for repository in visible_repositories(request).filter(pk__in=unwritten):
+        last: Delivery | None = repository.deliveries.first()
+        writing.append((repository, unwritten[repository.pk], last.error if last else ""))
+    return {"undoable": last_undoable(signs, actor_of(request).name), "writing": writing}
+
+
+def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:
+    return {
+        "sign": sign,
+        "state": state_of(sign),
+        "preview": preview_for_reader(sign),
+        "neighbours": duplicates.nearest(sign),
+        "history": sign.decisions.all()[:HISTORY_SHOWN],
+        "conflicts": [(field, getattr(sign, field), theirs) for field, theirs in sign.conflicts.items()],
+        "may_keep_status": may_keep_status(sign),
+        "can_approve": sign.is_reviewable or (sign.status == Status.APPROVED and sign.path_is_proposed),
+        "can_edit": sign.gone_at is None and sign.status in (Status.PENDING, Status.APPROVED),
+        "can_undo": can_take_back(sign),
+        "panels": [panel(request, sign) for panel in PANELS],
+    }
