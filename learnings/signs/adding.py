@@ -80,7 +80,7 @@ def replace_sign(sign: Sign, values: Mapping[str, str | None], *, by: Actor) -> 
     current = {field: getattr(sign, field) for field in MERGED_FIELDS} | {
         "target": sign.found_in or sign.path
     }
-    wording = current | {field: value for field, value in values.items() if value is not None}
+    wording: dict[str, Any] = current | {field: value for field, value in values.items() if value is not None}
     successor = add_sign(
         sign.repository, by=by, source=sign.source, origin=sign.origin, evidence=sign.evidence, **wording
     )

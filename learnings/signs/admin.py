@@ -100,7 +100,7 @@ class DecisionAdmin(ScopedAdmin):
 
 @admin.register(InstructionFile)
 class InstructionFileAdmin(ScopedAdmin):
-    empty_message = "`CLAUDE.md`, `AGENTS.md` and `.claude/rules/` appear here once a repository is synced."
+    empty_message = "Files such as `CLAUDE.md` appear here once a repository that has them is synced."
     list_display = ["path", "repository", "length", "tokens", "signs", "missing_paths"]
     list_filter = [("gone_at", admin.EmptyFieldListFilter)]
     search_fields = ["path", "text"]

@@ -29,6 +29,10 @@ class Neighbour:
     def is_likely_duplicate(self) -> bool:
         return self.score >= SUGGEST_ABOVE
 
+    @property
+    def excerpt(self) -> str:
+        return self.sign.solution if self.sign else self.rule.text if self.rule else ""
+
 
 def nearest(sign: Sign) -> list[Neighbour]:
     found = _index_of(sign.repository_id).nearest(sign.pk)
