@@ -26,6 +26,7 @@ api.add_router("", "core.accounts.api.router", tags=["Accounts"])
 api.add_router("", "core.repos.tokens.api.router", tags=["Accounts"])
 api.add_router("", "core.repos.api.router", tags=["Repositories"])
 api.add_router("", "learnings.signs.api.router", tags=["Signs"])
+api.add_router("", "core.repos.github.api.router", tags=["GitHub"])
 api.add_router("", "claudestep.api.router", tags=["Projects"])
 api.add_router("", "learnings.recorder.api.router", tags=["Failures"])
 

@@ -26,6 +26,7 @@ class Listed:
 COMMANDS = {
     "serve": Listed("config.serve:serve", "Run the dashboard and its worker.", needs_database=False),
     "repo": Listed("core.repos.commands:repo", "Connect, list, change and remove repositories."),
+    "github": Listed("core.repos.github.commands:github", "Connect to GitHub and pick repositories."),
     "sync": Listed("core.repos.commands:sync", "Read repositories now."),
     "signs": Listed("learnings.signs.commands:signs", "List, add and review signs, and write them back."),
     "check": Listed("dashboard.check:check", "Read one file and report its problems.", needs_database=False),

@@ -38,6 +38,7 @@ FOR_ADMINS: dict[str, list[Entry]] = {
         ("Members", "person", "admin:accounts_user_changelist"),
         ("Groups", "group", "admin:auth_group_changelist"),
         ("API tokens", "key", "admin:accounts_token_changelist"),
+        ("GitHub", "hub", "admin:github_connection_changelist", "/github/"),
         ("Jobs", "manufacturing", "admin:jobs_job_changelist"),
         ("Audit trail", "history", "admin:accounts_auditevent_changelist"),
     ],

@@ -48,6 +48,7 @@ INSTALLED_APPS = [
     "core.accounts",
     "core.jobs",
     "core.repos",
+    "core.repos.github",
     "learnings.recorder",
     "claudestep",
     "learnings.signs",

@@ -9,6 +9,7 @@ urlpatterns = [
     path("api/v1/", api_urls()),
     path("", include("core.accounts.urls")),
     path("", include("core.repos.urls")),
+    path("", include("core.repos.github.urls")),
     path("", include("claudestep.urls")),
     path("", include("learnings.recorder.urls")),
     path("", include("learnings.signs.urls")),

@@ -12,7 +12,7 @@ from core.errors import Refused
 from core.repos.connecting import form_for, save_repository
 from core.repos.sync import sync_now
 from core.repos.tokens.issuing import issue_token
-from tests.fake_github.fixtures import github  # noqa: F401
+from tests.fake_github.fixtures import github, github_connection, pick  # noqa: F401
 from tests.support.browser import page, visit  # noqa: F401
 from tests.support.git import Remote
 from tests.support.installation import Installation

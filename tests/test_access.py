@@ -15,6 +15,7 @@ from django.urls import URLResolver, get_resolver
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role, User
 from core.jobs.models import Job
+from core.repos.github.models import Connection
 from core.repos.models import Repository
 from core.repos.tokens.issuing import issue_token
 from dashboard.demo.build import build_demo
@@ -38,6 +39,8 @@ PARAMETERS = {
     "sign_pk": lambda repository: repository.signs.waiting().first().pk,
     "sign_id": lambda repository: repository.signs.waiting().first().ref,
     "file_pk": lambda repository: repository.instruction_files.first().pk,
+    "connection_id": lambda repository: Connection.objects.get().pk,
+    "connection": lambda repository: "github",
     "token_id": lambda repository: 1,
     "code": lambda repository: "guess",
     "id": lambda repository: User.objects.first().pk,
@@ -52,6 +55,7 @@ def _demo(django_db_setup, django_db_blocker):
         build_demo()
         Repository.objects.filter(name=HIDDEN).update(restricted=True)
         User.objects.create(username="someone-else")
+        Connection.objects.create(name="github", url="http://127.0.0.1")
         issue_token("other", Role.AGENT, by=COMMAND_LINE)
         yield
         transaction.set_rollback(True)
@@ -198,6 +202,8 @@ def test_administration_is_for_admins(db, client_as, role):
         "/accounts/token/add/",
         "/auth/group/",
         "/jobs/job/",
+        "/github/connect/",
+        "/github/connection/",
     ]
     pages += [f"/accounts/{model}/" for model in ("user", "token", "auditevent")]
     for kind, paths in (("member", pages), ("token", ["/api/v1/audit", "/api/v1/tokens", "/api/v1/jobs"])):

@@ -6,7 +6,7 @@ import click
 
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
-from core.repos.connecting import form_for, remove_repository, save_repository
+from core.repos.connecting import form_for, free_name, remove_repository, save_repository
 from core.repos.git.addresses import parse_address
 from core.repos.models import Repository, RepositoryQuerySet, WriteMode
 from core.repos.queries import health_of, warnings_of, with_problem_count
@@ -67,7 +67,7 @@ def repo() -> None:
 @settings_options
 def add(**options: Any) -> None:
     """Connect a repository and sync it. Nothing is written to it."""
-    _sync_and_report(_save(None, **options), "Connected")
+    sync_and_report(_save(None, **options), "Connected")
 
 
 @repo.command("set")
@@ -121,7 +121,7 @@ def sync(names: tuple[str, ...]) -> None:
     failures = []
     for repository in repositories:
         try:
-            _sync_and_report(repository, "Synced")
+            sync_and_report(repository, "Synced")
         except Refused as refusal:
             failures.append(f"{repository}: {refusal}")
     if failures:
@@ -133,10 +133,8 @@ def connect_once(address: str) -> None:
     parsed = parse_address(address)
     if Repository.objects.filter(url=parsed.url).exists():
         return
-    taken = set(Repository.objects.values_list("name", flat=True))
-    names = (parsed.suggested_name, *(f"{parsed.suggested_name}-{n}" for n in range(2, len(taken) + 2)))
-    name = next(name for name in names if name not in taken)
-    _sync_and_report(save_repository(form_for({"url": address, "name": name}), by=COMMAND_LINE), "Connected")
+    name = free_name(parsed)
+    sync_and_report(save_repository(form_for({"url": address, "name": name}), by=COMMAND_LINE), "Connected")
 
 
 def _save(
@@ -165,7 +163,7 @@ def _save(
     return save_repository(form_for(chosen.form_values(), repository), by=COMMAND_LINE)
 
 
-def _sync_and_report(repository: Repository, verb: str) -> None:
+def sync_and_report(repository: Repository, verb: str) -> None:
     with spinner(f"Syncing {repository}") as step:
         sync_now(repository, step)
     warnings = warnings_of(repository)

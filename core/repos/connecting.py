@@ -12,12 +12,15 @@ from core.accounts.audit import audit
 from core.jobs.models import Job, State
 from core.pages.forms import require_valid
 from core.repos.forms import RepositoryForm
+from core.repos.git.addresses import Address
 from core.repos.git.mirror import list_heads
-from core.repos.models import Repository
+from core.repos.github.linking import relink, store_link
+from core.repos.github.models import Connection, link_of
+from core.repos.models import Repository, WriteMode
 from core.repos.remotes import mirror_folder, remote_of
 from core.repos.sync import find_default_branch
 
-CONNECTION_FIELDS = {"url", "default_branch", "token", "ssh_key", "known_hosts"}
+CONNECTION_FIELDS = {"url", "default_branch", "token", "ssh_key", "known_hosts", "forget_credentials"}
 SETTINGS_COLUMNS = [
     *(name for name in RepositoryForm.Meta.fields if name != "groups"),
     *("token_user", "sealed_token", "sealed_ssh_key"),
@@ -31,17 +34,31 @@ def form_for(values: Mapping[str, Any], repository: Repository | None = None) ->
     return RepositoryForm(model_to_dict(repository, RepositoryForm.Meta.fields) | given, instance=repository)
 
 
-def save_repository(form: RepositoryForm, *, by: Actor) -> Repository:
+def free_name(address: Address) -> str:
+    taken = set(Repository.objects.values_list("name", flat=True))
+    names = (address.suggested_name, *(f"{address.suggested_name}-{n}" for n in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)
+
+
+def save_repository(form: RepositoryForm, *, by: Actor, github: Connection | None = None) -> Repository:
     """Connects a repository or changes its settings. Nothing is stored unless the remote answers."""
     require_admin(by)
     require_valid(form)
     repository, is_new = form.instance, form.instance.pk is None
-    if is_new or CONNECTION_FIELDS.intersection(form.changed_data):
+    changed_route = is_new or github or CONNECTION_FIELDS.intersection(form.changed_data)
+    relinks = changed_route or (repository.write_mode == WriteMode.PULL_REQUEST and not link_of(repository))
+    if relinks:
+        relink(repository, github)
+    if not form.data.get("write_mode") and link_of(repository):
+        repository.write_mode = WriteMode.PULL_REQUEST
+    if changed_route:
         heads = list_heads(remote_of(repository))
         if heads.commits:
             repository.default_branch = find_default_branch(repository, heads)
     with transaction.atomic():
         repository.save(update_fields=None if is_new else SETTINGS_COLUMNS)
+        if relinks:
+            store_link(repository)
         repository.groups.set(form.cleaned_data["groups"])
         changed = "" if is_new else f"Changed: {', '.join(form.changed_data) or 'nothing'}. "
         action = "repository connected" if is_new else "repository changed"

@@ -11,6 +11,8 @@ from core.repos.git.addresses import Address, parse_address
 from core.repos.models import Repository, WriteMode
 from core.repos.remotes import allowed_address
 
+AUTOMATIC_MODE = ("", "A pull request on GitHub, a branch elsewhere")
+
 
 class SecretTextarea(forms.Textarea):
     def format_value(self, value: Any) -> None:
@@ -49,6 +51,9 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["name"].required = self.fields["write_mode"].required = False
+        if self.instance.pk is None:
+            self.fields["write_mode"].choices = [AUTOMATIC_MODE, *WriteMode.choices]
+            self.initial["write_mode"] = ""
         if not (self.instance.sealed_token or self.instance.sealed_ssh_key):
             del self.fields["forget_credentials"]
         for name in ("token", "ssh_key"):

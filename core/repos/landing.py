@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from core.errors import Refused
 from core.repos.git.failures import BranchMoved
 from core.repos.git.mirror import Commit, Heads, Mirror
+from core.repos.github.own_pulls import is_spent
 from core.repos.models import SIGNBOOK_BRANCH, Repository, WriteMode
 
 COMMITTER = "Signbook"
@@ -21,6 +22,8 @@ class Landing:
     replaces: str | None = None
     """Signbook's own earlier commit, to be overwritten with a lease. Without it, the push is never forced."""
     replaceable: bool = False
+    appends: bool = False
+    """`base` is the head of Signbook's own branch, which holds work that is not merged yet."""
 
     def sign(self, message: str) -> str:
         return f"{message}\n\n{BASE_TRAILER}: {self.base}\n" if self.replaceable else f"{message}\n"
@@ -43,10 +46,10 @@ def find_landing(repository: Repository, mirror: Mirror, heads: Heads) -> Landin
         return Landing(SIGNBOOK_BRANCH, head, [head], replaceable=True)
     if _is_untouched(mirror.read_commit(own)):
         return Landing(SIGNBOOK_BRANCH, head, [head], replaces=own, replaceable=True)
-    if mirror.has_landed(SIGNBOOK_BRANCH, on=default):
+    if is_spent(repository, own) or mirror.has_landed(SIGNBOOK_BRANCH, on=default):
         # Starts again from the default branch by a merge, since a person's commit is never forced away.
         return Landing(SIGNBOOK_BRANCH, head, [own, head])
-    return Landing(SIGNBOOK_BRANCH, own, [own])
+    return Landing(SIGNBOOK_BRANCH, own, [own], appends=True)
 
 
 def _is_untouched(commit: Commit) -> bool:

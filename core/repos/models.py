@@ -15,6 +15,7 @@ SIGNBOOK_BRANCH = "signbook/signs"
 
 
 class WriteMode(models.TextChoices):
+    PULL_REQUEST = "pull-request", "Open a pull request on GitHub"
     BRANCH = "branch", f"Push to the branch {SIGNBOOK_BRANCH}"
     PUSH = "push", "Push straight to the default branch"
     OFF = "off", "Never write"
@@ -158,6 +159,7 @@ class Delivery(models.Model):
     branch = models.CharField(max_length=250)
     commit = models.CharField(max_length=64, blank=True)
     subject = models.TextField(blank=True)
+    pull_request_url = models.TextField("pull request", blank=True)
     error = models.TextField(blank=True)
     created_at = models.DateTimeField("time", default=timezone.now)
 

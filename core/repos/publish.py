@@ -1,5 +1,6 @@
 """The one way to write to a repository: a single commit, built on its newest head."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -17,17 +18,21 @@ from core.jobs.running import run_now
 from core.repos.git.failures import BranchMoved, PushRefused
 from core.repos.git.mirror import Heads, Mirror
 from core.repos.git.tree import Tree
+from core.repos.github import own_pulls
+from core.repos.github.models import link_of
 from core.repos.landing import COMMITTER, Landing, find_landing
 from core.repos.models import Delivery, Repository, WriteMode
-from core.repos.publishers import PUBLISHERS, Proposal
+from core.repos.publishers import PUBLISHERS, Item, Proposal
 from core.repos.remotes import mirror_of, remote_of
 from core.repos.sync import sync
 from core.text.decoding import decode, storable
 from core.text.diffs import Diff
 from core.text.hidden import one_line
 from core.text.redaction import redact
+from core.text.wording import count
 
 RACES_TO_LOSE = 5
+GITHUB_PROTECTION = re.compile(r"\bGH0(?:06|13):")
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Outcome:
     held_back: list[str] = field(default_factory=list)
     diffs: list[Diff] = field(default_factory=list)
     """Filled by a dry run."""
+    pull_request_url: str = ""
 
 
 def schedule_publish(repository: Repository) -> None:
@@ -102,6 +108,8 @@ def _publish(repository: Repository, progress: Progress, dry_run: bool) -> Outco
         if not heads.commits:
             raise Refused(f"{repository} has no commits yet. Push one first.")
         with mirror_of(repository, remote_of(repository)) as mirror, suppress(BranchMoved):
+            if repository.write_mode == WriteMode.PULL_REQUEST and not dry_run:
+                own_pulls.confirm_state(repository)
             return _attempt(repository, mirror, heads, progress, dry_run)
     raise Unavailable(
         f"{repository.write_branch} moved {RACES_TO_LOSE} times while Signbook was writing to it."
@@ -130,7 +138,32 @@ def _attempt(
         delivery = known or (_new_delivery(repository, commit=commit, subject=subject) if commit else None)
         for proposal in proposals:
             proposal.record(delivery)
-    return Outcome(None if known else delivery, held_back)
+    outcome = Outcome(None if known else delivery, held_back)
+    if repository.write_mode == WriteMode.PULL_REQUEST:
+        progress("Updating the pull request")
+        outcome.pull_request_url = _present_on_github(repository, landing, proposals, delivery)
+    return outcome
+
+
+def _present_on_github(
+    repository: Repository, landing: Landing, proposals: list[Proposal], delivery: Delivery | None
+) -> str:
+    """Returns the address of the pull request, or "" if there is nothing to merge."""
+    items = []
+    for publisher, proposal in zip(PUBLISHERS.values(), proposals, strict=True):
+        listed = publisher.awaiting_merge
+        items += listed(repository) if listed else [Item("Write", line) for line in proposal.details]
+    if not (delivery or (landing.appends and items)):
+        if landing.replaces:
+            own_pulls.forget_open(repository)
+        return ""
+    url = own_pulls.open_or_update(
+        repository, f"Signbook: {count(len(items), 'change')} to merge", items
+    ).web_url
+    if delivery:
+        delivery.pull_request_url = url
+        delivery.save(update_fields=["pull_request_url"])
+    return url
 
 
 def _collect_proposals(repository: Repository, tree: Tree) -> list[Proposal]:
@@ -169,11 +202,20 @@ def _push(
         mirror.push(commit, landing.branch, lease=landing.replaces)
     except PushRefused as refusal:
         if repository.write_mode == WriteMode.PUSH:
-            raise PushRefused(
-                f"{refusal} If the branch is protected, choose the write mode “branch”."
-            ) from refusal
+            raise PushRefused(f"{refusal} {_way_around(repository, refusal)}") from refusal
         raise
     return commit
+
+
+def _way_around(repository: Repository, refusal: PushRefused) -> str:
+    if not GITHUB_PROTECTION.search(str(refusal)):
+        mode = WriteMode.PULL_REQUEST if link_of(repository) else WriteMode.BRANCH
+        return f"If the branch is protected, choose the write mode “{mode}”."
+    first = "" if link_of(repository) else "connect it to GitHub and "
+    return (
+        f"{repository.default_branch} is protected. To send signs as a pull request, {first}choose the write "
+        f"mode “pull-request”: signbook repo set {repository} --write pull-request"
+    )
 
 
 def _describe(proposals: list[Proposal]) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """How an app gets files written to a repository. All publishers share one commit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from core.repos.git.tree import Tree
@@ -22,6 +22,23 @@ class Proposal:
 
 
 @dataclass(frozen=True)
+class Item:
+    """One decision in the body of a pull request. Only `action` and the labels may hold Markdown."""
+
+    action: str
+    title: str
+    facts: Mapping[str, str] = field(default_factory=dict)
+    quotes: Mapping[str, str] = field(default_factory=dict)
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class PullRequestEnd:
+    number: int
+    merged: bool
+
+
+@dataclass(frozen=True)
 class Publisher:
     name: str
     may_write: Callable[[str], bool]
@@ -31,6 +48,10 @@ class Publisher:
 
     It is called again after a lost race or a crash, so it proposes only what the tree still lacks.
     """
+    awaiting_merge: Callable[[Repository], list[Item]] | None = None
+    """All that is on Signbook's branch and not yet on the default one. Without it, `details` are listed."""
+    pull_request_ended: Callable[[Repository, PullRequestEnd], None] = lambda repository, end: None
+    """Called in a transaction, after the default branch has been read."""
 
 
 PUBLISHERS: dict[str, Publisher] = {}

@@ -10,6 +10,7 @@ from core.errors import Refused
 from core.repos.git.addresses import Address, parse_address
 from core.repos.git.mirror import Mirror, open_mirror
 from core.repos.git.process import Remote
+from core.repos.github.access import git_token
 from core.repos.models import Repository
 
 
@@ -27,7 +28,7 @@ def remote_of(repository: Repository) -> Remote:
         address=allowed_address(repository.url),
         timeout=settings.GIT_TIMEOUT_SECONDS,
         user=repository.token_user,
-        token=unseal(repository.sealed_token),
+        token=git_token(repository),
         ssh_key=unseal(repository.sealed_ssh_key),
         known_hosts=repository.known_hosts,
     )

@@ -74,6 +74,7 @@ class DeliveryOut(Schema):
     branch: str
     commit: str
     subject: str
+    pull_request_url: str
     error: str
     created_at: datetime
 

@@ -18,6 +18,7 @@ from core.jobs.running import run_now
 from core.repos.git.mirror import Heads, Mirror, list_heads
 from core.repos.git.process import Remote
 from core.repos.git.tree import Tree
+from core.repos.github.syncing import GitHubSync
 from core.repos.models import Reading, Repository
 from core.repos.reading import read_branch
 from core.repos.remotes import mirror_of, remote_of
@@ -59,13 +60,16 @@ def sync_job(progress: Progress, repository_id: int) -> None:
 
 def sync(repository: Repository, progress: Progress) -> Heads:
     """For a job that holds the repository's key. Returns the branches at the commits that were read."""
+    github = GitHubSync(repository, progress)
     try:
+        github.before_git()
         progress("Asking for changes")
         remote = remote_of(repository)
         heads = list_heads(remote)
         warnings = (
             _read_sources(repository, remote, heads, progress) if heads.commits else _when_empty(repository)
         )
+        github.after_git()
     except Exception as error:
         cause = str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
         _store(repository, sync_error=redact(cause), failing_since=repository.failing_since or timezone.now())
@@ -76,10 +80,13 @@ def sync(repository: Repository, progress: Progress) -> Heads:
         repository,
         synced_at=now,
         next_sync_at=next_sync_at,
-        sync_warnings=warnings,
+        sync_warnings=warnings + github.warnings,
         sync_error="",
         failing_since=None,
     )
+    if github.resume_at:
+        delay = max((github.resume_at - now).total_seconds(), 1)
+        enqueue(sync_job, key=repository.job_key, delay=delay, repository_id=repository.pk)
     return heads
 
 

@@ -28,6 +28,7 @@ class Position:
 
 @dataclass(frozen=True)
 class Feed(Generic[T]):
+    noun: str
     path: str
     page: type[list[T]]
     changed_at: Callable[[T], datetime | None]
@@ -68,7 +69,15 @@ class Feed(Generic[T]):
 
 
 PULL_REQUESTS = Feed(
-    "/pulls", list[PullRequest], lambda pull: pull.updated_at, {"state": "all", **NEWEST_FIRST}
+    "pull requests",
+    "/pulls",
+    list[PullRequest],
+    lambda pull: pull.updated_at,
+    {"state": "all", **NEWEST_FIRST},
 )
-COMMENTS = Feed("/issues/comments", list[Comment], lambda comment: comment.updated_at, NEWEST_FIRST)
-ARTIFACTS = Feed("/actions/artifacts", list[Artifact], lambda artifact: artifact.created_at, key="artifacts")
+COMMENTS = Feed(
+    "comments", "/issues/comments", list[Comment], lambda comment: comment.updated_at, NEWEST_FIRST
+)
+ARTIFACTS = Feed(
+    "artifacts", "/actions/artifacts", list[Artifact], lambda artifact: artifact.created_at, key="artifacts"
+)

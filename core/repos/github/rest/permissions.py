@@ -1,5 +1,6 @@
 """Finds what credentials may not do in a repository by trying, since GitHub lists that for few of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from core.repos.github.rest.client import Client
@@ -28,8 +29,8 @@ PERMISSIONS = (
 )
 
 
-def missing_permissions(client: Client, full_name: str) -> list[Permission]:
-    return [permission for permission in PERMISSIONS if not _granted(client, full_name, permission)]
+def missing_permissions(client: Client, full_name: str, needed: Iterable[Permission]) -> list[Permission]:
+    return [permission for permission in needed if not _granted(client, full_name, permission)]
 
 
 def _granted(client: Client, full_name: str, permission: Permission) -> bool:

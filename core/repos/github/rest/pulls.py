@@ -13,25 +13,17 @@ def find_open(client: Client, full_name: str, branch: str) -> PullRequest | None
     return next((pull for pull in pulls if pull.head.ref == branch and not pull.from_fork), None)
 
 
-def open_or_update(
-    client: Client, full_name: str, *, branch: str, base: str, title: str, body: str
-) -> PullRequest:
-    wording = {"title": title, "body": body}
-    pull = find_open(client, full_name, branch) or _create(
-        client, full_name, branch, {"base": base, **wording}
-    )
-    if (pull.title, pull.body) == (title, body):
-        return pull
-    return parse(PullRequest, client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", wording))
-
-
-def _create(client: Client, full_name: str, branch: str, fields: dict[str, str]) -> PullRequest:
+def create(client: Client, full_name: str, *, branch: str, base: str, title: str, body: str) -> PullRequest:
+    fields = {"head": branch, "base": base, "title": title, "body": body}
     try:
-        return parse(
-            PullRequest, client.write("POST", f"/repos/{full_name}/pulls", {"head": branch, **fields})
-        )
+        return parse(PullRequest, client.write("POST", f"/repos/{full_name}/pulls", fields))
     except (Unavailable, Invalid):
         # The reply was lost, or somebody was quicker. Look, rather than send it again.
         if created := find_open(client, full_name, branch):
             return created
         raise
+
+
+def reword(client: Client, full_name: str, pull: PullRequest, *, title: str, body: str) -> None:
+    if (pull.title, pull.body) != (title, body):
+        client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", {"title": title, "body": body})

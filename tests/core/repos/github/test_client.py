@@ -7,8 +7,8 @@ from core.repos.github.rest import errors, hosts
 from core.repos.github.rest.client import Client
 from core.repos.github.rest.credentials import AppKey, InstallationToken, PersonalToken
 from core.repos.github.rest.feeds import PULL_REQUESTS, Position
-from core.repos.github.rest.permissions import missing_permissions
-from core.repos.github.rest.pulls import open_or_update
+from core.repos.github.rest.permissions import PERMISSIONS, missing_permissions
+from core.repos.github.rest.pulls import create, find_open
 from tests.fake_github.schemas import conforming
 from tests.fake_github.transport import Server
 
@@ -44,8 +44,8 @@ def read_pulls(client, position, seen):
     return position
 
 
-def propose(client, body="One sign"):
-    return open_or_update(client, "acme/app", branch="signs", base="main", title="Signs", body=body)
+def propose(client):
+    return create(client, "acme/app", branch="signs", base="main", title="Signs", body="One sign")
 
 
 @pytest.fixture
@@ -117,7 +117,9 @@ def test_a_missing_permission_is_named_and_is_no_rate_limit(github, app):
     with Client(github.api_url, PersonalToken(github.add_token(without=["actions=read"]))) as client:
         with pytest.raises(errors.Forbidden, match="actions=read"):
             client.get(f"{REPO}/actions/artifacts")
-        assert [found.name for found in missing_permissions(client, "acme/app")] == ["Actions: read"]
+        assert [found.name for found in missing_permissions(client, "acme/app", PERMISSIONS)] == [
+            "Actions: read"
+        ]
     assert app.pulls == {}
 
 
@@ -160,12 +162,10 @@ def test_a_post_that_truly_failed_is_reported_not_sent_again(github, app, branch
     assert len(github.calls("POST")) == 1
 
 
-def test_the_open_pull_request_is_updated_and_a_forks_is_left_alone(github, app, branch, client):
+def test_a_duplicate_finds_the_open_pull_request_and_not_a_forks(app, branch, client):
     propose(client)
     app.open_pull("signs", fork=True)
-    assert (propose(client, "Two signs").number, app.pulls[1]["body"]) == (1, "Two signs")
-    propose(client, "Two signs")
-    assert len(github.calls("PATCH")) == 1
+    assert propose(client).number == find_open(client, "acme/app", "signs").number == 1
 
 
 def test_an_installation_token_is_reused_until_github_refuses_it(github, app, installed):
