@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
+from django.utils.html import format_html_join
 
 from claudestep import columns
 from claudestep.models import Operation, Project, PullRequest, Task
@@ -106,6 +107,7 @@ class PullRequestAdmin(ScopedAdmin):
         ("reviewer", "all_assignees"),
         ("created_at", "closed_at"),
         ("cost", "from_github"),
+        "not_counted",
         "other_fields",
     ]
     inlines = [OperationInline]
@@ -118,6 +120,9 @@ class PullRequestAdmin(ScopedAdmin):
     @admin.display(description="Pull request")
     def link(self, pull: PullRequest) -> str:
         return columns.link_to_github(pull, f"pull/{pull.number}", str(pull))
+
+    def not_counted(self, pull: PullRequest) -> str:
+        return format_html_join("", "<p>{}: {}</p>", (pull.cost_notes or {}).items()) or "Nothing"
 
     @admin.display(description="Assignees")
     def all_assignees(self, pull: PullRequest) -> str:

@@ -77,6 +77,7 @@ class PullRequestOut(Schema):
     from_github: bool
     gone: bool
     cost_usd: Decimal | None
+    cost_notes: dict[str, str] | None
     operations: list[OperationOut]
     unknown_fields: dict[str, Any] | None
 

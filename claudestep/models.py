@@ -128,6 +128,8 @@ class PullRequest(models.Model):
     cost_source = models.CharField(
         max_length=10, choices=CostSource, blank=True, help_text="The best of theirs."
     )
+    cost_notes = models.JSONField(null=True, help_text="Why an artifact or a comment was not counted.")
+    artifact_id = models.PositiveBigIntegerField(null=True, help_text="Spares downloading it again.")
 
     class Meta:
         ordering = ["-created_at", "-number"]

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from claudestep.formats.entries import OperationEntry
 from claudestep.formats.metadata import OperationKey
-from claudestep.models import CostSource, Operation, Project, PullRequest
+from claudestep.models import CostSource, Operation, PullRequest
 from claudestep.sync.rows import Rows
 from core.money import as_stored
 
@@ -25,9 +25,10 @@ Entries = Mapping[OperationKey, OperationEntry]
 
 
 class Costs:
-    def __init__(self, project: Project, pulls: Iterable[PullRequest]) -> None:
-        numbers = {pull.pk: pull.number for pull in pulls}
-        self._rows = Rows(Operation, Operation.objects.filter(pull_request__project=project).order_by())
+    def __init__(self, pulls: Iterable[PullRequest]) -> None:
+        """The pull requests must be of one project."""
+        numbers = {pull.pk: pull.number for pull in pulls if pull.pk}
+        self._rows = Rows(Operation, Operation.objects.filter(pull_request__in=numbers).order_by())
         self._of: dict[int, dict[OperationKey, Operation]] = defaultdict(dict)
         for row in self._rows:
             self._of[numbers[row.pull_request_id]][row.run_id, row.type, row.occurrence] = row

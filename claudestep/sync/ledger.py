@@ -1,4 +1,4 @@
-"""One project while a sync changes it. Every source goes through here, so each rule exists once."""
+"""One project while a sync changes it. Files and GitHub both go through here."""
 
 from datetime import datetime
 from functools import cached_property
@@ -32,7 +32,7 @@ class Ledger:
     @property
     def costs(self) -> Costs:
         if self._costs is None:
-            self._costs = Costs(self.project, self.pulls)
+            self._costs = Costs(self.pulls)
         return self._costs
 
     def file(self, kind: str, branch: str, path: str) -> ProjectFile:
@@ -46,6 +46,11 @@ class Ledger:
             new = PullRequest(project_id=self.project.pk, number=number, created_at=created_at)
             self._by_number[number] = self.pulls.add(new)
         return self._by_number[number]
+
+    def suggest_base_branch(self, branch: str) -> None:
+        """Where to look for the spec of a project that the default branch does not have."""
+        if not self._is_on_default_branch:
+            self.project.base_branch = self.project.base_branch or branch
 
     def save(self) -> None:
         self._configure()
