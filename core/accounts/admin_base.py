@@ -18,6 +18,7 @@ class ReadOnlyAdmin(ModelAdmin):
     empty_message = ""
     """Markdown shown in place of an empty list. It says what to do next."""
     list_per_page = 50
+    view_on_site = False
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
