@@ -84,9 +84,8 @@ class SignAdmin(ScopedAdmin):
 def _confirm(verdict: Verdict, signs: QuerySet[Sign]) -> HttpResponse:
     """The list shows only titles, and a decision binds to the text that the reviewer saw."""
     chosen = ",".join(str(pk) for pk in signs.values_list("pk", flat=True)[:MOST_AT_ONCE])
-    return redirect(
-        f"{reverse('review-bulk')}?{urlencode({'verdict': verdict, 'signs': chosen, 'show': 'all'}, safe=',')}"
-    )
+    query = urlencode({"verdict": verdict, "signs": chosen, "show": "all"}, safe=",")
+    return redirect(f"{reverse('review-bulk')}?{query}")
 
 
 @admin.register(Decision)
