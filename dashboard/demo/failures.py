@@ -126,6 +126,8 @@ TROUBLES = (
 
 def files(name: str) -> Branches:
     """The first epic was recorded in files, before the team had Signbook."""
+    if name != BILLING:
+        return {}
     began = timezone.now() - timedelta(days=DAYS + 5)
     context = {"error": "SyntaxError: invalid syntax", "file": SOURCE_FILES[name][1], "story_id": "1-2"}
     record = {

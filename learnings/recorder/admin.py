@@ -23,7 +23,6 @@ class RecordAdmin(ScopedAdmin):
     list_select_related = ["repository"]
     search_fields = ["record_id", "alias", "line", "story", "session"]
     ordering = ["-id"]
-    show_full_result_count = False
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         key = object_id if object_id.isdecimal() else 0

@@ -90,11 +90,13 @@ def _is_edited(entry: Entry, sighting: Sighting) -> bool:
 
 
 def _is_same_failure(entry: Entry, record: Record) -> bool:
-    context = entry.stated.failure.context
-    if context.story_id and record.story and context.story_id != record.story:
+    stated = entry.stated.failure
+    if stated.context.story_id and record.story and stated.context.story_id != record.story:
         return False
-    if entry.report.fingerprint.digest == record.fingerprint:
-        return True
+    same_cause = entry.report.fingerprint.digest == record.fingerprint
     # A state file often holds only the start of an error, or none of it.
-    shorter, longer = sorted((context.error or "", record.context.get("error", "")), key=len)
-    return entry.stated.failure.type == record.failure["type"] and shorter.rstrip(".… ") in longer
+    shorter, longer = sorted((stated.context.error or "", record.context.get("error", "")), key=len)
+    if shorter.rstrip(".… ") in longer:
+        return same_cause or stated.type == record.failure["type"]
+    # An agent's files agree on its ids. An id that Signbook gave may be the same by chance.
+    return same_cause and record.sightings.exists()

@@ -11,7 +11,7 @@ from core.repos.publish import publish_job, schedule_publish
 from core.repos.publishers import Proposal, Publisher, register_publisher
 from core.text.decoding import decode
 from core.text.wording import count
-from learnings.recorder.formats.read import FOLDER, RECORD_PATH, fingerprint_of, read_records
+from learnings.recorder.formats.read import FOLDER, RECORD_PATH, read_records
 from learnings.recorder.formats.schema import FileRecord
 from learnings.recorder.formats.write import json_file, prevention_rules, with_members
 from learnings.recorder.models import Record, Recorder, Sighting
@@ -60,29 +60,28 @@ def _summary_files(repository: Repository, tree: Tree) -> dict[str, bytes]:
 
 def _record_files(repository: Repository, tree: Tree) -> Iterator[tuple[str, bytes]]:
     outdated = list(_outdated(repository))
-    current, _ = tree.read_many({path for _, paths in outdated for path in paths if path in tree.files})
-    for record, paths in outdated:
-        for path in paths:
-            if path not in tree.files:
-                yield path, json_file(record.as_document())
-                break
-            if stated := _as_stated(record, current.get(path, b""), path):
-                if members := _changed_sections(record, stated, current[path]):
-                    yield path, with_members(current[path], members)
-                break
+    # On a branch that a person has committed to, files exist that no sync has seen.
+    current, _ = tree.read_many(path for _, path in outdated if path in tree.files)
+    for record, path in outdated:
+        if path not in tree.files:
+            yield path, json_file(record.as_document())
+        elif (stated := _as_stated(record, current.get(path, b""), path)) and (
+            members := _changed_sections(record, stated, current[path])
+        ):
+            yield path, with_members(current[path], members)
 
 
-def _outdated(repository: Repository) -> Iterator[tuple[Record, list[str]]]:
-    """Records that the default branch lacks or has in an older state, and the paths that each may take."""
+def _outdated(repository: Repository) -> Iterator[tuple[Record, str]]:
+    """Records that the default branch lacks or has in an older state, each with its path."""
     own_files = Sighting.objects.filter(repository=repository, path__startswith=FOLDER).order_by("-gone")
     sightings = {sighting.record_id: sighting for sighting in own_files}
+    taken = set(repository.files.filter(path__startswith=FOLDER, gone_at=None).values_list("path", flat=True))
     for record in repository.records.filter(gone=False).order_by("pk").iterator():
-        sighting = sightings.get(record.pk)
+        sighting, path = sightings.get(record.pk), _path(record.record_id)
         if sighting is None:
-            # The second is for when another failure's file has taken the id.
-            yield record, [_path(record.record_id), _path(f"{record.record_id}.signbook")]
+            yield record, _path(f"{record.record_id}.signbook") if path in taken else path
         elif not sighting.gone and any(getattr(record, name) != getattr(sighting, name) for name in SECTIONS):
-            yield record, [sighting.path]
+            yield record, sighting.path
 
 
 def _as_stated(record: Record, data: bytes, path: str) -> FileRecord | None:
@@ -91,10 +90,7 @@ def _as_stated(record: Record, data: bytes, path: str) -> FileRecord | None:
     if len(found.records) != 1 or found.epic or not decode(data).text.lstrip().startswith("{"):
         return None
     stated = found.records[0]
-    same_story = stated.failure.context.story_id in (None, record.story)
-    return (
-        stated if same_story and fingerprint_of(stated.failure.context).digest == record.fingerprint else None
-    )
+    return stated if stated.failure.context.error in (None, record.context.get("error")) else None
 
 
 def _changed_sections(record: Record, stated: FileRecord, data: bytes) -> dict[str, Any]:

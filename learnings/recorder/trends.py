@@ -46,7 +46,7 @@ def history_chart(pattern: Pattern) -> Chart:
     edges = _edges(end, days=days, count=max(-(-span // days), 14))
     records, columns = pattern.records.all(), _counts_between(edges)
     return Chart(
-        "Failures per day" if days == 1 else f"Failures per {days} days",
+        "Failures per " + {1: "day", 7: "week"}.get(days, f"{days // 7} weeks"),
         [f"{edge.day} {edge:%b}" for edge in edges[:-1]],
         [
             Series("Resolved", list(records.exclude(fixed_at=None).aggregate(**columns).values()), "good"),

@@ -45,7 +45,7 @@ def pattern_page(request: HttpRequest, pattern_id: int) -> HttpResponse:
     context = {
         "title": "Pattern",
         "pattern": pattern,
-        "page": page_of(request, records, 15),
+        "page": page_of(request, records, 10),
         "latest": records.first(),
         "totals": pattern.records.aggregate(resolved=Count("fixed_at")),
         "history": trends.history_chart(pattern),

@@ -35,7 +35,7 @@ def unclassified(request: HttpRequest) -> HttpResponse:
 def record_page(request: HttpRequest, name: str, record_id: str) -> HttpResponse:
     record = _find(request, name, record_id)
     context = {
-        "title": record.record_id,
+        "title": f"Record {record}",
         "record": record,
         "details": [
             (key.removesuffix("_id").replace("_", " ").capitalize(), value)

@@ -12,7 +12,12 @@ MARKUP = "<script>alert(1)</script>"
 
 def pages_of(record):
     details = [record.pattern, record, Cascade.objects.earliest("pk")]
-    return [*LISTS, "/epics/app/7/", *(one.get_absolute_url() for one in details)]
+    return [
+        *LISTS,
+        "/epics/app/7/",
+        "/recorder/record/?repo=app&epic=7",
+        *(one.get_absolute_url() for one in details),
+    ]
 
 
 @pytest.mark.parametrize("path", LISTS)

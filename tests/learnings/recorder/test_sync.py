@@ -78,6 +78,12 @@ def test_a_file_whose_id_is_taken_is_kept_beside_the_other(push, agent):
     assert find_record(push.repository, first.record_id).context["error"] == ERROR
 
 
+def test_a_file_repeats_a_recorded_failure_only_if_its_text_is_the_same(push, agent):
+    same, alike = agent.fail("Timed out after 5s"), agent.fail("Timed out after 6s")
+    files = {f"{RECORDS}/{one}.json": own("Timed out after 5s", one.record_id) for one in (same, alike)}
+    assert [record.alias for record in push(files)] == ["", "", alike.record_id]
+
+
 def test_two_epics_may_use_one_id_for_two_failures(push):
     records = push({STATE: state(flat(), flat()), ".sage/state/epic-4-state.json": state(flat(OTHER))})
     assert sorted((record.epic, record.line) for record in records) == [("3", ERROR), ("4", OTHER)]
