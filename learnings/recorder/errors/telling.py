@@ -1,6 +1,7 @@
 """Finds the line of a log that names the cause."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 MAX_LINE = 400  # Also bounds the work that any expression below can do on one line.
@@ -117,6 +118,7 @@ class Telling:
 
 def clean(log: str) -> str:
     """The log as a person sees it on a terminal."""
+    log = unicodedata.normalize("NFC", log).replace("\xa0", " ")
     log = ESCAPED_LINE_END.sub("\n", WRAPPER.sub("", COLOUR.sub("", log)))
     return "\n".join(LINE_PREFIX.sub("", line[:MAX_LINE]).rstrip() for line in log.splitlines())
 

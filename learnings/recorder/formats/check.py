@@ -9,7 +9,7 @@ from core.text.wording import count
 from learnings.recorder.formats.read import as_listed, read_records
 
 TELLING_KEYS = {"record_id", "failure", "failure_type", "learning_records", "story_queue", "epic_id"}
-TELLING_TEXT = re.compile(rf'\s*[{{\[<].*?"(?:{"|".join(sorted(TELLING_KEYS))})"\s*:', re.DOTALL)
+TELLING_TEXT = re.compile(rf'\s*[{{\[<`/].*?"(?:{"|".join(sorted(TELLING_KEYS))})"\s*:', re.DOTALL)
 
 
 def check_records(data: bytes) -> Checked | None:

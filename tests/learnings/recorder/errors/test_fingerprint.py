@@ -158,6 +158,7 @@ SAME = {
         "error: unknown option '--parent'",
         "error: unknown option '--parent'\n(Did you mean -p?)",
     ),
+    "shell: accents": ("cafe\u0301:\xa0command not found", "caf\xe9: command not found"),
     "shell: line ends": ("Exit code 2\r\nls: cannot access 'x'\r\n", "Exit code 2\nls: cannot access 'x'"),
 }
 DIFFERENT = {
