@@ -11,13 +11,17 @@ from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
+from core.repos.publish import publish_now
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, SOURCE_FILES, STOREFRONT, Branches
+from dashboard.demo.signs import REVIEWER
 from learnings.recorder import curation, recording, sharing
 from learnings.recorder.errors.fingerprint import fingerprint
 from learnings.recorder.formats.exchange import Origin, SharedPattern, export_of
 from learnings.recorder.formats.read import FOLDER
 from learnings.recorder.formats.schema import Classification, Failure, Resolution, timestamp
 from learnings.recorder.storing import Report
+from learnings.signs import review
+from learnings.signs.patterns import link, sign_from_pattern
 
 DAYS = 180
 DAYS_PER_STORY, STORIES_PER_EPIC = 6, 6
@@ -38,6 +42,7 @@ class Trouble:
     rule: str = ""
 
 
+NO_UV = "Tests run outside the virtual environment"
 NO_DATABASE = Trouble(
     "Error: connect ECONNREFUSED 127.0.0.1:54{n}\n    at TCPConnectWrap.afterConnect (node:net:1611:16)",
     {STOREFRONT: 46, PLATFORM: 7},
@@ -84,7 +89,7 @@ TROUBLES = (
         {BILLING: 27},
         days=(DAYS, 55),
         fix="Ran the tests through `uv run`",
-        name="Tests run outside the virtual environment",
+        name=NO_UV,
         category="environment",
         rule="Start every Python command with `uv run`.",
     ),
@@ -161,8 +166,18 @@ def activity(repositories: Mapping[str, Repository]) -> None:
     _cascade(repositories[PLATFORM], NO_DATABASE, chance, resolved=True)
     _cascade(repositories[STOREFRONT], NO_DATABASE, chance)
     _cascade(repositories[BILLING], ROUNDING, chance)
+    _write_signs(repositories)
     for repository in repositories.values():
         sharing.import_patterns(repository, [export_of([_other_team()])], by=SIGNBOOK)
+
+
+def _write_signs(repositories: Mapping[str, Repository]) -> None:
+    """The storefront is left without one for its database, so that it is offered the platform's."""
+    pattern = repositories[PLATFORM].patterns.get(name=NO_DATABASE.name)
+    review.approve(sign_from_pattern(pattern, by=REVIEWER), by=REVIEWER)
+    publish_now(repositories[PLATFORM], by=REVIEWER)
+    billing = repositories[BILLING]
+    link(billing.signs.get(title="Run the tests through uv"), billing.patterns.get(name=NO_UV), by=REVIEWER)
 
 
 def _history(trouble: Trouble, name: str, chance: random.Random) -> Iterator[Report]:

@@ -13,16 +13,16 @@ from learnings.recorder.models import Pattern
 class Lesson:
     """A sign that addresses a pattern."""
 
+    id: str
     title: str
     status: str
-    url: str
 
 
 class Links(Protocol):
     def panel(self, request: HttpRequest, pattern: Pattern) -> str:
         """The card that shows a pattern's signs on its page."""
 
-    def lessons(self, patterns: Collection[int]) -> dict[int, list[Lesson]]:
+    def lessons(self, pattern_ids: Collection[int]) -> dict[int, list[Lesson]]:
         """By pattern, leaving out rejected and retired signs."""
 
     def move(self, source: Pattern, target: Pattern) -> None: ...

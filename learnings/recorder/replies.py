@@ -75,10 +75,7 @@ def pattern_reply(pattern: Pattern, visible: QuerySet[Repository]) -> Json:
         "grouped_by": list(pattern.keys.order_by("pk").values("digest", "text", "reason")),
         "fixes": [asdict(fix) for fix in known_fixes(pattern, visible)],
         "failed_fixes": [asdict(attempt) for attempt in attempts_in(pattern.records.all())],
-        "signs": [
-            {"title": lesson.title, "status": lesson.status}
-            for lesson in lessons_for([pattern.pk]).get(pattern.pk, [])
-        ],
+        "signs": [asdict(lesson) for lesson in lessons_for([pattern.pk]).get(pattern.pk, [])],
     }
 
 

@@ -86,4 +86,5 @@ def replace_sign(sign: Sign, values: Mapping[str, str | None], *, by: Actor) -> 
     )
     successor.replaces = sign
     successor.save(update_fields=["replaces"])
+    successor.patterns.set(sign.patterns.all())
     return successor

@@ -8,5 +8,5 @@ class SignsConfig(AppConfig):
     verbose_name = "Learnings"
 
     def ready(self) -> None:
-        for registers_itself in ("sync.source", "delivery.publisher", "views.files"):
+        for registers_itself in ("sync.source", "delivery.publisher", "views.files", "views.patterns"):
             import_module(f"{self.name}.{registers_itself}")

@@ -98,6 +98,7 @@ class Sign(models.Model):
     reason = models.TextField("rejection reason", blank=True)
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="duplicates")
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replacements")
+    patterns = models.ManyToManyField("recorder.Pattern", related_name="signs", blank=True)
 
     # The entry as last read from the default branch: the base of the three-way merge.
     file_status = models.CharField("status in the backlog", max_length=50, blank=True)

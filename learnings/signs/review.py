@@ -39,7 +39,7 @@ def reject(sign: Sign, *, by: Actor, reason: str = "", seen: int | None = None) 
 
 
 def merge(sign: Sign, into: Sign, *, by: Actor, seen: int | None = None) -> None:
-    """Rejects a duplicate, and adds its evidence to the sign that stays."""
+    """Rejects a duplicate, and adds its evidence and patterns to the sign that stays."""
     if into.repository_id != sign.repository_id or into.pk == sign.pk:
         raise Refused("A sign can be merged only into another sign of the same repository.")
     with _deciding(sign, by, seen):
@@ -48,6 +48,7 @@ def merge(sign: Sign, into: Sign, *, by: Actor, seen: int | None = None) -> None
         _reject(sign, f"Merged into {into.ref}", by)
         sign.merged_into = into
         Sign.objects.filter(pk=into.pk).update(evidence=F("evidence") + sign.evidence)
+        into.patterns.add(*sign.patterns.all())
         into.decisions.create(actor=by.name, action="took in a duplicate", note=sign.ref)
 
 

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from learnings.signs.views import batches, decisions, files, queue
+from learnings.signs.views import batches, decisions, files, patterns, queue
 
 urlpatterns = [
     path("review/", queue.review, name="review"),
@@ -15,6 +15,9 @@ urlpatterns = [
     path("review/<int:sign_pk>/retire/", decisions.retire, name="sign-retire"),
     path("review/<int:sign_pk>/settle/", decisions.settle, name="sign-settle"),
     path("review/<int:sign_pk>/edit/", decisions.edit, name="sign-edit"),
+    path("patterns/<int:pattern_id>/sign/", patterns.write_sign, name="pattern-sign"),
+    path("patterns/<int:pattern_id>/link/", patterns.link, name="pattern-link"),
+    path("patterns/<int:pattern_id>/adopt/<int:sign_pk>/", patterns.adopt, name="pattern-adopt"),
     path("instructions/<int:file_pk>/", files.instruction_file, name="instruction-file"),
     path("repositories/<str:name>/backlog/", files.backlog_page, name="backlog"),
     path("repositories/<str:name>/backlog/repair/", files.repair, name="backlog-repair"),

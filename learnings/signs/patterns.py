@@ -1,0 +1,137 @@
+"""The link from a sign to the patterns of failure that it addresses, and new signs from patterns."""
+
+from django.db.models import Q, QuerySet
+from django.utils.text import Truncator
+
+from core.accounts.actors import Actor, require_recorder, require_reviewer
+from core.accounts.audit import audit
+from core.errors import NotFound, Refused
+from core.repos.models import Repository
+from core.text.hidden import one_line
+from core.text.wording import count
+from learnings.recorder.errors.cutting import cut
+from learnings.recorder.errors.fingerprint import fingerprint
+from learnings.recorder.fixes import fixes_in
+from learnings.recorder.models import Pattern, Record
+from learnings.recorder.relatives import relatives_of
+from learnings.recorder.storing import locked
+from learnings.signs.adding import add_sign, copy_sign
+from learnings.signs.models import PRESENT, VOUCHED, Confidence, Sign, Status
+
+APPLIED = Q(status=Status.APPLIED)
+STANDING = APPLIED | (PRESENT & Q(status__in=[Status.PENDING, Status.APPROVED]))
+"""A sign that is in force or on its way. Any other leaves its pattern without one."""
+REVIEWED = APPLIED | (PRESENT & VOUCHED & Q(status=Status.APPROVED))
+
+LONGEST_TITLE, LONGEST_ERROR = 120, 1500
+RECORDS_CITED = 5
+SIGNS_COMPARED = 300
+
+
+def link(sign: Sign, pattern: Pattern, *, by: Actor) -> None:
+    require_reviewer(by)
+    if sign.repository_id != pattern.repository_id:
+        raise Refused(f"{sign.ref} belongs to another repository. Copy it to {pattern.repository} first.")
+    with locked(pattern.repository):
+        pattern = _current(pattern)
+        if not sign.patterns.contains(pattern):
+            sign.patterns.add(pattern)
+            _note(sign, "linked to a pattern", pattern, by)
+
+
+def unlink(sign: Sign, pattern: Pattern, *, by: Actor) -> None:
+    require_reviewer(by)
+    with locked(pattern.repository):
+        if sign.patterns.contains(pattern):
+            sign.patterns.remove(pattern)
+            _note(sign, "unlinked from a pattern", pattern, by)
+
+
+def sign_from_pattern(pattern: Pattern, *, by: Actor, solution: str = "") -> Sign:
+    """A pending sign, linked to the pattern. If the pattern has a sign already, that one is returned."""
+    require_recorder(by)
+    with locked(pattern.repository):
+        pattern = _current(pattern)
+        if existing := pattern.signs.filter(STANDING).first():
+            return existing
+        solution = solution.strip() or known_solution(pattern)
+        records = list(pattern.records.order_by("-created_at", "-pk")[:RECORDS_CITED])
+        if not (solution and records):
+            raise Refused(f"“{pattern}” has no prevention rule and no fix that worked. Give a solution.")
+        sign = add_sign(
+            pattern.repository,
+            by=by,
+            title=Truncator(pattern.title).chars(LONGEST_TITLE),
+            problem=_problem(pattern, records[0]),
+            solution=solution,
+            confidence=Confidence.HIGH
+            if pattern.last_fixed and pattern.occurrences > 1
+            else Confidence.MEDIUM,
+            source=_evidence(pattern, records),
+            origin="import-recorder",
+            evidence=pattern.occurrences,
+        )
+        sign.patterns.add(pattern)
+    return sign
+
+
+def known_solution(pattern: Pattern) -> str:
+    """Only from the pattern's own repository: a sign is read by people who may not see the others."""
+    return pattern.prevention_rule or next((fix.action for fix in fixes_in(pattern.records.all())), "")
+
+
+def offers_for(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Sign]:
+    """The reviewed signs that other repositories have for the same failure."""
+    signs = Sign.objects.filter(REVIEWED, patterns__in=relatives_of(pattern, visible))
+    return signs.select_related("repository").distinct()
+
+
+def adopt(pattern: Pattern, offer_pk: int, *, by: Actor) -> Sign:
+    """Copies an offered sign to the pattern's repository, where it needs a review of its own."""
+    require_reviewer(by)
+    offer = offers_for(pattern, Repository.objects.visible_to(by)).filter(pk=offer_pk).first()
+    if offer is None:
+        raise NotFound("No such sign is on offer for this pattern.")
+    with locked(pattern.repository):
+        copied_before = pattern.repository.signs.filter(STANDING, title__iexact=offer.title).first()
+        sign = copied_before or copy_sign(offer, pattern.repository, by=by)
+        link(sign, pattern, by=by)
+    return sign
+
+
+def signs_with_same_error(pattern: Pattern) -> list[Sign]:
+    """Among the newest unlinked signs, those whose `source.error` has one of the pattern's fingerprints."""
+    digests = set(pattern.keys.filter(vague=False).values_list("digest", flat=True))
+    signs = pattern.repository.signs.filter(STANDING, source__has_key="error").exclude(patterns=pattern)
+    newest = signs.order_by("-pk")[:SIGNS_COMPARED]
+    return [
+        sign for sign in newest if fingerprint(str(sign.source["error"])[:LONGEST_ERROR]).digest in digests
+    ]
+
+
+def _note(sign: Sign, action: str, pattern: Pattern, by: Actor) -> None:
+    """A link changes no text, so it leaves the sign's revision and delivery alone."""
+    sign.decisions.create(actor=by.name, action=action, note=pattern.title)
+    audit(by, f"sign {action}", sign.ref, repository=sign.repository, note=pattern.title)
+
+
+def _current(pattern: Pattern) -> Pattern:
+    pattern.refresh_from_db()
+    return pattern.merged_into or pattern
+
+
+def _problem(pattern: Pattern, latest: Record) -> str:
+    line = one_line(latest.line).replace("`", "'")
+    what = f"fails with `{line}`" if line else "fails without a message"
+    return f"The {latest.failure['type']} step {what}. Seen {count(pattern.occurrences, 'time')}."
+
+
+def _evidence(pattern: Pattern, records: list[Record]) -> dict[str, str]:
+    context = records[0].context
+    evidence = {
+        "command": cut(context.get("command", ""), LONGEST_ERROR),
+        "error": cut(context.get("error", ""), LONGEST_ERROR),
+        "instances": str(pattern.occurrences),
+        "records": ", ".join(one.record_id for one in records),
+    }
+    return {key: value for key, value in evidence.items() if value}

@@ -1,0 +1,85 @@
+"""Signs on a pattern's page, and patterns on a sign's."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.loader import render_to_string
+from django.views.decorators.http import require_POST
+
+from core.accounts.actors import actor_of
+from core.repos.queries import visible_repositories
+from learnings.recorder import lessons
+from learnings.recorder.models import Pattern
+from learnings.recorder.queries import find_pattern
+from learnings.signs import patterns
+from learnings.signs.models import Sign
+from learnings.signs.queries import state_of
+from learnings.signs.views.panels import sign_panel
+
+OFFERS_SHOWN, SIGNS_LISTED = 3, 200
+
+
+@require_POST
+def write_sign(request: HttpRequest, pattern_id: int) -> HttpResponse:
+    pattern, solution = _find(request, pattern_id), request.POST.get("solution", "")
+    return redirect(patterns.sign_from_pattern(pattern, by=actor_of(request), solution=solution))
+
+
+@require_POST
+def adopt(request: HttpRequest, pattern_id: int, sign_pk: int) -> HttpResponse:
+    return redirect(patterns.adopt(_find(request, pattern_id), sign_pk, by=actor_of(request)))
+
+
+@require_POST
+def link(request: HttpRequest, pattern_id: int) -> HttpResponse:
+    pattern = _find(request, pattern_id)
+    change = patterns.unlink if "unlink" in request.POST else patterns.link
+    change(pattern.repository.signs.named(request.POST.get("sign", "")), pattern, by=actor_of(request))
+    return redirect(pattern)
+
+
+def _find(request: HttpRequest, pattern_id: int) -> Pattern:
+    return find_pattern(visible_repositories(request), pattern_id)
+
+
+@sign_panel
+def patterns_of_sign(request: HttpRequest, sign: Sign) -> str:
+    linked = list(sign.patterns.order_by("-occurrences"))
+    return render_to_string("signs/linked_patterns.html", {"patterns": linked}) if linked else ""
+
+
+class SignLinks:
+    """Answers the recorder, which cannot import this app."""
+
+    def panel(self, request: HttpRequest, pattern: Pattern) -> str:
+        linked = pattern.signs.select_related("repository")
+        others = pattern.repository.signs.filter(patterns.STANDING).exclude(patterns=pattern)
+        context = {
+            "pattern": pattern,
+            "linked": [(sign, state_of(sign)) for sign in linked],
+            "others": others.order_by("-pk").values_list("ref", "title")[:SIGNS_LISTED],
+        }
+        if not linked.filter(patterns.STANDING).exists():
+            context |= {
+                "needs_sign": True,
+                "solution": patterns.known_solution(pattern),
+                "alike": patterns.signs_with_same_error(pattern)[:OFFERS_SHOWN],
+                "offers": patterns.offers_for(pattern, visible_repositories(request))[:OFFERS_SHOWN],
+            }
+        return render_to_string("signs/pattern_card.html", context, request)
+
+    def lessons(self, pattern_ids: Collection[int]) -> dict[int, list[lessons.Lesson]]:
+        signs = Sign.objects.filter(patterns.STANDING, patterns__in=pattern_ids)
+        found = defaultdict(list)
+        for pattern_id, ref, title, status in signs.values_list("patterns", "ref", "title", "status"):
+            found[pattern_id].append(lessons.Lesson(ref, title, status))
+        return found
+
+    def move(self, source: Pattern, target: Pattern) -> None:
+        target.signs.add(*source.signs.all())
+        source.signs.clear()
+
+
+lessons.register(SignLinks())
