@@ -20,16 +20,16 @@ from core.repos.git.mirror import Heads, Mirror
 from core.repos.git.tree import Tree
 from core.repos.github import own_pulls
 from core.repos.github.models import link_of
+from core.repos.github.presenting import present
 from core.repos.landing import COMMITTER, Landing, find_landing
 from core.repos.models import Delivery, Repository, WriteMode
-from core.repos.publishers import PUBLISHERS, Item, Proposal
+from core.repos.publishers import PUBLISHERS, Proposal
 from core.repos.remotes import mirror_of, remote_of
 from core.repos.sync import sync
 from core.text.decoding import decode, storable
 from core.text.diffs import Diff
 from core.text.hidden import one_line
 from core.text.redaction import redact
-from core.text.wording import count
 
 RACES_TO_LOSE = 5
 GITHUB_PROTECTION = re.compile(r"\bGH0(?:06|13):")
@@ -45,14 +45,18 @@ class Outcome:
     pull_request_url: str = ""
 
 
-def schedule_publish(repository: Repository) -> None:
-    """Call it in the transaction of a person's decision. Each call restarts the wait, to gather them."""
+def schedule_publish(repository: Repository, *, routine: bool = False) -> None:
+    """Call it in the transaction of a person's decision. Each call restarts the wait, to gather them.
+
+    A `routine` write follows no decision, so it does not open a pull request after a person closed one.
+    """
     if repository.write_mode != WriteMode.OFF:
         enqueue(
             publish_job,
             key=repository.job_key,
             delay=settings.WRITE_DELAY_SECONDS,
             repository_id=repository.pk,
+            **({"routine": True} if routine else {}),
         )
 
 
@@ -79,12 +83,14 @@ def is_being_written(repository: Repository) -> bool:
 
 
 @job("write")
-def publish_job(progress: Progress, repository_id: int, dry_run: bool = False) -> Outcome:
+def publish_job(
+    progress: Progress, repository_id: int, dry_run: bool = False, routine: bool = False
+) -> Outcome:
     repository = Repository.objects.filter(pk=repository_id).first()
     if repository is None or (repository.write_mode == WriteMode.OFF and not dry_run):
         return Outcome()
     try:
-        outcome = _publish(repository, progress, dry_run)
+        outcome = _publish(repository, progress, dry_run, routine)
     except Refused as refusal:
         if not dry_run:
             _new_delivery(repository, error=redact(str(refusal)))
@@ -101,7 +107,7 @@ def _require_writable(repository: Repository) -> None:
         raise Refused(f"Writing is off for {repository}. Choose another write mode in its settings.")
 
 
-def _publish(repository: Repository, progress: Progress, dry_run: bool) -> Outcome:
+def _publish(repository: Repository, progress: Progress, dry_run: bool, routine: bool) -> Outcome:
     for _ in range(RACES_TO_LOSE):
         # Syncing first merges what colleagues changed, and notices a push that a crash left unrecorded.
         heads = sync(repository, progress)
@@ -110,6 +116,8 @@ def _publish(repository: Repository, progress: Progress, dry_run: bool) -> Outco
         with mirror_of(repository, remote_of(repository)) as mirror, suppress(BranchMoved):
             if repository.write_mode == WriteMode.PULL_REQUEST and not dry_run:
                 own_pulls.confirm_state(repository)
+                if routine and own_pulls.was_declined(repository):
+                    return Outcome()
             return _attempt(repository, mirror, heads, progress, dry_run)
     raise Unavailable(
         f"{repository.write_branch} moved {RACES_TO_LOSE} times while Signbook was writing to it."
@@ -141,29 +149,8 @@ def _attempt(
     outcome = Outcome(None if known else delivery, held_back)
     if repository.write_mode == WriteMode.PULL_REQUEST:
         progress("Updating the pull request")
-        outcome.pull_request_url = _present_on_github(repository, landing, proposals, delivery)
+        outcome.pull_request_url = present(repository, landing, proposals, delivery)
     return outcome
-
-
-def _present_on_github(
-    repository: Repository, landing: Landing, proposals: list[Proposal], delivery: Delivery | None
-) -> str:
-    """Returns the address of the pull request, or "" if there is nothing to merge."""
-    items = []
-    for publisher, proposal in zip(PUBLISHERS.values(), proposals, strict=True):
-        listed = publisher.awaiting_merge
-        items += listed(repository) if listed else [Item("Write", line) for line in proposal.details]
-    if not (delivery or (landing.appends and items)):
-        if landing.replaces:
-            own_pulls.forget_open(repository)
-        return ""
-    url = own_pulls.open_or_update(
-        repository, f"Signbook: {count(len(items), 'change')} to merge", items
-    ).web_url
-    if delivery:
-        delivery.pull_request_url = url
-        delivery.save(update_fields=["pull_request_url"])
-    return url
 
 
 def _collect_proposals(repository: Repository, tree: Tree) -> list[Proposal]:

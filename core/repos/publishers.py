@@ -1,6 +1,6 @@
 """How an app gets files written to a repository. All publishers share one commit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from core.repos.git.tree import Tree
@@ -33,6 +33,13 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Listing:
+    summary: str
+    """A phrase for the pull request's title, such as "apply 2 signs". Empty if there is nothing."""
+    items: Sequence[Item] = ()
+
+
+@dataclass(frozen=True)
 class PullRequestEnd:
     number: int
     merged: bool
@@ -48,8 +55,8 @@ class Publisher:
 
     It is called again after a lost race or a crash, so it proposes only what the tree still lacks.
     """
-    awaiting_merge: Callable[[Repository], list[Item]] | None = None
-    """All that is on Signbook's branch and not yet on the default one. Without it, `details` are listed."""
+    awaiting_merge: Callable[[Repository], Listing] | None = None
+    """All that is on Signbook's branch and not yet on the default one. Without it, `subject` is used."""
     pull_request_ended: Callable[[Repository, PullRequestEnd], None] = lambda repository, end: None
     """Called in a transaction, after the default branch has been read."""
 

@@ -28,7 +28,7 @@ def schedule_publishing(recorder: Recorder) -> None:
         repository = recorder.repository
         waiting = Job.objects.filter(kind=publish_job.name, key=repository.job_key, state=State.QUEUED)
         if not waiting.select_for_update().first():
-            schedule_publish(repository)
+            schedule_publish(repository, routine=True)
 
 
 def may_write(path: str) -> bool:

@@ -159,5 +159,7 @@ def _apply(repository: Repository, dry_run: bool) -> None:
         say(f"Pushed {delivery}: {delivery.subject}.{merge_it}")
     elif not outcome.diffs:
         say("Nothing new to write.")
+    if outcome.pull_request_url:
+        say(f"Pull request: {outcome.pull_request_url}")
     if outcome.held_back:
         raise Refused("\n".join(outcome.held_back))

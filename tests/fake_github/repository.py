@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.fake_github.git_http import GIT_ENVIRONMENT
 
 ACTIONS = "github-actions[bot]"
+NO_COMMIT = "0" * 40
 PROTECTION_HOOK = """#!/bin/sh
 if [ -n "$REMOTE_USER" ] && [ "$1" = refs/heads/{branch} ]; then
   echo "error: GH006: Protected branch update failed for $1." >&2
@@ -76,11 +77,15 @@ class FakeRepository:
     def is_ahead(self, branch, base):
         return bool(git(self.folder, "rev-list", f"{base}..{branch}"))
 
-    def delete_branch(self, branch):
-        self.refresh_heads()
-        git(self.folder, "update-ref", "-d", f"refs/heads/{branch}")
-        for pull in self.open_pulls(branch):
-            self.close(pull["number"])
+    def after_push(self):
+        """GitHub closes a pull request whose branch is deleted."""
+        for pull in self.pulls.values():
+            if (
+                pull["state"] == "open"
+                and pull["head"]["sha"] != NO_COMMIT
+                and not self.head(pull["head"]["ref"])
+            ):
+                self.close(pull["number"])
 
     def push(self, files, branch="main"):
         """A person's commit. None removes a file."""
@@ -105,8 +110,8 @@ class FakeRepository:
             "state": "open",
             "user": account(author),
             "author_association": "NONE" if fork or author == ACTIONS else "MEMBER",
-            "head": {"ref": branch, "sha": "0" * 40, "repo": source},
-            "base": {"ref": base, "sha": "0" * 40, "repo": self.summary},
+            "head": {"ref": branch, "sha": NO_COMMIT, "repo": source},
+            "base": {"ref": base, "sha": NO_COMMIT, "repo": self.summary},
             "created_at": now,
             "updated_at": now,
         } | fields

@@ -169,7 +169,10 @@ class FakeGitHub:
             return Response(404, b"Repository not found.")
         if ("contents=write" if "git-receive-pack" in request.target else "contents=read") not in permissions:
             return Response(403, b"Write access to repository not granted.")
-        return serve_git(repository.folder, path, request)
+        response = serve_git(repository.folder, path, request)
+        if path == "/git-receive-pack":
+            repository.after_push()
+        return response
 
     def _answer_storage(self, request):
         if "Authorization" in request.headers:

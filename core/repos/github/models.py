@@ -103,6 +103,7 @@ class OwnPullRequest(models.Model):
         OPEN = "open"
         MERGED = "merged"
         CLOSED = "closed"
+        WITHDRAWN = "withdrawn"
 
     link = models.ForeignKey(Link, models.CASCADE, related_name="own_pull_requests")
     number = models.PositiveIntegerField()

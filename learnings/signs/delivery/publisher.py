@@ -18,6 +18,7 @@ from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
 from learnings.signs.delivery.blocks import change_instructions
 from learnings.signs.delivery.changes import Change, change_for
+from learnings.signs.delivery.pull_request import awaiting_merge, pull_request_ended
 from learnings.signs.instructions.read import read_instructions
 from learnings.signs.instructions.write import InstructionsError, find_block, remove_sign
 from learnings.signs.models import Backlog, Sign, SignQuerySet, Status
@@ -48,7 +49,11 @@ class Plan:
             self._consider(sign)
         if self.is_appending:
             undone = repository.signs.filter(~Q(delivery=None), is_delivered=False, found_in="")
-            self.withdrawn = list(undone.filter(status__in=[Status.PENDING, Status.REJECTED]))
+            # A sign whose block was removed must not stay `applied` in the branch's backlog either.
+            self.withdrawn = [
+                *undone.filter(status__in=[Status.PENDING, Status.REJECTED]),
+                *self.removed_by_hand,
+            ]
 
     def propose(self) -> Proposal:
         files = self._files()
@@ -137,7 +142,7 @@ class Plan:
         header: dict[str, str] = {}
         additions = []
         for undone in self.withdrawn:
-            if undone in entries and undone.status == Status.PENDING:
+            if undone in entries and undone.status != Status.REJECTED:
                 _want(edits, entries[undone], {"status": undone.file_status or Status.PENDING.value})
         for change in self.changes:
             for sign, fields in ((change.sign, change.fields), (change.retired, change.retirement)):
@@ -195,5 +200,7 @@ register_publisher(
         NAME,
         may_write=lambda path: path == BACKLOG_PATH or is_instruction_file(path),
         propose=lambda repository, tree: Plan(repository, tree).propose(),
+        awaiting_merge=awaiting_merge,
+        pull_request_ended=pull_request_ended,
     )
 )

@@ -1,0 +1,59 @@
+"""What Signbook's pull request says of each sign, and what its end means for them."""
+
+from collections import Counter
+
+from django.conf import settings
+
+from core.accounts.actors import SIGNBOOK
+from core.repos.models import Repository
+from core.repos.publishers import Item, Listing, PullRequestEnd
+from core.text.wording import count
+from learnings.signs.delivery.changes import Change, change_for
+from learnings.signs.models import Sign, Status
+from learnings.signs.status import take_back
+
+EVIDENCE_KEYS = ("tool", "command", "error")
+
+
+def awaiting_merge(repository: Repository) -> Listing:
+    delivered = repository.signs.outstanding().filter(is_delivered=True).select_related("replaces")
+    changes = [
+        change_for(sign, Status.PENDING if sign.is_approved_only_in_file else sign.status)
+        for sign in delivered
+    ]
+    changes.sort(key=lambda change: change.verb != "apply")
+    verbs = Counter(change.verb for change in changes)
+    summary = ", ".join(f"{verb} {count(number, 'sign')}" for verb, number in verbs.items())
+    return Listing(summary, [_item(change) for change in changes])
+
+
+def pull_request_ended(repository: Repository, end: PullRequestEnd) -> None:
+    """What it merged has been read by now, so whatever is still outstanding did not get through."""
+    note = f"Pull request #{end.number} was {'merged without it' if end.merged else 'closed'}."
+    outstanding = repository.signs.outstanding().values("pk")
+    for sign in repository.signs.filter(pk__in=outstanding).select_for_update():
+        if sign.is_delivered and sign.decided_by and sign.status in (Status.APPROVED, Status.RETIRED):
+            take_back(sign, by=SIGNBOOK, note=note)
+        # A rejection stands, and goes with the next pull request.
+        sign.delivery, sign.is_delivered = None, False
+        sign.save()
+
+
+def _item(change: Change) -> Item:
+    sign = change.sign
+    facts = {
+        "File": sign.path if change.block else sign.found_in,
+        "Reviewer": sign.decided_by,
+        "Replaces": change.retired.title if change.retired and change.block else "",
+    }
+    quotes = {"Reason": sign.reason}
+    if change.block:
+        seen = count(sign.evidence, "time") if sign.evidence else ""
+        facts |= {"Confidence": sign.confidence, "Seen": seen, "Origin": sign.origin}
+        quotes = {"Problem": sign.problem, "Solution": sign.solution, "Evidence": _evidence(sign)}
+    url = settings.PUBLIC_URL + sign.get_absolute_url() if settings.PUBLIC_URL else ""
+    return Item(change.verb.capitalize(), str(sign), facts, quotes, url)
+
+
+def _evidence(sign: Sign) -> str:
+    return "\n".join(f"{key}: {sign.source[key]}" for key in EVIDENCE_KEYS if sign.source.get(key))
