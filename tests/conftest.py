@@ -1,4 +1,5 @@
 import json
+import os
 
 import hypothesis
 import pytest
@@ -16,6 +17,7 @@ from tests.fake_github.fixtures import github, github_connection, pick  # noqa: 
 from tests.support.browser import page, visit  # noqa: F401
 from tests.support.git import Remote
 from tests.support.installation import Installation
+from tests.support.services import empty_database
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100
@@ -122,4 +124,9 @@ def cli(db):
 
 @pytest.fixture
 def installation(tmp_path):
-    return Installation(tmp_path / "installation")
+    installation = Installation(tmp_path / "installation")
+    if server_url := os.environ.get("SIGNBOOK_TEST_DATABASE_URL"):
+        with empty_database(server_url) as installation.env["SIGNBOOK_DATABASE_URL"]:
+            yield installation
+    else:
+        yield installation

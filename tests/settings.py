@@ -1,4 +1,4 @@
-"""The product's settings, in a throw-away data folder."""
+"""The product's settings, in a throw-away data folder. SIGNBOOK_TEST_DATABASE_URL chooses PostgreSQL."""
 
 import atexit
 import os
@@ -11,10 +11,12 @@ for name in [
     del os.environ[name]
 os.environ["SIGNBOOK_HOME"] = tempfile.mkdtemp(prefix="signbook-tests-")
 atexit.register(shutil.rmtree, os.environ["SIGNBOOK_HOME"], ignore_errors=True)
+os.environ["SIGNBOOK_DATABASE_URL"] = os.environ.get("SIGNBOOK_TEST_DATABASE_URL", "")
 
 from config.settings import *  # noqa: E402, F403
 from config.settings import DATA_FOLDER, DATABASES  # noqa: E402
 
-# A file, as in production: SQLite's in-memory databases lock differently.
-DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "test.sqlite3")}
+if not os.environ.pop("SIGNBOOK_DATABASE_URL"):
+    # A file, as in production: SQLite's in-memory databases lock differently.
+    DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
