@@ -39,13 +39,17 @@ def refused(request: HttpRequest, error: Refused) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def http_error(request: HttpRequest, error: HttpError) -> HttpResponse:
-    status, detail = error.status_code, str(error)
-    if isinstance(error.__cause__, RequestDataTooBig):
-        megabytes = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // MEGABYTE
-        status, detail = 413, f"The body is over the limit of {megabytes} MB (SIGNBOOK_MAX_BODY_MB)."
-    elif status == 400:
-        status, detail = 422, "The body is not valid JSON."
+    status, detail = (
+        (422, "The body is not valid JSON.") if error.status_code == 400 else (error.status_code, str(error))
+    )
     return api.create_response(request, {"detail": detail}, status=status)
+
+
+@api.exception_handler(RequestDataTooBig)
+def too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    megabytes = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // MEGABYTE
+    detail = f"The body is over the limit of {megabytes} MB (SIGNBOOK_MAX_BODY_MB)."
+    return api.create_response(request, {"detail": detail}, status=413)
 
 
 def api_urls() -> Any:

@@ -46,7 +46,8 @@ def add_sign(
     # This also locks the backlog's row, so two writers cannot pick the same id.
     text = {"title": title, "problem": problem, "solution": solution}
     set_fields(sign, text | {"target": target or ROOT_FILE, "confidence": confidence})
-    sign.name = sign.ref = generate_id(sign.title, set(repository.signs.values_list("ref", flat=True)))
+    taken = {known for both in repository.signs.values_list("name", "ref") for known in both}
+    sign.name = sign.ref = generate_id(sign.title, taken)
     sign.save()
     record(sign, "drafted" if is_draft else "added", by=by)
     sign.save(update_fields=["revision"])

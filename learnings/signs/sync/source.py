@@ -7,7 +7,7 @@ from copy import deepcopy
 from core.repos.sources import Changes, FileReport, Source, register_source
 from core.text.problems import Problem
 from core.text.wording import count
-from learnings.signs.backlog.entries import BACKLOG_PATH, Entry
+from learnings.signs.backlog.entries import BACKLOG_PATH, Entry, generate_id
 from learnings.signs.backlog.read import read_backlog
 from learnings.signs.fields import aim, free_ref
 from learnings.signs.models import Backlog, Sign
@@ -105,8 +105,12 @@ def _merge_entries(backlog: Backlog, entries: Sequence[Entry], signs: list[Sign]
             merge.take_first_reading(sign, entry)
             refs.add(sign.ref)
             new.append(sign)
+    in_file = {name_of(entry) for entry in entries}
     for sign in unmatched:
         merge.mark_gone(sign)
+        if not sign.base and sign.name in in_file:
+            # Somebody used the id before this sign was written. Its ref stays, as people may have noted it.
+            sign.name = generate_id(sign.title, in_file | {other.name for other in signs})
     return new
 
 

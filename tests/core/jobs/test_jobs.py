@@ -1,0 +1,157 @@
+import threading
+from datetime import timedelta
+
+import pytest
+from django.db import connection, transaction
+from django.utils import timezone
+
+from core.accounts.actors import COMMAND_LINE
+from core.errors import Refused, Unavailable
+from core.jobs import running
+from core.jobs.kinds import KINDS, Kind, Postponed
+from core.jobs.models import Job, State
+from core.jobs.queueing import enqueue, retry
+from core.jobs.running import run_job, run_now, sweep
+from tests.support.jobs import run_jobs
+from tests.support.programs import wait_until
+
+
+@pytest.fixture
+def kind_of(db, monkeypatch):
+    def register(work, attempts=3):
+        monkeypatch.setitem(KINDS, "test", Kind("test", work, attempts))
+        return KINDS["test"]
+
+    return register
+
+
+def failing_with(error):
+    def work(progress):
+        raise error
+
+    return work
+
+
+def expire_leases():
+    Job.objects.update(lease_until=timezone.now() - timedelta(seconds=1))
+
+
+def test_a_job_asked_for_in_a_transaction_that_fails_does_not_exist(kind_of):
+    with transaction.atomic():
+        enqueue(kind_of(lambda progress: None), key="k")
+        transaction.set_rollback(True)
+    assert not Job.objects.exists()
+
+
+def test_asking_again_moves_the_waiting_job(kind_of):
+    kind = kind_of(lambda progress, n: None)
+    first, again = enqueue(kind, key="k", delay=60, n=1), enqueue(kind, key="k", delay=120, n=1)
+    assert (again.pk, again.run_at > first.run_at) == (first.pk, True)
+    assert enqueue(kind, key="k", n=2).pk != first.pk
+    assert not run_job(first.pk)
+
+
+def test_a_message_delivered_twice_runs_the_job_once(kind_of):
+    calls = []
+    job = enqueue(kind_of(lambda progress: calls.append(1)), key="k")
+    assert [run_job(job.pk), run_job(job.pk)] == [True, False]
+    assert calls == [1]
+
+
+def test_one_job_at_a_time_per_key(kind_of):
+    started = {}
+
+    def work(progress, is_first):
+        if is_first:
+            started.update(
+                {key: run_job(enqueue(kind, key=key, is_first=False).pk) for key in ("same", "other")}
+            )
+
+    kind = kind_of(work)
+    run_job(enqueue(kind, key="same", is_first=True).pk)
+    assert started == {"same": False, "other": True}
+
+
+@pytest.mark.parametrize(
+    ("error", "attempts"), [(Unavailable("down"), 3), (KeyError("down"), 3), (Refused("down"), 1)]
+)
+def test_attempts_are_capped_and_the_cause_stays_visible(kind_of, error, attempts):
+    job = enqueue(kind_of(failing_with(error)), key="k")
+    for _ in range(5):
+        run_jobs()
+    job.refresh_from_db()
+    assert (job.state, job.attempt, "down" in job.error) == (State.FAILED, attempts, True)
+    assert retry(job, by=COMMAND_LINE).state == State.QUEUED
+
+
+def test_retries_back_off(kind_of):
+    job, waits = enqueue(kind_of(failing_with(Unavailable("down"))), key="k"), []
+    for _ in range(2):
+        run_jobs()
+        job.refresh_from_db()
+        waits.append(job.run_at - timezone.now())
+    assert timedelta(0) < waits[0] * 2 < waits[1]
+
+
+def test_a_postponed_job_keeps_its_attempts(kind_of):
+    later = timezone.now() + timedelta(hours=1)
+    job = enqueue(kind_of(failing_with(Postponed("rate limit", later)), attempts=1), key="k")
+    run_jobs()
+    job.refresh_from_db()
+    assert (job.state, job.run_at, job.attempts_left) == (State.QUEUED, later, 1)
+
+
+def test_the_sweep_resends_lost_messages_and_frees_dead_workers_jobs(kind_of, monkeypatch):
+    kind, sent = kind_of(lambda progress: None), []
+    lost, dead, not_due = (
+        enqueue(kind, key=key, delay=delay) for key, delay in (("a", 0), ("b", 0), ("c", 60))
+    )
+    Job.objects.filter(pk=dead.pk).update(state=State.RUNNING, attempt=1)
+    expire_leases()
+    monkeypatch.setattr(running, "wake_worker", sent.append)
+    sweep()
+    sweep()
+    assert sorted(sent) == [lost.pk, dead.pk]
+    assert not_due.pk not in sent
+
+
+def test_a_worker_that_lost_its_lease_cannot_finish_the_next_attempt(kind_of):
+    def work(progress):
+        if Job.objects.get().attempt == 1:
+            expire_leases()
+            sweep()
+            run_job(job.pk)
+            raise Refused("the late worker's verdict")
+
+    job = enqueue(kind_of(work), key="k")
+    run_job(job.pk)
+    job.refresh_from_db()
+    assert (job.state, job.attempt, job.error) == (State.DONE, 2, "")
+
+
+def test_a_long_job_renews_its_lease(transactional_db, kind_of, settings):
+    settings.JOBS_LEASE_SECONDS = 0.3
+
+    def work(progress):
+        first = Job.objects.get().lease_until
+        return wait_until(lambda: Job.objects.get().lease_until > first)
+
+    assert run_now(kind_of(work), key="k")
+
+
+def test_many_workers_claim_each_job_once(transactional_db, kind_of):
+    done = []
+    kind = kind_of(lambda progress, n: done.append(n))
+    job_ids = [enqueue(kind, key=f"k{n}", n=n).pk for n in range(20)]
+
+    def worker():
+        for job_id in job_ids:
+            run_job(job_id)
+        connection.close()
+
+    threads = [threading.Thread(target=worker) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert sorted(done) == list(range(20))
