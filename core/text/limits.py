@@ -17,6 +17,7 @@ def limit(name: str, default: int) -> int:
 MAX_FILE_BYTES = limit("SIGNBOOK_MAX_FILE_MB", 20) * MEGABYTE
 MAX_NESTING = limit("SIGNBOOK_MAX_NESTING", 100)
 MAX_YAML_NODES = limit("SIGNBOOK_MAX_YAML_NODES", 100_000)
+MAX_TRANSCRIPT_LINE_BYTES = limit("SIGNBOOK_MAX_TRANSCRIPT_LINE_MB", 64) * MEGABYTE
 
 
 def too_large(size: int) -> str:

@@ -1,0 +1,113 @@
+"""Recognises the errors that name their own cause."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Cause(Enum):
+    MISSING_COMMAND = auto()
+    MISSING_SCRIPT = auto()
+    UNKNOWN_OPTION = auto()
+    MISSING_FOLDER = auto()
+    MISSING_MODULE = auto()
+    NOT_EXECUTABLE = auto()
+    WRONG_FOLDER = auto()
+    UNQUOTED_GLOB = auto()
+    QUOTING = auto()
+    TOO_LARGE = auto()
+    MISSING_BRANCH = auto()
+    MISSING_PATH = auto()
+    IGNORED_PATH = auto()
+    TIMEOUT = auto()
+
+
+SUBJECT = r"""[`'"‘]?(?P<subject>[^\s`'"‘’]+?)[`'"’]?"""  # noqa: RUF001
+END = r"[.,:?]?(?:\s|$)"
+# The first match wins, so the narrower wordings come first.
+WORDINGS = {
+    Cause.MISSING_FOLDER: (
+        rf"\bcd:\d*:? no such file or directory: {SUBJECT}$",
+        rf"\bcd: {SUBJECT}: no such file or directory",
+        rf"\bcd: can't cd to {SUBJECT}$",
+    ),
+    Cause.MISSING_COMMAND: (
+        rf"command not found: {SUBJECT}$",
+        rf"(?:^|\s){SUBJECT}: command not found",
+        rf"sh: \d+: {SUBJECT}: not found",
+        rf"(?:^|\s){SUBJECT} is not recognized as (?:an internal|the name|a name)",
+        rf"^env: {SUBJECT}: no such file",
+    ),
+    Cause.MISSING_SCRIPT: (
+        rf"(?:missing script:|script not found|no rule to make target|not contain recipes?) {SUBJECT}{END}",
+        rf"(?:no task|command|the task) {SUBJECT} (?:found|not found|could not be found)",
+        rf"(?:unknown|no such|unrecognized|invalid) (?:sub)?command:? {SUBJECT}{END}",
+        rf"(?:^|\s){SUBJECT} is not a \w+ command",
+    ),
+    Cause.UNKNOWN_OPTION: (
+        rf"(?:illegal|invalid|unknown|unrecognized) option -- {SUBJECT}$",
+        r"(?:unknown|unrecognized|invalid|unexpected|no such|bad) (?:shorthand |json )?"
+        rf"(?:option|flag|argument|switch|field)s?:? {SUBJECT}{END}",
+        rf"flag provided but not defined: {SUBJECT}$",
+    ),
+    Cause.MISSING_MODULE: (
+        rf"no module named {SUBJECT}{END}",
+        r"cannot find (?:module|package) '(?P<subject>[@\w][^']*)'",
+        rf"cannot load such file -- {SUBJECT}{END}",
+    ),
+    Cause.NOT_EXECUTABLE: (
+        r"sh: (?:line \d+: |\d+: )?(?P<subject>\S+): permission denied",
+        r"(?:\(eval\)|zsh):\d+: permission denied: (?P<subject>\S+)",
+    ),
+    Cause.WRONG_FOLDER: (
+        r"not a git repository|could not read package\.json|enoent.{0,200}package\.json|no makefile found"
+        r"|could not find .?cargo\.toml|go\.mod file not found|cannot find main module|no justfile found"
+        r"|no .?pyproject\.toml.? found|could not find a mix\.project|could not locate gemfile"
+        r"|no configuration file provided",
+    ),
+    Cause.UNQUOTED_GLOB: (r"no matches found: (?P<subject>\S+)",),
+    Cause.QUOTING: (
+        r"unexpected eof while looking|syntax error near unexpected|parse error near|unmatched ['\"`]"
+        r"|bad substitution|event not found",
+    ),
+    Cause.TOO_LARGE: (r"^file content \(.{1,30}\) exceeds maximum allowed",),
+    Cause.IGNORED_PATH: (r"ignored by one of your \.gitignore files:\n(?P<subject>[^\s:]+)$",),
+    Cause.TIMEOUT: (r"^command timed out",),
+    Cause.MISSING_BRANCH: (
+        r"(?:pathspec|ambiguous argument|bad revision|remote ref) '?"
+        r"(?P<subject>(?:origin/)?(?:main|master)(?:\.\.\.?\w*)?)(?:'|$)",
+    ),
+    Cause.MISSING_PATH: (
+        r"^(?:file|path|directory) does not exist",
+        rf"can't open file {SUBJECT}:",
+        rf"(?:no such file or directory|file or directory not found)(?::|, \w+) {SUBJECT}{END}",
+        rf"(?:^|\s){SUBJECT}: no such file or directory",
+        rf"pathspec {SUBJECT} did not match",
+    ),
+}
+PATTERNS = [(cause, re.compile(wording, re.I | re.M)) for cause in WORDINGS for wording in WORDINGS[cause]]
+SUGGESTION = re.compile(
+    r"(?:did you mean(?: this\?| one of these\?)?|the most similar command is|a similar \w+ exists):?\s+"
+    r"""[`'"]?([\w./:@-][\w./:@ -]*?)[`'"]?(?:[?)]|\s+#|$)""",
+    re.I | re.M,
+)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    cause: Cause | None
+    subject: str = ""
+    """The command, option, script, module or path that the error blames."""
+    suggestion: str = ""
+    """What the error proposes in its place."""
+
+
+@lru_cache(maxsize=512)
+def diagnose(error: str) -> Diagnosis:
+    suggested = SUGGESTION.search(error)
+    suggestion = suggested[1] if suggested else ""
+    for cause, pattern in PATTERNS:
+        if found := pattern.search(error):
+            return Diagnosis(cause, found.groupdict().get("subject", ""), suggestion)
+    return Diagnosis(None, suggestion=suggestion)

@@ -1,0 +1,104 @@
+"""Finds transcript files, and reduces one from where the last read of it stopped."""
+
+import hashlib
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec import Struct
+
+from core.text.limits import MEGABYTE
+from core.text.problems import Problem
+from learnings.agents.reports import MAX_TIME, SessionReport
+from learnings.agents.transcripts.reader import NotATranscript, Reader
+from learnings.agents.transcripts.reducer import Reducer, State
+
+# Claude Code keeps these beside its transcripts, so passing over them needs no word.
+COMPANION_FOLDERS = frozenset({"tool-results", "memory", "session-memory", ".git"})
+COMPANION_FILES = (".meta.json", "sessions-index.json", ".DS_Store")
+DIGEST_BYTES = 1024
+LINES_BETWEEN_UPDATES = 4096
+
+
+class Cursor(Struct):
+    """How far a file has been read."""
+
+    size: int
+    modified_ns: int
+    offset: int
+    line: int
+    digest: str
+    """Of the bytes at each end of what was read. It tells a file that grew from one that was replaced."""
+    state: State
+
+    def is_current(self, status: os.stat_result) -> bool:
+        return (self.size, self.modified_ns) == (status.st_size, status.st_mtime_ns)
+
+
+@dataclass(frozen=True)
+class Reduced:
+    sessions: list[SessionReport]
+    problems: list[Problem]
+    cursor: Cursor
+    """It names local folders, and never leaves the machine."""
+    bytes_read: int
+
+
+def find(paths: Iterable[Path], on_error: Callable[[OSError], None]) -> list[Path]:
+    """Each given file and every file under each given folder, once. Their content decides what they are."""
+    found = (file for path in paths for file in (_walk(path, on_error) if path.is_dir() else [path]))
+    return list(dict.fromkeys(found))
+
+
+def reduce_file(
+    path: Path, cursor: Cursor | None = None, on_progress: Callable[[int], None] | None = None
+) -> Reduced:
+    """Raises NotATranscript or OSError. `on_progress` is given the position in the file now and then."""
+    with path.open("rb", buffering=MEGABYTE // 4) as opened:
+        status = os.fstat(opened.fileno())
+        file: BinaryIO = opened if opened.seekable() else io.BytesIO(opened.read())
+        if cursor and cursor.offset and cursor.digest == _digest(file, cursor.offset):
+            reader, reducer = Reader(file, cursor.offset, cursor.line), Reducer(cursor.state)
+        else:
+            file.seek(0)
+            reader, reducer = Reader(file), Reducer()
+        start, feed = reader.offset, reducer.feed
+        for count, line in enumerate(reader, 1):
+            feed(line, reader.number)
+            if on_progress and not count % LINES_BETWEEN_UPDATES:
+                on_progress(file.tell())
+        offset = reader.offset if reader.resumable else 0
+        digest = _digest(file, offset)
+    sessions = reducer.reports()
+    if not (sessions or start or reducer.saw_bookkeeping):
+        raise NotATranscript("The file is not a Claude Code transcript.")
+    for session in sessions:
+        if session.started_at is None:
+            session.saved_at = min(max(int(status.st_mtime), 1), MAX_TIME)
+    cursor = Cursor(status.st_size, status.st_mtime_ns, offset, reader.number, digest, reducer.saved_state())
+    return Reduced(sessions, reader.problems + _unknown_types(reducer), cursor, reader.offset - start)
+
+
+def _walk(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        folders[:] = sorted(set(folders) - COMPANION_FOLDERS)
+        files = (Path(parent, name) for name in sorted(names) if not name.endswith(COMPANION_FILES))
+        yield from filter(Path.is_file, files)
+
+
+def _digest(file: BinaryIO, offset: int) -> str:
+    length = min(offset, DIGEST_BYTES)
+    file.seek(0)
+    head = file.read(length)
+    file.seek(offset - length)
+    return hashlib.sha256(head + file.read(length)).hexdigest()
+
+
+def _unknown_types(reducer: Reducer) -> list[Problem]:
+    if not reducer.unknown_types:
+        return []
+    counts = ", ".join(f"{name[:40] or 'no type'}: {n:,}" for name, n in reducer.unknown_types.most_common(5))
+    return [Problem(None, f"Lines of unknown types were skipped ({counts}).")]
