@@ -30,6 +30,7 @@ api.add_router("", "core.repos.github.api.router", tags=["GitHub"])
 api.add_router("", "claudestep.api.router", tags=["Projects"])
 api.add_router("", "learnings.recorder.api.router", tags=["Failures"])
 api.add_router("", "learnings.signs.patterns_api.router", tags=["Failures"])
+api.add_router("", "learnings.agents.api.router", tags=["Sessions"])
 
 
 @api.exception_handler(Refused)

@@ -33,6 +33,13 @@ COMMANDS = {
     "stats": Listed("claudestep.commands:stats", "Show the progress and cost of projects."),
     "records": Listed("learnings.recorder.commands.records:records", "Record, resolve and list failures."),
     "patterns": Listed("learnings.recorder.commands.patterns:patterns", "Rank, curate and share patterns."),
+    "import": Listed(
+        "learnings.agents.importing.command:import_transcripts",
+        "Import Claude Code transcripts.",
+        needs_database=not os.environ.get("SIGNBOOK_URL"),
+    ),
+    "sessions": Listed("learnings.agents.commands:sessions", "Show sessions' cost and failures."),
+    "price": Listed("learnings.agents.commands:price", "Set your own prices for models."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
 }

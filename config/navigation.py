@@ -25,8 +25,10 @@ FOR_MEMBERS: dict[str, list[Entry]] = {
         ("Records", "receipt_long", "admin:recorder_record_changelist", "/records/"),
         ("Epics", "flag", "recorder:epics"),
         ("Sharing", "share", "recorder:sharing"),
+        ("Blocked calls", "block", "agents:blocks"),
     ],
     "Cost and progress": [
+        ("Sessions", "terminal", "admin:agents_session_changelist", "/sessions/"),
         ("Projects", "checklist", "admin:claudestep_project_changelist", "/projects/"),
         ("Tasks", "task_alt", "admin:claudestep_task_changelist"),
         ("Pull requests", "merge", "admin:claudestep_pullrequest_changelist"),
@@ -39,6 +41,7 @@ FOR_ADMINS: dict[str, list[Entry]] = {
         ("Groups", "group", "admin:auth_group_changelist"),
         ("API tokens", "key", "admin:accounts_token_changelist"),
         ("GitHub", "hub", "admin:github_connection_changelist", "/github/"),
+        ("Model prices", "sell", "admin:agents_price_changelist"),
         ("Jobs", "manufacturing", "admin:jobs_job_changelist"),
         ("Audit trail", "history", "admin:accounts_auditevent_changelist"),
     ],

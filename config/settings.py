@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "core.repos",
     "core.repos.github",
     "learnings.recorder",
+    "learnings.agents",
     "claudestep",
     "learnings.signs",
     "dashboard",

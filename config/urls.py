@@ -13,5 +13,6 @@ urlpatterns = [
     path("", include("claudestep.urls")),
     path("", include("learnings.recorder.urls")),
     path("", include("learnings.signs.urls")),
+    path("", include("learnings.agents.urls")),
     path("", admin.site.urls),
 ]

@@ -41,6 +41,8 @@ PARAMETERS = {
     "file_pk": lambda repository: repository.instruction_files.first().pk,
     "connection_id": lambda repository: Connection.objects.get().pk,
     "connection": lambda repository: "github",
+    "session_pk": lambda repository: repository.sessions.first().pk,
+    "session_id": lambda repository: repository.sessions.first().key,
     "token_id": lambda repository: 1,
     "code": lambda repository: "guess",
     "id": lambda repository: User.objects.first().pk,

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class DashboardConfig(AppConfig):
+    name = "dashboard"
+
+    def ready(self) -> None:
+        from dashboard.session_links import pull_requests_on
+        from learnings.agents.pull_requests import FINDERS
+
+        FINDERS.append(pull_requests_on)

@@ -1,0 +1,9 @@
+from django.apps import AppConfig
+
+
+class AgentsConfig(AppConfig):
+    name = "learnings.agents"
+    verbose_name = "Agents"
+
+    def ready(self) -> None:
+        from learnings.agents import repricing  # noqa: F401 (registers its job)

@@ -1,0 +1,103 @@
+from dataclasses import asdict
+from typing import Any, get_args
+
+import click
+
+from core.accounts.actors import COMMAND_LINE
+from core.jobs.running import run_now
+from core.repos.commands import chosen_repositories, repo_filter
+from core.terminal import json_option, print_json, print_table, say, spinner
+from core.text.wording import count, dollars
+from learnings.agents import queries, repricing
+from learnings.agents.models import Price
+from learnings.agents.schemas import ModelPrice, SessionFilters
+
+TOKEN_HEADINGS = ["Input", "Output", "Cache write", "Cache read"]
+DAY = click.DateTime(["%Y-%m-%d"])
+
+
+@click.command()
+@repo_filter
+@click.option(
+    "--by", type=click.Choice([*get_args(queries.Grouping), "session"]), default="model", show_default=True
+)
+@click.option("--since", type=DAY, metavar="DAY", help="Sessions that started on or after this day.")
+@click.option("--until", type=DAY, metavar="DAY", help="Sessions that started on or before this day.")
+@click.option("--branch", help="Sessions that ended on this branch.")
+@json_option
+def sessions(name: str | None, by: Any, as_json: bool, **filters: Any) -> None:
+    """Show what imported sessions cost, and how often their tool calls failed."""
+    chosen = SessionFilters(**filters).apply(queries.sessions_of(chosen_repositories(name)))
+    totals = queries.totals(chosen)
+    rows = queries.session_rows(chosen) if by == "session" else queries.cost_rows(chosen, by)
+    if as_json:
+        print_json(asdict(totals) | {f"by_{by}": [asdict(row) for row in rows]})
+        return
+    if not totals.sessions:
+        say("No sessions. Import some with: signbook import ~/.claude/projects")
+        return
+    print_table([by.replace("_", " ").capitalize(), "Sessions", *TOKEN_HEADINGS, "Cost"], map(_cells, rows))
+    say(f"{count(totals.sessions, 'session')}; estimated cost {dollars(totals.cost_usd)}.")
+    say("Failures: " + ", ".join(f"{number:,} {kind}" for kind, number in totals.failures.items()) + ".")
+    if totals.unpriced_models:
+        say(f"Left out as unpriced: {', '.join(totals.unpriced_models)}. Use: signbook price set")
+    if totals.lower_bound_sessions:
+        say(f"Output is a lower bound in {count(totals.lower_bound_sessions, 'session')}.")
+
+
+def _cells(row: queries.CostRow) -> list[object]:
+    cost = (
+        "unpriced"
+        if row.cost_usd is None
+        else dollars(row.cost_usd) + (" + unpriced" if row.unpriced else "")
+    )
+    return [row.name or "none", row.sessions, *(f"{number:,}" for number in row.tokens.values()), cost]
+
+
+@click.group()
+def price() -> None:
+    """Set your own prices for models, in dollars per million tokens."""
+
+
+@price.command("set")
+@click.argument("model")
+@click.option("--input", required=True, metavar="DOLLARS")
+@click.option("--output", required=True, metavar="DOLLARS")
+@click.option("--cache-write", metavar="DOLLARS", help="By default 1.25 times the input.")
+@click.option("--cache-write-1h", metavar="DOLLARS", help="By default twice the input.")
+@click.option("--cache-read", metavar="DOLLARS", help="By default a tenth of the input.")
+def set_price(model: str, **rates: str | None) -> None:
+    """Set a model's price, and work out every session's cost again."""
+    repricing.set_price(model, rates, by=COMMAND_LINE)
+    _recompute()
+
+
+@price.command()
+@click.argument("model")
+def remove(model: str) -> None:
+    """Go back to the published price, if there is one."""
+    repricing.remove_price(model, by=COMMAND_LINE)
+    _recompute()
+
+
+@price.command("list")
+@json_option
+def list_prices(as_json: bool) -> None:
+    """Show the prices that have been set."""
+    if as_json:
+        print_json([ModelPrice.from_orm(row).model_dump() for row in Price.objects.all()])
+    else:
+        rows = ([row.model, repricing.describe(row)] for row in Price.objects.all())
+        print_table(["Model", "Price"], rows, empty="No price has been set; published prices apply.")
+
+
+@price.command()
+def recompute() -> None:
+    """Work out every session's cost again, as after an upgrade or a change of time zone."""
+    _recompute()
+
+
+def _recompute() -> None:
+    with spinner("Recomputing") as progress:
+        done = run_now(repricing.recompute, key=repricing.JOB_KEY, progress=progress)
+    say(f"Recomputed the cost of {count(done, 'session')}.")

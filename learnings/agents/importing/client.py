@@ -1,0 +1,75 @@
+"""Calls a Signbook server's API. It uses urllib, which starts several times faster than httpx."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+import msgspec
+
+from core.errors import Refused, Unavailable
+
+PASSING_STATUSES = frozenset({429, 502, 503, 504})
+
+
+class NoRedirects(HTTPRedirectHandler):
+    """urllib would carry the token to wherever a redirect points."""
+
+    def redirect_request(self, *args: Any, **kwargs: Any) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Client:
+    url: str
+    token: str = field(repr=False)
+    timeout: float = 120
+    pauses: tuple[float, ...] = (0.5, 2)
+    """Seconds to wait before each further attempt. Only use it for calls that are safe to repeat."""
+
+    @classmethod
+    def from_environment(cls) -> "Client":
+        url = os.environ.get("SIGNBOOK_URL", "").strip().rstrip("/")
+        if not url.startswith(("https://", "http://")) or "@" in url:
+            raise Refused("SIGNBOOK_URL must look like https://signbook.example.com")
+        return cls(url, os.environ.get("SIGNBOOK_TOKEN", "").strip())
+
+    def call(self, method: str, path: str, body: object = None) -> Any:
+        if not (self.token.isascii() and self.token.isprintable() and self.token):
+            raise Refused(
+                "Set SIGNBOOK_TOKEN. An admin makes one with: signbook token create NAME --role agent"
+            )
+        for pause in self.pauses:
+            try:
+                return self._attempt(method, path, body)
+            except Unavailable:
+                time.sleep(pause)
+        return self._attempt(method, path, body)
+
+    def _attempt(self, method: str, path: str, body: object) -> Any:
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        data = None if body is None else msgspec.json.encode(body)
+        request = Request(f"{self.url}/api/v1{path}", data, headers, method=method)
+        try:
+            with build_opener(NoRedirects).open(request, timeout=self.timeout) as reply:
+                return msgspec.json.decode(reply.read())
+        except HTTPError as refusal:
+            with refusal:
+                raise self._explain(refusal) from refusal
+        except (OSError, HTTPException) as error:
+            raise Unavailable(f"{self.url} cannot be reached: {getattr(error, 'reason', error)}") from error
+        except msgspec.DecodeError as error:
+            raise Refused(f"{self.url} does not answer as Signbook does. Check SIGNBOOK_URL.") from error
+
+    def _explain(self, refusal: HTTPError) -> Refused:
+        if refusal.code == 401:
+            return Refused(f"{self.url} does not accept SIGNBOOK_TOKEN. It may have expired or been revoked.")
+        if refusal.code in PASSING_STATUSES:
+            return Unavailable(f"{self.url} is busy or down (HTTP {refusal.code}).")
+        try:
+            return Refused(f"{self.url}: {msgspec.json.decode(refusal.read())['detail']}")
+        except (ValueError, LookupError, TypeError, OSError):
+            return Refused(f"{self.url} answered HTTP {refusal.code} {refusal.reason}. Check SIGNBOOK_URL.")

@@ -1,0 +1,85 @@
+"""Stores reduced transcripts. Sending any part again, in any order, changes no total."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+import msgspec
+from django.utils import timezone
+
+from core.accounts.actors import Actor, require_recorder
+from core.errors import Refused
+from core.repos.models import Repository
+from learnings.agents import failure_log, ledgers, pull_requests
+from learnings.agents.models import Receipt, Session, moment
+from learnings.agents.reports import NAME_CHARS, SessionReport, Upload
+
+SESSIONS_PER_TRANSACTION = 200
+DESCRIPTION = ["headless", "started_at", "ended_at", "dated", "branch", "run_id", "outcome"]
+LINK = ["pull_request", "pull_request_stated"]
+
+
+def read_upload(body: bytes) -> Upload:
+    try:
+        # PostgreSQL cannot store NUL.
+        return msgspec.json.decode(body.replace(rb"\u0000", rb"\ufffd"), type=Upload)
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"The body is not a reduced transcript: {error}") from error
+
+
+def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receipt:
+    require_recorder(by)
+    for start in range(0, len(upload.sessions), SESSIONS_PER_TRANSACTION):
+        reports = upload.sessions[start : start + SESSIONS_PER_TRANSACTION]
+        with ledgers.locked(repository):
+            sessions = _store_sessions(repository, reports)
+            ledgers.add(reports, sessions)
+            failure_log.add(repository, reports, sessions, by=by)
+            pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
+    return Receipt.objects.create(repository=repository, sender=by.name[:NAME_CHARS])
+
+
+def held_receipts(receipts: Collection[UUID], *, by: Actor) -> dict[str, str]:
+    """The repository of each receipt that is still held."""
+    held = Receipt.objects.filter(repository__in=Repository.objects.visible_to(by), pk__in=receipts)
+    return {str(receipt): name for receipt, name in held.values_list("pk", "repository__name")}
+
+
+def _store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> dict[str, Session]:
+    known = repository.sessions.filter(key__in={report.key for report in reports})
+    sessions = {session.key: session for session in known}
+    existing = list(sessions.values())
+    for report in reports:
+        if report.key not in sessions:
+            now = timezone.now()
+            sessions[report.key] = Session(
+                repository=repository, key=report.key, started_at=now, ended_at=now, dated=False
+            )
+        _describe(sessions[report.key], report, repository)
+    ledgers.save_sessions(existing, DESCRIPTION + LINK)
+    Session.objects.bulk_create(session for session in sessions.values() if session.pk is None)
+    return sessions
+
+
+def _describe(session: Session, report: SessionReport, repository: Repository) -> None:
+    is_latest = not (session.dated and report.ended_at and moment(report.ended_at) < session.ended_at)
+    _widen(session, report)
+    session.headless |= report.headless
+    session.run_id = session.run_id or report.run_id
+    if report.branch and (is_latest or not session.branch):
+        session.branch = report.branch
+    if report.results and (is_latest or not session.outcome):
+        session.outcome = report.results[-1].outcome
+    states_one = report.pull_request and pull_requests.is_of(repository, report.pull_request_repository)
+    if states_one and (is_latest or not session.pull_request_stated):
+        session.pull_request, session.pull_request_stated = report.pull_request, True
+
+
+def _widen(session: Session, report: SessionReport) -> None:
+    """Times from the transcript beat the time at which a file was saved."""
+    if report.started_at:
+        times = [moment(report.started_at), moment(report.ended_at or report.started_at)]
+        if session.dated:
+            times += [session.started_at, session.ended_at]
+        session.started_at, session.ended_at, session.dated = min(times), max(times), True
+    elif report.saved_at and not session.dated:
+        session.started_at = session.ended_at = min(session.started_at, moment(report.saved_at))

@@ -1,0 +1,234 @@
+import uuid
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from core.money import DollarsField
+from core.repos.models import Repository
+from learnings.agents import costing
+from learnings.agents.failures.fixes import describe_fix
+from learnings.agents.prices import Rates
+from learnings.agents.reports import NAME_CHARS, FailureReport, Fix, Kind
+from learnings.recorder.models import Record
+
+UUID_CHARS = 36
+TOKEN_KINDS = ("input", "output", "cache_write", "cache_read")
+
+
+def moment(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+class Totals(models.Model):
+    tokens_input = models.BigIntegerField(default=0)
+    tokens_output = models.BigIntegerField(default=0)
+    tokens_cache_write = models.BigIntegerField(default=0)
+    tokens_cache_read = models.BigIntegerField(default=0)
+    cost_usd = DollarsField("cost")
+    lower_bound = models.BooleanField(default=False, help_text="Some message's output was not final.")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def tokens(self) -> dict[str, int]:
+        return {kind: getattr(self, f"tokens_{kind}") for kind in TOKEN_KINDS}
+
+
+class Session(Totals):
+    """One conversation with its subagents. Its totals are worked out again whenever more of it arrives."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="sessions", db_index=False)
+    key = models.CharField("session id", max_length=NAME_CHARS)
+    headless = models.BooleanField(default=False, help_text="Read from a stream or an action file.")
+    started_at = models.DateTimeField("started")
+    ended_at = models.DateTimeField("ended")
+    dated = models.BooleanField(default=True, help_text="False if both times are only the file's.")
+    branch = models.CharField(max_length=NAME_CHARS, blank=True)
+    pull_request = models.PositiveIntegerField(null=True)
+    pull_request_stated = models.BooleanField(default=False, help_text="False if the branch told it.")
+    run_id = models.CharField("workflow run", max_length=NAME_CHARS, blank=True)
+    outcome = models.CharField(max_length=NAME_CHARS, blank=True)
+    unpriced = models.BooleanField(default=False, help_text="The cost leaves out a model with no price.")
+    failures_real = models.PositiveIntegerField(default=0)
+    failures_check = models.PositiveIntegerField(default=0)
+    failures_blocked = models.PositiveIntegerField(default=0)
+    failures_ignored = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["-started_at", "-id"]
+        constraints = [models.UniqueConstraint(fields=["repository", "key"], name="one_session_per_id")]
+        indexes = [
+            models.Index(fields=["repository", "started_at"], name="session_by_time"),
+            models.Index(fields=["repository", "branch"], name="session_by_branch"),
+        ]
+
+    def __str__(self) -> str:
+        return self.key[:8] if len(self.key) == UUID_CHARS else self.key
+
+    def get_absolute_url(self) -> str:
+        return reverse("agents:session", args=[self.pk])
+
+    @property
+    def failure_counts(self) -> dict[str, int]:
+        return {kind.value: getattr(self, f"failures_{kind}") for kind in Kind}
+
+
+class Message(models.Model):
+    """A MessageReport. Tokens are kept so that prices can be redone; a replay has a row in each session."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="messages")
+    key = models.CharField(max_length=NAME_CHARS)
+    model = models.CharField(max_length=NAME_CHARS)
+    at = models.BigIntegerField(null=True)
+    branch = models.CharField(max_length=NAME_CHARS, blank=True)
+    input = models.BigIntegerField()
+    output = models.BigIntegerField()
+    cache_write = models.BigIntegerField()
+    cache_write_1h = models.BigIntegerField()
+    cache_read = models.BigIntegerField()
+    searches = models.BigIntegerField()
+    finished = models.BooleanField()
+    streamed = models.BooleanField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["key", "session"], name="one_message_per_session")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Result(models.Model):
+    """A ResultReport."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="results", db_index=False)
+    key = models.CharField(max_length=NAME_CHARS)
+    report = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "key"], name="one_result_per_id")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class CostSource(models.TextChoices):
+    REPORTED = costing.REPORTED, "Reported by Claude Code"
+    ESTIMATED = costing.ESTIMATED, "Priced from tokens"
+    UNPRICED = costing.UNPRICED, "Unpriced"
+
+
+class Charge(Totals):
+    """What a session used of one model, on one day and branch. Reports add these up, and never overlap."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="charges")
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField(help_text="In the configured time zone.")
+    model = models.CharField(max_length=NAME_CHARS)
+    branch = models.CharField(max_length=NAME_CHARS, blank=True)
+    source = models.CharField(max_length=10, choices=CostSource)
+
+    class Meta:
+        indexes = [models.Index(fields=["repository", "day"], name="charge_by_day")]
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.day}"
+
+
+class Failure(models.Model):
+    """A tool result that was flagged as an error."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="failures")
+    key = models.CharField(max_length=NAME_CHARS)
+    kind = models.CharField(max_length=10, choices=[(kind.value, kind.value) for kind in Kind])
+    tool = models.CharField(max_length=NAME_CHARS, blank=True)
+    command = models.TextField(blank=True)
+    error = models.TextField()
+    at = models.DateTimeField(null=True)
+    branch = models.CharField(max_length=NAME_CHARS, blank=True)
+    position = models.BigIntegerField(default=0)
+    subagent = models.BooleanField(default=False)
+    fix = models.JSONField(null=True)
+    record = models.ForeignKey(Record, models.SET_NULL, null=True, related_name="+")
+    teaches = models.BooleanField(default=False, help_text="A sign can be drafted from it.")
+    refusal = models.CharField(max_length=20, blank=True, help_text="For a block: what refused the call.")
+    rule = models.CharField(max_length=NAME_CHARS, blank=True, help_text="For a block: its permission rule.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["repository", "key"], name="one_failure_per_call")]
+        indexes = [models.Index(fields=["repository", "kind", "teaches"], name="failure_by_kind")]
+
+    def __str__(self) -> str:
+        return f"{self.tool} {self.command}".strip()
+
+    @property
+    def fix_in_words(self) -> str:
+        return describe_fix(self.as_report())
+
+    def as_report(self) -> FailureReport:
+        at = int(self.at.timestamp()) if self.at else None
+        return FailureReport(
+            *(self.key, Kind(self.kind), self.tool, self.command, self.error),
+            at=at,
+            branch=self.branch,
+            position=self.position,
+            subagent=self.subagent,
+            fix=msgspec.convert(self.fix, Fix) if self.fix else None,
+        )
+
+
+class Receipt(models.Model):
+    """Proof of an upload. A client skips what it has sent only while the server still holds the receipt."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="+")
+    sender = models.CharField(max_length=NAME_CHARS)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+def _rate(name: str, **options: Any) -> Any:
+    bounds = [MinValueValidator(0), MaxValueValidator(1000)]
+    return models.DecimalField(name, max_digits=10, decimal_places=6, validators=bounds, **options)
+
+
+class Price(models.Model):
+    """An admin's price for a model, in dollars per million tokens. It stands before the published one."""
+
+    model = models.CharField(max_length=NAME_CHARS, unique=True, help_text="As the sessions show it.")
+    input = _rate("input", help_text="Dollars per million tokens.")
+    output = _rate("output", help_text="Dollars per million tokens.")
+    cache_write = _rate("cache write", null=True, blank=True, help_text="If empty, 1.25 times the input.")
+    cache_write_1h = _rate(
+        "one-hour cache write", null=True, blank=True, help_text="If empty, twice the input."
+    )
+    cache_read = _rate("cache read", null=True, blank=True, help_text="If empty, a tenth of the input.")
+
+    class Meta:
+        ordering = ["model"]
+        verbose_name = "model price"
+
+    def __str__(self) -> str:
+        return self.model
+
+    @property
+    def rates(self) -> Rates:
+        def stated_or(rate: Decimal | None, factor: str) -> Decimal:
+            return Decimal(self.input) * Decimal(factor) if rate is None else rate
+
+        return Rates(
+            self.input,
+            self.output,
+            stated_or(self.cache_write, "1.25"),
+            stated_or(self.cache_write_1h, "2"),
+            stated_or(self.cache_read, "0.1"),
+        )

@@ -1,0 +1,38 @@
+import pytest
+
+from core.accounts.actors import COMMAND_LINE
+from core.repos.models import Repository
+from learnings.agents.ingest import store_upload
+from learnings.agents.reports import Upload
+
+
+@pytest.fixture(autouse=True)
+def _own_surroundings(monkeypatch, tmp_path):
+    """CI sets the GITHUB variables that an import reads."""
+    monkeypatch.setenv("SIGNBOOK_HOME", str(tmp_path / "home"))
+    for name in ("SIGNBOOK_URL", "SIGNBOOK_TOKEN", "GITHUB_RUN_ID", "GITHUB_HEAD_REF", "GITHUB_REF"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def shop(db):
+    return Repository.objects.create(
+        name="shop", url="https://git.example.com/team/shop.git", default_branch="main"
+    )
+
+
+@pytest.fixture
+def store(shop):
+    """store(script, …) imports each script by itself, in the order given."""
+
+    def each(*scripts, into=shop):
+        for script in scripts:
+            store_upload(into, Upload([script.reduced()]), by=COMMAND_LINE)
+
+    return each
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "transcripts").mkdir()
+    return tmp_path / "transcripts"
