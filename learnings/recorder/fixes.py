@@ -32,11 +32,11 @@ class Attempt:
 
 def known_fixes(pattern: Pattern, visible: QuerySet[Repository]) -> list[Fix]:
     """The pattern's own, newest first, then those of other visible repositories, then imported ones."""
-    related = Record.objects.filter(pattern__in=relatives_of(pattern, visible))
-    imported = [
-        Fix(fix, one.origin) for one in imported_relatives(pattern, visible) for fix in one.shared.fixes
-    ]
-    return fixes_in(pattern.records.all()) + fixes_in(related) + imported
+    own = fixes_in(pattern.records.all()) if pattern.last_fixed else []
+    fixed = list(relatives_of(pattern, visible).exclude(last_fixed=None).values_list("pk", flat=True))
+    related = fixes_in(Record.objects.filter(pattern__in=fixed)) if fixed else []
+    imported = imported_relatives(pattern, visible)
+    return own + related + [Fix(fix, one.origin) for one in imported for fix in one.shared.fixes]
 
 
 def fixes_in(records: QuerySet[Record]) -> list[Fix]:

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 from core.errors import NotFound
 from core.repos.models import Repository, RepositoryQuerySet
 from core.repos.queries import visible_repositories
+from core.text.decoding import storable
 from learnings.recorder.models import Cascade, Epic, Pattern, PatternState, Record
 from learnings.recorder.ranking import in_category, ranked
 
@@ -19,6 +20,7 @@ IN_STATE = {
     PatternState.FIXED: Q(muted=False, last_fixed__gte=F("last_seen")),
     PatternState.MUTED: Q(muted=True),
 }
+MOST_WORDS = 10
 ORDERS = {"": "-occurrences", "recent": "-last_seen", "new": "-first_seen"}
 
 
@@ -63,7 +65,7 @@ def search_patterns(
     visible: QuerySet[Repository], *, text: str = "", category: str = "", state: str = "", order: str = ""
 ) -> QuerySet[Pattern]:
     patterns = ranked().filter(IN_STATE[state], in_category(category), repository__in=visible)
-    for word in text.split():
+    for word in storable(text).split()[:MOST_WORDS]:
         patterns = patterns.filter(
             Q(name__icontains=word) | Q(masked__icontains=word) | Q(prevention_rule__icontains=word)
         )

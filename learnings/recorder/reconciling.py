@@ -21,6 +21,12 @@ def reconcile(entry: Entry, sighting: Sighting) -> None:
     sighting.leads |= entry.is_own_file and record.as_document() != before
 
 
+def is_echo(entry: Entry, record: Record) -> bool:
+    stated = {name: section_of(entry, name) for name in ("failure", "resolution", "classification")}
+    same_time = timestamp(entry.report.created_at) == timestamp(record.created_at)
+    return entry.is_own_file and same_time and stated == {name: getattr(record, name) for name in stated}
+
+
 def section_of(entry: Entry, name: str) -> Section | None:
     section = getattr(entry.stated, name)
     return (section and section.as_json()) or None

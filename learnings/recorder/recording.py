@@ -8,6 +8,7 @@ from django.utils import timezone
 from core.accounts.actors import Actor, require_recorder
 from core.errors import NotFound, Refused
 from core.repos.models import Repository
+from core.text.decoding import storable
 from learnings.recorder import cascades, storing
 from learnings.recorder.formats.schema import Classification, Resolution
 from learnings.recorder.models import Record
@@ -77,7 +78,7 @@ def classify(record: Record, classification: Classification, *, by: Actor) -> Re
 
 def find_record(repository: Repository, record_id: str) -> Record:
     """An alias counts only where no record has that id."""
-    records = repository.records.select_related("pattern")
+    records, record_id = repository.records.select_related("pattern"), storable(record_id)
     found = records.filter(record_id=record_id).first() or records.filter(alias=record_id).first()
     if found is None:
         raise NotFound(f"{repository} has no record {record_id}.")

@@ -14,7 +14,7 @@ from learnings.recorder.epics import note_state
 from learnings.recorder.formats.read import RECORD_PATH, STATE_PATH, RecordFile, read_records
 from learnings.recorder.matching import Entry, pair_with_records, pair_with_sightings
 from learnings.recorder.models import Record, Recorder, Sighting
-from learnings.recorder.reconciling import reconcile, section_of
+from learnings.recorder.reconciling import is_echo, reconcile, section_of
 from learnings.recorder.storing import BATCH
 
 
@@ -67,8 +67,7 @@ def _take_unseen(recorder: Recorder, entries: Sequence[Entry]) -> None:
     """Entries that share an id take turns, so that the later ones can be matched with the first."""
     while entries:
         known = pair_with_records(recorder.repository, entries)
-        for entry, record in known.items():
-            _update(entry, _new_sighting(recorder.repository, entry, record))
+        _attach(recorder.repository, known)
         turn: dict[object, Entry] = {}
         for entry in entries:
             if entry not in known:
@@ -76,6 +75,17 @@ def _take_unseen(recorder: Recorder, entries: Sequence[Entry]) -> None:
         _create(recorder, list(turn.values()))
         done = {*known, *turn.values()}
         entries = [entry for entry in entries if entry not in done]
+
+
+def _attach(repository: Repository, known: Mapping[Entry, Record]) -> None:
+    """Most of these are Signbook's own files coming back, which need no reconciling."""
+    echoes = []
+    for entry, record in known.items():
+        if is_echo(entry, record):
+            echoes.append(_new_sighting(repository, entry, record, **_snapshot(entry)))
+        else:
+            _update(entry, _new_sighting(repository, entry, record))
+    Sighting.objects.bulk_create(echoes, BATCH)
 
 
 def _create(recorder: Recorder, entries: Sequence[Entry]) -> None:

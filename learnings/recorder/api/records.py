@@ -94,4 +94,4 @@ def aggregate(request: HttpRequest, name: str, epic_id: str) -> Json:
 
 
 def _find(request: HttpRequest, name: str, record_id: str) -> Record:
-    return recording.find_record(visible_repositories(request).named(name), storable(record_id))
+    return recording.find_record(visible_repositories(request).named(name), record_id)

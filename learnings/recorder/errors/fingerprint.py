@@ -42,7 +42,7 @@ def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: s
         telling = traced
     line = " ".join((telling.line, *telling.details))
     masked = _masked(line, telling)
-    if telling.vague and re.fullmatch(r"(?i)|\W*exit \w+ -?\d+", masked):
+    if telling.vague and re.fullmatch(r"(?i)|(?:.* with )?exit \w+ -?\d+", masked):
         masked = ": ".join(filter(None, (_program(command) or file, masked or "no error text")))
     key = PLURAL.sub(r"\1", masked.casefold())
     digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
@@ -50,7 +50,7 @@ def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: s
 
 
 def _masked(line: str, telling: Telling) -> str:
-    masked = mask(line)
+    masked = mask(line) or line
     if names_status(masked):
         return masked  # A 401 in two tests has one cause more often than two.
     if telling.test:

@@ -28,7 +28,8 @@ REWORDINGS = tuple(
             r"\1 <name>",
         ),
         (r"(rejected\]) +\S+ -> \S+", r"\1 <name>"),
-        (r"(Merge conflict in) .*", r"\1 <path>"),
+        (r"(Merge conflict in|would be overwritten by \w+:) .*", r"\1 <path>"),
+        (r"^(npm error 404) Not Found - GET \w+://[^/]+/(\S+).*", r"\1 no package '\2'"),
     )
 )
 # What is missing is the cause, even when it looks like a path or holds digits.
@@ -59,7 +60,7 @@ MASKS: tuple[tuple[re.Pattern[str], Replacement], ...] = tuple(
         (r"\bfile://", ""),
         (r"\b[a-z][a-z+]*://(?:[^\s/@]*@)?([^\s/'\")]+)[^\s'\")]*", r"\1"),
         (r"\b[\w.+-]+@[\w-]+(?:\.[a-z][\w-]*)+", "<address>"),
-        (r"(?:\b\d{1,3}(?:\.\d{1,3}){3}|\blocalhost|\[::1?\]|(?<![\w:])::1?(?=:\d))(?::\d+)?", "<host>"),
+        (r"(?:\b\d{1,3}(?:\.\d{1,3}){3}|\blocalhost|\[::1?\]|(?<![\w:])::1?(?=:\d|\)))(?::\d+)?", "<host>"),
         (r"""(?<=["'`])(?:[A-Za-z]:\\|/|~/)[^"'`]*(?=["'`])""", "<path>"),
         (
             r"(?<![\w.@~+-])(?:[A-Za-z]:)?[\w.@~+-]*(?:[/\\]+[\w.@~+$\[\]-]+)+[/\\]?",
@@ -73,6 +74,7 @@ MASKS: tuple[tuple[re.Pattern[str], Replacement], ...] = tuple(
             lambda found: "<id>" if _is_id(found[0]) else found[0],
         ),
         (rf"(?<![\w.])(?:\d+(?:[.,]\d+)* ?{UNIT})+\b", "<amount>"),
+        (r"<amount>(?: <amount>)+", "<amount>"),
     )
 )
 NUMBER = re.compile(r"(?<![A-Za-z\d])(?:(?<!\S)-|v)?\d+(?:[.,]\d+)*(?![A-Za-z\d])|(?<=[a-z])\d{4,}\b")
@@ -81,7 +83,9 @@ STATUSES = {str(status.value): status.phrase.lower() for status in HTTPStatus if
 SPEAKS_OF_STATUS = re.compile(
     r"(?i)http|status|respon|request|assert|expect|receiv|actual|return|\b(?:got|want|left|right|get|post|put|api)\b"
 )
-SPEAKS_OF_AMOUNT = re.compile(r"(?i)\b(?:len|length|count|size)\b|HaveLength|\d (?!is|was|does)[a-z]+s\b")
+SPEAKS_OF_AMOUNT = re.compile(
+    r"(?i)\b(?:len|length|count|size)\b|HaveLength|\d of \d|\d (?!is|was|does)[a-z]+s\b"
+)
 POSITION = re.compile(
     r"(?i)\b(?:line|column|col|port|pid|position|offset|index|row|id|after|of)[ :=#]*$|[#_-]$"
 )
@@ -113,8 +117,10 @@ def names_status(masked: str) -> bool:
 
 def _name(name: str) -> str:
     """A script or module without the folders that depend on the machine or on who imports it."""
-    is_path = re.match(r"[./~\\]|[A-Za-z]:\\", name)
-    return re.split(r"[/\\]", name.rstrip("/\\"))[-1] if is_path else name
+    if not re.match(r"[./~\\]|[A-Za-z]:\\", name):
+        return name
+    parts = re.split(r"[/\\]", name.rstrip("/\\"))
+    return "/".join(parts[-2:]) if parts[-1].startswith("index") else parts[-1]
 
 
 def _path(text: str) -> str:
@@ -140,6 +146,6 @@ def _is_status(number: re.Match[str]) -> bool:
     if number[0] not in STATUSES or POSITION.search(line[max(0, number.start() - 12) : number.start()]):
         return False
     after = line[number.end() :].lower().lstrip(" :(-\"'")
-    if after.startswith((STATUSES[number[0]], "client error", "server error", "error")):
+    if after.startswith((STATUSES[number[0]], "client error", "server error", "error ")):
         return True
     return not SPEAKS_OF_AMOUNT.search(line) and (number[0] >= "400" or bool(SPEAKS_OF_STATUS.search(line)))

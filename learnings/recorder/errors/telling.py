@@ -32,9 +32,10 @@ VERDICT = re.compile(
     r"""(?:error:\ )?
       (?:exit\ (?:code|status)|(?:process|command)\ (?:completed|exited|failed)\ with\ exit\ code)
       :?\ -?\d+\.?$
-    | FAIL(?:ED)?(?:\s+\S+\s+(?:[\d.]+s|\[.*\]))?$ | .*\b(?:0|no)\ (?:errors|failures|failed)\b
+    | FAIL(?:ED)?(?:\s+\S+\s+(?:[\d.]+s|\[.*\]))?$ | failed\ to\ compile\.?$
+    | (?![\w.]*(?:error|exception):).*\b(?:0|no)\ (?:errors|failures|failed)\b
     | (?:[\w-]+\ ){0,3}(?:tests?|build|checks?|validation|compilation|step|job|task|review)
-      \ fail(?:ed|ure)[.:!]?$
+      \ fail(?:ed|ure)[.:!]?(?:\ \d+(?:\ of\ \d+)?)?$
     | \W*\d+\ (?:failed|errors?)\b | (?:tests|test\ suites):\ | found\ \d+\ errors?
     | =+\ .*\ =+$ | _+\ .*\ _+$
     | error:\ (?:could\ not\ compile|aborting\ due|test\ failed|script\ ".*"\ exited|recipe\ .*\ failed)
@@ -87,7 +88,7 @@ RULES = (
         "the first line that reports a failure",
         r"(?i)^(.*(?:\b(?:error|exception|fail(?:s|ed|ure)?|cannot|can't|could ?n[o']t|unable|denied"
         r"|refused|invalid|unknown|unrecognized|unexpected|missing|undefined|timed out|no such|no rule"
-        r"|no module|not (?:found|exist|allowed|permitted|formatted)|segmentation fault|killed)\b"
+        r"|no module|not (?:found|exist|allowed|permitted|formatted)|segmentation fault|killed|violates)\b"
         r"|(?-i:\bE[A-Z]{6,}\b)).*)",
     ),
 )
@@ -99,7 +100,7 @@ COMPARED = re.compile(r"(?i)(?:expected|received|actual|left|right)(?: \w+)? *: 
 FAILED_TEST = re.compile(
     r"""^(?:(?:FAILED|ERROR)\ \S+::([\w.]+) | _{3,}\ (?:\w+\.)?(\w+)\S*\ _{3,} | (?:FAIL|ERROR):\ (test\w+)
     | ---\ FAIL:\ (\S+) | thread\ '(\S*(?:::|test)\S*)' | ●\ (?!Console)(.+) | \(fail\)\ ([^\[\n]+)
-    | FAIL\ +\S+\ >\ (.+) | \d+\)\ (.+))""",
+    | FAIL\ +\S+\ >\ (.+) | \d+\)\ (.+) | at\ \S*\.(\w+Tests?\.\w+)\()""",
     re.M | re.X,
 )
 

@@ -19,7 +19,7 @@ from learnings.recorder.errors.cutting import cut
 from learnings.recorder.formats.schema import Category, Moment
 
 Text = Annotated[str, AfterValidator(lambda text: cut(redact(text)))]
-Name = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(redact)]
+Name = Annotated[str, Field(min_length=1), AfterValidator(lambda text: cut(redact(text), 2000))]
 
 
 class SharedPattern(BaseModel):

@@ -181,8 +181,11 @@ def _with_retry_details(failure: dict[str, Any]) -> dict[str, Any]:
     """The retry handler has its own words for the retry count and the file."""
     context = failure["context"]
     attempts, files = context.get("attempts"), context.get("files_involved")
-    if failure.get("retry_count") is None and isinstance(attempts, int | list):
-        failure["retry_count"] = len(attempts) if isinstance(attempts, list) else attempts
+    number = re.fullmatch(
+        r"(\d{1,9})(?:\.0)?", str(len(attempts) if isinstance(attempts, list) else attempts)
+    )
+    if failure.get("retry_count") is None and number:
+        failure["retry_count"] = int(number[1])
     if not context.get("file") and isinstance(files, list) and files and isinstance(files[0], str):
         context["file"] = files[0]
     return failure

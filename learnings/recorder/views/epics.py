@@ -3,6 +3,7 @@ from django.views.decorators.http import require_safe
 
 from core.pages.rendering import render_page
 from core.repos.queries import visible_repositories
+from core.text.decoding import storable
 from learnings.recorder import queries, trends
 from learnings.recorder.epics import aggregate
 from learnings.recorder.views.lists import filtered_repositories, list_context, page_of
@@ -16,7 +17,7 @@ def epic_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def epic_page(request: HttpRequest, name: str, epic_id: str) -> HttpResponse:
-    repository = visible_repositories(request).named(name)
+    repository, epic_id = visible_repositories(request).named(name), storable(epic_id)
     report = aggregate(repository, epic_id)
     context = {
         "title": f"Epic {epic_id}",

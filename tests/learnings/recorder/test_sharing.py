@@ -72,6 +72,19 @@ def test_an_export_carries_origin_and_fixes_but_no_log_or_secret(agent, agent_in
 
 
 @pytest.mark.parametrize(
+    "error",
+    [
+        "",
+        "Did you mean x?",
+        "\n".join(f"{word}: {'a b' * 200}" for word in ("AssertionError", "left", "right")),
+    ],
+)
+def test_whatever_is_exported_can_be_imported(agent, error):
+    agent.fail(error)
+    assert exported(agent).origins[0].patterns[0].occurrences == 1
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         ({"patterns": []}, "line 1: This is not an export"),

@@ -159,6 +159,12 @@ SAME = {
         "error: unknown option '--parent'\n(Did you mean -p?)",
     ),
     "shell: accents": ("cafe\u0301:\xa0command not found", "caf\xe9: command not found"),
+    "shell: duration": ("Command timed out after 2m 0.0s", "Command timed out after 30s"),
+    "shell: progress": ("crashed at 500 of 700", "crashed at 3 of 9"),
+    "git: local changes": (
+        "error: files would be overwritten by merge:\n\tMakefile",
+        "error: files would be overwritten by merge:\n\ta/b.py",
+    ),
     "shell: line ends": ("Exit code 2\r\nls: cannot access 'x'\r\n", "Exit code 2\nls: cannot access 'x'"),
 }
 DIFFERENT = {
@@ -185,6 +191,16 @@ DIFFERENT = {
     "node: code": ("connect ECONNREFUSED 127.0.0.1:80", "connect ETIMEDOUT 127.0.0.1:80"),
     "node: script": (npm("lint"), npm("test:e2e")),
     "node: package": ("Error: Cannot find module '@shop/ui'", "Error: Cannot find module '@shop/db'"),
+    "node: index": ("Cannot find module './cart/index'", "Cannot find module './tax/index'"),
+    "node: unknown package": (
+        "npm ERR! 404 Not Found - GET https://example.com/a",
+        "npm ERR! 404 Not Found - GET https://example.com/b",
+    ),
+    "node: next": ("Failed to compile.\nType error: no 'a'", "Failed to compile.\nType error: no 'b'"),
+    "java: two tests": (
+        "AssertionError: expected: <3> but was: <4>\n\tat a.CartTest.sum(CartTest.java:1)",
+        "AssertionError: expected: <3> but was: <4>\n\tat a.TaxTest.rate(TaxTest.java:1)",
+    ),
     "node: subpath": ("Cannot find module 'lodash/fp'", "Cannot find module 'react-dom/client'"),
     "node: status": ("Request failed with status code 404", "Request failed with status code 503"),
     "node: jest status": (jest("api", 200, 401), jest("api", 200, 500)),
