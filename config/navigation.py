@@ -42,6 +42,7 @@ FOR_ADMINS: dict[str, list[Entry]] = {
         ("API tokens", "key", "admin:accounts_token_changelist"),
         ("GitHub", "hub", "admin:github_connection_changelist", "/github/"),
         ("Model prices", "sell", "admin:agents_price_changelist"),
+        ("Alerts", "notifications", "alerts:channels"),
         ("Jobs", "manufacturing", "admin:jobs_job_changelist"),
         ("Audit trail", "history", "admin:accounts_auditevent_changelist"),
     ],

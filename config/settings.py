@@ -1,5 +1,6 @@
 """All settings come from the environment; docs/settings.md lists them."""
 
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -49,6 +50,7 @@ INSTALLED_APPS = [
     "core.jobs",
     "core.repos",
     "core.repos.github",
+    "core.alerts",
     "learnings.recorder",
     "learnings.agents",
     "claudestep",
@@ -191,6 +193,24 @@ ALLOW_LOCAL_PATHS = env.bool("SIGNBOOK_ALLOW_LOCAL_PATHS", True)
 GIT_TIMEOUT_SECONDS = limit("SIGNBOOK_GIT_TIMEOUT_SECONDS", 120)
 GIT_EMAIL = env.str("SIGNBOOK_GIT_EMAIL", "signbook@localhost")
 WRITE_DELAY_SECONDS = limit("SIGNBOOK_WRITE_DELAY_SECONDS", 60)
+
+# Mail and alerts
+
+mail = env.email_url_config(env.str("SIGNBOOK_EMAIL_URL", "") or "smtp://")
+if "smtp" not in mail.get("EMAIL_BACKEND", ""):
+    raise ImproperlyConfigured("SIGNBOOK_EMAIL_URL must start with smtp://, smtp+tls:// or smtp+ssl://")
+EMAIL_HOST = mail["EMAIL_HOST"] or ""
+EMAIL_USE_TLS, EMAIL_USE_SSL = mail.get("EMAIL_USE_TLS", False), mail.get("EMAIL_USE_SSL", False)
+EMAIL_PORT = mail["EMAIL_PORT"] or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
+EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = mail["EMAIL_HOST_USER"] or "", mail["EMAIL_HOST_PASSWORD"] or ""
+DEFAULT_FROM_EMAIL = env.str("SIGNBOOK_EMAIL_FROM", "Signbook <signbook@localhost>")
+EMAIL_TIMEOUT = ALERT_TIMEOUT_SECONDS = limit("SIGNBOOK_ALERT_TIMEOUT_SECONDS", 10)
+try:
+    ALERT_PRIVATE_NETWORKS = [
+        ip_network(network.strip()) for network in env.list("SIGNBOOK_ALERT_PRIVATE_NETWORKS", default=[])
+    ]
+except ValueError as error:
+    raise ImproperlyConfigured(f"SIGNBOOK_ALERT_PRIVATE_NETWORKS: {error}") from error
 
 LOGGING = {
     "version": 1,

@@ -10,6 +10,7 @@ urlpatterns = [
     path("", include("core.accounts.urls")),
     path("", include("core.repos.urls")),
     path("", include("core.repos.github.urls")),
+    path("", include("core.alerts.urls")),
     path("", include("claudestep.urls")),
     path("", include("learnings.recorder.urls")),
     path("", include("learnings.signs.urls")),

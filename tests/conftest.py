@@ -17,6 +17,7 @@ from tests.fake_github.fixtures import github, github_connection, pick  # noqa: 
 from tests.support.browser import page, visit  # noqa: F401
 from tests.support.git import Remote
 from tests.support.installation import Installation
+from tests.support.receivers import add_channel, mailbox, receiver  # noqa: F401
 from tests.support.services import empty_database
 
 hypothesis.settings.register_profile(

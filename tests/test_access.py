@@ -14,6 +14,7 @@ from django.urls import URLResolver, get_resolver
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role, User
+from core.alerts.models import Channel
 from core.jobs.models import Job
 from core.repos.github.models import Connection
 from core.repos.models import Repository
@@ -43,6 +44,7 @@ PARAMETERS = {
     "connection": lambda repository: "github",
     "session_pk": lambda repository: repository.sessions.first().pk,
     "session_id": lambda repository: repository.sessions.first().key,
+    "channel_name": lambda repository: "team",
     "token_id": lambda repository: 1,
     "code": lambda repository: "guess",
     "id": lambda repository: User.objects.first().pk,
@@ -58,6 +60,7 @@ def _demo(django_db_setup, django_db_blocker):
         Repository.objects.filter(name=HIDDEN).update(restricted=True)
         User.objects.create(username="someone-else")
         Connection.objects.create(name="github", url="http://127.0.0.1")
+        Channel.objects.create(name="team", kind="email", all_repositories=True)
         issue_token("other", Role.AGENT, by=COMMAND_LINE)
         yield
         transaction.set_rollback(True)
@@ -204,6 +207,9 @@ def test_administration_is_for_admins(db, client_as, role):
         "/accounts/token/add/",
         "/auth/group/",
         "/jobs/job/",
+        "/alerts/",
+        "/alerts/add/",
+        "/alerts/channels/team/",
         "/github/connect/",
         "/github/connection/",
     ]

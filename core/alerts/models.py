@@ -1,0 +1,96 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from core.accounts.encryption import SealedField
+from core.alerts.messages import Message
+from core.repos.models import Repository, RepositoryQuerySet
+
+TEST_TOPIC = "test"
+
+
+class Topic(models.TextChoices):
+    BUDGET = "budget", "A budget reaches 80% or 100%"
+    CASCADE = "cascade", "A cascade opens"
+    SYNC = "sync", "A sync keeps failing"
+    SIGNS = "signs", "Signs are kept waiting"
+    DIGEST = "digest", "The weekly digest"
+
+
+class Kind(models.TextChoices):
+    SLACK = "slack", "Slack"
+    EMAIL = "email", "E-mail"
+    WEBHOOK = "webhook", "Signed webhook"
+
+
+class Channel(models.Model):
+    name = models.SlugField(unique=True)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.SLACK)
+    recipients = models.TextField(blank=True)
+    sealed_url = SealedField()
+    sealed_secret = SealedField()
+    host = models.CharField(max_length=255, blank=True, help_text="The part of the URL that may be shown.")
+    topics = models.JSONField(default=list)
+    # A flag of its own, so that removing a channel's last repository does not give it all the others.
+    all_repositories = models.BooleanField(default=False)
+    repositories = models.ManyToManyField(Repository, blank=True, related_name="+")
+    paused = models.BooleanField(default=False)
+    next_check_at = models.DateTimeField(default=timezone.now)
+    revision = models.PositiveIntegerField(default=0, help_text="Rises with each change of its settings.")
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("alerts:channel", args=[self.name])
+
+    @property
+    def job_key(self) -> str:
+        return f"channel:{self.pk}"
+
+    @property
+    def destination(self) -> str:
+        return self.recipients or self.host
+
+    @property
+    def scope(self) -> RepositoryQuerySet:
+        """Where every query on behalf of this channel starts."""
+        everything = Repository.objects.all()
+        return everything if self.all_repositories else everything.filter(pk__in=self.repositories.all())
+
+
+class Alert(models.Model):
+    """One event, told to one channel."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="alerts", db_index=False)
+    topic = models.CharField(max_length=20)
+    key = models.CharField(max_length=200, help_text="Names the event, so that it is raised once.")
+    public_id = models.UUIDField(default=uuid.uuid4, help_text="Lets a receiver notice a resend.")
+    content = models.JSONField()
+    raised_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True)
+    error = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["channel", "topic", "key"], name="one_alert_per_event")
+        ]
+
+    def __str__(self) -> str:
+        return self.message.title
+
+    @property
+    def message(self) -> Message:
+        return Message(**self.content)
+
+    @property
+    def link(self) -> str:
+        """Empty unless Signbook knows its own address."""
+        return f"{settings.PUBLIC_URL}{self.message.path}" if settings.PUBLIC_URL else ""

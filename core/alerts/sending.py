@@ -1,0 +1,58 @@
+"""Raising an alert, and the job that sends it."""
+
+import uuid
+from dataclasses import asdict
+
+from django.db import transaction
+from django.utils import timezone
+
+from core.accounts.actors import Actor, require_admin
+from core.accounts.audit import audit
+from core.alerts.messages import Message
+from core.alerts.models import TEST_TOPIC, Alert, Channel
+from core.alerts.transports import TRANSPORTS
+from core.errors import Refused
+from core.jobs.kinds import Progress, job
+from core.jobs.queueing import enqueue
+from core.jobs.running import run_now
+from core.text.redaction import redact
+
+
+@transaction.atomic
+def raise_alert(channel: Channel, topic: str, key: str, message: Message) -> None:
+    """Does nothing if the channel has had this event."""
+    alert, is_new = channel.alerts.get_or_create(
+        topic=topic, key=key, defaults={"content": asdict(message.tidied())}
+    )
+    if is_new:
+        enqueue(send_alert, key=channel.job_key, alert_id=alert.pk)
+
+
+def send_test(channel: Channel, *, by: Actor) -> Alert:
+    """Sends at once and once only, so that the caller learns the result."""
+    require_admin(by)
+    lines = [f"{by.name} tested the channel {channel}. Alerts will arrive like this one."]
+    message = Message("A test from Signbook", lines, channel.get_absolute_url())
+    with transaction.atomic():
+        alert = channel.alerts.create(
+            topic=TEST_TOPIC, key=uuid.uuid4().hex, content=asdict(message.tidied())
+        )
+        audit(by, "alert channel tested", channel)
+    run_now(send_alert, key=f"{channel.job_key}:test", alert_id=alert.pk)
+    alert.refresh_from_db()
+    return alert
+
+
+# With the queue's backoff, twelve attempts outlast an outage of nearly four hours.
+@job("send alert", attempts=12)
+def send_alert(progress: Progress, alert_id: int) -> None:
+    unsent = Alert.objects.filter(pk=alert_id, sent_at=None)
+    alert = unsent.select_related("channel").first()
+    if alert is None:
+        return
+    try:
+        TRANSPORTS[alert.channel.kind].send(alert)
+    except Refused as refusal:
+        unsent.update(error=redact(str(refusal)))
+        raise
+    unsent.update(sent_at=timezone.now(), error="")

@@ -1,0 +1,94 @@
+"""Looks for events on each channel's behalf. Apps register what there is to look for."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from itertools import islice
+
+from django.db import transaction
+from django.utils import timezone
+
+from core.alerts.messages import Message
+from core.alerts.models import Alert, Channel, Topic
+from core.alerts.sending import raise_alert
+from core.alerts.transports import TRANSPORTS
+from core.jobs.kinds import scheduler
+
+logger = logging.getLogger(__name__)
+
+CHECK_EVERY = timedelta(seconds=30)
+MOST_PER_CHECK = 10
+"""Of one topic. The rest wait for the next check, which keeps a burst under Slack's rate limit."""
+MOST_PREVIEWED = 3
+
+
+@dataclass(frozen=True)
+class Event:
+    key: str
+    """The same for as long as it is the same event."""
+    compose: Callable[[], Message]
+    """Called only if the channel has not had it."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    topic: str
+    title: str
+    lines: list[str]
+    payload: str
+
+
+Watcher = Callable[[Channel], Iterable[Event]]
+WATCHERS: dict[str, Watcher] = dict.fromkeys(Topic.values, lambda channel: ())
+
+
+def watcher(topic: Topic) -> Callable[[Watcher], Watcher]:
+    """Registers a function that gives what is true now in `channel.scope`, told before or not."""
+
+    def register(watch: Watcher) -> Watcher:
+        WATCHERS[topic] = watch
+        return watch
+
+    return register
+
+
+@scheduler
+def check_due_channels() -> None:
+    now = timezone.now()
+    due = Channel.objects.filter(paused=False, next_check_at__lte=now)
+    for channel in due:
+        if due.filter(pk=channel.pk).update(next_check_at=now + CHECK_EVERY):
+            check_channel(channel)
+
+
+def check_channel(channel: Channel) -> None:
+    for topic in channel.topics:
+        try:
+            _raise_new_events(channel, topic)
+        except Exception:
+            logger.exception("Looking for %s alerts for the channel %s failed", topic, channel)
+
+
+def preview(channel: Channel) -> list[Preview]:
+    """What the channel would be sent if it had heard nothing yet."""
+    previews = []
+    for topic in channel.topics:
+        for event in islice(WATCHERS[topic](channel), MOST_PREVIEWED):
+            message = event.compose().tidied()
+            payload = TRANSPORTS[channel.kind].render(
+                Alert(channel=channel, topic=topic, content=asdict(message))
+            )
+            previews.append(Preview(topic, message.title, list(message.lines), payload))
+    return previews
+
+
+def _raise_new_events(channel: Channel, topic: str) -> None:
+    events = {event.key: event for event in WATCHERS[topic](channel)}
+    told = set(channel.alerts.filter(topic=topic, key__in=events).values_list("key", flat=True))
+    for key in [key for key in events if key not in told][:MOST_PER_CHECK]:
+        message = events[key].compose()
+        with transaction.atomic():
+            # An admin may have narrowed the channel while the message was being composed.
+            if Channel.objects.select_for_update().filter(pk=channel.pk, revision=channel.revision).exists():
+                raise_alert(channel, topic, key, message)

@@ -1,0 +1,82 @@
+import pytest
+
+from core.accounts.actors import COMMAND_LINE
+from core.accounts.models import AuditEvent
+from core.alerts.channels import form_for, save_channel
+from core.alerts.messages import Message
+from core.alerts.models import Channel
+from core.alerts.sending import raise_alert
+from core.errors import Refused
+from core.repos.models import Repository
+from tests.support.jobs import run_jobs
+from tests.support.receivers import SECRET_PATH, SIGNING_SECRET
+
+
+@pytest.fixture(autouse=True)
+def _repositories(db):
+    Repository.objects.bulk_create(Repository(name=name, sync_minutes=0) for name in ("app", "vault"))
+
+
+def test_an_admin_adds_and_tests_a_channel_whose_url_is_never_shown(client_as, receiver):
+    admin = client_as("admin")
+    values = {
+        "name": "team",
+        "kind": "slack",
+        "url": receiver.url,
+        "topics": ["sync"],
+        "all_repositories": "on",
+    }
+    assert admin.post("/alerts/add/", values).url == "/alerts/channels/team/"
+    assert "A test was sent" in admin.post("/alerts/channels/team/test/", follow=True).text
+    assert receiver.requests[0].json["text"] == "A test from Signbook"
+    pages = [admin.get(f"/alerts/{path}").text for path in ("", "channels/team/", "channels/team/settings/")]
+    assert SECRET_PATH not in str([*pages, *Channel.objects.values(), *AuditEvent.objects.values()])
+
+
+def test_the_api_changes_only_what_it_is_given(api_as, receiver):
+    api = api_as("admin")
+    values = {"name": "team", "kind": "webhook", "url": receiver.url, "secret": SIGNING_SECRET}
+    assert api.post("/channels", values | {"all_repositories": True}).status_code == 201
+    changed = api.patch("/channels/team", {"repositories": ["app"], "topics": ["sync"]}).json()
+    assert (changed["all_repositories"], changed["repositories"]) == (False, ["app"])
+    assert api.post("/channels/team/test").json()["sent_at"]
+    assert api.get("/channels/team/alerts").json()["count"] == len(receiver.requests) == 1
+    assert api_as("reviewer").get("/channels").status_code == 403
+    assert api.delete("/channels/team").status_code == 204
+
+
+def test_the_command_reads_the_url_from_standard_input(cli, receiver):
+    cli("alerts", "set", "team", "--url-stdin", "--repo", "app", stdin=f"{receiver.url}\n")
+    cli("alerts", "set", "team", "--pause")
+    cli("alerts", "test", "team")
+    (listed,) = cli.json("alerts", "list")
+    assert (listed["repositories"], listed["paused"], len(receiver.requests)) == (["app"], True, 1)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"secret": ""}, "secret: A channel of the kind webhook needs this"),
+        ({"url": "hooks.example.com"}, "must start with https"),
+        ({"kind": "email", "recipients": "lead"}, "lead is not an e-mail address"),
+        ({"repositories": []}, "either all repositories or some"),
+        ({"repositories": ["nowhere"]}, "no repository called nowhere"),
+    ],
+)
+def test_bad_settings_name_their_cause(add_channel, values, cause):
+    with pytest.raises(Refused, match=cause):
+        add_channel(**values)
+
+
+def test_a_channel_that_loses_its_last_repository_gets_no_others(add_channel):
+    channel = add_channel(repositories=["app"])
+    Repository.objects.get(name="app").delete()
+    assert not channel.scope.exists()
+
+
+def test_narrowing_a_channel_withdraws_what_was_not_sent_yet(add_channel, receiver):
+    channel = add_channel()
+    raise_alert(channel, "sync", "1", Message("vault cannot be synced"))
+    save_channel(form_for({"repositories": ["app"]}, channel), by=COMMAND_LINE)
+    run_jobs()
+    assert receiver.requests == []
