@@ -1,11 +1,9 @@
 from typing import Any
 
 import msgspec
-from django.core.exceptions import RequestDataTooBig
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Query, Router, Status
-from ninja.errors import HttpError
 from ninja.pagination import paginate
 
 from core.accounts.actors import actor_of, require_recorder
@@ -44,11 +42,7 @@ def upload_sessions(request: HttpRequest, name: str) -> Status[Receipt]:
     """Stores reduced transcripts, as `signbook import --dry-run` shows them. A resend changes nothing."""
     repository = visible_repositories(request).named(name)
     require_recorder(actor_of(request))
-    try:
-        upload = read_upload(request.body)
-    except RequestDataTooBig as error:
-        raise HttpError(413, "The body is too large.") from error
-    return Status(201, store_upload(repository, upload, by=actor_of(request)))
+    return Status(201, store_upload(repository, read_upload(request.body), by=actor_of(request)))
 
 
 @router.post("/receipts/held", response=dict[str, str])
