@@ -24,8 +24,9 @@ FORMATS: list[Callable[[bytes], Checked | None]] = [
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--strict", is_flag=True, help="Fail on a warning too.")
 @json_option
-def check(files: tuple[Path, ...], as_json: bool) -> None:
+def check(files: tuple[Path, ...], strict: bool, as_json: bool) -> None:
     """Read a backlog, ClaudeStep metadata or learning record file, and report its problems by line.
 
     The exit code is 1 if anything in it could not be read.
@@ -41,9 +42,9 @@ def check(files: tuple[Path, ...], as_json: bool) -> None:
             for problem in result.problems:
                 say(describe(str(file), problem.line, problem.message))
             say(f"{file}: {result.summary}, {count(len(result.problems), 'problem')}.")
-    unread = [(file, p) for file, result in results.items() for p in result.problems if p.unread]
-    if unread:
-        file, first = unread[0]
+    faults = [(file, p) for file, result in results.items() for p in result.problems if p.unread or strict]
+    if faults:
+        file, first = faults[0]
         if as_json:
             click.echo(f"Error: {describe(str(file), first.line, first.message)}", err=True)
         sys.exit(1)

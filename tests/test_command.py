@@ -25,6 +25,7 @@ def test_check_reads_a_file_without_a_database(installation, text, exits, items,
     assert problem in report["problems"][0]["message"]
     assert SECRET not in json.dumps(report)
     assert not installation.home.exists()
+    assert problem in installation.run("check", "--strict", "file", exits=1).stdout
 
 
 def test_failures_are_one_line_and_wrong_usage_is_exit_2(installation):

@@ -28,7 +28,7 @@ class SignAdmin(ScopedAdmin):
     empty_message = (
         "Signs are read from `.claude/learnings/backlog.yaml` in a connected repository. Or add one here."
     )
-    list_display = ["heading", "repository", "state", "confidence", "evidence", "path", "created_at"]
+    list_display = ["heading", "repository", "state", "confidence", "evidence", "path"]
     list_filter = ["status", "confidence", "is_draft", "created_at"]
     list_select_related = ["repository"]
     search_fields = ["ref", "title", "problem", "solution", "target"]

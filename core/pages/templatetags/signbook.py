@@ -1,10 +1,11 @@
 import json
+import re
 from datetime import datetime, timedelta
 
 from django import template
 from django.utils import formats, timezone
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince, timeuntil
 
 from core.pages.charts import Chart
@@ -17,6 +18,12 @@ register.filter("markdown", render_markdown)
 register.filter("reveal", lambda value: reveal(str(value)))
 register.filter("dollars", dollars)
 register.filter("count", count)
+
+
+@register.filter
+def code_spans(text: str) -> SafeString:
+    """Plain text in which only `backticks` mean something."""
+    return mark_safe(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(reveal(text))))
 
 
 @register.filter

@@ -1,0 +1,50 @@
+"""Retakes the pictures in docs/images from the demo. Run it with .venv/bin/python; it needs Chromium."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
+PAGES = {
+    "overview": "/",
+    "review": "/review/",
+}
+
+
+def take_pictures(first_run_link: str) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
+            args=["--disable-background-networking", "--disable-component-update"],
+        )
+        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page.goto(first_run_link)
+        page.fill("[name=username]", "admin")
+        for box in page.locator("[type=password]").all():
+            box.fill("only for the pictures")
+        page.get_by_role("button", name="Create the admin").click()
+        for name, path in PAGES.items():
+            page.goto(first_run_link.partition("/welcome/")[0] + path, wait_until="networkidle")
+            page.screenshot(path=IMAGES / f"{name}.png")
+
+
+def main() -> None:
+    command = [Path(sys.executable).with_name("signbook"), "serve", "--demo", "--port", "0"]
+    with tempfile.TemporaryDirectory() as home:
+        environment = {"PATH": os.environ["PATH"], "SIGNBOOK_HOME": home}
+        with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                links = (re.search(r"http\S+/welcome/\S+", line) for line in server.stdout or ())
+                take_pictures(next(filter(None, links))[0])
+            finally:
+                server.terminate()
+
+
+if __name__ == "__main__":
+    main()
