@@ -1,7 +1,10 @@
-from django.db.models import Q
+from dataclasses import dataclass
+
+from django.db.models import Count, Max, Q
 from django.http import HttpRequest
 
 from core.errors import NotFound
+from core.repos.models import Delivery, Repository
 from core.repos.queries import visible_repositories
 from learnings.signs.models import Sign, SignQuerySet, Status
 from learnings.signs.status import can_take_back
@@ -30,6 +33,31 @@ def search(signs: SignQuerySet, words: str) -> SignQuerySet:
 def last_undoable(signs: SignQuerySet, actor_name: str) -> Sign | None:
     recent = signs.filter(decided_by=actor_name).exclude(status=Status.APPLIED).select_related("delivery")
     return next(filter(can_take_back, recent.order_by("-decided_at")[:RECENT_DECISIONS]), None)
+
+
+@dataclass(frozen=True)
+class OnTheWay:
+    """A repository's decisions that have not reached its default branch."""
+
+    repository: Repository
+    unwritten: int
+    unmerged: int
+    last_delivery: Delivery | None
+
+
+def on_the_way(signs: SignQuerySet) -> list[OnTheWay]:
+    rows = signs.outstanding().filter(write_error="").order_by().values_list("repository", "is_delivered")
+    counts = {(repository, is_delivered): n for repository, is_delivered, n in rows.annotate(Count("pk"))}
+    repositories = Repository.objects.filter(pk__in={repository for repository, _ in counts})
+    newest = Delivery.objects.filter(repository__in=repositories).order_by().values("repository")
+    last = {
+        d.repository_id: d
+        for d in Delivery.objects.filter(pk__in=newest.annotate(last=Max("pk")).values("last"))
+    }
+    return [
+        OnTheWay(r, counts.get((r.pk, False), 0), counts.get((r.pk, True), 0), last.get(r.pk))
+        for r in repositories
+    ]
 
 
 def state_of(sign: Sign) -> tuple[str, str]:

@@ -22,6 +22,8 @@ FETCH = (
     "--recurse-submodules=no",
     "--filter=blob:none",
 )
+# Hosts allow a fetch without file contents. A folder does not by default, and would send every file.
+FILTERING_UPLOAD_PACK = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack"
 # Each fetch adds a pack. Starting afresh is quicker than repacking, and bounds the size.
 MOST_PACKS = 200
 HISTORY_DEPTH = 1000
@@ -86,6 +88,8 @@ class Mirror:
         self.folder.mkdir(exist_ok=True)
         self._git("init", "--quiet", "--bare", "--template=")
         self._git("config", "--", "remote.origin.url", self.remote.address.url)
+        if self.remote.address.transport == "local":
+            self._git("config", "remote.origin.uploadpack", FILTERING_UPLOAD_PACK)
 
     def pack_count(self) -> int:
         return sum(1 for _ in self.folder.glob("objects/pack/*.pack"))

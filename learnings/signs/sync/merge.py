@@ -1,12 +1,12 @@
 """The three-way merge of one backlog entry into its sign. Callers save the sign."""
 
+import re
 from datetime import UTC, datetime
 
 from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import WriteMode
-from core.text.hidden import one_line
 from core.text.redaction import redact, redact_all
 from learnings.signs.backlog.entries import Entry
 from learnings.signs.fields import digest
@@ -14,14 +14,16 @@ from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, REVIEWED_FIELDS,
 from learnings.signs.status import follow_file, move, record, take_back
 
 MOST_EVIDENCE = 1_000_000
+SESSION_ID = re.compile(r"(?:session-)?([\w.-]{1,80})", re.ASCII)
 
 
 def take_first_reading(sign: Sign, entry: Entry) -> None:
     for field in MERGED_FIELDS:
         setattr(sign, field, redact(getattr(entry, field)))
     sign.status = status_of(entry)
-    session = one_line(redact(str(entry.source.get("session", ""))))
-    sign.origin = f"session-{session.removeprefix('session-')}" if session else "import-backlog"
+    # The origin is written into the instruction file, so only something shaped like an id may become one.
+    session = SESSION_ID.fullmatch(redact(str(entry.source.get("session", ""))))
+    sign.origin = f"session-{session[1]}" if session else "import-backlog"
     if sign.status in (Status.APPLIED, Status.RETIRED):
         sign.applied_at = _moment(entry.extra.get("applied-at"))
     _remember(sign, entry)

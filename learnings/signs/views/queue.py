@@ -1,6 +1,5 @@
 """The review queue: the list beside the current sign."""
 
-from collections import Counter
 from typing import Any
 from urllib.parse import urlencode
 
@@ -12,13 +11,12 @@ from django_htmx.http import replace_url
 
 from core.accounts.actors import actor_of
 from core.pages.rendering import is_htmx, render_page
-from core.repos.models import Delivery
 from core.repos.queries import visible_repositories
 from learnings.signs import duplicates
 from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.forms import QueueFilter, WordingForm
 from learnings.signs.models import Sign, Status
-from learnings.signs.queries import last_undoable, state_of, visible_sign, visible_signs
+from learnings.signs.queries import last_undoable, on_the_way, state_of, visible_sign, visible_signs
 from learnings.signs.review import may_keep_status
 from learnings.signs.status import can_take_back
 from learnings.signs.views.panels import PANELS
@@ -93,14 +91,7 @@ def _list_context(request: HttpRequest, order: list[int], sign: Sign | None) -> 
 
 def _progress_context(request: HttpRequest) -> dict[str, Any]:
     signs = visible_signs(request)
-    unwritten = Counter(
-        signs.outstanding().filter(is_delivered=False, write_error="").values_list("repository", flat=True)
-    )
-    writing = []
-    for repository in visible_repositories(request).filter(pk__in=unwritten):
-        last: Delivery | None = repository.deliveries.first()
-        writing.append((repository, unwritten[repository.pk], last.error if last else ""))
-    return {"undoable": last_undoable(signs, actor_of(request).name), "writing": writing}
+    return {"undoable": last_undoable(signs, actor_of(request).name), "on_the_way": on_the_way(signs)}
 
 
 def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:

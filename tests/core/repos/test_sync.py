@@ -56,6 +56,7 @@ def test_an_unchanged_repository_costs_one_git_call(remote, connect, readings, m
 
 def test_only_wanted_files_are_downloaded_and_nothing_is_written(make_remote, connect, readings):
     remote = make_remote(files={"a.txt": "a", "large.bin": "x" * 1000})
+    git(remote.path, "config", "--remove-section", "uploadpack")
     head, repository = remote.head(), connect(remote)
     missing = git(mirror_folder(repository), "rev-list", "--objects", "--missing=print", "main").decode()
     assert "?" + git(remote.path, "rev-parse", "main:large.bin").decode() in missing

@@ -6,6 +6,7 @@ from core.errors import OutOfDate, Refused
 from learnings.signs import duplicates, review
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from tests.learnings.signs.backlogs import SECRET, backlog, entry
+from tests.support.jobs import run_jobs
 
 HTMX = {"HX-Request": "true"}
 ALLOWED = {
@@ -103,6 +104,18 @@ def test_undo_works_until_the_decision_is_written(team):
     for ref in ("one", "two"):
         with pytest.raises(Refused, match="no decision to undo"):
             review.undo(team[ref], by=team.reviewer)
+
+
+def test_the_queue_says_what_is_left_to_do_for_a_decision(team_with, client_as):
+    team, client = team_with(entry("one"), write_mode="branch"), client_as("reviewer")
+    team.approve("one")
+    assert "1 change to write to app" in client.get("/review/").text
+    hook = team.remote.hook("pre-receive", "echo 'Frozen today' >&2; exit 1")
+    run_jobs()
+    assert "Frozen today" in client.get("/review/").text
+    hook.unlink()
+    team.apply()
+    assert "Merge <code>signbook/signs</code>" in client.get("/review/").text
 
 
 def test_editing_an_approved_sign_returns_it_to_review(team, api_as):
