@@ -40,7 +40,8 @@ def sessions(name: str | None, by: Any, as_json: bool, **filters: Any) -> None:
     say(f"{count(totals.sessions, 'session')}; estimated cost {dollars(totals.cost_usd)}.")
     say("Failures: " + ", ".join(f"{number:,} {kind}" for kind, number in totals.failures.items()) + ".")
     if totals.unpriced_models:
-        say(f"Left out as unpriced: {', '.join(totals.unpriced_models)}. Use: signbook price set")
+        models, affected = ", ".join(totals.unpriced_models), count(totals.unpriced_sessions, "session")
+        say(f"In {affected}, the cost leaves out what has no price: {models}. Use: signbook price set")
     if totals.lower_bound_sessions:
         say(f"Output is a lower bound in {count(totals.lower_bound_sessions, 'session')}.")
 

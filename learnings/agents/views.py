@@ -1,4 +1,6 @@
-from datetime import timedelta
+from collections.abc import Callable
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from core.accounts.actors import actor_of
 from core.pages.charts import Chart, Series
 from core.pages.rendering import render_page
+from core.repos.github.addresses import web_url_of
 from core.repos.queries import visible_repositories
 from learnings.agents import queries, repricing
 from learnings.agents.models import Session
@@ -21,7 +24,13 @@ from learnings.agents.reports import Kind
 TONES = {Kind.REAL: "bad", Kind.CHECK: "warning", Kind.BLOCKED: "info", Kind.IGNORED: ""}
 IMPORT_COMMAND = "signbook import ~/.claude/projects"
 FAILURES_PER_PAGE = 100
-DAYS_CHARTED = 90
+MOST_BARS = 100
+# The first day of the period that a day falls in, and how to label it.
+PERIODS: dict[str, tuple[Callable[[date], date], str]] = {
+    "day": (lambda day: day, "j M"),
+    "week": (lambda day: day - timedelta(days=day.weekday()), "j M"),
+    "month": (lambda day: day.replace(day=1), "M Y"),
+}
 ROWS_SUMMARISED = 5
 
 
@@ -36,6 +45,7 @@ def session_page(request: HttpRequest, session_pk: int) -> HttpResponse:
     context = {
         "title": f"Session {session}",
         "session": session,
+        "web_url": web_url_of(session.repository),
         "by_model": queries.cost_rows(chosen, "model"),
         "by_day": queries.cost_rows(chosen, "day"),
         "by_branch": queries.cost_rows(chosen, "branch"),
@@ -70,17 +80,22 @@ def list_summary(request: HttpRequest, sessions: QuerySet[Session]) -> dict[str,
         "totals": queries.totals(sessions),
         "by_model": queries.cost_rows(sessions, "model")[:ROWS_SUMMARISED],
         "by_branch": queries.cost_rows(sessions, "branch")[:ROWS_SUMMARISED],
-        "daily": _daily_chart(queries.cost_rows(sessions, "day")),
+        "cost_chart": _cost_chart(queries.cost_rows(sessions, "day")),
         "remote_command": f"SIGNBOOK_URL={address} SIGNBOOK_TOKEN=YOUR_TOKEN {IMPORT_COMMAND}",
         "local_command": IMPORT_COMMAND,
     }
 
 
-def _daily_chart(rows: list[queries.CostRow]) -> Chart | None:
-    cost = {row.name: row.cost_usd for row in rows if row.cost_usd is not None}
-    if not cost:
+def _cost_chart(rows: list[queries.CostRow]) -> Chart | None:
+    """By day, or by the smallest longer period that fits all of the sessions."""
+    priced = {row.name: row.cost_usd for row in rows if row.cost_usd is not None}
+    if not priced:
         return None
-    length = min((max(cost) - min(cost)).days + 1, DAYS_CHARTED)
-    days = [max(cost) - timedelta(days=back) for back in reversed(range(length))]
-    labels = [formats.date_format(day, "j M") for day in days]
-    return Chart("Session cost by day", labels, [Series("Cost", [cost.get(day) for day in days])], unit="$")
+    span = (max(priced) - min(priced)).days
+    period = "day" if span < MOST_BARS else "week" if span < 7 * MOST_BARS else "month"
+    start_of, label = PERIODS[period]
+    bars = dict.fromkeys((start_of(min(priced) + timedelta(days=n)) for n in range(span + 1)), Decimal(0))
+    for day, cost in priced.items():
+        bars[start_of(day)] += cost
+    labels = [formats.date_format(start, label) for start in bars]
+    return Chart(f"Cost by {period}", labels, [Series("Cost", list(bars.values()))], unit="$")

@@ -144,7 +144,8 @@ def _without_prose(word: str, before: list[str]) -> str:
     if program in ("sed", "perl") and re.match(r"""["']?[\d,$]*(?:s[/|#@]|[aic]\\)""", word):
         return GAP  # An edit, which quotes the file.
     option = word.partition("=")[0] if word.startswith("-") else "".join(before[-1:])
-    wordy = 1 if PROSE_OPTION.fullmatch(option) else 3
+    # The spaces that make a quoted value prose. A short option can mean anything, such as a branch's name.
+    wordy = 3 if not PROSE_OPTION.fullmatch(option) else 0 if option.startswith(("--", "-m")) else 1
 
     def keep_if_short(quoted: re.Match[str]) -> str:
         text = quoted[0]

@@ -1,10 +1,12 @@
+from datetime import timedelta
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
 from learnings.agents.models import Session
-from tests.learnings.agents.scripts import Script
+from tests.learnings.agents.scripts import START, Script
 
 LIST = "/agents/session/"
 
@@ -34,6 +36,22 @@ def test_filters_narrow_the_list_and_its_totals(client_as, store, query, found):
     context = client_as("viewer").get(f"{LIST}?{query}").context
     assert [session.key for session in context["cl"].result_list] == [found]
     assert context["totals"].sessions == 1
+
+
+def test_a_session_links_to_its_pull_request_on_github(client_as, shop, store):
+    shop.url = "https://github.com/team/shop.git"
+    shop.save()
+    store(Script().add("pr-link", prNumber=7, prRepository="team/shop"))
+    page = client_as("viewer").get(Session.objects.get().get_absolute_url()).text
+    assert 'href="https://github.com/team/shop/pull/7"' in page
+
+
+@pytest.mark.parametrize(("days", "period"), [(2, "day"), (200, "week"), (900, "month")])
+def test_the_chart_covers_every_session(client_as, store, days, period):
+    store(Script("old", start=START - timedelta(days=days)).reply(), Script("new").reply())
+    context = client_as("viewer").get(LIST).context
+    assert context["cost_chart"].description == f"Cost by {period}"
+    assert sum(context["cost_chart"].series[0].values) == context["totals"].cost_usd
 
 
 def test_text_from_a_transcript_stays_text(client_as, store):

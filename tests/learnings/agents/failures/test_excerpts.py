@@ -17,6 +17,7 @@ LEAKS = [
     ("Bash", {"command": "cat > a.py <<'EOF'\nPRIVATE = 1"}, FAILED),
     ("Bash", {"command": "echo PRIVATE > notes.txt"}, FAILED),
     ("Bash", {"command": "(cd a; echo PRIVATE) | wc"}, FAILED),
+    ("Bash", {"command": "gh pr comment --body 'PRIVATE'"}, FAILED),
     ("Bash", {"command": "claude -p PRIVATE"}, FAILED),
     ("Bash", {"command": "# PRIVATE thought\nmake", "description": "PRIVATE"}, FAILED),
     ("Bash", {"command": "python -c 'x = 1\nPRIVATE'"}, FAILED),
