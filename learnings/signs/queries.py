@@ -49,14 +49,11 @@ def on_the_way(signs: SignQuerySet) -> list[OnTheWay]:
     rows = signs.outstanding().filter(write_error="").order_by().values_list("repository", "is_delivered")
     counts = {(repository, is_delivered): n for repository, is_delivered, n in rows.annotate(Count("pk"))}
     repositories = Repository.objects.filter(pk__in={repository for repository, _ in counts})
-    newest = Delivery.objects.filter(repository__in=repositories).order_by().values("repository")
-    last = {
-        d.repository_id: d
-        for d in Delivery.objects.filter(pk__in=newest.annotate(last=Max("pk")).values("last"))
-    }
+    newest = repositories.annotate(newest=Max("deliveries")).values("newest")
+    last = {delivery.repository_id: delivery for delivery in Delivery.objects.filter(pk__in=newest)}
     return [
-        OnTheWay(r, counts.get((r.pk, False), 0), counts.get((r.pk, True), 0), last.get(r.pk))
-        for r in repositories
+        OnTheWay(one, counts.get((one.pk, False), 0), counts.get((one.pk, True), 0), last.get(one.pk))
+        for one in repositories
     ]
 
 
