@@ -10,6 +10,8 @@ class Series:
     values: Sequence[Decimal | float | None]
     tone: str = ""
     """good, warning, bad, info or muted, where the colour has a meaning; else the palette's next."""
+    reference: bool = False
+    """Drawn as a dashed line over the others, such as a limit or the period before."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Chart:
                 {
                     "name": one.name,
                     "tone": one.tone,
+                    "reference": one.reference,
                     "values": [None if v is None else float(v) for v in one.values],
                 }
                 for one in self.series

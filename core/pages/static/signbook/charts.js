@@ -3,6 +3,7 @@
 (() => {
   const PALETTE = ["#0d9488", "#6366f1", "#f59e0b", "#ec4899", "#0ea5e9", "#84cc16", "#a855f7", "#94a3b8"];
   const TONES = { good: "#0d9488", warning: "#f59e0b", bad: "#ef4444", info: "#6366f1", muted: "#94a3b8" };
+  const REFERENCE = { type: "line", order: -1, borderWidth: 1.5, borderDash: [5, 4], pointRadius: 0 };
 
   function format(value, unit, decimals) {
     const digits = unit === "$" && (decimals || value % 1) ? 2 : 0;
@@ -21,6 +22,7 @@
       borderRadius: 2,
       maxBarThickness: 44,
       pointRadius: series.values.length > 30 ? 0 : 2,
+      ...(series.reference && { ...REFERENCE, stack: series.name }),
     };
   }
 
@@ -40,7 +42,10 @@
         onHover: (_, [column]) => (canvas.style.cursor = links[column?.index] ? "pointer" : ""),
         plugins: {
           legend: { display: series.length > 1, position: "bottom", labels: { color, boxWidth: 10, boxHeight: 10 } },
-          tooltip: { callbacks: { label: (item) => `${item.dataset.label}: ${format(item.parsed.y ?? 0, unit, true)}` } },
+          tooltip: {
+            filter: (item) => item.raw !== null,
+            callbacks: { label: (item) => `${item.dataset.label}: ${format(item.parsed.y, unit, true)}` },
+          },
         },
         scales: {
           x: { stacked, grid: { display: false }, ticks: { color, maxRotation: 0, autoSkipPadding: 16 } },
