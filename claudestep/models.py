@@ -133,7 +133,7 @@ class PullRequest(models.Model):
 
     class Meta:
         ordering = ["-created_at", "-number"]
-        indexes = [models.Index(fields=["created_at"])]
+        indexes = [models.Index(fields=["created_at"]), models.Index(fields=["state", "project"])]
         constraints = [
             models.UniqueConstraint(fields=["project", "number"], name="one_pull_request_per_number")
         ]
@@ -166,7 +166,7 @@ class Operation(models.Model):
 
     class Meta:
         ordering = ["-created_at", "-pk"]
-        indexes = [models.Index(fields=["created_at"])]
+        indexes = [models.Index(fields=["created_at"]), models.Index(fields=["run_id"])]
         constraints = [
             models.UniqueConstraint(
                 fields=["pull_request", "run_id", "type", "occurrence"], name="one_operation_per_key"

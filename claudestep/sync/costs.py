@@ -54,6 +54,9 @@ class Costs:
         for key, row in self._of[pull.number].items():
             row.gone = row.source == CostSource.METADATA and key not in listed
 
+    def touched(self) -> list[Operation]:
+        return self._rows.touched()
+
     def save(self) -> None:
         """After the pull requests have been saved."""
         for pull, row in self._new:

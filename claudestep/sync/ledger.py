@@ -9,6 +9,7 @@ from django.utils import timezone
 from claudestep.formats.configuration import Configuration
 from claudestep.formats.names import PROJECT_FOLDERS
 from claudestep.models import Project, ProjectFile, PullRequest
+from claudestep.signals import ledger_saved
 from claudestep.sync.costs import Costs
 from claudestep.sync.rows import Rows
 from claudestep.sync.tasks import TaskList, Wording
@@ -62,12 +63,14 @@ class Ledger:
                 self._current(Kind.METADATA, or_gone=True),
             )
         TaskList(self.project, _tasks(spec), _tasks(metadata)).save_with(self.pulls)
+        pulls, operations = self.pulls.touched(), self._costs.touched() if self._costs else []
         self.pulls.save()
         if self._costs:
             self._costs.save()
         self.files.save()
         self.project.synced_at = timezone.now()
         self.project.save()
+        ledger_saved.send(Ledger, project=self.project, pulls=pulls, operations=operations)
 
     @cached_property
     def _by_number(self) -> dict[int, PullRequest]:

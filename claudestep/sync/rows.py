@@ -27,6 +27,13 @@ class Rows(Generic[M]):
     def remove(self, row: M) -> None:
         self._rows.remove(row)
 
+    def touched(self) -> list[M]:
+        """Before `save`: new and changed rows, and the stored form of changed and removed ones."""
+        now = {row.pk: self._values(row) for row in self._rows if row.pk}
+        stale = {pk: values for pk, values in self._as_stored.items() if now.get(pk) != values}
+        copies = [self._manager.model(pk, *values) for pk, values in stale.items()]
+        return copies + [row for row in self._rows if not row.pk or row.pk in stale]
+
     def save(self) -> None:
         if removed := self._as_stored.keys() - {row.pk for row in self._rows}:
             self._manager.filter(pk__in=removed).delete()

@@ -18,6 +18,7 @@ from learnings.agents.costing import Ledger
 from learnings.agents.models import TOKEN_KINDS, Charge, Message, Price, Result, Session
 from learnings.agents.prices import PriceList
 from learnings.agents.reports import MessageReport, ResultReport, SessionReport
+from learnings.agents.signals import charges_changed
 from learnings.recorder import storing
 
 COLUMNS = MessageReport.__struct_fields__
@@ -74,7 +75,10 @@ def _recost(sessions: Sequence[Session], ledgers: dict[int, Ledger]) -> None:
         own = [_row(session, charge) for charge in charges]
         _total(session, own)
         rows += own
-    Charge.objects.filter(session__in=affected).delete()
+    replaced = Charge.objects.filter(session__in=affected)
+    days = {*replaced.values_list("day", flat=True).distinct(), *(row.day for row in rows)}
+    charges_changed.send(Charge, repository_id=repository, days=days)
+    replaced.delete()
     Charge.objects.bulk_create(rows)
     save_sessions(affected, COST_FIELDS)
 

@@ -67,6 +67,8 @@ class Session(Totals):
         indexes = [
             models.Index(fields=["repository", "started_at"], name="session_by_time"),
             models.Index(fields=["repository", "branch"], name="session_by_branch"),
+            models.Index(fields=["repository", "pull_request"], name="session_by_pull_request"),
+            models.Index(fields=["repository", "run_id"], name="session_by_run"),
         ]
 
     def __str__(self) -> str:

@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.repos.models import Repository
 from learnings.agents.importing.matching import identity
+from learnings.agents.models import Charge, Session
+from learnings.agents.signals import charges_changed
 
 NUMBERED_BRANCH = re.compile(r"(?:^|/)(?:pull/|pr[-/])([1-9][0-9]{0,6})(?:$|[-/])")
 SHARED_BRANCHES = frozenset({"", "HEAD", "main", "master", "develop"})
@@ -39,4 +42,11 @@ def link_by_branch(repository: Repository, branches: Iterable[str]) -> None:
     for branch in named:
         if numbers := known[branch] or {int(number) for number in NUMBERED_BRANCH.findall(branch)}:
             told = numbers.pop() if len(numbers) == 1 else None
-            sessions.filter(branch=branch, pull_request_stated=False).update(pull_request=told)
+            _link(repository, sessions.filter(branch=branch, pull_request_stated=False), told)
+
+
+def _link(repository: Repository, sessions: QuerySet[Session], number: int | None) -> None:
+    changing = sessions.exclude(pull_request=number)
+    if days := set(Charge.objects.filter(session__in=changing).values_list("day", flat=True)):
+        charges_changed.send(Charge, repository_id=repository.pk, days=days)
+    changing.update(pull_request=number)
