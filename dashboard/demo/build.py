@@ -45,7 +45,7 @@ def build_demo(progress: Progress = lambda step: None) -> None:
     for name in SOURCE_FILES:
         progress(name)
         remote = folder / f"{name}.git"
-        _create_remote(remote, name)
+        create_remote(remote, _branches_of(name))
         connected[name] = save_repository(
             form_for({"url": str(remote), "write_mode": WriteMode.PUSH}), by=SIGNBOOK
         )
@@ -56,11 +56,16 @@ def build_demo(progress: Progress = lambda step: None) -> None:
     (folder / "complete").touch()
 
 
-def _create_remote(folder: Path, name: str) -> None:
+def _branches_of(name: str) -> Branches:
     branches: dict[str, dict[str, str]] = defaultdict(dict)
     for part in FILES:
         for branch, files in part(name).items():
             branches[branch].update(files)
+    return branches
+
+
+def create_remote(folder: Path, branches: Branches) -> None:
+    """A bare repository with one commit on each branch."""
     folder.mkdir(parents=True)
     remote = Remote(parse_address(str(folder)), settings.GIT_TIMEOUT_SECONDS)
     run_git(remote, "init", "--quiet", "--bare", f"--initial-branch={MAIN}", folder=folder)

@@ -1,0 +1,77 @@
+"""Timing. Work and reference take turns, so that a busy moment slows both."""
+
+import os
+import resource
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Result:
+    work: str
+    seconds: float
+    reference: str
+    reference_seconds: float
+    limit: float
+    """The most that `seconds` may be, as a multiple of `reference_seconds`."""
+    megabytes: float
+    """The peak memory of the process that did the work."""
+
+
+def timed(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def in_turns(*actions: Callable[[], object], rounds: int) -> list[list[float]]:
+    """The seconds that each action took in each round."""
+    times = [[timed(action) for action in actions] for _ in range(rounds)]
+    return [list(column) for column in zip(*times, strict=True)]
+
+
+def medians(*actions: Callable[[], object], rounds: int) -> list[float]:
+    return [statistics.median(times) for times in in_turns(*actions, rounds=rounds)]
+
+
+def p95(times: Sequence[float]) -> float:
+    return statistics.quantiles(times, n=20, method="inclusive")[-1]
+
+
+def own_megabytes() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def peak_megabytes(pid: int) -> float:
+    """Of a process that is still running, on Linux."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+@dataclass(frozen=True)
+class Finished:
+    seconds: float
+    megabytes: float
+    output: bytes
+
+
+def run_program(
+    command: Sequence[str | Path], *, env: Mapping[str, str] = {}, stdin: bytes = b""
+) -> Finished:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, env={**os.environ, **env}, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        assert process.stdin
+        assert process.stdout
+        process.stdin.write(stdin)
+        process.stdin.close()
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command[0]} failed with status {status}.")
+    return Finished(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
