@@ -28,7 +28,7 @@ class Costs:
     def __init__(self, pulls: Iterable[PullRequest]) -> None:
         """The pull requests must be of one project."""
         numbers = {pull.pk: pull.number for pull in pulls if pull.pk}
-        self._rows = Rows(Operation, Operation.objects.filter(pull_request__in=numbers).order_by())
+        self._rows = Rows(Operation.objects.filter(pull_request__in=numbers).order_by())
         self._of: dict[int, dict[OperationKey, Operation]] = defaultdict(dict)
         for row in self._rows:
             self._of[numbers[row.pull_request_id]][row.run_id, row.type, row.occurrence] = row

@@ -23,12 +23,12 @@ class Ledger:
 
     def __init__(self, repository: Repository, name: str) -> None:
         self.project = Project.objects.get_or_create(repository=repository, name=name)[0]
-        self.files = Rows(ProjectFile, self.project.files.all())
+        self.files = Rows(self.project.files.all())
         self._costs: Costs | None = None
 
     @cached_property
     def pulls(self) -> Rows[PullRequest]:
-        return Rows(PullRequest, self.project.pull_requests.all())
+        return Rows(self.project.pull_requests.all())
 
     @property
     def costs(self) -> Costs:
@@ -64,7 +64,7 @@ class Ledger:
             )
         TaskList(self.project, _tasks(spec), _tasks(metadata)).save_with(self.pulls)
         pulls, operations = self.pulls.touched(), self._costs.touched() if self._costs else []
-        self.pulls.save()
+        self.pulls.save(set_keys=True)
         if self._costs:
             self._costs.save()
         self.files.save()

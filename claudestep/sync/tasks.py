@@ -24,7 +24,7 @@ class TaskList:
     """`spec` decides which tasks exist. Without one, the metadata's `listed` tasks do."""
 
     def __init__(self, project: Project, spec: list[Wording], listed: list[Wording]) -> None:
-        self.rows = Rows(Task, project.tasks.all())
+        self.rows = Rows(project.tasks.all())
         current = self._update_rows(project, _keyed(spec or listed))
         # A task keeps its words when tasks are inserted above it, so words are matched before numbers.
         self._by_words = {
@@ -56,7 +56,7 @@ class TaskList:
             matches.append((pull, task))
         for task in self.rows:
             task.status = _status(task, newest.get(id(task)))
-        self.rows.save()
+        self.rows.save(set_keys=True)
         for pull, task in matches:
             pull.task_id = task.pk if task else None
 
