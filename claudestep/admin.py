@@ -96,7 +96,7 @@ class PullRequestAdmin(ScopedAdmin):
         "Pull requests come from the `claudestep-metadata` branch, and from GitHub once it is connected."
     )
     repository_path = "project__repository"
-    list_display = ["__str__", "project", "marks", "reviewer", "opened", "cost", "cost_source"]
+    list_display = ["__str__", "project", "marks", "reviewer", "opened", "cost"]
     list_filter = ["state", "cost_source", "orphan", "created_at"]
     list_select_related = ["project"]
     search_fields = ["title", "branch", "reviewer", "project__name", "=number"]
@@ -133,16 +133,7 @@ class PullRequestAdmin(ScopedAdmin):
 class OperationAdmin(ScopedAdmin):
     empty_message = "Cost comes from the metadata branch, or from run artifacts and cost comments on GitHub."
     repository_path = "pull_request__project__repository"
-    list_display = [
-        "type",
-        "pull_request",
-        "model",
-        "cost",
-        "source",
-        "tokens_input",
-        "tokens_output",
-        "created_at",
-    ]
+    list_display = ["type", "pull_request", "model", "cost", "source", "created_at"]
     list_filter = ["source", "gone", "created_at"]
     list_select_related = ["pull_request"]
     search_fields = ["type", "model", "=run_id", "pull_request__project__name"]

@@ -28,7 +28,7 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
     totals, weeks = statistics(alone), spend_by_week(alone)
     open_pulls = list(project.pull_requests.filter(state=State.OPEN))
     context = {
-        "title": project.name,
+        "title": f"Project {project.name}",
         "project": project,
         "totals": totals,
         "sources": [(CostSource(share.name).label, share.cost_usd) for share in totals.by_source],

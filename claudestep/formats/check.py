@@ -8,6 +8,7 @@ from core.text.decoding import NotText, decode
 from core.text.problems import Checked
 
 # Told from the text, so that a file which no longer parses is still known for what it is.
+OPENING = re.compile(r"\s*(?:(?://|/\*|```|<{7}).*\s+){0,5}\{")
 TELLING_KEYS = re.compile(r'"pull_requests"\s*:|"schema_version"\s*:[^{}\[\]]{0,200}"project"\s*:')
 
 
@@ -16,7 +17,7 @@ def check_metadata(data: bytes) -> Checked | None:
         text = decode(data).text
     except NotText:
         return None
-    if not (text.lstrip().startswith(("{", "<<<<<<<")) and TELLING_KEYS.search(text)):
+    if not (OPENING.match(text) and TELLING_KEYS.search(text)):
         return None
     metadata, problems = read_metadata(data)
     if metadata is None:

@@ -11,6 +11,7 @@ from core.text.redaction import redact
 REVIEWER_CAPACITY = 2
 PROJECT_CAPACITY = 1
 STALE_DAYS = 7
+SPELLINGS = {key.lower(): key for key in ("assignee", "reviewers", "baseBranch", "stalePRDays", "maxOpenPRs")}
 
 Members = dict[str, yaml.Node]
 
@@ -52,6 +53,9 @@ class _Reader:
         members = self.members(root)
         if "branchPrefix" in members:
             self.warn(members["branchPrefix"], "ClaudeChain refuses `branchPrefix`. Remove it.")
+        for key, node in members.items():
+            if (meant := SPELLINGS.get(key.lower().replace("_", "").replace("-", ""), key)) != key:
+                self.warn(node, f"`{key}` has no effect. The setting is spelled `{meant}`.")
         reviewers = self.reviewers(members.get("reviewers"))
         max_open = self.count(members, "maxOpenPRs", PROJECT_CAPACITY)
         return Configuration(

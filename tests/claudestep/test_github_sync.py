@@ -248,3 +248,15 @@ def test_an_outage_is_a_warning_and_the_next_sync_catches_up(github, app, pick):
     assert ("503" in repository.sync_warnings[0], repository.sync_error) == (True, "")
     sync_now(repository)
     assert (repository.sync_warnings, costs()) == ([], [cost("artifact", "0.25")])
+
+
+def test_a_page_that_github_will_not_serve_does_not_keep_new_items_out(github, app, pick):
+    github.page_size = 2
+    for _ in range(3):
+        app.open_pull(branch())
+    github.fail("GET", "/pulls.*&page=2", 422, message="Pagination is limited for this resource")
+    repository = pick(app)
+    assert "Pagination is limited" in repository.sync_warnings[0]
+    app.close(3)
+    sync_now(repository)
+    assert sorted(PullRequest.objects.values_list("number", "state")) == [(2, "open"), (3, "closed")]

@@ -8,6 +8,7 @@ from typing import TypeVar
 from core.jobs.kinds import Progress
 from core.repos.github.models import Link
 from core.repos.github.rest.client import Client
+from core.repos.github.rest.errors import Invalid
 from core.repos.github.rest.feeds import Feed, Position
 
 T = TypeVar("T")
@@ -22,13 +23,21 @@ class Visit:
     def new_in(self, feed: Feed[T], not_before: datetime | None = None) -> Iterator[list[T]]:
         """Pages of what changed since the last visit. A page counts as read once the next is asked for."""
         stored = self.link.cursors.filter(feed=feed.path).values(*(field.name for field in fields(Position)))
-        start = Position(**(stored.first() or {}))
-        for number, (items, reached) in enumerate(
-            feed.read(self.client, self.link.path, start, not_before), 1
-        ):
-            self.progress(f"Reading {feed.noun} on GitHub, page {number}")
-            yield items
-            self.link.cursors.update_or_create(feed=feed.path, defaults=asdict(reached))
+        reached = Position(**(stored.first() or {}))
+        pages = feed.read(self.client, self.link.path, reached, not_before)
+        try:
+            for number, (items, reached) in enumerate(pages, start=1):
+                self.progress(f"Reading {feed.noun} on GitHub, page {number}")
+                yield items
+                self._keep(feed, reached)
+        except Invalid:
+            # GitHub refuses to page very deep. Asking for that page for ever would keep new items out too.
+            if reached.resume_url:
+                self._keep(feed, Position(reached.etag, read_until=reached.newest))
+            raise
+
+    def _keep(self, feed: Feed[T], position: Position) -> None:
+        self.link.cursors.update_or_create(feed=feed.path, defaults=asdict(position))
 
 
 Reader = Callable[[Visit], None]

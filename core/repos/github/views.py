@@ -28,7 +28,7 @@ def connection_page(request: HttpRequest, connection_id: int) -> HttpResponse:
     connection = _connection(request, connection_id)
     path = reverse("github:webhook", args=[connection.pk])
     context = {
-        "title": connection.name,
+        "title": f"GitHub connection {connection}",
         "connection": connection,
         "links": connection.links.select_related("repository").order_by("full_name"),
         "webhook_url": settings.PUBLIC_URL + path

@@ -22,6 +22,11 @@ def test_an_empty_file_gives_the_defaults(text):
     assert read_configuration(text) == (Configuration(), [])
 
 
+def test_a_misspelled_setting_is_pointed_out():
+    configuration, [problem] = read_configuration(b"base_branch: develop\n")
+    assert (configuration, "`baseBranch`" in problem.message) == (Configuration(), True)
+
+
 def test_a_bad_value_costs_only_that_value():
     configuration, problems = read_configuration(
         b"assignee: reviewer-a\nstalePRDays: soon\nbranchPrefix: x\n"

@@ -60,7 +60,8 @@ class Feed(Generic[T]):
             fresh = [item for item, moment in page if not (floor and moment and moment < floor)]
             moments = (position.read_until, position.newest, *(moment for _, moment in page))
             newest = max(filter(None, moments), default=None)
-            if len(fresh) < len(page) or not reply.next_url:
+            # The last item decides, since GitHub does not promise the order of artifacts.
+            if not (reply.next_url and fresh and fresh[-1] is page[-1][0]):
                 yield fresh, Position(position.etag, read_until=newest)
                 return
             position = replace(position, resume_url=reply.next_url, newest=newest)
