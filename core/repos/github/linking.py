@@ -85,7 +85,8 @@ def _candidates(repository: Repository) -> list[Connection]:
         Connection.objects.all(), key=lambda connection: not (current and current.connection == connection)
     )
     if not any(connection.url == hosts.PUBLIC_URL for connection in known):
-        known.append(Connection(name="github.com"))  # For a repository that brings its own token.
+        # For a repository that brings its own token.
+        known.append(Connection(name="github.com", url=hosts.PUBLIC_URL))
     return [
         connection
         for connection in known

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from core.accounts.models import AuditEvent
 from core.errors import Refused
 from core.repos.github.models import Connection, Link
+from core.repos.github.rest import hosts
 from core.repos.models import Repository
 from core.repos.sync import sync_now
 
@@ -96,6 +97,14 @@ def test_a_url_on_a_known_github_uses_its_connection(app, github_connection, cli
     cli("repo", "add", app.clone_url)
     assert (Link.objects.get().github_id, Repository.objects.get().write_mode) == (app.id, "pull-request")
     assert "used by 1 repository" in cli("github", "remove", "work", exits=1).refusal
+
+
+def test_on_github_com_a_repositorys_own_token_is_enough(github, app, cli, monkeypatch):
+    monkeypatch.setattr(hosts, "PUBLIC_URL", github.url)
+    monkeypatch.setattr(hosts, "api_url", lambda site: github.api_url)
+    cli("repo", "add", app.clone_url, "--token-stdin", stdin=github.token)
+    link = Link.objects.get()
+    assert (link.repository.write_mode, link.connection.has_credentials) == ("pull-request", False)
 
 
 def test_a_repository_connected_by_git_alone_keeps_its_data_when_picked(github, app, cli):
