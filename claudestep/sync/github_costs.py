@@ -10,6 +10,7 @@ from claudestep.formats.cost_comment import UnreadableCost, has_cost, read_cost_
 from claudestep.formats.entries import OperationEntry
 from claudestep.formats.metadata import keyed
 from claudestep.models import CostSource, Project, PullRequest
+from claudestep.signals import ledger_saved
 from claudestep.sync.costs import Costs
 from claudestep.sync.github_pulls import find_pull, first_opened, known_pulls
 from core.repos.github.readers import Visit, github_reader
@@ -93,9 +94,11 @@ def _in_run(operations: list[OperationEntry], run: int, written: datetime | None
 def _record(pull: PullRequest, source: str, operations: list[OperationEntry]) -> None:
     costs = Costs([pull])
     costs.record(pull, source, keyed(operations))
+    touched = costs.touched()
     costs.save()
     pull.save(update_fields=["cost_usd", "cost_source"])
     Project.objects.filter(pk=pull.project_id).update(synced_at=timezone.now())
+    ledger_saved.send(Costs, project=pull.project, pulls=[pull], operations=touched)
 
 
 def _note(pull: PullRequest | None, subject: str, message: str) -> None:

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from claudestep.formats.names import METADATA_BRANCH, task_hash
 from claudestep.models import Operation, Project, PullRequest, Task
+from claudestep.signals import ledger_saved
 from core.jobs.models import Job
 from core.repos.github.models import Link
 from core.repos.sync import sync_now
@@ -101,6 +102,19 @@ def test_each_run_costs_once_from_its_best_source(app, pick):
     sync_now(repository)
     assert costs() == [cost("comment", "1", run=501), cost("metadata", "0.2")]
     assert PullRequest.objects.get().cost_usd == Decimal("1.2")
+
+
+def test_a_cost_from_github_is_announced_to_reports(app, pick):
+    announced = []
+
+    def listen(operations, **_):
+        announced.extend(found.cost_usd for found in operations)
+
+    ledger_saved.connect(listen)
+    app.comment(app.open_pull(branch()), cost_comment("0.14"))
+    pick(app)
+    ledger_saved.disconnect(listen)
+    assert announced == [Decimal("0.14")]
 
 
 def test_a_cost_with_no_run_is_never_added_to_another_source(app, pick):
