@@ -1,7 +1,6 @@
 """Retakes the pictures in docs/images from the demo. Run it with .venv/bin/python; it needs Chromium."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -40,8 +39,7 @@ def main() -> None:
         environment = {"PATH": os.environ["PATH"], "SIGNBOOK_HOME": home}
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
             try:
-                links = (re.search(r"http\S+/welcome/\S+", line) for line in server.stdout or ())
-                take_pictures(next(filter(None, links))[0])
+                take_pictures(next(line.strip() for line in server.stdout or () if "/welcome/" in line))
             finally:
                 server.terminate()
 

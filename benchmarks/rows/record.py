@@ -22,7 +22,7 @@ ERRORS = [
     "ModuleNotFoundError: No module named 'package{cause}'",
     "src/file{n}.ts({n},7): error TS2307: Cannot find module './module{cause}'",
     "Exit code 127\nbash: line {n}: tool{cause}: command not found",
-    "Traceback (most recent call last):\n  File \"/work/app/a{n}.py\", line {n}, in run\nKeyError: 'key{cause}'",
+    "Traceback (most recent call last):\n  File \"/app/a{n}.py\", line {n}, in run\nKeyError: 'key{cause}'",
 ]
 
 

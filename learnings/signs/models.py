@@ -50,7 +50,8 @@ class SignQuerySet(models.QuerySet["Sign"]):
         """What was decided or edited in Signbook and is not on the default branch yet."""
         approved = Q(status=Status.APPROVED) & VOUCHED
         status_behind = Q(status__in=[Status.REJECTED, Status.APPLIED], file_status__in=OPEN_IN_FILE)
-        unwritten = PRESENT & (approved | (Q(is_draft=False) & (status_behind | ~Q(edits={}))))
+        edited = Q(revision__gt=1) & ~Q(edits={})  # The revision is in the index, and rules out most rows.
+        unwritten = PRESENT & (approved | ((status_behind | edited) & Q(is_draft=False)))
         return self.filter(unwritten | (Q(status=Status.RETIRED) & ~Q(file_status=Status.RETIRED)))
 
     def best_evidenced_first(self) -> "SignQuerySet":
@@ -67,7 +68,7 @@ class SignQuerySet(models.QuerySet["Sign"]):
 
 
 class Sign(models.Model):
-    repository = models.ForeignKey(Repository, models.CASCADE, related_name="signs")
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="signs", db_index=False)
     name = models.CharField("id in the backlog", max_length=200)
     ref = models.CharField(
         "id", max_length=220, help_text="The second sign with the same id ends in ~2, and so on."
@@ -132,7 +133,22 @@ class Sign(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["repository", "status"])]
+        # Rows are wide, so these keep the queue from reading any but those that it shows.
+        indexes = [
+            models.Index(
+                fields=[
+                    "repository",
+                    "status",
+                    "gone_at",
+                    "confidence",
+                    "evidence",
+                    "file_status",
+                    "revision",
+                ],
+                name="sign_queue",
+            ),
+            models.Index(fields=["decided_by", "decided_at"], name="sign_recent_decisions"),
+        ]
         constraints = [models.UniqueConstraint(fields=["repository", "ref"], name="one_sign_per_ref")]
 
     def __str__(self) -> str:

@@ -1,6 +1,7 @@
+from collections import Counter
 from dataclasses import dataclass
 
-from django.db.models import Count, Max, Q
+from django.db.models import Max, Q
 from django.http import HttpRequest
 
 from core.errors import NotFound
@@ -46,14 +47,13 @@ class OnTheWay:
 
 
 def on_the_way(signs: SignQuerySet) -> list[OnTheWay]:
-    rows = signs.outstanding().filter(write_error="").order_by().values_list("repository", "is_delivered")
-    counts = {(repository, is_delivered): n for repository, is_delivered, n in rows.annotate(Count("pk"))}
+    rows = signs.outstanding().order_by().values_list("repository", "is_delivered", "write_error")
+    counts = Counter((repository, is_delivered) for repository, is_delivered, held in rows if not held)
     repositories = Repository.objects.filter(pk__in={repository for repository, _ in counts})
     newest = repositories.annotate(newest=Max("deliveries")).values("newest")
     last = {delivery.repository_id: delivery for delivery in Delivery.objects.filter(pk__in=newest)}
     return [
-        OnTheWay(one, counts.get((one.pk, False), 0), counts.get((one.pk, True), 0), last.get(one.pk))
-        for one in repositories
+        OnTheWay(one, counts[one.pk, False], counts[one.pk, True], last.get(one.pk)) for one in repositories
     ]
 
 

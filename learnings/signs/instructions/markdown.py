@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -81,6 +81,8 @@ class Document:
         return found
 
 
+# Review parses the same file for one sign after another. Callers never change the tokens.
+@lru_cache(maxsize=16)
 def parse_blocks(text: str) -> list[Token]:
     return _BLOCKS.parse(text)
 

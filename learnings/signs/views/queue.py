@@ -22,7 +22,7 @@ from learnings.signs.status import can_take_back
 from learnings.signs.views.panels import PANELS
 
 SKIPPED = "skipped_signs"
-LISTED_BEFORE, LISTED = 10, 50
+LISTED_BEFORE, LISTED = 8, 30
 HISTORY_SHOWN = 20
 
 
