@@ -47,7 +47,7 @@ def _measure(row: str, size: float, database: str) -> list[Result]:
         if database == "PostgreSQL":
             from tests.support.services import PostgreSQL
 
-            environment["SIGNBOOK_DATABASE_URL"] = stack.enter_context(PostgreSQL()).url
+            environment["SIGNBOOK_DATABASE_URL"] = stack.enter_context(PostgreSQL()).url  # type: ignore[no-untyped-call]
         subprocess.run(
             [sys.executable, "-m", "benchmarks.one_row", row, str(size), folder], env=environment, check=True
         )

@@ -34,7 +34,7 @@ def take_pictures(first_run_link: str) -> None:
 
 
 def main() -> None:
-    command = [Path(sys.executable).with_name("signbook"), "serve", "--demo", "--port", "0"]
+    command = [str(Path(sys.executable).with_name("signbook")), "serve", "--demo", "--port", "0"]
     with tempfile.TemporaryDirectory() as home:
         environment = {"PATH": os.environ["PATH"], "SIGNBOOK_HOME": home}
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
