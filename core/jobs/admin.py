@@ -1,12 +1,19 @@
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, path, reverse
+from django.utils.html import format_html
+from django.views.decorators.http import require_POST
 
-from core.accounts.actors import actor_of
+from core.accounts.actors import actor_of, require_admin
 from core.accounts.admin_base import AdminsOnly
 from core.jobs.models import Job, State
 from core.jobs.queueing import retry
-from core.pages.templatetags.signbook import badge
+from core.jobs.sweeping import pulse
+from core.pages.templatetags.signbook import ago, badge
 from core.text.wording import count
 
 TONES: dict[str, str] = {State.RUNNING: "info", State.DONE: "good", State.FAILED: "bad"}
@@ -15,14 +22,43 @@ TONES: dict[str, str] = {State.RUNNING: "info", State.DONE: "good", State.FAILED
 @admin.register(Job)
 class JobAdmin(AdminsOnly):
     empty_message = "Syncs and writes appear here once a repository is connected."
-    list_display = ["kind", "key", "state_badge", "attempt", "run_at", "finished_at", "error"]
+    list_display = ["kind", "key", "state_badge", "attempt", "when", "outcome", "retry_button"]
+    list_before_template = "jobs/pulse.html"
     list_filter = ["state", "kind"]
     search_fields = ["kind", "key", "error"]
     actions = ["retry_failed"]
 
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(self.retry_one))
+        return [path("<int:job_id>/retry/", view, name="jobs_job_retry"), *super().get_urls()]
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        return super().changelist_view(request, {"pulse": pulse})
+
+    def retry_one(self, request: HttpRequest, job_id: int) -> HttpResponse:
+        require_admin(actor_of(request))
+        queued = retry(get_object_or_404(Job, pk=job_id), by=actor_of(request))
+        self.message_user(request, f"Queued {queued} again.")
+        return redirect("admin:jobs_job_changelist")
+
     @admin.display(description="State", ordering="state")
     def state_badge(self, job: Job) -> str:
         return badge(job.state, TONES.get(job.state, ""))
+
+    @admin.display(description="When", ordering="run_at")
+    def when(self, job: Job) -> str:
+        return ago(job.finished_at or job.run_at)
+
+    @admin.display(description="Step or cause")
+    def outcome(self, job: Job) -> str:
+        return job.progress if job.state == State.RUNNING else job.error
+
+    @admin.display(description="")
+    def retry_button(self, job: Job) -> str:
+        if job.state != State.FAILED:
+            return ""
+        url = reverse("admin:jobs_job_retry", args=[job.pk])
+        return format_html('<button class="sb-button" formaction="{}">Retry</button>', url)
 
     @admin.action(description="Retry the failed ones", permissions=["administer"])
     def retry_failed(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:

@@ -18,6 +18,9 @@ class Job(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     attempt = models.PositiveIntegerField(default=0)
     attempts_left = models.PositiveIntegerField()
+    restarts_left = models.PositiveIntegerField(
+        default=10, help_text="A stopped process or database uses up one of these, and no attempt."
+    )
     created_at = models.DateTimeField("created", default=timezone.now)
     run_at = models.DateTimeField("due", default=timezone.now)
     sent_at = models.DateTimeField("sent to a worker", null=True)
@@ -37,3 +40,13 @@ class Job(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} ({self.key})"
+
+
+class Routine(models.Model):
+    """When something that recurs last ran."""
+
+    name = models.CharField(max_length=100, primary_key=True)
+    ran_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -42,10 +42,13 @@ def retry(job: Job, *, by: Actor) -> Job:
     return enqueue(KINDS[job.kind], key=job.key, **job.arguments)
 
 
-def wake_worker(job_id: int) -> None:
+def wake_worker(job_id: int) -> bool:
+    """Says whether the broker took the message. If not, the sweep sends another."""
     if not settings.JOBS_WAKE_WORKERS:
-        return
+        return False
     try:
         import_string(settings.JOBS_CELERY_APP).send_task("signbook.run_job", [job_id])
     except Exception as error:
         logger.warning("Job %s is saved, but the broker did not take its message: %s", job_id, error)
+        return False
+    return True

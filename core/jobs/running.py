@@ -9,36 +9,42 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
-from django.db import DatabaseError, IntegrityError, connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db import DatabaseError, IntegrityError, InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from core.errors import Refused, Unavailable
-from core.jobs.kinds import KINDS, SCHEDULERS, Kind, Postponed, Progress, Result
+from core.jobs.kinds import KINDS, Kind, Postponed, Progress, Result
 from core.jobs.models import Job, State
 from core.jobs.queueing import wake_worker
 from core.text.redaction import redact
 
 logger = logging.getLogger(__name__)
 
-FIRST_RETRY = timedelta(seconds=15)
 LONGEST_RETRY = timedelta(minutes=30)
-RESEND_AFTER = timedelta(seconds=15)
 LONGEST_WAIT_FOR_KEY = timedelta(minutes=10)
 STOPPED = "The process that ran this job stopped before it finished."
+
+_in_hand: set[Job] = set()
+_stopping = threading.Event()
 
 
 def run_job(job_id: int) -> bool:
     """Runs the job if it is due and its key is free, and says whether it did."""
-    job = _claim(job_id)
+    job = None if _stopping.is_set() else _claim(job_id)
     if job is None:
         return False
+    facts = {"job": job.pk, "kind": job.kind, "key": job.key, "attempt": job.attempt}
+    started = time.monotonic()
     try:
         _run(job)
     except Refused as refusal:
-        logger.warning("Job %s, %s: %s", job.pk, job, redact(str(refusal)))
+        logger.warning("Job %s, %s: %s", job.pk, job, redact(str(refusal)), extra=facts)
     except Exception:
-        logger.exception("Job %s, %s, failed", job.pk, job)
+        logger.exception("Job %s, %s, failed", job.pk, job, extra=facts)
+    else:
+        seconds = round(time.monotonic() - started, 3)
+        logger.info("Job %s, %s, is done", job.pk, job, extra=facts | {"seconds": seconds})
     return True
 
 
@@ -46,11 +52,9 @@ def run_now(kind: Kind[Result], *, key: str, progress: Progress | None = None, *
     """Does the work in this process, once, as soon as the key is free. Errors reach the caller."""
     give_up_at = timezone.now() + LONGEST_WAIT_FOR_KEY
     while timezone.now() < give_up_at:
-        _release_expired()
-        job = Job(
-            kind=kind.name, key=key, arguments=arguments, state=State.RUNNING, attempt=1, attempts_left=0
-        )
-        job.lease_until = _new_lease()
+        release_expired()
+        job = Job(kind=kind.name, key=key, arguments=arguments, attempts_left=0, restarts_left=0)
+        job.state, job.attempt, job.lease_until = State.RUNNING, 1, _new_lease()
         try:
             with transaction.atomic():
                 job.save()
@@ -62,20 +66,20 @@ def run_now(kind: Kind[Result], *, key: str, progress: Progress | None = None, *
     raise Unavailable(f"Another job is still working on {key}. Try again later.")
 
 
-def sweep() -> None:
-    """Makes up for lost messages and dead workers, and starts what is scheduled."""
-    _release_expired()
-    for enqueue_what_is_due in SCHEDULERS:
-        try:
-            enqueue_what_is_due()
-        except Exception:
-            logger.exception("The scheduler %s failed", enqueue_what_is_due.__name__)
-    now = timezone.now()
-    unsent = due_jobs().filter(Q(sent_at=None) | Q(sent_at__lt=now - RESEND_AFTER))
-    if job_ids := list(unsent.values_list("pk", flat=True)[:500]):
-        Job.objects.filter(pk__in=job_ids).update(sent_at=now)
-        for job_id in job_ids:
-            wake_worker(job_id)
+def hand_back(grace_seconds: float) -> None:
+    """For a process about to exit: starts no more jobs, and frees those that do not finish in time."""
+    _stopping.set()
+    deadline = time.monotonic() + grace_seconds
+    while _in_hand and time.monotonic() < deadline:
+        time.sleep(0.05)
+    for job in _in_hand.copy():
+        _release(_while_ours(job))
+
+
+def release_expired() -> None:
+    expired = Job.objects.filter(state=State.RUNNING, lease_until__lt=timezone.now())
+    if expired.exists():
+        _release(expired)
 
 
 def due_jobs() -> QuerySet[Job]:
@@ -105,6 +109,7 @@ def _run(job: Job, watcher: Progress | None = None) -> Any:
         if watcher:
             watcher(step)
 
+    _in_hand.add(job)
     try:
         if job.kind not in KINDS:
             raise Refused(f"This version of Signbook has no job called {job.kind}.")
@@ -117,6 +122,7 @@ def _run(job: Job, watcher: Progress | None = None) -> Any:
         _while_ours(job).update(state=State.DONE, finished_at=timezone.now(), error="")
         return result
     finally:
+        _in_hand.discard(job)
         if next_job := due_jobs().filter(key=job.key).first():
             wake_worker(next_job.pk)
 
@@ -124,21 +130,32 @@ def _run(job: Job, watcher: Progress | None = None) -> Any:
 def _record_failure(job: Job, error: BaseException) -> None:
     cause = redact(str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}")
     row, now = _while_ours(job), timezone.now()
+    first_retry = timedelta(seconds=settings.JOBS_FIRST_RETRY_SECONDS)
     if isinstance(error, Postponed):
         row.update(state=State.QUEUED, run_at=error.until, attempts_left=job.attempts_left + 1, error=cause)
+    elif isinstance(error, OperationalError | InterfaceError) and job.restarts_left:
+        # The database went away or filled up, which is no fault of the job's.
+        connection.close_if_unusable_or_obsolete()
+        _release(row, cause=cause, delay=first_retry)
     elif job.attempts_left and (isinstance(error, Unavailable) or not isinstance(error, Refused)):
-        backoff = min(FIRST_RETRY * 4 ** min(job.attempt - 1, 10), LONGEST_RETRY)
+        backoff = min(first_retry * 4 ** min(job.attempt - 1, 10), LONGEST_RETRY)
         row.update(state=State.QUEUED, run_at=now + backoff, sent_at=None, error=cause)
     else:
         row.update(state=State.FAILED, finished_at=now, error=cause)
 
 
-def _release_expired() -> None:
+def _release(interrupted: QuerySet[Job], *, cause: str = STOPPED, delay: timedelta = timedelta()) -> None:
+    """The cap stops a job that itself kills its process, as by running out of memory."""
     now = timezone.now()
-    expired = Job.objects.filter(state=State.RUNNING, lease_until__lt=now)
-    if expired.exists():
-        expired.filter(attempts_left=0).update(state=State.FAILED, finished_at=now, error=STOPPED)
-        expired.update(state=State.QUEUED, sent_at=None, error=STOPPED)
+    interrupted.filter(restarts_left=0).update(state=State.FAILED, finished_at=now, error=cause)
+    interrupted.filter(restarts_left__gt=0).update(
+        state=State.QUEUED,
+        attempts_left=F("attempts_left") + 1,
+        restarts_left=F("restarts_left") - 1,
+        run_at=now + delay,
+        sent_at=None,
+        error=cause,
+    )
 
 
 def _while_ours(job: Job) -> QuerySet[Job]:

@@ -98,7 +98,8 @@ def _stop_with_children(process: "subprocess.Popen[bytes]") -> None:
 @contextmanager
 def _environment(remote: Remote) -> Iterator[dict[str, str]]:
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | BASE_ENVIRONMENT
-    config = dict(BASE_CONFIG)
+    # git outlives a killed Signbook, and would then wait for ever on a server that hangs.
+    config = BASE_CONFIG | {"http.lowSpeedLimit": "1", "http.lowSpeedTime": str(int(remote.timeout) + 5)}
     if remote.token:
         config[f"credential.{remote.address.origin}.helper"] = CREDENTIAL_HELPER
         environment |= {

@@ -2,16 +2,17 @@ import threading
 from datetime import timedelta
 
 import pytest
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused, Unavailable
-from core.jobs import running
+from core.jobs import running, sweeping
 from core.jobs.kinds import KINDS, Kind, Postponed
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue, retry
-from core.jobs.running import run_job, run_now, sweep
+from core.jobs.running import run_job, run_now
+from core.jobs.sweeping import sweep
 from tests.support.jobs import run_jobs
 from tests.support.programs import wait_until
 
@@ -108,16 +109,19 @@ def test_the_sweep_resends_lost_messages_and_frees_dead_workers_jobs(kind_of, mo
     )
     Job.objects.filter(pk=dead.pk).update(state=State.RUNNING, attempt=1)
     expire_leases()
-    monkeypatch.setattr(running, "wake_worker", sent.append)
+    monkeypatch.setattr(sweeping, "wake_worker", lambda job_id: not sent.append(job_id))
     sweep()
     sweep()
-    assert sorted(sent) == [lost.pk, dead.pk]
+    assert sorted(Job.objects.get(pk=pk).key for pk in sent if Job.objects.get(pk=pk).kind == "test") == [
+        lost.key,
+        dead.key,
+    ]
     assert not_due.pk not in sent
 
 
 def test_a_worker_that_lost_its_lease_cannot_finish_the_next_attempt(kind_of):
     def work(progress):
-        if Job.objects.get().attempt == 1:
+        if Job.objects.get(pk=job.pk).attempt == 1:
             expire_leases()
             sweep()
             run_job(job.pk)
@@ -127,6 +131,43 @@ def test_a_worker_that_lost_its_lease_cannot_finish_the_next_attempt(kind_of):
     run_job(job.pk)
     job.refresh_from_db()
     assert (job.state, job.attempt, job.error) == (State.DONE, 2, "")
+
+
+def test_a_dead_process_uses_up_restarts_and_no_attempt(kind_of):
+    job = enqueue(kind_of(lambda progress: None, attempts=1), key="k")
+    states = []
+    while running._claim(job.pk):
+        expire_leases()
+        running.release_expired()
+        states.append(Job.objects.get().state)
+    assert states == [State.QUEUED] * 10 + [State.FAILED]
+    assert "stopped before it finished" in Job.objects.get().error
+
+
+def test_a_database_outage_uses_up_no_attempt(transactional_db, kind_of):
+    job = enqueue(kind_of(failing_with(OperationalError("database or disk is full")), attempts=1), key="k")
+    run_job(job.pk)
+    job.refresh_from_db()
+    assert (job.state, job.attempts_left, "disk is full" in job.error) == (State.QUEUED, 1, True)
+
+
+def test_a_stopping_process_hands_its_job_back_and_starts_no_other(kind_of, monkeypatch):
+    monkeypatch.setattr(running, "_stopping", threading.Event())
+    job = enqueue(kind_of(lambda progress: running.hand_back(grace_seconds=0), attempts=1), key="k")
+    assert [run_job(job.pk), run_job(job.pk)] == [True, False]
+    job.refresh_from_db()
+    assert (job.state, job.attempts_left) == (State.QUEUED, 1)
+
+
+def test_an_admin_retries_a_job_from_the_jobs_page(kind_of, client_as):
+    job = enqueue(kind_of(failing_with(Refused("No such branch."))), key="k")
+    run_jobs()
+    retry_url, admin = f"/jobs/job/{job.pk}/retry/", client_as("admin")
+    page = admin.get("/jobs/job/").text
+    assert all(part in page for part in ("No such branch.", retry_url, "The sweep is not running"))
+    assert client_as("reviewer").post(retry_url).status_code == 403
+    assert "Queued test (k) again" in admin.post(retry_url, follow=True).text
+    assert Job.objects.filter(state=State.QUEUED).count() == 1
 
 
 def test_a_long_job_renews_its_lease(transactional_db, kind_of, settings):

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from core.errors import Refused
 from core.jobs.models import Job
-from core.jobs.running import sweep
+from core.jobs.sweeping import sweep
 from core.repos.git import mirror
 from core.repos.models import DEFAULT_BRANCH, Repository
 from core.repos.remotes import mirror_folder
