@@ -1,22 +1,41 @@
+from typing import Any
+
 from celery import Celery
+from celery.beat import Scheduler
 from django.conf import settings
 
 SWEEP_SECONDS = 2
 
+
+class InlineScheduler(Scheduler):
+    """Runs its tasks in beat itself, so that a sweep never waits behind jobs or for the broker.
+
+    Schedules are columns in the database, so it keeps no file either.
+    """
+
+    producer: Any = None
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        self.app.tasks[entry.task].apply()
+
+
 app = Celery("signbook", broker=settings.REDIS_URL or "memory://localhost/", include=["core.jobs.tasks"])
 app.conf.update(
-    beat_schedule={
-        "sweep": {"task": "signbook.sweep", "schedule": SWEEP_SECONDS, "options": {"expires": 30}},
-    },
-    # Schedules are columns in the database, so beat needs no file of its own.
-    beat_scheduler="celery.beat:Scheduler",
+    beat_schedule={"sweep": {"task": "signbook.sweep", "schedule": SWEEP_SECONDS}},
     broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
     # A message that cannot be sent is sent again by the sweep; a request must not wait for the broker.
     task_publish_retry=False,
+    task_default_queue="signbook",
     task_ignore_result=True,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
 )
-if not settings.REDIS_URL:
+if settings.REDIS_URL:
+    app.conf.update(
+        broker_transport_options={"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5},
+        worker_prefetch_multiplier=1,
+    )
+else:
     # With a prefetch limit, the in-memory broker stalls for seconds whenever the limit is reached.
     app.conf.update(broker_transport_options={"polling_interval": 0.1}, worker_prefetch_multiplier=0)

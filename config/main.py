@@ -25,6 +25,9 @@ class Listed:
 
 COMMANDS = {
     "serve": Listed("config.serve:serve", "Run the dashboard and its worker.", needs_database=False),
+    "web": Listed("config.roles:web", "Run only the web server, when scaled out.", needs_database=False),
+    "worker": Listed("config.roles:worker", "Run only a worker, when scaled out.", needs_database=False),
+    "beat": Listed("config.roles:beat", "Run only the scheduler, when scaled out.", needs_database=False),
     "repo": Listed("core.repos.commands:repo", "Connect, list, change and remove repositories."),
     "github": Listed("core.repos.github.commands:github", "Connect to GitHub and pick repositories."),
     "sync": Listed("core.repos.commands:sync", "Read repositories now."),
@@ -43,6 +46,9 @@ COMMANDS = {
     "alerts": Listed("core.alerts.commands:alerts", "Set up, preview and test alert channels."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
+    "backup": Listed("config.maintenance:backup", "Save all data to one file.", needs_database=False),
+    "restore": Listed("config.maintenance:restore", "Load a backup.", needs_database=False),
+    "doctor": Listed("config.maintenance:doctor", "Check this installation.", needs_database=False),
 }
 
 

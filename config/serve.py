@@ -2,20 +2,20 @@
 
 import os
 import signal
-import threading
+from contextlib import suppress
 from typing import Any
 
 import click
 from django.conf import settings
 from waitress.server import create_server
 
+from config import background
 from config.startup import start_django
 from core.errors import Refused
 from core.home import data_folder
 from core.terminal import say, spinner, warn
 
 WEB_THREADS = 8
-WORKER_THREADS = 8
 EVERY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -40,17 +40,18 @@ def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> No
             build_demo(step)
     for address in repositories:
         connect_once(address)
-    _start_background_work()
+    background.start_worker(background.WORKER_THREADS)
+    background.start_beat()
 
     url = settings.PUBLIC_URL or _local_url(host, server)
     greeting = f"Signbook is running at {url}/ with its data in {settings.DATA_FOLDER}"
     if path := first_run_path():
         greeting += f"\nCreate the admin account with this one-time link:\n  {url}{path}"
-    say(greeting)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    server.run()
-    # Worker threads could take as long as a slow remote. Unfinished jobs run again at the next start.
-    os._exit(0)
+    with suppress(KeyboardInterrupt):
+        say(greeting)
+        server.run()
+    background.hand_back_and_exit()
 
 
 def _switch_to_demo_folder() -> None:
@@ -60,16 +61,30 @@ def _switch_to_demo_folder() -> None:
         os.environ.pop(f"{name}_FILE", None)
 
 
-def _listen(host: str, port: int) -> Any:
-    from config.wsgi import application
-
+def answer_to(host: str) -> None:
     if host not in EVERY_ADDRESS:
         settings.ALLOWED_HOSTS.append(host)
     elif not settings.PUBLIC_URL:
         warn("SIGNBOOK_PUBLIC_URL is not set, so Signbook answers to any host name.")
         settings.ALLOWED_HOSTS.append("*")
+
+
+def _listen(host: str, port: int) -> Any:
+    from config.wsgi import application
+    from core.repos.github import webhooks
+
+    answer_to(host)
+    # waitress stores a whole body before Django sees it, by default up to a gigabyte.
+    largest_body = max(webhooks.MAX_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) * 2
     try:
-        return create_server(application, host=host, port=port, threads=WEB_THREADS, ident="Signbook")
+        return create_server(
+            application,
+            host=host,
+            port=port,
+            threads=WEB_THREADS,
+            ident="Signbook",
+            max_request_body_size=largest_body,
+        )
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise Refused(
@@ -82,24 +97,3 @@ def _local_url(host: str, server: Any) -> str:
     port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
     name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
     return f"http://{name}:{port}"
-
-
-def _start_background_work() -> None:
-    from celery.beat import Scheduler, Service
-
-    from config.celery import app
-    from core.jobs.running import sweep
-
-    settings.JOBS_WAKE_WORKERS = True
-    app.set_default()
-    worker = app.WorkController(
-        pool_cls="threads",
-        concurrency=WORKER_THREADS,
-        without_heartbeat=True,
-        without_mingle=True,
-        without_gossip=True,
-    )
-    threading.Thread(target=worker.start, name="worker", daemon=True).start()
-    beat = Service(app, scheduler_cls=Scheduler)
-    threading.Thread(target=beat.start, name="beat", daemon=True).start()
-    sweep()

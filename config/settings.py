@@ -1,5 +1,6 @@
 """All settings come from the environment; docs/settings.md lists them."""
 
+from importlib.util import find_spec
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,8 @@ if REDIS_URL and not (SECRET_KEY and ENCRYPTION_KEYS):
         "With SIGNBOOK_REDIS_URL, set SIGNBOOK_SECRET_KEY and SIGNBOOK_ENCRYPTION_KEY: "
         "every process needs the same ones."
     )
-SECRET_KEY = SECRET_KEY or read_or_create_key(DATA_FOLDER / "secret.key")
+SECRET_KEY_FILE = None if SECRET_KEY else DATA_FOLDER / "secret.key"
+SECRET_KEY = read_or_create_key(SECRET_KEY_FILE) if SECRET_KEY_FILE else SECRET_KEY
 
 # Apps
 
@@ -65,6 +67,7 @@ WSGI_APPLICATION = "config.wsgi.application"
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "config.logs.log_requests",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -174,10 +177,29 @@ if database.get("ENGINE") == "django.db.backends.sqlite3":
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }
-elif database.get("ENGINE") != "django.db.backends.postgresql":
+elif database.get("ENGINE") == "django.db.backends.postgresql":
+    if not find_spec("psycopg"):
+        raise ImproperlyConfigured("PostgreSQL needs psycopg. Install Signbook with its `postgres` extra.")
+    database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {})}
+else:
     raise ImproperlyConfigured("SIGNBOOK_DATABASE_URL must start with postgres:// or sqlite://")
 DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **database}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+if REDIS_URL:
+    if not REDIS_URL.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured("SIGNBOOK_REDIS_URL must start with redis:// or rediss://")
+    if not find_spec("redis"):
+        raise ImproperlyConfigured("Redis needs its client. Install Signbook with its `scale` extra.")
+    # Throttles count in the cache, so every web process must see the same one.
+    CACHES = {
+        "default": {
+            "BACKEND": "config.cache.SharedCache",
+            "LOCATION": REDIS_URL,
+            "KEY_PREFIX": "signbook",
+            "OPTIONS": {"socket_timeout": 1, "socket_connect_timeout": 1},
+        }
+    }
 
 # Background work
 
@@ -185,6 +207,7 @@ JOBS_CELERY_APP = "config.celery.app"
 # The in-memory broker reaches only a worker in the same process, so `signbook serve` turns this on itself.
 JOBS_WAKE_WORKERS = bool(REDIS_URL)
 JOBS_LEASE_SECONDS = limit("SIGNBOOK_JOB_LEASE_SECONDS", 30)
+JOBS_FIRST_RETRY_SECONDS = limit("SIGNBOOK_JOB_RETRY_SECONDS", 15)
 
 # Repositories
 
@@ -212,15 +235,33 @@ try:
 except ValueError as error:
     raise ImproperlyConfigured(f"SIGNBOOK_ALERT_PRIVATE_NETWORKS: {error}") from error
 
+# Operations
+
+KEEP_JOBS_DAYS = limit("SIGNBOOK_KEEP_JOBS_DAYS", 30)
+KEEP_ERRORS_DAYS = limit("SIGNBOOK_KEEP_ERRORS_DAYS", 0)
+
+LOG_FORMAT = env.str("SIGNBOOK_LOG_FORMAT", "json" if REDIS_URL else "plain").lower()
+LOG_LEVEL = env.str("SIGNBOOK_LOG_LEVEL", "INFO" if REDIS_URL else "WARNING").upper()
+if LOG_FORMAT not in ("plain", "json"):
+    raise ImproperlyConfigured("SIGNBOOK_LOG_FORMAT must be plain or json.")
+if LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
+    raise ImproperlyConfigured("SIGNBOOK_LOG_LEVEL must be debug, info, warning or error.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": env.str("SIGNBOOK_LOG_LEVEL", "WARNING").upper()},
+    "formatters": {
+        "plain": {"()": "config.logs.PlainFormatter"},
+        "json": {"()": "config.logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
+    "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
     "loggers": {
         "django": {"handlers": [], "level": "NOTSET"},
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
+        "celery": {"level": "WARNING"},
+        "psycopg": {"level": "ERROR"},
+        # httpx logs each URL, and a webhook's is a secret.
+        "httpx": {"level": "WARNING"},
     },
 }

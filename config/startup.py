@@ -1,32 +1,39 @@
 """Gets Django and the database ready for a command."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command
 from django.db import DatabaseError, connection
-from django.db.migrations.executor import MigrationExecutor
-from filelock import FileLock
 
 from core.errors import Refused
+from core.text.hidden import one_line
 
 
-def start_django() -> None:
+def load_django() -> None:
+    """Leaves the database alone."""
     # Not setdefault: a shell set up for another Django project must not redirect this command.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     try:
         django.setup()
-        migrate()
     except ImproperlyConfigured as error:
         raise Refused(str(error)) from error
+
+
+def start_django() -> None:
+    load_django()
+    from dashboard.operations.upgrading import upgrade
+
+    with database_errors_explained():
+        upgrade()
+
+
+@contextmanager
+def database_errors_explained() -> Iterator[None]:
+    try:
+        yield
     except DatabaseError as error:
-        raise Refused(f"The database {connection.settings_dict['NAME']} cannot be used: {error}") from error
-
-
-def migrate() -> None:
-    with FileLock(settings.DATA_FOLDER / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        name = connection.settings_dict["NAME"]
+        raise Refused(f"The database {name} cannot be used: {one_line(str(error))}") from error

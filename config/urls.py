@@ -2,7 +2,9 @@ from django.contrib import admin
 from django.urls import include, path
 
 from config.api import api_urls
-from dashboard.health import healthz
+from dashboard.health import healthz, server_error
+
+handler500 = server_error
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
@@ -9,3 +11,4 @@ class DashboardConfig(AppConfig):
         from learnings.agents.pull_requests import FINDERS
 
         FINDERS.append(pull_requests_on)
+        import_module("dashboard.operations.retention")

@@ -19,4 +19,6 @@ from config.settings import DATA_FOLDER, DATABASES  # noqa: E402
 if not os.environ.pop("SIGNBOOK_DATABASE_URL"):
     # A file, as in production: SQLite's in-memory databases lock differently.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "test.sqlite3")}
+# The live server's threads would otherwise keep the test database open.
+DATABASES["default"]["CONN_MAX_AGE"] = 0
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

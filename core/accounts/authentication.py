@@ -50,7 +50,10 @@ class TokenThrottle(BaseThrottle):
         token = actor_of(request).token
         key = f"requests:{token and token.pk}:{int(time.time())}"
         cache.add(key, 0, timeout=60)
-        return cache.incr(key) <= settings.API_REQUESTS_PER_SECOND
+        try:
+            return cache.incr(key) <= settings.API_REQUESTS_PER_SECOND
+        except ValueError:  # Redis restarted between the two calls.
+            return True
 
     def wait(self) -> float:
         return 1

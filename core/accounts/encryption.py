@@ -25,12 +25,12 @@ class SealedField(models.TextField[str, str]):
 
 
 def seal(secret: str) -> str:
-    return _cipher().encrypt(secret.encode()).decode() if secret else ""
+    return cipher_of(current_keys()).encrypt(secret.encode()).decode() if secret else ""
 
 
 def unseal(sealed: str) -> str:
     try:
-        return _cipher().decrypt(sealed).decode() if sealed else ""
+        return cipher_of(current_keys()).decrypt(sealed).decode() if sealed else ""
     except InvalidToken as error:
         raise Refused(
             "A stored credential was encrypted with another key. "
@@ -53,7 +53,7 @@ def rotate_key(*, by: Actor) -> int:
     if settings.ENCRYPTION_KEYS:
         return _encrypt_again(by)
     newest = new_key()
-    write_privately(settings.ENCRYPTION_KEY_FILE, "\n".join([newest, *_keys()]) + "\n")
+    write_privately(settings.ENCRYPTION_KEY_FILE, "\n".join([newest, *current_keys()]) + "\n")
     total = _encrypt_again(by)
     write_privately(settings.ENCRYPTION_KEY_FILE, newest + "\n")
     return total
@@ -70,12 +70,12 @@ def _encrypt_again(by: Actor) -> int:
     return total
 
 
-def _keys() -> list[str]:
+def current_keys() -> list[str]:
     # Read at each use, so that a running server follows a rotation.
     keys: list[str] = settings.ENCRYPTION_KEYS or read_or_create_key(settings.ENCRYPTION_KEY_FILE).split()
     return keys
 
 
-def _cipher() -> MultiFernet:
-    digests = (hashlib.sha256(key.strip().encode()).digest() for key in _keys())
+def cipher_of(keys: list[str]) -> MultiFernet:
+    digests = (hashlib.sha256(key.strip().encode()).digest() for key in keys)
     return MultiFernet([Fernet(base64.urlsafe_b64encode(digest)) for digest in digests])

@@ -22,7 +22,7 @@ class Server:
 
 class Installation:
     def __init__(self, folder, command=None):
-        self.folder, self.home = folder, folder / "home"
+        self.folder, self.home, self.log = folder, folder / "home", folder / "serve.log"
         self.command = command or Path(sys.executable).with_name("signbook")
         folder.mkdir(exist_ok=True)
         self.env = {
@@ -49,18 +49,24 @@ class Installation:
     def json(self, *arguments, exits=0):
         return json.loads(self.run(*arguments, "--json", exits=exits).stdout)
 
-    @contextmanager
-    def serve(self, *arguments, **env):
-        log = self.folder / "serve.log"
-        with log.open("w") as output:
-            process = subprocess.Popen(
-                [self.command, "serve", "--port", "0", *map(str, arguments)],
+    def start(self, *arguments, **env):
+        """The caller ends the process. Its output is added to `log`."""
+        with self.log.open("a") as output:
+            return subprocess.Popen(
+                [self.command, *map(str, arguments)],
                 cwd=self.folder,
                 env=self.env | env,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
+                process_group=0,
             )
+
+    @contextmanager
+    def serve(self, *arguments, **env):
+        log = self.log
+        log.unlink(missing_ok=True)
+        process = self.start("serve", "--port", "0", *arguments, **env)
         try:
             wait_until(lambda: "running at" in log.read_text() or process.poll() is not None, seconds=180)
             assert process.poll() is None, log.read_text()

@@ -1,0 +1,93 @@
+"""Real `web`, `worker` and `beat` processes. scripts/test-postgresql provides their servers."""
+
+import json
+import os
+import re
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from tests.learnings.signs.backlogs import NOTES, backlog, entry
+from tests.support.installation import Installation
+from tests.support.programs import free_port, wait_until
+from tests.support.scaled import machine
+from tests.support.services import empty_database
+
+
+@pytest.fixture
+def make_machine(tmp_path):
+    if not (redis_url := os.environ.get("SIGNBOOK_TEST_REDIS_URL")):
+        pytest.skip("scripts/test-postgresql runs this.")
+    with empty_database(os.environ["SIGNBOOK_TEST_DATABASE_URL"]) as database_url:
+        yield lambda name: machine(tmp_path / name, database_url, redis_url)
+
+
+@pytest.fixture
+def start():
+    processes = []
+    yield lambda where, *arguments: processes.append(where.start(*arguments)) or processes[-1]
+    for process in processes:
+        process.terminate()
+    assert [process.wait() for process in processes] == [0] * len(processes)
+
+
+def is_healthy(port):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"http://127.0.0.1:{port}/healthz", trust_env=False).is_success
+    return False
+
+
+def logged(installation):
+    return [json.loads(line) for line in installation.log.read_text().splitlines()]
+
+
+def test_the_main_job_through_redis_and_two_workers(make_machine, make_remote, start, tmp_path):
+    web, beat, *workers = map(make_machine, ("web", "beat", "worker-1", "worker-2"))
+    port = free_port()
+    # All at once on an empty database: one of them migrates it, and the others wait.
+    start(web, "web", "--port", port)
+    start(beat, "beat")
+    for worker in workers:
+        start(worker, "worker", "--threads", 1)
+    wait_until(lambda: is_healthy(port) and all("is running" in w.log.read_text() for w in workers), 180)
+    token = web.run("token", "create", "t", "--role", "admin").stdout.strip()
+    headers = {"Authorization": f"Bearer {token}"}
+
+    remotes = {name: make_remote(name, {"CLAUDE.md": NOTES, **backlog(entry("one"))}) for name in "abcd"}
+    with httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1", headers=headers, trust_env=False) as api:
+        for name, remote in remotes.items():
+            # No push ends until two have begun, which takes both workers.
+            two_have_begun = f"[ $(ls {tmp_path}/*.pushing | wc -l) -gt 1 ]"
+            remote.hook("pre-receive", f"touch ../{name}.pushing; until {two_have_begun}; do sleep 0.1; done")
+            api.post("/repos", json={"url": str(remote.path), "write_mode": "push"}).raise_for_status()
+        for name in remotes:
+            wait_until(lambda name=name: api.post(f"/repos/{name}/signs/one/approve").is_success)
+        for name in remotes:
+            wait_until(lambda name=name: api.get(f"/repos/{name}/signs/one").json()["status"] == "applied")
+        link = re.search(r"http://\S+", logged(web)[0]["message"])[0]
+        assert 'type="password"' in api.get(link).text
+
+    assert all(remote.read("CLAUDE.md").count("### Title of one") == 1 for remote in remotes.values())
+    assert all(list((worker.home / "mirrors").glob("*.git")) for worker in workers)
+    assert not (web.home / "mirrors").exists()
+    assert [line for each in (web, beat, *workers) for line in logged(each) if line["level"] == "error"] == []
+    assert {finding["status"] for finding in beat.json("doctor")} <= {"ok", "warning"}
+
+
+def test_a_backup_moves_sqlite_to_postgresql_and_back(make_machine, make_remote, tmp_path):
+    embedded, scaled, again = Installation(tmp_path / "a"), make_machine("b"), Installation(tmp_path / "c")
+    with embedded.serve("--demo"):
+        embedded.env["SIGNBOOK_HOME"] += "/demo"
+        embedded.run("backup", tmp_path / "from-sqlite")
+    scaled.run("restore", tmp_path / "from-sqlite")
+    assert "--overwrite" in scaled.run("restore", tmp_path / "from-sqlite", exits=1).stderr
+    scaled.run("backup", tmp_path / "from-postgresql")
+    again.run("restore", tmp_path / "from-postgresql")
+    for listing in (["signs", "list"], ["stats"], ["records", "list"], ["sessions"]):
+        assert embedded.json(*listing) == scaled.json(*listing) == again.json(*listing)
+    scaled.run("repo", "add", make_remote("another").path)
+
+
+def test_a_role_says_what_it_needs(installation):
+    assert "needs SIGNBOOK_DATABASE_URL (PostgreSQL) and" in installation.run("worker", exits=1).stderr
