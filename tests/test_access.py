@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from datetime import timedelta
 from uuid import UUID
 
 import pytest
@@ -11,11 +12,13 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
+from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role, User
 from core.alerts.models import Channel
-from core.jobs.models import Job
+from core.jobs.models import Job, Routine
+from core.jobs.sweeping import SWEEP
 from core.repos.github.models import Connection
 from core.repos.models import Repository
 from core.repos.tokens.issuing import issue_token
@@ -62,6 +65,7 @@ def _demo(django_db_setup, django_db_blocker):
         Connection.objects.create(name="github", url="http://127.0.0.1")
         Channel.objects.create(name="team", kind="email", all_repositories=True)
         issue_token("other", Role.AGENT, by=COMMAND_LINE)
+        Routine.objects.create(name=SWEEP, ran_at=timezone.now() + timedelta(hours=1))  # For /healthz.
         yield
         transaction.set_rollback(True)
 
