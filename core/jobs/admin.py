@@ -23,7 +23,7 @@ TONES: dict[str, str] = {State.RUNNING: "info", State.DONE: "good", State.FAILED
 class JobAdmin(AdminsOnly):
     empty_message = "Syncs and writes appear here once a repository is connected."
     list_display = ["kind", "key", "state_badge", "attempt", "when", "outcome", "retry_button"]
-    list_before_template = "jobs/pulse.html"
+    list_before_template: Any = "jobs/pulse.html"
     list_filter = ["state", "kind"]
     search_fields = ["kind", "key", "error"]
     actions = ["retry_failed"]
@@ -33,7 +33,8 @@ class JobAdmin(AdminsOnly):
         return [path("<int:job_id>/retry/", view, name="jobs_job_retry"), *super().get_urls()]
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        return super().changelist_view(request, {"pulse": pulse})
+        context: dict[str, Any] = {"pulse": pulse}
+        return super().changelist_view(request, context)
 
     def retry_one(self, request: HttpRequest, job_id: int) -> HttpResponse:
         require_admin(actor_of(request))
