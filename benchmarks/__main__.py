@@ -15,6 +15,7 @@ from benchmarks.measuring import Result
 
 # Each is a module in benchmarks/rows with `measure(size, folder)`. True if the database matters to it.
 ROWS = {
+    "importing": False,
     "sync": True,
     "review": True,
     "record": True,

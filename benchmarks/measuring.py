@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,19 +60,25 @@ class Finished:
     output: bytes
 
 
-def run_program(
-    command: Sequence[str | Path], *, env: Mapping[str, str] = {}, stdin: bytes = b""
-) -> Finished:
+def run_program(command: Sequence[str | Path], *, env: Mapping[str, str] = {}) -> Finished:
+    """Its memory is the sum of the peaks of the program and of every process that it starts."""
+    peaks: dict[int, float] = {}
     start = time.perf_counter()
-    with subprocess.Popen(
-        command, env={**os.environ, **env}, stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as process:
-        assert process.stdin
-        assert process.stdout
-        process.stdin.write(stdin)
-        process.stdin.close()
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[0]} failed with status {status}.")
-    return Finished(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    with subprocess.Popen(command, env={**os.environ, **env}, stdout=subprocess.PIPE) as process:
+        while True:
+            try:
+                output, _ = process.communicate(timeout=0.1)
+                break
+            except subprocess.TimeoutExpired:
+                _note_peaks(process.pid, peaks)
+    if process.returncode:
+        raise SystemExit(f"{command[0]} failed with status {process.returncode}.")
+    return Finished(time.perf_counter() - start, sum(peaks.values()), output)
+
+
+def _note_peaks(pid: int, peaks: dict[int, float]) -> None:
+    with suppress(OSError, IndexError):  # It has just ended.
+        peaks[pid] = peak_megabytes(pid)
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                _note_peaks(int(child), peaks)
