@@ -32,6 +32,7 @@ api.add_router("", "claudestep.api.router", tags=["Projects"])
 api.add_router("", "learnings.recorder.api.router", tags=["Failures"])
 api.add_router("", "learnings.signs.patterns_api.router", tags=["Failures"])
 api.add_router("", "learnings.agents.api.router", tags=["Sessions"])
+api.add_router("", "learnings.agents.live.api.router", tags=["Hook"])
 
 
 @api.exception_handler(Refused)

@@ -41,6 +41,9 @@ COMMANDS = {
         "Import Claude Code transcripts.",
         needs_database=not os.environ.get("SIGNBOOK_URL"),
     ),
+    "hook": Listed(
+        "learnings.agents.hook.commands:hook", "The Claude Code hook, and its setup.", needs_database=False
+    ),
     "sessions": Listed("learnings.agents.commands:sessions", "Show sessions' cost and failures."),
     "price": Listed("learnings.agents.commands:price", "Set your own prices for models."),
     "alerts": Listed("core.alerts.commands:alerts", "Set up, preview and test alert channels."),

@@ -1,8 +1,6 @@
-"""The data folder, found without Django."""
+"""The data folder, found without Django. The hook loads this at every event, so slow imports wait."""
 
 import os
-import secrets
-import tempfile
 from pathlib import Path
 
 from core.errors import Refused
@@ -28,6 +26,8 @@ def create_data_folder() -> Path:
 
 
 def new_key() -> str:
+    import secrets
+
     return secrets.token_urlsafe(48)
 
 
@@ -43,6 +43,8 @@ def read_or_create_key(file: Path) -> str:
 
 def write_privately(file: Path, text: str) -> None:
     """Replaces `file` in one step, readable by its owner alone."""
+    import tempfile
+
     with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:
         draft.write(text)
         draft.flush()

@@ -21,9 +21,9 @@ from learnings.agents.reports import Drafted, Upload
 router = Router()
 
 
-def _upload_body() -> dict[str, Any]:
+def described_body(shape: type[msgspec.Struct]) -> dict[str, Any]:
     """Uploads are checked by msgspec, being large, so their schema is put into the description by hand."""
-    (schema,), definitions = msgspec.json.schema_components([Upload], ref_template="{name}")
+    (schema,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def inline(part: Any) -> Any:
         if isinstance(part, dict):
@@ -37,7 +37,9 @@ def _upload_body() -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": inline(schema)}}}}
 
 
-@router.post("/repos/{name}/sessions", response={201: schemas.ReceiptOut}, openapi_extra=_upload_body())
+@router.post(
+    "/repos/{name}/sessions", response={201: schemas.ReceiptOut}, openapi_extra=described_body(Upload)
+)
 def upload_sessions(request: HttpRequest, name: str) -> Status[Receipt]:
     """Stores reduced transcripts, as `signbook import --dry-run` shows them. A resend changes nothing."""
     repository = visible_repositories(request).named(name)

@@ -7,3 +7,4 @@ class AgentsConfig(AppConfig):
 
     def ready(self) -> None:
         from learnings.agents import repricing  # noqa: F401 (registers its job)
+        from learnings.agents.live import surges  # noqa: F401 (registers its scheduler)

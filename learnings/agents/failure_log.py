@@ -21,6 +21,7 @@ from learnings.recorder.recording import record_history
 from learnings.recorder.storing import Report
 
 BATCH = 500
+PLACE = ["branch", "position"]
 CHANGEABLE = ["session", "kind", "tool", "command", "error", "fix", "record", "teaches", "refusal", "rule"]
 
 
@@ -43,7 +44,9 @@ def add(
     _keep_records(repository, changed.values(), by)
     known = [row for row in changed.values() if row.pk]
     Failure.objects.bulk_create(row for row in changed.values() if not row.pk)
-    Failure.objects.bulk_create(known, update_conflicts=True, unique_fields=["id"], update_fields=CHANGEABLE)
+    Failure.objects.bulk_create(
+        known, update_conflicts=True, unique_fields=["id"], update_fields=CHANGEABLE + PLACE
+    )
     _recount(affected)
 
 
@@ -88,7 +91,10 @@ def _merge(row: Failure, failure: FailureReport, session: Session) -> bool:
     knows_more = _knowledge(failure) > _knowledge(row.as_report())
     if knows_more:
         _fill(row, failure)
-    return is_earlier or knows_more
+    is_placed = failure.position > 0 and not row.position  # The hook knows neither line nor branch.
+    if is_placed:
+        row.branch, row.position = failure.branch, failure.position
+    return is_earlier or knows_more or is_placed
 
 
 def _order(session: Session) -> tuple[object, ...]:

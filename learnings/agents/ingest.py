@@ -31,7 +31,7 @@ def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receip
     for start in range(0, len(upload.sessions), SESSIONS_PER_TRANSACTION):
         reports = upload.sessions[start : start + SESSIONS_PER_TRANSACTION]
         with ledgers.locked(repository):
-            sessions = _store_sessions(repository, reports)
+            sessions = store_sessions(repository, reports)
             ledgers.add(reports, sessions)
             failure_log.add(repository, reports, sessions, by=by)
             pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
@@ -44,7 +44,7 @@ def held_receipts(receipts: Collection[UUID], *, by: Actor) -> dict[str, str]:
     return {str(receipt): name for receipt, name in held.values_list("pk", "repository__name")}
 
 
-def _store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> dict[str, Session]:
+def store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> dict[str, Session]:
     known = repository.sessions.filter(key__in={report.key for report in reports})
     sessions = {session.key: session for session in known}
     existing = list(sessions.values())

@@ -186,6 +186,24 @@ class Failure(models.Model):
         )
 
 
+class Loaded(models.Model):
+    """What the hook saw a session load. No Session is made for it: one that never began must not count."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
+    session_key = models.CharField(max_length=NAME_CHARS)
+    from_start = models.BooleanField(default=False, help_text="Only then does a missing sign mean anything.")
+    signs = models.JSONField(default=list, help_text="The ids in the markers.")
+    files = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["repository", "session_key"], name="one_loading_per_session")
+        ]
+
+    def __str__(self) -> str:
+        return self.session_key
+
+
 class Receipt(models.Model):
     """Proof of an upload. A client skips what it has sent only while the server still holds the receipt."""
 

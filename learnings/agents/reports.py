@@ -153,6 +153,15 @@ class Upload(Struct):
     sessions: list[SessionReport]
 
 
+class LiveFailure(Struct, omit_defaults=True):
+    """A failure as the hook reports it."""
+
+    session: Key
+    failure: FailureReport
+    late: bool = False
+    """Resent from the spool, so no agent waits for the answer."""
+
+
 class Drafted(Struct):
     """What became of a repository's patterns when signs were drafted from them."""
 

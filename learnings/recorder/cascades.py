@@ -26,7 +26,7 @@ def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> Check
     kind, run, similar = _similar_in_run(record, recorder)
     found = similar.aggregate(count=Count("pk"), cascade_id=Max("cascade"))
     calm = Check(found["count"], recorder.threshold, "continue")
-    if found["count"] < recorder.threshold or not _is_watched(record, recorder):
+    if found["count"] < recorder.threshold or not is_watched(record, recorder):
         return calm
     if found["cascade_id"]:
         cascade = Cascade.objects.get(pk=found["cascade_id"])
@@ -51,7 +51,7 @@ def clear(cascades: QuerySet[Cascade], how: str) -> int:
     return cascades.filter(cleared_at=None).update(cleared_at=timezone.now(), cleared_how=how)
 
 
-def _is_watched(record: Record, recorder: Recorder) -> bool:
+def is_watched(record: Record, recorder: Recorder) -> bool:
     # Nothing shows that two failures without any text are alike.
     says_something = bool(record.line or record.context.get("file"))
     return says_something and not record.pattern.muted and recorder.action != CascadeAction.OFF

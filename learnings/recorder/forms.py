@@ -10,7 +10,7 @@ from learnings.recorder.models import CATEGORY_CHOICES, Pattern, PatternState, R
 class SettingsForm(Styled, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Recorder
-        fields = ["threshold", "window_stories", "window_minutes", "action", "publish"]
+        fields = ["threshold", "window_stories", "window_minutes", "action", "hook_action", "publish"]
 
 
 class ClassificationForm(Styled, forms.Form):

@@ -17,6 +17,11 @@ class CascadeAction(models.TextChoices):
     OFF = "off", "Do not look for cascades"
 
 
+class HookAction(models.TextChoices):
+    WARN = "warn", "Warn, and let the session go on"
+    PAUSE = "pause", "Pause the session"
+
+
 class Recorder(models.Model):
     """A repository's settings. Every write to its records and patterns locks this row first."""
 
@@ -44,6 +49,12 @@ class Recorder(models.Model):
         choices=CascadeAction,
         default=CascadeAction.PAUSE,
         help_text="What the reply to a recorded failure tells the agent during a cascade.",
+    )
+    hook_action = models.CharField(
+        max_length=10,
+        choices=HookAction,
+        default=HookAction.WARN,
+        help_text="What the Claude Code hook does, once, when a session runs into a cascade.",
     )
     publish = models.BooleanField(
         "publish to the repository",
@@ -130,6 +141,7 @@ class RunKind(models.TextChoices):
     EPIC = "epic"
     SESSION = "session"
     TIME = "time"
+    SESSIONS = "sessions", "Several sessions at once"
 
 
 class Cascade(models.Model):
@@ -151,6 +163,8 @@ class Cascade(models.Model):
 
     @property
     def run_in_words(self) -> str:
+        if self.run_kind == RunKind.SESSIONS:
+            return "in several sessions at once"
         return "in a short time" if self.run_kind == RunKind.TIME else f"in {self.run_kind} {self.run}"
 
 

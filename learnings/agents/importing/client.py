@@ -15,6 +15,10 @@ from core.errors import Refused, Unavailable
 PASSING_STATUSES = frozenset({429, 502, 503, 504})
 
 
+class BadRequest(Refused):
+    """The server will never take this body, so sending it again is of no use."""
+
+
 class NoRedirects(HTTPRedirectHandler):
     """urllib would carry the token to wherever a redirect points."""
 
@@ -32,10 +36,14 @@ class Client:
 
     @classmethod
     def from_environment(cls) -> "Client":
-        url = os.environ.get("SIGNBOOK_URL", "").strip().rstrip("/")
+        return cls.checked(os.environ.get("SIGNBOOK_URL", ""), os.environ.get("SIGNBOOK_TOKEN", ""))
+
+    @classmethod
+    def checked(cls, url: str, token: str) -> "Client":
+        url = url.strip().rstrip("/")
         if not url.startswith(("https://", "http://")) or "@" in url:
             raise Refused("SIGNBOOK_URL must look like https://signbook.example.com")
-        return cls(url, os.environ.get("SIGNBOOK_TOKEN", "").strip())
+        return cls(url, token.strip())
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         if not (self.token.isascii() and self.token.isprintable() and self.token):
@@ -69,7 +77,8 @@ class Client:
             return Refused(f"{self.url} does not accept SIGNBOOK_TOKEN. It may have expired or been revoked.")
         if refusal.code in PASSING_STATUSES:
             return Unavailable(f"{self.url} is busy or down (HTTP {refusal.code}).")
+        kind = BadRequest if refusal.code in (413, 422) else Refused
         try:
-            return Refused(f"{self.url}: {msgspec.json.decode(refusal.read())['detail']}")
+            return kind(f"{self.url}: {msgspec.json.decode(refusal.read())['detail']}")
         except (ValueError, LookupError, TypeError, OSError):
-            return Refused(f"{self.url} answered HTTP {refusal.code} {refusal.reason}. Check SIGNBOOK_URL.")
+            return kind(f"{self.url} answered HTTP {refusal.code} {refusal.reason}. Check SIGNBOOK_URL.")

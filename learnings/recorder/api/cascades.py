@@ -8,7 +8,7 @@ from core.repos.queries import visible_repositories
 from learnings.recorder import curation, queries, replies
 from learnings.recorder.api.schemas import ListedCascade
 from learnings.recorder.configuring import configure, settings_of
-from learnings.recorder.models import Cascade, CascadeAction, Recorder
+from learnings.recorder.models import Cascade, CascadeAction, HookAction, Recorder
 from learnings.recorder.replies import Json
 
 router = Router()
@@ -21,6 +21,7 @@ class RecorderSettings(Schema):
     window_stories: int | None = None
     window_minutes: int | None = None
     action: CascadeAction | None = None
+    hook_action: HookAction | None = None
     publish: bool | None = None
 
 

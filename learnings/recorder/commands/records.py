@@ -15,7 +15,7 @@ from learnings.recorder.configuring import configure
 from learnings.recorder.diagnosis import diagnose
 from learnings.recorder.formats.schema import FAILURE_TYPES, Classification, Failure, Resolution
 from learnings.recorder.forms import SettingsForm
-from learnings.recorder.models import CascadeAction, Record
+from learnings.recorder.models import CascadeAction, HookAction, Record
 from learnings.recorder.storing import Report
 
 
@@ -155,6 +155,7 @@ def cascades(name: str | None, dismiss: int | None, as_json: bool) -> None:
 @click.option("--window-stories", type=int, help="An epic's last stories that count.")
 @click.option("--window-minutes", type=int, help="The minutes that count with no epic and no session.")
 @click.option("--action", type=click.Choice(CascadeAction.values))
+@click.option("--hook-action", type=click.Choice(HookAction.values), help="What the Claude Code hook does.")
 @click.option("--publish/--no-publish", default=None, help="Write records and patterns to the repository.")
 @json_option
 def settings(name: str, as_json: bool, **changes: Any) -> None:

@@ -1,0 +1,51 @@
+"""The hook's own part of the data folder."""
+
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from core.errors import Refused
+from core.home import create_data_folder, data_folder
+
+LAST_PROBLEM = "last-problem.txt"
+LONGEST_PROBLEM = 500
+
+
+def path(*parts: str) -> Path:
+    return data_folder().joinpath("hook", *parts)
+
+
+def make_room_for(file: Path) -> None:
+    create_data_folder()
+    path().mkdir(mode=0o700, exist_ok=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write(file: Path, text: str) -> None:
+    """In one step, since hooks run side by side. Nothing here is worth the wait for an fsync."""
+    make_room_for(file)
+    draft = file.with_name(f".{os.getpid()}.draft")
+    draft.touch(mode=0o600)
+    draft.write_text(text, encoding="utf-8", errors="replace")
+    draft.replace(file)
+
+
+def read(file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+
+
+def note_problem(error: BaseException) -> None:
+    """A hook stays silent, so this is how `signbook hook doctor` learns what went wrong."""
+    with suppress(Exception):
+        from core.text.redaction import redact
+
+        cause = str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
+        line = redact(cause)[:LONGEST_PROBLEM]
+        if os.environ.get("SIGNBOOK_DEBUG"):
+            print(f"signbook hook: {line}", file=sys.stderr, flush=True)
+        write(path(LAST_PROBLEM), f"{time.strftime('%Y-%m-%d %H:%M')}: {line}")

@@ -1,0 +1,1 @@
+"""The server's side of a running session: what the hook and the MCP server call."""

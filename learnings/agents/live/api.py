@@ -1,0 +1,64 @@
+from typing import Annotated
+
+import msgspec
+from django.http import HttpRequest
+from ninja import Field, Router, Schema, Status
+from ninja.pagination import paginate
+
+from core.accounts.actors import actor_of, require_recorder
+from core.errors import Refused
+from core.repos.queries import visible_repositories
+from core.text.decoding import storable
+from learnings.agents.api import described_body
+from learnings.agents.live import advice, reporting
+from learnings.agents.models import Loaded
+from learnings.agents.reports import NAME_CHARS, LiveFailure
+from learnings.recorder.recording import find_record
+
+router = Router()
+
+Names = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=reporting.MOST_NOTED)]
+
+
+class LoadedSigns(Schema):
+    signs: Names = []
+    files: Names = []
+    from_start: bool = False
+    """True if these are all that the session had at its start."""
+
+
+class LoadedIn(LoadedSigns):
+    session: str = Field(min_length=1, max_length=NAME_CHARS)
+
+
+@router.post(
+    "/repos/{name}/hook/failures", response={201: reporting.Reply}, openapi_extra=described_body(LiveFailure)
+)
+def report_failure(request: HttpRequest, name: str) -> Status[reporting.Reply]:
+    """Records a failed tool call, and answers with the reviewed signs for it and any cascade."""
+    repository = visible_repositories(request).named(name)
+    require_recorder(actor_of(request))
+    try:
+        live = msgspec.json.decode(request.body.replace(rb"\u0000", rb"\ufffd"), type=LiveFailure)
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"The body is not a failure as the hook reports it: {error}") from error
+    return Status(201, reporting.report_failure(repository, live, by=actor_of(request)))
+
+
+@router.post("/repos/{name}/hook/loaded", response=LoadedSigns)
+def note_loaded(request: HttpRequest, name: str, body: LoadedIn) -> Loaded:
+    """Adds to the signs and instruction files that a session is known to have had."""
+    repository = visible_repositories(request).named(name)
+    return reporting.note_loaded(repository, **body.model_dump(), by=actor_of(request))
+
+
+@router.get("/repos/{name}/advice", response=list[advice.Advice])
+@paginate
+def list_advice(request: HttpRequest, name: str, q: str = "", record: str = "") -> list[advice.Advice]:
+    """Reviewed signs only: those for a record's failure, or those that quote `q` or hold its words."""
+    repository = visible_repositories(request).named(name)
+    if record:
+        return advice.advice_for_record(find_record(repository, storable(record)))
+    words = storable(q)[: advice.LONGEST_ERROR]
+    for_error = advice.advice_for(repository, advice.Failed.of("", words)) if words.strip() else []
+    return list(dict.fromkeys(for_error + advice.search_advice(repository, words)))
