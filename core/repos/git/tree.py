@@ -1,6 +1,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import PurePosixPath
+from posixpath import dirname
 
 from core.errors import Refused
 from core.repos.git.mirror import Mirror
@@ -72,6 +73,11 @@ class Tree:
                     self.mode_of(candidate), "a file"
                 )
                 return f"{path} cannot be written, because {candidate} is {kind}."
-        if any(entry.startswith(f"{path}/") for entry in self._entries):
+        if path in self._folders:
             return f"{path} cannot be written, because it is a folder."
         return ""
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        innermost = map(PurePosixPath, {dirname(path) for path in self._entries})
+        return {str(folder) for inner in innermost for folder in (inner, *inner.parents)}
