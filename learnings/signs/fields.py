@@ -7,7 +7,7 @@ from itertools import count
 
 from core.errors import Refused
 from core.repos.models import Repository
-from core.text.redaction import redact
+from core.text.redaction import MARK, redact
 from learnings.signs.models import MERGED_FIELDS, Backlog, Confidence, Sign
 from learnings.signs.targets import Layout, resolve_target
 
@@ -36,6 +36,14 @@ def set_fields(sign: Sign, values: Mapping[str, str | None]) -> list[str]:
     if {"title", "problem", "solution"}.intersection(changed):
         mark_text_changed(sign.repository)
     return changed
+
+
+def forgo_redacted_text(sign: Sign) -> None:
+    """A redaction mark is never written, so a rejected sign must not go on waiting for that."""
+    if sign.base:
+        sign.edits = {field: ours for field, ours in sign.edits.items() if MARK not in getattr(sign, field)}
+    elif sign.has_secret:
+        sign.is_draft = True
 
 
 def aim(sign: Sign, layout: Layout) -> None:

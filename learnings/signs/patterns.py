@@ -21,7 +21,8 @@ from learnings.signs.models import PRESENT, VOUCHED, Confidence, Sign, Status
 APPLIED = Q(status=Status.APPLIED)
 STANDING = APPLIED | (PRESENT & Q(status__in=[Status.PENDING, Status.APPROVED]))
 """A sign that is in force or on its way. Any other leaves its pattern without one."""
-REVIEWED = APPLIED | (PRESENT & VOUCHED & Q(status=Status.APPROVED))
+REVIEWED = (APPLIED & ~Q(found_in="")) | (PRESENT & VOUCHED & Q(status=Status.APPROVED))
+"""An agent can write `status: applied` too, so that counts only with a block to show for it."""
 
 LONGEST_TITLE, LONGEST_ERROR = 120, 1500
 RECORDS_CITED = 5

@@ -12,9 +12,9 @@ from core.errors import OutOfDate, Refused
 from core.repos.publish import is_being_written, schedule_publish
 from core.text.hidden import one_line
 from core.text.redaction import holds_secret, redact
-from learnings.signs.fields import aim, mark_text_changed, set_fields
+from learnings.signs.fields import aim, forgo_redacted_text, mark_text_changed, set_fields
 from learnings.signs.models import OPEN_IN_FILE, Backlog, Sign, Status
-from learnings.signs.status import can_take_back, follow_file, move, record, take_back
+from learnings.signs.status import can_take_back, finish_retirement, follow_file, move, record, take_back
 
 LONGEST_REASON = 1000
 
@@ -55,6 +55,7 @@ def merge(sign: Sign, into: Sign, *, by: Actor, seen: int | None = None) -> None
 def retire(sign: Sign, *, by: Actor, reason: str = "", seen: int | None = None) -> None:
     with _deciding(sign, by, seen):
         move(sign, Status.RETIRED, by=by, note=reason)
+        finish_retirement(sign)
 
 
 def edit(sign: Sign, values: Mapping[str, str | None], *, by: Actor, seen: int | None = None) -> None:
@@ -131,6 +132,7 @@ def _reject(sign: Sign, reason: str, by: Actor) -> None:
         raise Refused(f"A reason can be {LONGEST_REASON:,} characters long at most.")
     sign.reason = one_line(redact(reason))
     move(sign, Status.REJECTED, by=by, note=sign.reason)
+    forgo_redacted_text(sign)
 
 
 def _edit(sign: Sign, values: Mapping[str, str | None], by: Actor) -> None:

@@ -51,6 +51,12 @@ def take_back(sign: Sign, *, by: Actor, note: str = "") -> None:
     record(sign, "kept" if before == Status.APPLIED else "returned to review", by=by, note=note)
 
 
+def finish_retirement(sign: Sign) -> None:
+    """With neither a block to remove nor an entry to mark, no write is owed."""
+    if sign.status == Status.RETIRED and sign.gone_at and not sign.found_in:
+        sign.file_status = Status.RETIRED
+
+
 def follow_file(sign: Sign, status: str) -> None:
     """The repository has the last word on its own file, whatever the rules say."""
     sign.decided_by, sign.decided_at = "", None

@@ -14,6 +14,11 @@ def change_instructions(change: Change, read: Read) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
     if (old := change.retired) and old.found_in and (data := read(old.found_in)) is not None:
         files[old.found_in] = remove_sign(data, old.ref, old.title)
+    if (path := change.withdrawn_from) and (data := read(path)):
+        files[path] = remove_sign(data, change.sign.ref, change.sign.title)
+    if change.restored and change.restored.block:
+        path = change.restored.sign.found_in
+        files[path] = add_sign(files.get(path, read(path)), change.restored.block)
     if block := change.block:
         path = change.sign.path
         data = files.get(path, read(path))

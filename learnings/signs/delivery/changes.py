@@ -1,12 +1,25 @@
 """What a sign's state asks of the files. The review's diff and the real commit both come from here."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from core.text.redaction import MARK
+from core.text.wording import count
 from learnings.signs.instructions.write import SignText
 from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, Sign, Status
+
+
+class HoldBack(Exception):
+    def __init__(self, signs: Iterable[Sign], reason: str) -> None:
+        self.reasons = dict.fromkeys(signs, reason)
+
+
+class Restoration(NamedTuple):
+    sign: Sign
+    block: SignText | None
 
 
 @dataclass
@@ -19,6 +32,24 @@ class Change:
     """To add to `sign.path`."""
     retired: Sign | None = None
     """The sign whose block goes: this one, or the one that it replaces."""
+    withdrawn_from: str = ""
+    """The file that holds its block from a decision that was taken back."""
+    restored: Restoration | None = None
+    """The sign that such a decision had retired."""
+
+    @property
+    def fields_by_sign(self) -> dict[Sign, dict[str, str]]:
+        """To set in each backlog entry that it touches."""
+        fields = {self.sign: self.fields}
+        if self.retired:
+            fields[self.retired] = self._retirement
+        if self.restored:
+            fields[self.restored.sign] = {"retired-at": ""}
+        return fields
+
+    @property
+    def may_add_entry(self) -> bool:
+        return self.verb != "withdraw" and not self.sign.base and not self.sign.gone_at
 
     @property
     def new_entry(self) -> dict[str, Any]:
@@ -28,7 +59,7 @@ class Change:
         entry |= {name: getattr(sign, name) for name in MERGED_FIELDS}
         if source := {key: value for key, value in sign.source.items() if MARK not in f"{key} {value}"}:
             entry["source"] = source
-        return entry | self.fields
+        return entry | self.fields_by_sign[sign]
 
     @property
     def header(self) -> dict[str, str]:
@@ -38,12 +69,15 @@ class Change:
         return {"extracted-from": self.sign.origin, "extracted-at": _timestamp(self.sign.created_at)}
 
     @property
-    def retirement(self) -> dict[str, str]:
-        """To set in the entry of the sign that is retired."""
+    def _retirement(self) -> dict[str, str]:
         return {
             "status": Status.APPLIED.value,
             "retired-at": _timestamp(self.sign.decided_at or self.sign.created_at),
         }
+
+
+def change_due(sign: Sign) -> Change:
+    return change_for(sign, Status.PENDING if sign.is_approved_only_in_file else sign.status)
 
 
 def change_for(sign: Sign, status: str) -> Change:
@@ -62,6 +96,11 @@ def change_for(sign: Sign, status: str) -> Change:
         block = SignText(sign.ref, sign.title, sign.problem, sign.solution, sign.origin)
         return Change(sign, "apply", fields, block, replaced)
     return Change(sign, "update" if sign.base else "propose", fields)
+
+
+def summarise(changes: Iterable[Change]) -> str:
+    verbs = Counter(change.verb for change in changes)
+    return ", ".join(f"{verb} {count(number, 'sign')}" for verb, number in verbs.items())
 
 
 def _timestamp(moment: datetime) -> str:

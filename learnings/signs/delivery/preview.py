@@ -68,8 +68,8 @@ def _backlog_diffs(change: Change) -> list[Diff]:
     if not change.sign.base:
         return [Diff.between(BACKLOG_PATH, "", render_entry(change.new_entry), first_line=None)]
     diffs = []
-    for sign, fields in ((change.sign, change.fields), (change.retired, change.retirement)):
-        if sign and fields and not sign.gone_at:
+    for sign, fields in change.fields_by_sign.items():
+        if fields and not sign.gone_at:
             pinned = {"id": sign.name} if "id" in sign.base else {}
             # An entry that leans on the rest of its file, as an alias does, cannot be shown alone.
             with suppress(EditError):

@@ -1,92 +1,64 @@
 """From everything decided and not yet on the default branch, to the files of one commit."""
 
-from collections import Counter
-from collections.abc import Iterable
 from functools import cache
-
-from django.db.models import Q
 
 from core.accounts.actors import SIGNBOOK
 from core.errors import Refused
 from core.repos.git.tree import Tree
 from core.repos.models import Delivery, Repository
 from core.repos.publishers import Proposal, Publisher, register_publisher
-from core.text.wording import count
-from learnings.signs.backlog.edit import edit_backlog
-from learnings.signs.backlog.entries import BACKLOG_PATH, EditError, Entry, Key
-from learnings.signs.backlog.read import read_backlog
-from learnings.signs.backlog.repair import repair_backlog
+from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.delivery.blocks import change_instructions
-from learnings.signs.delivery.changes import Change, change_for
+from learnings.signs.delivery.changes import Change, HoldBack, change_due, summarise
+from learnings.signs.delivery.entries import BacklogFile
 from learnings.signs.delivery.pull_request import awaiting_merge, pull_request_ended
-from learnings.signs.instructions.read import read_instructions
-from learnings.signs.instructions.write import InstructionsError, find_block, remove_sign
-from learnings.signs.models import Backlog, Sign, SignQuerySet, Status
+from learnings.signs.delivery.shared_branch import SharedBranch
+from learnings.signs.instructions.write import InstructionsError
+from learnings.signs.models import Sign, SignQuerySet, Status
 from learnings.signs.status import take_back
-from learnings.signs.sync.files import file_digest
-from learnings.signs.sync.matching import match_entries
 from learnings.signs.sync.source import NAME
 from learnings.signs.targets import is_instruction_file
-
-
-class HoldBack(Exception):
-    def __init__(self, signs: Iterable[Sign], reason: str) -> None:
-        self.reasons = dict.fromkeys(signs, reason)
 
 
 class Plan:
     def __init__(self, repository: Repository, tree: Tree) -> None:
         self.repository, self.tree, self.read = repository, tree, cache(tree.read)
-        # On a branch that a person has committed to, earlier deliveries are there already and may be edited.
-        self.is_appending = not repository.readings.filter(source=NAME, commit=tree.commit).exists()
+        self.backlog = BacklogFile(repository, tree)
         self.held: dict[Sign, str] = {}
         self.changes: list[Change] = []
+        for sign in repository.signs.outstanding().select_related("replaces", "delivery"):
+            if obstacle := _obstacle_to_writing(sign):
+                self.held[sign] = obstacle
+            else:
+                self.changes.append(change_due(sign))
+
+        self.starts_afresh = repository.readings.filter(source=NAME, commit=tree.commit).exists()
+        """False if the tree is not the default branch's, but Signbook's own with a person's commit."""
         self.removed_by_hand: list[Sign] = []
-        self.withdrawn: list[Sign] = []
-        self.repairs = False
-        outstanding = list(repository.signs.outstanding().select_related("replaces"))
-        for sign in outstanding:
-            self._consider(sign)
-        if self.is_appending:
-            undone = repository.signs.filter(~Q(delivery=None), is_delivered=False, found_in="")
-            # A sign whose block was removed must not stay `applied` in the branch's backlog either.
-            self.withdrawn = [
-                *undone.filter(status__in=[Status.PENDING, Status.REJECTED]),
-                *self.removed_by_hand,
-            ]
+        if not self.starts_afresh:
+            branch = SharedBranch(repository, tree, self.backlog)
+            self.removed_by_hand = branch.removed_by_hand(self.changes)
+            self.changes = branch.changes_to_append(self.changes)
 
     def propose(self) -> Proposal:
         files = self._files()
-        verbs = Counter(change.verb for change in self.changes)
-        phrases = [f"{verb} {count(number, 'sign')}" for verb, number in verbs.items()]
-        phrases += [f"withdraw {count(len(self.withdrawn), 'sign')}"] if self.withdrawn and not verbs else []
         return Proposal(
             files={path: data for path, data in files.items() if data != self.read(path)},
-            subject=", ".join(["repair the backlog", *phrases] if self.repairs else phrases),
+            subject=self._subject(),
             details=[_describe(change) for change in self.changes],
             held_back=[f"{sign.ref} was held back. {reason}" for sign, reason in self.held.items()],
             record=self._record,
         )
 
-    def _consider(self, sign: Sign) -> None:
-        status = Status.PENDING if sign.is_approved_only_in_file else sign.status
-        if self.is_appending and sign.is_delivered:
-            if status == Status.APPROVED and not self._has_block(sign):
-                self.removed_by_hand.append(sign)
-        elif sign.conflicts or (status == Status.APPROVED and sign.obstacle):
-            self.held[sign] = sign.obstacle
-        elif sign.has_secret and not sign.base:
-            # It would be a new entry with a redaction mark in it. Once rejected, it need not be written.
-            if status == Status.PENDING:
-                self.held[sign] = sign.obstacle
-        else:
-            self.changes.append(change_for(sign, status))
+    def _subject(self) -> str:
+        repair = "repair the backlog" if self.backlog.is_to_be_repaired else ""
+        return ", ".join(filter(None, [repair, summarise(self.changes)]))
 
     def _files(self) -> dict[str, bytes]:
         """One sign that cannot be written must not keep the others back, so this starts again without it."""
         while True:
             try:
-                return self._instruction_files() | self._backlog()
+                return self._instruction_files() | self.backlog.changed_by(self.changes)
             except HoldBack as hold:
                 self.held |= hold.reasons
                 self.changes = [change for change in self.changes if change.sign not in hold.reasons]
@@ -97,12 +69,7 @@ class Plan:
         def read(path: str) -> bytes | None:
             return files[path] if path in files else self.read(path)
 
-        for sign in self.withdrawn:
-            if (data := read(sign.path)) and any(
-                block.ref == sign.ref for block in read_instructions(data).blocks
-            ):
-                files[sign.path] = remove_sign(data, sign.ref, sign.title)
-        # Retirements go first: a new sign may be taking an old one's title.
+        # New blocks go last, as one may be taking an old one's title.
         for change in sorted(self.changes, key=lambda change: change.block is not None):
             try:
                 if change.block and (obstacle := self.tree.obstacle_to_writing(change.sign.path)):
@@ -112,80 +79,41 @@ class Plan:
                 raise HoldBack([change.sign], str(error)) from error
         return files
 
-    def _backlog(self) -> dict[str, bytes]:
-        backlog = Backlog.of(self.repository)
-        if not (self.changes or self.withdrawn or backlog.repair_requested):
-            return {}
-        at_fault: dict[Key | None, list[Sign]] = {}
-        try:
-            if obstacle := self.tree.obstacle_to_writing(BACKLOG_PATH):
-                raise Refused(obstacle)
-            data = self.read(BACKLOG_PATH)
-            self.repairs = backlog.repair_requested and file_digest(data or b"") == backlog.digest
-            data = repair_backlog(data) if data and self.repairs else data
-            edited = self._edit(data, at_fault)
-        except (EditError, Refused) as error:
-            signs = at_fault.get(getattr(error, "key", None)) or [change.sign for change in self.changes]
-            if not signs:
-                raise Refused(str(error)) from error
-            raise HoldBack(signs, str(error)) from error
-        return {} if edited is None else {BACKLOG_PATH: edited}
-
-    def _edit(self, data: bytes | None, at_fault: dict[Key | None, list[Sign]]) -> bytes | None:
-        read = read_backlog(data or b"")
-        if not read.readable:
-            raise Refused(f"{BACKLOG_PATH} cannot be read. {read.problems[0].message}")
-        entries = {
-            sign: entry for entry, sign in match_entries(read.entries, self.repository.signs.all()) if sign
-        }
-        edits: dict[Key, dict[str, str]] = {}
-        header: dict[str, str] = {}
-        additions = []
-        for undone in self.withdrawn:
-            if undone in entries and undone.status != Status.REJECTED:
-                _want(edits, entries[undone], {"status": undone.file_status or Status.PENDING.value})
-        for change in self.changes:
-            for sign, fields in ((change.sign, change.fields), (change.retired, change.retirement)):
-                if sign and sign in entries:
-                    _want(edits, entries[sign], fields)
-                    at_fault.setdefault(entries[sign].key, []).append(change.sign)
-            if change.sign not in entries and not change.sign.base:
-                additions.append(change.new_entry)
-                at_fault.setdefault(None, []).append(change.sign)
-                header |= change.header
-        return edit_backlog(data, edits, additions, header) if edits or additions else data
-
-    def _has_block(self, sign: Sign) -> bool:
-        return (
-            find_block(read_instructions(self.read(sign.path) or b"").blocks, sign.ref, sign.title)
-            is not None
-        )
-
     def _record(self, delivery: Delivery | None) -> None:
-        for sign in self.withdrawn:
-            _as_planned(sign).update(delivery=None)
-        for change in self.changes:
-            carried = {"delivery": delivery, "is_delivered": True} if delivery else {}
-            _as_planned(change.sign).update(write_error="", **carried)
+        for change in {change.sign: change for change in self.changes}.values():
+            _as_planned(change.sign).update(write_error="", **self._state_after(change, delivery))
         for sign, reason in self.held.items():
             _as_planned(sign).update(write_error=reason)
+            if self.starts_afresh:
+                _as_planned(sign).update(delivery=None, is_delivered=False)
+        note = f"Somebody removed its block from {self.repository.write_branch}."
         for planned in self.removed_by_hand:
             for sign in _as_planned(planned).select_for_update():
-                take_back(
-                    sign, by=SIGNBOOK, note=f"Somebody removed its block from {self.repository.write_branch}."
-                )
+                take_back(sign, by=SIGNBOOK, note=note)
                 sign.save()
+
+    def _state_after(self, change: Change, delivery: Delivery | None) -> dict[str, object]:
+        sign = change.sign
+        if change.verb == "withdraw":
+            return {"delivery": None, "is_delivered": False}
+        state: dict[str, object] = {"delivery": delivery, "is_delivered": True} if delivery else {}
+        if self.starts_afresh:
+            # An edit back to what the backlog says changes no byte, so no sync would ever clear it.
+            state["edits"] = {
+                name: ours for name, ours in sign.edits.items() if ours[-1] != sign.base.get(name)
+            }
+        return state
+
+
+def _obstacle_to_writing(sign: Sign) -> str:
+    gets_block = sign.status == Status.APPROVED and not sign.is_approved_only_in_file
+    gets_entry = not sign.base and not sign.gone_at
+    return sign.obstacle if sign.conflicts or gets_block or (gets_entry and sign.has_secret) else ""
 
 
 def _as_planned(sign: Sign) -> SignQuerySet:
     """A sign that changed during the push has a new revision, and is left for the next write."""
     return Sign.objects.filter(pk=sign.pk, revision=sign.revision)
-
-
-def _want(edits: dict[Key, dict[str, str]], entry: Entry, fields: dict[str, str]) -> None:
-    present = entry.content | entry.extra
-    if different := {name: value for name, value in fields.items() if present.get(name) != value}:
-        edits.setdefault(entry.key, {}).update(different)
 
 
 def _describe(change: Change) -> str:

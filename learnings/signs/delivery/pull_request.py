@@ -1,14 +1,12 @@
 """What Signbook's pull request says of each sign, and what its end means for them."""
 
-from collections import Counter
-
 from django.conf import settings
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
 from core.repos.publishers import Item, Listing, PullRequestEnd
 from core.text.wording import count
-from learnings.signs.delivery.changes import Change, change_for
+from learnings.signs.delivery.changes import Change, change_due, summarise
 from learnings.signs.models import Sign, Status
 from learnings.signs.status import take_back
 
@@ -17,14 +15,8 @@ EVIDENCE_KEYS = ("tool", "command", "error")
 
 def awaiting_merge(repository: Repository) -> Listing:
     delivered = repository.signs.outstanding().filter(is_delivered=True).select_related("replaces")
-    changes = [
-        change_for(sign, Status.PENDING if sign.is_approved_only_in_file else sign.status)
-        for sign in delivered
-    ]
-    changes.sort(key=lambda change: change.verb != "apply")
-    verbs = Counter(change.verb for change in changes)
-    summary = ", ".join(f"{verb} {count(number, 'sign')}" for verb, number in verbs.items())
-    return Listing(summary, [_item(change) for change in changes])
+    changes = sorted(map(change_due, delivered), key=lambda change: change.verb != "apply")
+    return Listing(summarise(changes), [_item(change) for change in changes])
 
 
 def pull_request_ended(repository: Repository, end: PullRequestEnd) -> None:

@@ -31,18 +31,15 @@ def take_first_reading(sign: Sign, entry: Entry) -> None:
 
 def merge_entry(sign: Sign, entry: Entry) -> None:
     """A change on one side wins. Different changes on both are a conflict, and a reviewer settles it."""
-    before, status = sign.file_status, status_of(entry)
-    sign.file_status = status
     if sign.gone_at:
+        sign.gone_at = None
         record(sign, "back in the backlog", by=SIGNBOOK)
-    sign.gone_at = None
-    if status != before:
+    if (status := status_of(entry)) != sign.file_status:
         _merge_status(sign, status)
-    changed = [field for field in MERGED_FIELDS if _merge_field(sign, field, getattr(entry, field))]
-    if changed:
+    if changed := [field for field in MERGED_FIELDS if _merge_field(sign, field, getattr(entry, field))]:
         record(sign, "changed in the backlog", by=SIGNBOOK, note=", ".join(changed))
-    if sign.status == Status.APPROVED and sign.decided_by and set(changed) & set(REVIEWED_FIELDS):
-        take_back(sign, by=SIGNBOOK, note="Its text or target changed after the approval.")
+    if _has_unwritten_verdict(sign) and set(changed) & set(REVIEWED_FIELDS):
+        take_back(sign, by=SIGNBOOK, note="Its text or target changed after the decision.")
     _remember(sign, entry)
 
 
@@ -68,7 +65,7 @@ def _merge_field(sign: Sign, field: str, raw: str) -> bool:
         return False
     if theirs in ours:  # An earlier edit of Signbook's has come back.
         return sign.conflicts.pop(field, None) is not None
-    if ours and sign.status in (Status.PENDING, Status.APPROVED):
+    if ours and (sign.status in (Status.PENDING, Status.APPROVED) or _has_unwritten_verdict(sign)):
         sign.conflicts[field] = redact(raw)
     else:
         sign.edits.pop(field, None)
@@ -77,41 +74,41 @@ def _merge_field(sign: Sign, field: str, raw: str) -> bool:
 
 
 def _merge_status(sign: Sign, status: str) -> None:
+    """The backlog's status has changed to `status`."""
+    is_retiring = sign.status == Status.RETIRED and sign.file_status != Status.RETIRED
+    is_decided_here = is_retiring or _has_unwritten_verdict(sign)
+    sign.file_status = status
     sign.conflicts.pop("status", None)
     if status == sign.status:
         return
-    if sign.status == Status.APPROVED and status == Status.APPLIED:
-        _arrive(sign)
-    elif sign.status == Status.APPLIED and status == Status.RETIRED:
-        move(sign, Status.RETIRED, by=SIGNBOOK, note="The backlog says so.")
-    elif not _has_undelivered_decision(sign):
+    if not is_decided_here:
         follow_file(sign, status)
-    elif status != Status.PENDING and not (sign.status == Status.RETIRED and status == Status.APPLIED):
+    elif (sign.status, status) == (Status.APPROVED, Status.APPLIED):
+        _merge_applied(sign)
+    elif status != Status.PENDING and not (is_retiring and status == Status.APPLIED):
         sign.conflicts["status"] = status
         record(sign, "in conflict", by=SIGNBOOK, note=f"The backlog says {status}.")
 
 
-def _arrive(sign: Sign) -> None:
-    went_by_branch = sign.is_delivered and sign.delivery is not None and sign.delivery.mode != WriteMode.PUSH
-    if went_by_branch and not sign.found_in:
-        take_back(sign, by=SIGNBOOK, note="Its block was removed before the branch was merged.")
-    elif sign.decided_by:
+def _merge_applied(sign: Sign) -> None:
+    """The backlog says that an approved sign is applied. Only its block can show that it is."""
+    delivery = sign.delivery if sign.is_delivered else None
+    if sign.found_in or (delivery and delivery.mode == WriteMode.PUSH):
         move(sign, Status.APPLIED, by=SIGNBOOK)
-    else:
-        follow_file(sign, Status.APPLIED)
+    elif delivery:
+        take_back(sign, by=SIGNBOOK, note="Its block was removed before the branch was merged.")
+    # Otherwise somebody only says so, and the block is still to be written.
 
 
-def _has_undelivered_decision(sign: Sign) -> bool:
-    if not sign.decided_by or sign.status == Status.APPLIED:
-        return False
-    return sign.status == Status.APPROVED or sign.base.get("status") != sign.status
+def _has_unwritten_verdict(sign: Sign) -> bool:
+    """A reviewer approved or rejected it, and that has not reached the default branch."""
+    is_rejecting = sign.status == Status.REJECTED and sign.file_status != Status.REJECTED
+    return bool(sign.decided_by) and (sign.status == Status.APPROVED or is_rejecting)
 
 
 def _remember(sign: Sign, entry: Entry) -> None:
     sign.file_status, sign.is_draft = status_of(entry), False
-    sign.base = {field: digest(getattr(entry, field)) for field in MERGED_FIELDS} | {
-        "status": sign.file_status
-    }
+    sign.base = {field: digest(getattr(entry, field)) for field in MERGED_FIELDS}
     if entry.id_generated:
         sign.base["id"] = "generated"
     sign.entry_line = entry.line

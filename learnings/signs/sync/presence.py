@@ -1,15 +1,17 @@
 """Finds each sign's block in the instruction files of the default branch. Callers save the sign."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from core.accounts.actors import SIGNBOOK
 from learnings.signs.instructions.blocks import bare_title
 from learnings.signs.models import InstructionFile, Sign, Status
-from learnings.signs.status import move, record
+from learnings.signs.status import finish_retirement, move, record
 
 Found = tuple[str, dict[str, Any]]
 WORDING = ("title", "problem", "solution")
+LAYOUT = re.compile(r"[\s`~\\]")
 
 
 class Blocks:
@@ -51,17 +53,20 @@ def locate(sign: Sign, blocks: Blocks) -> None:
 
 def follow_block(sign: Sign, blocks: Blocks) -> None:
     """Agents read the block, so that is an applied sign's wording, whatever the backlog says."""
-    if sign.status == Status.RETIRED and sign.gone_at and not sign.found_in:
-        sign.file_status = Status.RETIRED
+    finish_retirement(sign)
     if sign.status != Status.APPLIED or sign.ref not in blocks.marked:
         return
     path, block = blocks.marked[sign.ref]
     if reworded := [
         field for field in WORDING if block[field] and not _reads_alike(block[field], getattr(sign, field))
     ]:
+        note = f"The {', '.join(reworded)} changed in {path}."
         for field in reworded:
+            if sign.edits.pop(field, None):
+                late = getattr(sign, field)
+                note += f" An edit made here came too late, and needs Replace: “{late}”"
             setattr(sign, field, block[field])
-        record(sign, "reworded", by=SIGNBOOK, note=f"The {', '.join(reworded)} changed in {path}.")
+        record(sign, "reworded", by=SIGNBOOK, note=note)
 
 
 def retire_replaced(signs: dict[int, Sign]) -> None:
@@ -69,7 +74,7 @@ def retire_replaced(signs: dict[int, Sign]) -> None:
         replaced = signs.get(sign.replaces_id or 0)
         if sign.status == Status.APPLIED and replaced and replaced.is_missing_from_file:
             move(replaced, Status.RETIRED, by=SIGNBOOK, note=f"Replaced by {sign.ref}.")
-            replaced.file_status = Status.RETIRED if replaced.gone_at else replaced.file_status
+            finish_retirement(replaced)
 
 
 def _is_ours(sign: Sign, blocks: Blocks) -> bool:
@@ -80,4 +85,4 @@ def _is_ours(sign: Sign, blocks: Blocks) -> bool:
 
 def _reads_alike(one: str, other: str) -> bool:
     """Writing a sign can add backticks, backslashes and fences, and a formatter can rewrap it."""
-    return [char for char in one if char.isalnum()] == [char for char in other if char.isalnum()]
+    return LAYOUT.sub("", one) == LAYOUT.sub("", other)
