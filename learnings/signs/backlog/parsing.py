@@ -1,5 +1,6 @@
 """From a backlog's bytes to its outline, by the first way that works."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from core.text import limits
@@ -9,9 +10,10 @@ from learnings.signs.backlog.conflicts import Conflicts
 from learnings.signs.backlog.nodes import NotYaml, PastLimit
 from learnings.signs.backlog.outline import Outline, outline_of_yaml
 from learnings.signs.backlog.recovery import recover
-from learnings.signs.backlog.source import UNPRINTABLE, Source
+from learnings.signs.backlog.source import UNPRINTABLE, Source, is_blank_or_comment
 
 TAB_WIDTHS = (2, 4, 8)
+OPENING_FENCE = re.compile(r"(`{3,}|~{3,}) *\w* *")
 
 
 class Unreadable(ValueError):
@@ -55,6 +57,26 @@ def _lines_of_entries(outline: Outline) -> Iterator[range]:
 
 
 def _outline(source: Source) -> Outline:
+    fence = _fence_rows(source.lines)
+    if not fence:
+        return _outline_of_text(source)
+    inside = [origin for row, origin in enumerate(source.origins) if row not in fence]
+    outline = _outline_of_text(Source(source.decoded, inside))
+    message = "A Markdown code fence was copied along with the backlog. It was skipped."
+    outline.faults.append(Problem(source.origins[fence[0]] + 1, message))
+    return outline
+
+
+def _fence_rows(lines: Sequence[str]) -> list[int]:
+    """A fence that opens the file, and the one that closes it. Agents may have appended below that."""
+    first = next((row for row, line in enumerate(lines) if not is_blank_or_comment(line)), None)
+    if first is None or not (opening := OPENING_FENCE.fullmatch(lines[first])):
+        return []
+    closing = [row for row in range(first + 1, len(lines)) if lines[row].rstrip() == opening[1]]
+    return [first, *closing[-1:]]
+
+
+def _outline_of_text(source: Source) -> Outline:
     try:
         return outline_of_yaml(source)
     except NotYaml:
@@ -84,6 +106,9 @@ def _character_faults(source: Source) -> Iterator[Problem]:
     if not is_yaml_encoding(source.decoded):
         name = source.decoded.encoding.upper().replace("CP", "Windows-")
         yield Problem(None, f"The file is saved as {name}. It was read, but other tools expect UTF-8.")
+    if source.no_break_row is not None:
+        line = source.origins[source.no_break_row] + 1
+        yield Problem(line, "YAML does not take a no-break space for a space. Each was read as one.")
     for offset in source.pairs_at:
         yield Problem(source.line_at(offset), "YAML rejects JSON's two-part `\\u` escapes. They were read.")
     if UNPRINTABLE.search(source.decoded.text):

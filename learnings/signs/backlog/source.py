@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from core.text.decoding import Decoded, storable
+from learnings.signs.backlog.entries import FIELDS
 
 LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
 # What YAML forbids, or takes for a line break where editors and git do not.
@@ -16,6 +17,10 @@ PRIVATE_PLANE = 0x100000
 ESCAPED_PAIR = re.compile(r"\\(ud[89ab][0-9a-f]{2})\\(ud[c-f][0-9a-f]{2})", re.I)
 BACKSLASH = chr(PRIVATE_PLANE + ord("\\"))
 HIDDEN_PAIR = re.compile(f"{BACKSLASH}u([0-9a-f]{{4}}){BACKSLASH}u([0-9a-f]{{4}})", re.I)
+# Text copied from a web page has no-break spaces where YAML needs plain ones.
+NO_BREAK_SPACE = "\xa0"
+LINE_OPENING = re.compile(r"[ \xa0]*(?:-[ \xa0]+)?(?:([\w-]+):(?:[ \xa0]+|$))?")
+KNOWN_KEYS = {*FIELDS, "version", "learnings"}
 
 
 class Splice(NamedTuple):
@@ -31,7 +36,8 @@ class Splice(NamedTuple):
 class Source:
     """Rows count from 0 and index `lines`. Each shows one line of the file, named in `origins`.
 
-    Line ends are LF, unprintable characters have stand-ins, and leading tabs may be expanded.
+    Line ends are LF, unprintable characters have stand-ins, and tabs and no-break spaces that lay out a
+    line may have become spaces.
     """
 
     def __init__(self, decoded: Decoded, origins: Sequence[int] | None = None, tab_width: int = 0) -> None:
@@ -47,6 +53,12 @@ class Source:
         if ESCAPED_PAIR.search(decoded.text):
             self._originals[ord(BACKSLASH)] = ord("\\")
             self.lines = [ESCAPED_PAIR.sub(rf"{BACKSLASH}\1{BACKSLASH}\2", line) for line in self.lines]
+        self.no_break_row = next(
+            (row for row, line in enumerate(self.lines) if _has_no_break_key(line)), None
+        )
+        """The first known key that is set off by a no-break space."""
+        if self.no_break_row is not None:
+            self.lines = [LINE_OPENING.sub(_with_plain_spaces, line, count=1) for line in self.lines]
         if tab_width:
             self.lines = [_expand_leading_tabs(line, tab_width) for line in self.lines]
         self.pairs_at: set[int] = set()
@@ -128,6 +140,15 @@ def is_blank(line: str) -> bool:
 
 def is_blank_or_comment(line: str) -> bool:
     return line.lstrip(" \t")[:1] in ("", "#")
+
+
+def _has_no_break_key(line: str) -> bool:
+    opening = LINE_OPENING.match(line) if NO_BREAK_SPACE in line else None
+    return opening is not None and opening[1] in KNOWN_KEYS and NO_BREAK_SPACE in opening[0]
+
+
+def _with_plain_spaces(opening: re.Match[str]) -> str:
+    return opening[0].replace(NO_BREAK_SPACE, " ")
 
 
 def _expand_leading_tabs(line: str, width: int) -> str:
