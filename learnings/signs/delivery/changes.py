@@ -42,7 +42,7 @@ class Change:
         """To set in each backlog entry that it touches."""
         fields = {self.sign: self.fields}
         if self.retired:
-            fields[self.retired] = self._retirement
+            fields[self.retired] = fields.get(self.retired, {}) | self._retirement
         if self.restored:
             fields[self.restored.sign] = {"retired-at": ""}
         return fields
@@ -85,7 +85,7 @@ def change_for(sign: Sign, status: str) -> Change:
     fields = {name: getattr(sign, name) for name in sign.edits if MARK not in getattr(sign, name)}
     may_set_status = sign.file_status in OPEN_IN_FILE
     if status == Status.RETIRED:
-        return Change(sign, "retire", retired=sign)
+        return Change(sign, "retire", fields, retired=sign)
     if status == Status.REJECTED and may_set_status:
         reason = {"rejection-reason": sign.reason} if sign.reason else {}
         return Change(sign, "reject", fields | {"status": Status.REJECTED.value} | reason)
