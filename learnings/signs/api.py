@@ -6,6 +6,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import LimitOffsetPagination, paginate
 
 from core.accounts.actors import actor_of
+from core.errors import NotFound
 from core.repos.publish import publish_now
 from core.repos.queries import visible_repositories
 from learnings.signs import adding, bulk, duplicates, review
@@ -14,6 +15,7 @@ from learnings.signs.models import Backlog, Confidence, InstructionFile, Sign
 from learnings.signs.queries import search
 from learnings.signs.repairing import repair_diff, request_repair
 from learnings.signs.schemas import NewSign, Seen, SignDetail, SignOut, Wording, describe_signs
+from learnings.signs.stray_blocks import retire_block
 
 router = Router()
 SIGN = "/repos/{name}/signs/{sign_id}"
@@ -80,6 +82,12 @@ class InstructionFileOut(Schema):
     tokens: int
     blocks: list[dict[str, Any]]
     dead_paths: list[tuple[str, int]]
+
+
+class StrayBlock(Schema):
+    path: str
+    line: int
+    title: str
 
 
 # Defaults that let a caller leave the body out.
@@ -213,6 +221,15 @@ def repair_backlog(request: HttpRequest, name: str, body: Repair = ANY_DIGEST) -
 @paginate
 def list_instruction_files(request: HttpRequest, name: str) -> QuerySet[InstructionFile]:
     return visible_repositories(request).named(name).instruction_files.filter(gone_at=None)
+
+
+@router.post("/repos/{name}/instruction-files/retire", response=SignDetail)
+def retire_stray_block(request: HttpRequest, name: str, body: StrayBlock) -> dict[str, Any]:
+    """Retires a block that has no entry in the backlog."""
+    file = visible_repositories(request).named(name).instruction_files.filter(path=body.path).first()
+    if file is None:
+        raise NotFound(f"{name} has no instruction file {body.path}.")
+    return _detail(retire_block(file, body.line, body.title, by=actor_of(request)))
 
 
 def _sign(request: HttpRequest, name: str, ref: str) -> Sign:

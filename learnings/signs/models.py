@@ -174,6 +174,15 @@ class Sign(models.Model):
         return self.status == Status.APPLIED and not self.found_in
 
     @property
+    def is_retired_but_in_file(self) -> bool:
+        """The retirement is over, and a merge or somebody's edit has left the block in force."""
+        return self.status == self.file_status == Status.RETIRED and bool(self.found_in)
+
+    @property
+    def can_be_retired(self) -> bool:
+        return self.status == Status.APPLIED or self.is_retired_but_in_file
+
+    @property
     def has_secret(self) -> bool:
         return any(MARK in getattr(self, field) for field in REVIEWED_FIELDS)
 

@@ -63,6 +63,8 @@ def state_of(sign: Sign) -> tuple[str, str]:
         return "conflict", "bad"
     if sign.is_missing_from_file:
         return "applied, not in its file", "warning"
+    if sign.is_retired_but_in_file:
+        return "retired, still in its file", "warning"
     if sign.gone_at and sign.status not in (Status.APPLIED, Status.RETIRED):
         return f"{sign.status}, gone", ""
     if sign.is_approved_only_in_file:

@@ -54,6 +54,8 @@ def merge(sign: Sign, into: Sign, *, by: Actor, seen: int | None = None) -> None
 
 def retire(sign: Sign, *, by: Actor, reason: str = "", seen: int | None = None) -> None:
     with _deciding(sign, by, seen):
+        if sign.is_retired_but_in_file:
+            sign.status = sign.file_status = Status.APPLIED
         move(sign, Status.RETIRED, by=by, note=reason)
         finish_retirement(sign)
 

@@ -19,6 +19,7 @@ urlpatterns = [
     path("patterns/<int:pattern_id>/link/", patterns.link, name="pattern-link"),
     path("patterns/<int:pattern_id>/adopt/<int:sign_pk>/", patterns.adopt, name="pattern-adopt"),
     path("instructions/<int:file_pk>/", files.instruction_file, name="instruction-file"),
+    path("instructions/<int:file_pk>/retire/", files.retire_stray_block, name="block-retire"),
     path("repositories/<str:name>/backlog/", files.backlog_page, name="backlog"),
     path("repositories/<str:name>/backlog/repair/", files.repair, name="backlog-repair"),
 ]

@@ -17,14 +17,14 @@ from learnings.signs.instructions.read import estimate_tokens
 from learnings.signs.models import Backlog, InstructionFile, Status
 from learnings.signs.queries import state_of
 from learnings.signs.repairing import repair_diff, request_repair
+from learnings.signs.stray_blocks import retire_block
 
 FILES_SHOWN = 5
 
 
 @require_safe
 def instruction_file(request: HttpRequest, file_pk: int) -> HttpResponse:
-    files = InstructionFile.objects.filter(repository__in=visible_repositories(request))
-    file = get_object_or_404(files.select_related("repository"), pk=file_pk)
+    file = _visible_file(request, file_pk)
     lines, signs = file.text.split("\n"), file.repository.signs.all()
     known = signs.filter(found_in=file.path, status__in=[Status.APPLIED, Status.RETIRED])
     by_line = {sign.found_at_line: sign for sign in known}
@@ -47,6 +47,13 @@ def instruction_file(request: HttpRequest, file_pk: int) -> HttpResponse:
         "missing": signs.filter(status=Status.APPLIED, found_in="", path=file.path),
     }
     return render_page(request, "signs/instruction_file.html", context)
+
+
+@require_POST
+def retire_stray_block(request: HttpRequest, file_pk: int) -> HttpResponse:
+    file, line = _visible_file(request, file_pk), request.POST.get("line", "")[:9]
+    title = request.POST.get("title", "")
+    return redirect(retire_block(file, int(line) if line.isdecimal() else 0, title, by=actor_of(request)))
 
 
 @require_safe
@@ -82,3 +89,8 @@ def signs_card(request: HttpRequest, repository: Repository) -> str:
         "files": files.order_by("-line_count")[:FILES_SHOWN],
     }
     return render_to_string("signs/card.html", context, request)
+
+
+def _visible_file(request: HttpRequest, pk: int) -> InstructionFile:
+    files = InstructionFile.objects.filter(repository__in=visible_repositories(request))
+    return get_object_or_404(files.select_related("repository"), pk=pk)
