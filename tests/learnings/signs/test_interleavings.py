@@ -96,7 +96,8 @@ class Story:
         on_default = self.blocks("main")
         if BRANCH in self.team.remote.branches():
             for ref in self.blocks(BRANCH) - on_default:
-                assert self.team[ref].status in ("approved", "retired") and self.team[ref].decided_by
+                assert self.team[ref].status in ("approved", "retired")
+                assert self.team[ref].decided_by
 
     def blocks(self, branch):
         """Every block is there once, in words and in a file that a reviewer approved."""
