@@ -1,4 +1,4 @@
-"""Seeded transcripts in the shape of real interactive ones: about 3 KB a line, and three lines a tool call."""
+"""Seeded transcripts shaped like real interactive ones: about 3 KB a line, and three lines a tool call."""
 
 import json
 import random
