@@ -19,8 +19,9 @@ ROWS = {
     "sync": True,
     "review": True,
     "record": True,
+    "hook": True,
 }
-HEADINGS = ["Work", "Database", "Time", "Reference", "Its time", "Ratio", "Aim", "Memory", "At a tenth"]
+HEADINGS = ["Work", "Database", "Time, memory", "Reference", "Its time", "Ratio", "Aim", "At a tenth"]
 
 
 @click.command()
@@ -65,11 +66,11 @@ def _cells(full: Result, tenth: Result, database: str) -> Iterator[str]:
         _duration(full.reference_seconds),
     )
     yield f"{ratio:.2f}" if ratio <= full.limit else f"**{ratio:.2f}, missed**"
-    yield from (
-        f"{full.limit:g}",
-        f"{full.megabytes:.0f} MB",
-        f"{_duration(tenth.seconds)}, {tenth.megabytes:.0f} MB",
-    )
+    yield from (f"{full.limit:g}", _cost(tenth))
+
+
+def _cost(result: Result) -> str:
+    return _duration(result.seconds) + (f", {result.megabytes:.0f} MB" if result.megabytes else "")
 
 
 def _duration(seconds: float) -> str:

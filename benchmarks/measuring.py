@@ -19,8 +19,8 @@ class Result:
     reference_seconds: float
     limit: float
     """The most that `seconds` may be, as a multiple of `reference_seconds`."""
-    megabytes: float
-    """The peak memory of the process that did the work."""
+    megabytes: float | None = None
+    """The peak memory of the process that did the work, unless that ends too soon to tell."""
 
 
 def timed(action: Callable[[], object]) -> float:

@@ -1,0 +1,82 @@
+"""What the hook adds to a session: on an event that needs no server, and on a failure that gets a sign back."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from benchmarks.measuring import Result, medians
+from benchmarks.site import SIGNBOOK, connect, serving
+from core.accounts.actors import COMMAND_LINE
+from core.accounts.models import Role
+from core.repos.sync import sync_now
+from core.repos.tokens.issuing import issue_token
+from dashboard.demo.build import create_remote
+from learnings.signs.backlog.edit import render_entry
+from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.bulk import decide_all
+
+ROUNDS = 40
+ERROR = "Exit code 127\nbash: line 1: tool{n}: command not found"
+
+
+def measure(size: float, folder: Path) -> Iterator[Result]:
+    signs = round(200 * size)
+    backlog = "learnings:\n" + "".join(map(_entry, range(signs)))
+    create_remote(folder / "app.git", {"main": {BACKLOG_PATH: backlog}})
+    repository = connect(folder / "app.git")
+    sync_now(repository)
+    decide_all([(sign, None) for sign in repository.signs.all()], "approve", by=COMMAND_LINE)
+    _, token = issue_token("benchmark", Role.AGENT, by=COMMAND_LINE)
+    os.environ["SIGNBOOK_WRITE_DELAY_SECONDS"], numbers = "3600", count()
+
+    with serving() as (url, _):
+        environment = os.environ | {"SIGNBOOK_URL": url, "SIGNBOOK_TOKEN": token, "SIGNBOOK_REPO": "app"}
+
+        def hook(**event: object) -> bytes:
+            event |= {
+                "session_id": f"s{next(numbers)}",
+                "cwd": str(folder),
+                "transcript_path": str(folder / "none"),
+            }
+            done = subprocess.run(
+                [SIGNBOOK, "hook"], input=json.dumps(event).encode(), env=environment, capture_output=True
+            )
+            return done.stdout
+
+        def fail() -> None:
+            n = next(numbers)
+            call = {
+                "tool_name": "Bash",
+                "tool_use_id": f"toolu_{n}",
+                "tool_input": {"command": f"tool{n % signs}"},
+            }
+            assert b"instead" in hook(
+                hook_event_name="PostToolUseFailure", error=ERROR.format(n=n % signs), **call
+            )
+
+        quiet, failure, python = medians(
+            lambda: hook(hook_event_name="PostToolBatch", tool_calls=[]),
+            fail,
+            lambda: subprocess.run([sys.executable, "-c", "pass"], capture_output=True),
+            rounds=ROUNDS,
+        )
+    yield Result("`signbook hook` on an event that needs no server", quiet, "`python -c pass`", python, 4)
+    yield Result(
+        f"`signbook hook` on a failure, among {signs} signs", failure, "`python -c pass`", python, 10
+    )
+
+
+def _entry(n: int) -> str:
+    wording = {
+        "title": f"Run tool{n} through just",
+        "problem": "It is not installed.",
+        "solution": f"Use just t{n} instead.",
+    }
+    source = {"tool": "Bash", "command": f"tool{n}", "error": ERROR.format(n=n)}
+    return render_entry(
+        {"id": f"tool{n}", "status": "pending", **wording, "target": "CLAUDE.md", "source": source}
+    )
