@@ -47,6 +47,7 @@ COMMANDS = {
     "sessions": Listed("learnings.agents.commands:sessions", "Show sessions' cost and failures."),
     "price": Listed("learnings.agents.commands:price", "Set your own prices for models."),
     "alerts": Listed("core.alerts.commands:alerts", "Set up, preview and test alert channels."),
+    "member": Listed("core.accounts.commands:member", "Invite and deactivate members, and reset passwords."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
     "backup": Listed("config.maintenance:backup", "Save all data to one file.", needs_database=False),

@@ -37,7 +37,8 @@ FOR_MEMBERS: dict[str, list[Entry]] = {
 }
 FOR_ADMINS: dict[str, list[Entry]] = {
     "Administration": [
-        ("Members", "person", "admin:accounts_user_changelist"),
+        ("Members", "person", "admin:accounts_user_changelist", "/members/"),
+        ("Invitations", "person_add", "admin:accounts_invitation_changelist", "/invite/"),
         ("Groups", "group", "admin:auth_group_changelist"),
         ("API tokens", "key", "admin:accounts_token_changelist"),
         ("GitHub", "hub", "admin:github_connection_changelist", "/github/"),

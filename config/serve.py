@@ -84,6 +84,8 @@ def _listen(host: str, port: int) -> Any:
             threads=WEB_THREADS,
             ident="Signbook",
             max_request_body_size=largest_body,
+            # The settings say whose X-Forwarded headers count, the same under any server.
+            clear_untrusted_proxy_headers=False,
         )
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error

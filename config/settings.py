@@ -10,6 +10,7 @@ import django_stubs_ext
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from core.accounts.sso.configuration import read_providers
 from core.home import create_data_folder, read_or_create_key
 from core.text.limits import MEGABYTE, limit
 
@@ -66,6 +67,7 @@ ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "core.pages.policy.ContentSecurityPolicyMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.logs.log_requests",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -107,7 +109,23 @@ if PUBLIC_URL:
         raise ImproperlyConfigured("SIGNBOOK_PUBLIC_URL must look like https://signbook.example.com")
     ALLOWED_HOSTS.append(public.hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = public.scheme == "https"
+if PUBLIC_URL.lower().startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    # Whoever forges this header only spares themselves the redirect, so it is taken from any caller.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Probes and scripts may come from inside the proxy, and a redirect could not take a sent token back.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/"]
+    # Browsers' preload lists take only a year or more, so the default commits no domain to them.
+    SECURE_HSTS_SECONDS = env.int("SIGNBOOK_HSTS_SECONDS", 180 * 24 * 60 * 60)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+try:
+    TRUSTED_PROXIES = [
+        ip_network(network.strip())
+        for network in env.list("SIGNBOOK_TRUSTED_PROXIES", default=["127.0.0.0/8", "::1"])
+    ]
+except ValueError as error:
+    raise ImproperlyConfigured(f"SIGNBOOK_TRUSTED_PROXIES: {error}") from error
 
 # Cookies ignore ports, so Django's default names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "signbook_session"
@@ -161,6 +179,21 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
     {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
 ]
+PASSWORD_RESET_TIMEOUT = 24 * 60 * 60
+
+SSO_PROVIDERS = read_providers(env)
+SSO_SESSION_HOURS = limit("SIGNBOOK_SSO_SESSION_HOURS", 24)
+SSO_ROLE = env.str("SIGNBOOK_SSO_ROLE", "") or "viewer"
+if SSO_ROLE not in ("viewer", "reviewer", "none"):
+    raise ImproperlyConfigured("SIGNBOOK_SSO_ROLE must be viewer, reviewer or none.")
+SSO_APPS = ["allauth", "allauth.account", "allauth.socialaccount"]
+SSO_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
+if SSO_PROVIDERS:
+    INSTALLED_APPS += SSO_APPS
+    MIDDLEWARE += SSO_MIDDLEWARE
+SOCIALACCOUNT_ADAPTER = "core.accounts.sso.adapter.Adapter"
+SOCIALACCOUNT_QUERY_EMAIL = True
+SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
 
 # Database
 

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.decorators import method_decorator
 from django.utils.module_loading import import_string
 from unfold.sites import UnfoldAdminSite
@@ -12,7 +12,7 @@ class Site(UnfoldAdminSite):
 
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
-        self.login_form = import_string("core.accounts.forms.SignInForm")
+        self.login_form = import_string("core.accounts.sign_in.SignInForm")
 
     def has_permission(self, request: HttpRequest) -> bool:
         """Every member uses these pages; roles, not Django's staff flag, say what they may do."""
@@ -29,9 +29,16 @@ class Site(UnfoldAdminSite):
 
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        from core.accounts.first_run import admins
+        from core.accounts.sign_in import page_context
 
-        response: HttpResponse = super().login(
-            request, {"title": "Sign in", "needs_first_admin": not admins().exists()}
-        )
+        response: HttpResponse = super().login(request, page_context())
+        return response
+
+    def password_change(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        from core.accounts.actors import actor_of
+        from core.accounts.audit import audit
+
+        response = super().password_change(request, extra_context)
+        if isinstance(response, HttpResponseRedirect):
+            audit(actor_of(request), "password changed", request.user)
         return response

@@ -14,11 +14,14 @@ atexit.register(shutil.rmtree, os.environ["SIGNBOOK_HOME"], ignore_errors=True)
 os.environ["SIGNBOOK_DATABASE_URL"] = os.environ.get("SIGNBOOK_TEST_DATABASE_URL", "")
 
 from config.settings import *  # noqa: E402, F403
-from config.settings import DATA_FOLDER, DATABASES  # noqa: E402
+from config.settings import DATA_FOLDER, DATABASES, INSTALLED_APPS, MIDDLEWARE, SSO_APPS, SSO_MIDDLEWARE  # noqa: E402
 
 if not os.environ.pop("SIGNBOOK_DATABASE_URL"):
     # A file, as in production: SQLite's in-memory databases lock differently.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "test.sqlite3")}
 # The live server's threads would otherwise keep the test database open.
 DATABASES["default"]["CONN_MAX_AGE"] = 0
+# With no provider set up, until a test starts one.
+INSTALLED_APPS += SSO_APPS
+MIDDLEWARE += SSO_MIDDLEWARE
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -3,6 +3,7 @@
 import re
 from contextlib import contextmanager
 from datetime import timedelta
+from difflib import unified_diff
 from uuid import UUID
 
 import pytest
@@ -11,7 +12,7 @@ from django.contrib import admin
 from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import URLResolver, get_resolver
+from django.urls import URLResolver, get_resolver, resolve
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
@@ -19,14 +20,16 @@ from core.accounts.models import Role, User
 from core.alerts.models import Channel
 from core.jobs.models import Job, Routine
 from core.jobs.sweeping import SWEEP
+from core.repos.connecting import remove_repository
 from core.repos.github.models import Connection
 from core.repos.models import Repository
 from core.repos.tokens.issuing import issue_token
 from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import BILLING, STOREFRONT
+from tests.support.probing import reply_to, text_of, variants_of
 
 VISIBLE, HIDDEN = STOREFRONT, BILLING
-OPEN_TO_STRANGERS = {"/healthz", "/login/"}
+OPEN_TO_STRANGERS = {"/healthz", "/login/", "/forgot-password/"}
 OWN_ACCOUNT = {"/login/", "/logout/", "/password_change/"}
 METHODS = ["get", "post", "put", "patch", "delete"]
 
@@ -50,7 +53,13 @@ PARAMETERS = {
     "channel_name": lambda repository: "team",
     "token_id": lambda repository: 1,
     "code": lambda repository: "guess",
-    "id": lambda repository: User.objects.first().pk,
+    "member_pk": lambda repository: User.objects.first().pk,
+    "username": lambda repository: "someone-else",
+    "group_id": lambda repository: 1,
+    "invitation_id": lambda repository: 1,
+    "uidb64": lambda repository: "MQ",
+    "token": lambda repository: "guess",
+    "provider_id": lambda repository: "oidc",
     "app_label": lambda repository: "repos",
     "url": lambda repository: "nowhere",
 }
@@ -121,10 +130,6 @@ def reachable(kind, all_urls):
     ]
 
 
-def text_of(response):
-    return (b"".join(response.streaming_content) if response.streaming else response.content).decode()
-
-
 @contextmanager
 def nothing_written(what):
     with CaptureQueriesContext(connection) as queries:
@@ -176,6 +181,60 @@ def test_a_hidden_repository_shows_nowhere_and_cannot_be_changed(db, client_as, 
             assert HIDDEN in url or HIDDEN not in text_of(response) + response.get("Location", ""), url
 
 
+def guesses_at(hidden):
+    """What somebody who knew of the hidden repository would put in each query parameter."""
+    sign, pattern = PARAMETERS["sign_pk"](hidden), PARAMETERS["pattern_id"](hidden)
+    guesses = {
+        "repo": (hidden.name,),
+        "repository": (hidden.pk,),
+        **dict.fromkeys(["q", "search"], (hidden.name, "test")),
+        **dict.fromkeys(["sign", "signs"], (sign,)),
+        "pattern": (pattern,),
+        "project": (hidden.projects.first().name, hidden.projects.first().pk),
+    }
+    return lambda name: guesses.get(name, ())
+
+
+def writes_that_name(hidden):
+    """Changes to the visible repository whose bodies point at the hidden one."""
+    theirs, their_pattern = hidden.signs.waiting().first(), PARAMETERS["pattern_id"](hidden)
+    form = {"sign": theirs.pk, "into": theirs.pk, "pattern": their_pattern, "to": hidden.pk}
+    form |= {"repository": hidden.pk, "record": hidden.records.first().pk}
+    body = {"into": theirs.ref, "sign": theirs.ref, "ids": [theirs.ref], "to": [hidden.name]}
+    body |= {"patterns": [their_pattern], "repositories": [hidden.name], "repository": hidden.name}
+    return {"member": {"data": form}, "token": {"data": body, "content_type": "application/json"}}
+
+
+@pytest.mark.parametrize("kind", ["member", "token"])
+def test_every_reply_is_the_same_whether_or_not_other_repositories_exist(
+    db, client_as, member, kind, monkeypatch, settings
+):
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    settings.API_REQUESTS_PER_SECOND = 10**6
+    visible, hidden = (Repository.objects.get(name=name) for name in (VISIBLE, HIDDEN))
+    Repository.objects.update(restricted=True)
+    member("reviewer").groups.add(visible.groups.create(name="shop"))
+    client = caller(kind, "reviewer", client_as, repositories=[visible])
+    paths = reachable(kind, list(dict.fromkeys(urls(VISIBLE) + urls(HIDDEN))))
+    asked = [("get", url, {}) for url in variants_of(client, paths, guesses_at(hidden))]
+    body = writes_that_name(hidden)[kind]
+    asked += [("post", url, body) for url in paths if resolve(url).namespace != "admin"]
+
+    with_others = [reply_to(client, method, url, **body) for method, url, body in asked]
+    for other in Repository.objects.exclude(pk=visible.pk):
+        remove_repository(other, by=COMMAND_LINE)
+    alone = [reply_to(client, method, url, **body) for method, url, body in asked]
+
+    assert sum(reply.startswith("200") for reply in alone) > 30
+    differences = [
+        "\n".join(unified_diff(one.splitlines(), other.splitlines(), f"{method} {url}", n=0))[:1500]
+        for (method, url, _), one, other in zip(asked, with_others, alone, strict=True)
+        if one != other
+    ]
+    assert not differences, "\n".join(differences)
+
+
 def test_a_narrowed_admin_token_sees_only_its_repositories(db, client_as):
     client = caller("token", "admin", client_as, repositories=[Repository.objects.get(name=VISIBLE)])
     for url in reachable("token", urls(VISIBLE)):
@@ -217,8 +276,13 @@ def test_administration_is_for_admins(db, client_as, role):
         "/github/connect/",
         "/github/connection/",
     ]
-    pages += [f"/accounts/{model}/" for model in ("user", "token", "auditevent")]
-    for kind, paths in (("member", pages), ("token", ["/api/v1/audit", "/api/v1/tokens", "/api/v1/jobs"])):
+    pages += [f"/accounts/{model}/" for model in ("user", "invitation", "token", "auditevent")]
+    pages += ["/invite/", f"/members/{User.objects.first().pk}/", "/accounts/auditevent/export.csv"]
+    api = [
+        f"/api/v1/{path}"
+        for path in ("audit", "audit/export", "tokens", "jobs", "members", "groups", "invitations")
+    ]
+    for kind, paths in (("member", pages), ("token", api)):
         client, admin_client = caller(kind, role, client_as), caller(kind, "admin", client_as)
         for path in paths:
             assert (client.get(path).status_code, admin_client.get(path).status_code) == (403, 200), path

@@ -24,6 +24,11 @@ class Actor:
         return cls(f"token {token.name}", Role(token.role), token=token)
 
     @property
+    def sponsor(self) -> User | None:
+        """The member behind an action: whoever is signed in, or whoever made the token."""
+        return self.token.sponsor if self.token else self.user
+
+    @property
     def can_record(self) -> bool:
         """Record failures and sessions, propose signs, and ask for a sync."""
         return self.role != Role.VIEWER

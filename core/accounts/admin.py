@@ -1,63 +1,151 @@
+from importlib import import_module
 from typing import Any
 
+from django.apps import apps
 from django.contrib import admin
-from django.contrib.auth import admin as auth_admin
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.auth.models import Group
-from django.db.models import Model
-from django.http import HttpRequest
-from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, path
 
+from core.accounts.actors import actor_of, require_admin
 from core.accounts.admin_base import AdminsOnly, ManagedByAdmins
-from core.accounts.models import AuditEvent, Role, User
+from core.accounts.audit_export import export_events
+from core.accounts.forms import GroupForm
+from core.accounts.groups import delete_group, save_group
+from core.accounts.invitations import revoke_invitation
+from core.accounts.models import AuditEvent, Invitation, User
+from core.errors import NotFound, Refused
+from core.pages.templatetags.signbook import ago, badge
+from core.text.wording import count
 
 admin.site.unregister(Group)
+for app in apps.get_app_configs():
+    if app.name.startswith("allauth."):
+        # The environment sets the providers up, so allauth's own lists would only mislead.
+        import_module(f"{app.name}.admin")
+        admin.site.unregister([model for model in app.get_models() if admin.site.is_registered(model)])
 
 
 @admin.register(User)
-class UserAdmin(auth_admin.UserAdmin[User], ManagedByAdmins):  # type: ignore[misc]
-    form = UserChangeForm
-    add_form = UserCreationForm
-    change_password_form = AdminPasswordChangeForm
-    list_display = ["username", "email", "role", "is_active", "last_login"]
+class MemberAdmin(AdminsOnly):
+    list_display = ["username", "email", "shown_role", "group_names", "state", "last_sign_in"]
     list_filter = ["role", "is_active", "groups"]
-    readonly_fields = ["last_login", "date_joined"]
-    fieldsets = [
-        (None, {"fields": ["username", "password", "first_name", "last_name", "email"]}),
-        ("Access", {"fields": ["role", "is_active", "groups", "last_login", "date_joined"]}),
+    search_fields = ["username", "email", "first_name", "last_name"]
+    ordering = ["username"]
+    list_before_template: Any = "accounts/invite_button.html"
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
+        return User.objects.prefetch_related("groups")
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        require_admin(actor_of(request))
+        if member := self.get_object(request, object_id):
+            return redirect(member)
+        raise NotFound("There is no such member.")
+
+    @admin.display(description="Role", ordering="role")
+    def shown_role(self, member: User) -> str:
+        return member.effective_role.label
+
+    @admin.display(description="Groups")
+    def group_names(self, member: User) -> str:
+        return ", ".join(group.name for group in member.groups.all())
+
+    @admin.display(ordering="is_active")
+    def state(self, member: User) -> str:
+        return badge("active", "good") if member.is_active else badge("deactivated")
+
+    @admin.display(description="Last sign-in", ordering="last_login")
+    def last_sign_in(self, member: User) -> str:
+        return ago(member.last_login)
+
+
+@admin.register(Invitation)
+class InvitationAdmin(AdminsOnly):
+    empty_message = "An invitation is a link that lets one person create an account."
+    list_display = [
+        "__str__",
+        "role",
+        "group_names",
+        "shown_state",
+        "accepted_by",
+        "created_by",
+        "expires_at",
     ]
-    add_fieldsets: Any = [
-        (None, {"fields": ["username", "email", "role", "password1", "password2", "groups"]})
-    ]
+    list_display_links = None
+    search_fields = ["email", "created_by"]
+    actions = ["revoke"]
+    list_before_template: Any = "accounts/invite_button.html"
 
-    def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
-        # Nobody can demote themselves, so there is always an admin left.
-        return [*self.readonly_fields, *(["role", "is_active"] if obj == request.user else [])]
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Invitation]:
+        return Invitation.objects.select_related("accepted_by").prefetch_related("groups")
 
-    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        """Members are deactivated instead, so that a name in the audit trail never passes to someone else."""
-        return False
+    @admin.display(description="Groups")
+    def group_names(self, invitation: Invitation) -> str:
+        return ", ".join(group.name for group in invitation.groups.all())
 
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        if "role" in form.changed_data and obj.role != Role.ADMIN:
-            obj.is_superuser = False
-        super().save_model(request, obj, form, change)
+    @admin.display(description="State")
+    def shown_state(self, invitation: Invitation) -> str:
+        return badge(invitation.state, {"open": "info", "accepted": "good"}.get(invitation.state, ""))
 
-    def audit_note(self, obj: User) -> str:
-        groups = ", ".join(group.name for group in obj.groups.all()) or "none"
-        return f"Role: {obj.effective_role}. Groups: {groups}."
+    @admin.action(description="Revoke", permissions=["administer"])
+    def revoke(self, request: HttpRequest, invitations: QuerySet[Invitation]) -> None:
+        still_open = [invitation for invitation in invitations if invitation.state == "open"]
+        for invitation in still_open:
+            revoke_invitation(invitation, by=actor_of(request))
+        self.message_user(request, f"Revoked {count(len(still_open), 'open invitation')}.")
 
 
 @admin.register(Group)
 class GroupAdmin(ManagedByAdmins):
     empty_message = "Put members in a group, then limit a repository to it in the repository's settings."
-    fields = ["name"]
+    form = GroupForm
+    list_display = ["name", "member_names"]
     search_fields = ["name"]
     ordering = ["name"]
+    actions = None
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
+        return Group.objects.prefetch_related("user_set")
+
+    @admin.display(description="Members")
+    def member_names(self, group: Group) -> str:
+        return ", ".join(sorted(member.username for member in group.user_set.all()))
+
+    def save_model(self, request: HttpRequest, obj: Model, form: Any, change: bool) -> None:
+        save_group(form, by=actor_of(request))
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        delete_group(obj, by=actor_of(request))
+
+    def _leave_to_the_service(self, *args: Any, **kwargs: Any) -> Any:
+        """The services write the audit trail."""
+
+    log_addition = log_change = log_deletions = _leave_to_the_service
 
 
 @admin.register(AuditEvent)
 class AuditEventAdmin(AdminsOnly):
-    empty_message = "Every decision and every change of access appears here."
+    empty_message = "Every decision, sign-in and change of access appears here."
     list_display = ["at", "actor", "action", "subject", "repository", "note"]
-    list_filter = ["action", "repository", "at"]
-    search_fields = ["actor", "subject", "note"]
+    list_filter = ["at", "repository", "action", "actor"]
+    search_fields = AuditEvent.SEARCHED
+    list_before_template: Any = "accounts/audit_export.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        exports = [
+            path(f"export.{kind}", self.export, {"kind": kind}, name=f"audit-{kind}")
+            for kind in ("csv", "json")
+        ]
+        return [*exports, *super().get_urls()]
+
+    def export(self, request: HttpRequest, kind: Any) -> StreamingHttpResponse:
+        """Every row that the list's search and filters match."""
+        require_admin(actor_of(request))
+        try:
+            return export_events(self.get_changelist_instance(request).queryset, kind)
+        except IncorrectLookupParameters as error:
+            raise Refused("The filters in this address are not valid. Start again from the list.") from error

@@ -2,12 +2,9 @@
 
 from datetime import timedelta
 
-from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
-from django.contrib.auth.forms import UserCreationForm
 from django.core import signing
 from django.db import transaction
-from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -16,23 +13,14 @@ from django.views.decorators.debug import sensitive_post_parameters
 
 from core.accounts.actors import Actor
 from core.accounts.audit import audit
+from core.accounts.forms import NewAccountForm
+from core.accounts.members import admins
 from core.accounts.models import Role, User
-from core.pages.forms import Styled
+from core.accounts.sign_in import sign_in
 from core.pages.rendering import render_page
 
 SALT = "first-run"
 LIFETIME = timedelta(days=1)
-
-
-class FirstAdminForm(Styled, UserCreationForm[User]):
-    class Meta:
-        model = User
-        fields = ["username"]
-        help_texts = {"username": ""}
-
-
-def admins() -> QuerySet[User]:
-    return User.objects.filter(Q(role=Role.ADMIN) | Q(is_superuser=True))
 
 
 def first_run_path() -> str | None:
@@ -47,12 +35,12 @@ def first_run(request: HttpRequest, code: str) -> HttpResponse:
     with transaction.atomic():
         if not _is_genuine(code) or admins().exists():
             return render_page(request, "accounts/first_run.html", context, status=404)
-        form = FirstAdminForm(request.POST or None, instance=User(role=Role.ADMIN))
+        form = NewAccountForm(request.POST or None, instance=User(role=Role.ADMIN))
         if not form.is_valid():
             return render_page(request, "accounts/first_run.html", {**context, "form": form})
         user = form.save()
         audit(Actor.of_user(user), "member added", user, note="The first admin.")
-    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    sign_in(request, user, "the first-run link")
     return redirect("admin:index")
 
 

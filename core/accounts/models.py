@@ -1,5 +1,6 @@
-from django.contrib.auth.models import AbstractUser
+from django.contrib.auth.models import AbstractUser, Group
 from django.db import models
+from django.urls import reverse
 from django.utils import timezone
 
 
@@ -10,21 +11,70 @@ class Role(models.TextChoices):
     AGENT = "agent"
 
 
+MEMBER_ROLES = [(role.value, role.label) for role in Role if role != Role.AGENT]
+ROLE_HELP = "Viewers read. Reviewers also decide on signs. Admins also manage repositories and people."
+
+
 class User(AbstractUser):
-    role = models.CharField(
-        max_length=10,
-        choices=[(role.value, role.label) for role in Role if role != Role.AGENT],
-        default=Role.VIEWER,
-        help_text="Viewers read. Reviewers also decide on signs. Admins also manage repositories and people.",
-    )
+    role = models.CharField(max_length=10, choices=MEMBER_ROLES, default=Role.VIEWER, help_text=ROLE_HELP)
 
     class Meta:
         verbose_name = "member"
+
+    def get_absolute_url(self) -> str:
+        return reverse("member", args=[self.pk])
 
     @property
     def effective_role(self) -> Role:
         """`manage.py createsuperuser` knows no roles, and still makes an admin."""
         return Role.ADMIN if self.is_superuser else Role(self.role)
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def open(self) -> "InvitationQuerySet":
+        return self.filter(accepted_by=None, revoked_at=None, expires_at__gt=timezone.now())
+
+
+class Invitation(models.Model):
+    email = models.EmailField("e-mail address", blank=True)
+    role = models.CharField(max_length=10, choices=MEMBER_ROLES, default=Role.VIEWER, help_text=ROLE_HELP)
+    groups = models.ManyToManyField(Group, blank=True, related_name="invitations")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_by = models.CharField(max_length=200, editable=False)
+    sponsor = models.ForeignKey(User, models.SET_NULL, null=True, editable=False, related_name="invitations")
+    created_at = models.DateTimeField("created", default=timezone.now, editable=False)
+    expires_at = models.DateTimeField("expires", editable=False)
+    revoked_at = models.DateTimeField("revoked", null=True, editable=False)
+    accepted_by = models.ForeignKey(User, models.CASCADE, null=True, editable=False, related_name="+")
+
+    objects = InvitationQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.email or f"Invitation {self.pk}"
+
+    @property
+    def state(self) -> str:
+        if self.accepted_by_id:
+            return "accepted"
+        if self.revoked_at:
+            return "revoked"
+        return "open" if self.expires_at > timezone.now() else "expired"
+
+
+class Attempt(models.Model):
+    """A try that counts towards a limit. A row, so that every web process counts the same ones."""
+
+    kind = models.CharField(max_length=20)
+    # People type their password into the name field, so the name is kept only as a keyed hash.
+    name_digest = models.CharField(max_length=64, db_index=True)
+    address = models.CharField(max_length=64, db_index=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.kind} from {self.address}"
 
 
 class Token(models.Model):
@@ -40,6 +90,7 @@ class Token(models.Model):
     # A flag of its own, so that removing the token's last repository does not widen it to all.
     narrowed = models.BooleanField(default=False, editable=False)
     created_by = models.CharField(max_length=200, editable=False)
+    sponsor = models.ForeignKey(User, models.SET_NULL, null=True, editable=False, related_name="tokens")
     created_at = models.DateTimeField("created", default=timezone.now, editable=False)
     expires_at = models.DateTimeField("expires", null=True, blank=True)
     last_used_at = models.DateTimeField("last used", null=True, editable=False)
@@ -59,6 +110,8 @@ class Token(models.Model):
 
 class AuditEvent(models.Model):
     """Holds names rather than foreign keys, so that it outlives what it describes."""
+
+    SEARCHED = ("actor", "action", "subject", "repository", "note")
 
     at = models.DateTimeField("time", default=timezone.now, db_index=True)
     actor = models.CharField(max_length=200)

@@ -51,6 +51,11 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
             default=None,
             help="Whether “status: approved” in the backlog counts as a review.",
         ),
+        click.option(
+            "--forbid-self-approval/--allow-self-approval",
+            default=None,
+            help="Whether a sign's authors need another reviewer to approve it.",
+        ),
     ]
     for option in reversed(options):
         command = option(command)

@@ -38,7 +38,7 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
         model = Repository
         fields = [
             *("url", "name", "write_mode", "default_branch", "sync_minutes"),
-            *("known_hosts", "restricted", "groups", "trust_file_approvals"),
+            *("known_hosts", "restricted", "groups", "trust_file_approvals", "forbid_self_approval"),
         ]
         widgets = {"known_hosts": forms.Textarea(attrs={"rows": 3}), "groups": forms.CheckboxSelectMultiple}
         help_texts = {
@@ -100,6 +100,11 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
             )
         if data.get("groups") and not data.get("restricted"):
             self.add_error("restricted", "Groups have no effect while the repository is open to everyone.")
+        if data.get("forbid_self_approval") and data.get("trust_file_approvals"):
+            self.add_error(
+                "forbid_self_approval",
+                "While approvals in the backlog are trusted, an author can approve there. Choose one.",
+            )
         self._set_credentials(self.address)
         return super().clean() or data
 

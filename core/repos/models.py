@@ -63,6 +63,11 @@ class Repository(models.Model):
         default=False,
         help_text="Agents can write “status: approved” too. Unless this is on, a reviewer must approve.",
     )
+    forbid_self_approval = models.BooleanField(
+        "nobody approves their own sign",
+        default=False,
+        help_text="Whoever added a sign or changed its wording needs another reviewer to approve it.",
+    )
 
     # A flag of its own, so that deleting a repository's last group does not open it to everyone.
     restricted = models.BooleanField(

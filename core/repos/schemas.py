@@ -19,6 +19,7 @@ class RepositoryOut(Schema):
     restricted: bool
     groups: list[str]
     trust_file_approvals: bool
+    forbid_self_approval: bool
     synced_at: datetime | None
     sync_error: str
     sync_warnings: list[str]
@@ -43,6 +44,7 @@ class RepositorySettings(Schema):
     restricted: bool | None = None
     groups: list[str] | None = None
     trust_file_approvals: bool | None = None
+    forbid_self_approval: bool | None = None
 
     def form_values(self) -> dict[str, object]:
         values: dict[str, object] = self.model_dump()

@@ -17,6 +17,7 @@ from learnings.signs.models import OPEN_IN_FILE, Backlog, Sign, Status
 from learnings.signs.status import can_take_back, finish_retirement, follow_file, move, record, take_back
 
 LONGEST_REASON = 1000
+WORDING = {"title", "problem", "solution"}
 
 Side = Literal["ours", "theirs"]
 
@@ -102,6 +103,14 @@ def settle(sign: Sign, choices: Mapping[str, Side], *, by: Actor, seen: int | No
         mark_text_changed(sign.repository)
 
 
+def needs_another_reviewer(sign: Sign, by: Actor) -> bool:
+    """Choosing the target or the confidence is part of reviewing; changing the words is writing."""
+    if not sign.repository.forbid_self_approval:
+        return False
+    edits = sign.decisions.filter(action="edited", actor=by.name).values_list("note", flat=True)
+    return sign.added_by == by.name or any(WORDING.intersection(fields.split(", ")) for fields in edits)
+
+
 def may_keep_status(sign: Sign) -> bool:
     return sign.file_status in OPEN_IN_FILE
 
@@ -123,6 +132,11 @@ def _deciding(sign: Sign, by: Actor, seen: int | None) -> Iterator[None]:
 def _approve(sign: Sign, by: Actor) -> None:
     if sign.status == Status.APPROVED and not sign.is_reviewable and not sign.gone_at:
         return  # The repository trusts the file's approval, so it stands already.
+    if sign.is_reviewable and needs_another_reviewer(sign, by):
+        raise Refused(
+            f"{by.name} wrote or reworded {sign.ref}, and in {sign.repository} nobody approves their own. "
+            "Ask another reviewer."
+        )
     move(sign, Status.APPROVED, by=by)
 
 

@@ -15,7 +15,7 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture
 def page():
-    """Fails the test if a page throws, or asks any other host for anything."""
+    """Fails the test if a page throws, breaks the content security policy, or calls another host."""
     program = require_program("chromium", "chromium-browser", "google-chrome")
     faults = []
 
@@ -30,6 +30,7 @@ def page():
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.route(lambda url: not url.startswith(("http://127.0.0.1", "http://localhost")), refuse)
         page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield page
         browser.close()
     del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]

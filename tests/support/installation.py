@@ -70,7 +70,7 @@ class Installation:
         try:
             wait_until(lambda: "running at" in log.read_text() or process.poll() is not None, seconds=180)
             assert process.poll() is None, log.read_text()
-            url, *link = re.findall(r"http://\S+", log.read_text().partition("running at")[2])
+            url, *link = re.findall(r"https?://\S+", log.read_text().partition("running at")[2])
             yield Server(url.rstrip("/"), next(iter(link), None), process, log)
         finally:
             process.kill()

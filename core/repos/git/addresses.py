@@ -11,6 +11,7 @@ from core.errors import Refused
 from core.text.redaction import holds_secret
 
 SCP_STYLE = re.compile(r"(?:\w[\w.-]*@)?(?P<host>\w[\w.-]+|\[[\da-fA-F:]+\]):(?![:-]|//)(?P<path>.+)")
+SSH_SERVER = re.compile(r"(?:\w[\w.+@-]*@)?(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::\d*)?")
 EXAMPLES = "Use https://host/team/app.git, git@host:team/app.git or the path of a folder."
 
 
@@ -62,12 +63,20 @@ def is_loopback(host: str) -> bool:
 
 
 def _local(path: str) -> Address:
-    return Address(str(Path(path).expanduser().resolve()), "local")
+    if not path.isprintable():
+        raise Refused(f"The path holds a control character. {EXAMPLES}")
+    try:
+        return Address(str(Path(path).expanduser().resolve()), "local")
+    except (OSError, RuntimeError) as error:
+        raise Refused(f"The path {path} leads nowhere: {error}") from error
 
 
 def _ssh(parts: SplitResult) -> Address:
     if parts.password:
         raise Refused("An SSH URL cannot hold a password. Give a private key instead.")
+    # git decodes %-escapes, and ssh may hand the user and host to a shell for a ProxyCommand.
+    if not SSH_SERVER.fullmatch(parts.netloc):
+        raise Refused(f"The URL has no valid user and host. {EXAMPLES}")
     return Address(parts.geturl(), "ssh", f"ssh://{parts.hostname}")
 
 

@@ -37,6 +37,7 @@ def issue_token(
         ending=secret[-4:],
         narrowed=bool(repositories),
         created_by=by.name,
+        sponsor=by.sponsor,
         expires_at=expires_at,
     )
     token.repositories.set(repositories)

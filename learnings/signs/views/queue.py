@@ -17,7 +17,7 @@ from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.forms import QueueFilter, WordingForm
 from learnings.signs.models import Sign, Status
 from learnings.signs.queries import last_undoable, on_the_way, state_of, visible_sign, visible_signs
-from learnings.signs.review import may_keep_status
+from learnings.signs.review import may_keep_status, needs_another_reviewer
 from learnings.signs.status import can_take_back
 from learnings.signs.views.panels import PANELS
 
@@ -104,6 +104,7 @@ def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:
         "conflicts": [(field, getattr(sign, field), theirs) for field, theirs in sign.conflicts.items()],
         "may_keep_status": may_keep_status(sign),
         "can_approve": sign.is_reviewable or (sign.status == Status.APPROVED and sign.path_is_proposed),
+        "is_own": sign.is_reviewable and needs_another_reviewer(sign, actor_of(request)),
         "can_edit": sign.gone_at is None and sign.status in (Status.PENDING, Status.APPROVED),
         "can_undo": can_take_back(sign),
         "panels": [panel(request, sign) for panel in PANELS],

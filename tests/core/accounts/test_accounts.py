@@ -41,17 +41,6 @@ def test_a_superuser_from_manage_py_is_an_admin(db, client):
     assert client.get("/connect/").status_code == 200
 
 
-def test_an_admin_changes_roles_but_not_their_own(client_as, member):
-    client = client_as("admin")
-    for user in (member("admin"), member("reviewer")):
-        client.post(
-            f"/accounts/user/{user.pk}/change/",
-            {"username": user.username, "role": "viewer", "is_active": "on"},
-        )
-    assert dict(User.objects.values_list("username", "role")) == {"admin-a": "admin", "reviewer-a": "viewer"}
-    assert "Role: viewer" in AuditEvent.objects.get(subject="reviewer-a").note
-
-
 def test_a_token_is_stored_hashed_and_stops_when_revoked(cli, client):
     secret = cli("token", "create", "ci", "--role", "agent").stdout.strip()
     assert secret not in str([*Token.objects.values(), *AuditEvent.objects.values()])

@@ -1,0 +1,1 @@
+"""Single sign-on. Only `configuration` may be imported without the extra `sso`."""
