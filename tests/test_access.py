@@ -18,7 +18,7 @@ from django.utils import timezone
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role, User
 from core.alerts.models import Channel
-from core.jobs.models import Job, Routine
+from core.jobs.models import Job, Routine, State
 from core.jobs.sweeping import SWEEP
 from core.repos.connecting import remove_repository
 from core.repos.github.models import Connection
@@ -74,7 +74,11 @@ def _demo(django_db_setup, django_db_blocker):
         Connection.objects.create(name="github", url="http://127.0.0.1")
         Channel.objects.create(name="team", kind="email", all_repositories=True)
         issue_token("other", Role.AGENT, by=COMMAND_LINE)
-        Routine.objects.create(name=SWEEP, ran_at=timezone.now() + timedelta(hours=1))  # For /healthz.
+        later = timezone.now() + timedelta(
+            hours=1
+        )  # Keeps /healthz content during a slow walk.
+        Routine.objects.create(name=SWEEP, ran_at=later)
+        Job.objects.filter(state=State.QUEUED).update(run_at=later)
         yield
         transaction.set_rollback(True)
 

@@ -15,7 +15,7 @@ from django.core import checks
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
-from core.accounts.first_run import admins
+from core.accounts.members import admins
 from core.errors import Refused
 from core.jobs.models import Job, State
 from core.jobs.sweeping import pulse
