@@ -74,9 +74,7 @@ def _demo(django_db_setup, django_db_blocker):
         Connection.objects.create(name="github", url="http://127.0.0.1")
         Channel.objects.create(name="team", kind="email", all_repositories=True)
         issue_token("other", Role.AGENT, by=COMMAND_LINE)
-        later = timezone.now() + timedelta(
-            hours=1
-        )  # Keeps /healthz content during a slow walk.
+        later = timezone.now() + timedelta(hours=1)  # Keeps /healthz content during a slow walk.
         Routine.objects.create(name=SWEEP, ran_at=later)
         Job.objects.filter(state=State.QUEUED).update(run_at=later)
         yield
