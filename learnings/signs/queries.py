@@ -1,4 +1,4 @@
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from django.db.models import Max, Q
@@ -43,18 +43,20 @@ class OnTheWay:
     repository: Repository
     unwritten: int
     unmerged: int
+    held_back: int
     last_delivery: Delivery | None
 
 
 def on_the_way(signs: SignQuerySet) -> list[OnTheWay]:
     rows = signs.outstanding().order_by().values_list("repository", "is_delivered", "write_error")
-    counts = Counter((repository, is_delivered) for repository, is_delivered, held in rows if not held)
-    repositories = Repository.objects.filter(pk__in={repository for repository, _ in counts})
+    counts: dict[int, Counter[str]] = defaultdict(Counter)
+    for repository, is_delivered, error in rows:
+        counts[repository]["held" if error else "unmerged" if is_delivered else "unwritten"] += 1
+    repositories = Repository.objects.filter(pk__in=counts)
     newest = repositories.annotate(newest=Max("deliveries")).values("newest")
     last = {delivery.repository_id: delivery for delivery in Delivery.objects.filter(pk__in=newest)}
-    return [
-        OnTheWay(one, counts[one.pk, False], counts[one.pk, True], last.get(one.pk)) for one in repositories
-    ]
+    tallies = ((one, counts[one.pk]) for one in repositories)
+    return [OnTheWay(one, n["unwritten"], n["unmerged"], n["held"], last.get(one.pk)) for one, n in tallies]
 
 
 def state_of(sign: Sign) -> tuple[str, str]:

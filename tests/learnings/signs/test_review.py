@@ -236,3 +236,9 @@ def test_an_instruction_files_page_shows_size_old_signs_and_dead_paths(team_with
     assert all(
         words in page.text for words in ("Over the advice of 200", "Old one", "written before Signbook")
     )
+
+
+def test_an_empty_queue_still_points_to_signs_that_were_held_back(team_with, client_as):
+    team_with(entry("one", target="nowhere/CLAUDE.md"), write_mode="branch").apply("one")
+    page = client_as("viewer").get("/review/").text
+    assert ("1 sign held back in app" in page, "Merge <code>" in page) == (True, False)
