@@ -33,6 +33,7 @@ api.add_router("", "learnings.recorder.api.router", tags=["Failures"])
 api.add_router("", "learnings.signs.patterns_api.router", tags=["Failures"])
 api.add_router("", "learnings.agents.api.router", tags=["Sessions"])
 api.add_router("", "learnings.agents.live.api.router", tags=["Hook"])
+api.add_router("", "learnings.agents.outcomes.api.router", tags=["Signs"])
 
 
 @api.exception_handler(Refused)

@@ -44,6 +44,8 @@ COMMANDS = {
     "hook": Listed(
         "learnings.agents.hook.commands:hook", "The Claude Code hook, and its setup.", needs_database=False
     ),
+    "mcp": Listed("learnings.agents.mcp.command:serve_mcp", "Serve agents over MCP.", needs_database=False),
+    "outcomes": Listed("learnings.agents.outcomes.commands:outcomes", "Show whether signs are helping."),
     "sessions": Listed("learnings.agents.commands:sessions", "Show sessions' cost and failures."),
     "price": Listed("learnings.agents.commands:price", "Set your own prices for models."),
     "alerts": Listed("core.alerts.commands:alerts", "Set up, preview and test alert channels."),

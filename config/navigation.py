@@ -16,6 +16,7 @@ FOR_MEMBERS: dict[str, list[Entry]] = {
     "Signs": [
         ("Review", "rate_review", "review"),
         ("All signs", "signpost", "admin:signs_sign_changelist"),
+        ("Are they helping?", "monitoring", "agents:outcomes"),
         ("Instruction files", "description", "admin:signs_instructionfile_changelist", "/instructions/"),
     ],
     "Failures": [

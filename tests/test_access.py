@@ -26,6 +26,7 @@ from core.repos.models import Repository
 from core.repos.tokens.issuing import issue_token
 from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import BILLING, STOREFRONT
+from learnings.agents.outcomes.judging import State
 from tests.support.probing import reply_to, text_of, variants_of
 
 VISIBLE, HIDDEN = STOREFRONT, BILLING
@@ -296,3 +297,14 @@ def test_pages_refuse_a_post_without_its_csrf_token(db, member):
     for url in reachable("member", urls(VISIBLE)):
         with nothing_written(url):
             assert client.post(url).status_code in (401, 403, 404), url
+
+
+def test_the_demo_has_a_sign_in_each_outcome_and_each_proposal(db, api_as):
+    rows = api_as("admin").get("/outcomes").json()["items"]
+    assert {row["state"] for row in rows} >= set(State)
+    assert {one["action"] for row in rows for one in row["proposals"]} == {
+        "reword",
+        "retire",
+        "move",
+        "offer",
+    }

@@ -26,6 +26,8 @@ class Chart:
     stacked: bool = True
     links: Sequence[str] = field(default=())
     """Where a click on each label's column leads."""
+    marker: tuple[int, str] | None = None
+    """An event: a vertical line before the column with this index, and its caption."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -34,6 +36,7 @@ class Chart:
             "stacked": self.stacked and self.kind == "bar",
             "labels": list(self.labels),
             "links": list(self.links),
+            "marker": self.marker,
             "series": [
                 {
                     "name": one.name,

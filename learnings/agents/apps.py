@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 
@@ -6,5 +8,5 @@ class AgentsConfig(AppConfig):
     verbose_name = "Agents"
 
     def ready(self) -> None:
-        from learnings.agents import repricing  # noqa: F401 (registers its job)
-        from learnings.agents.live import surges  # noqa: F401 (registers its scheduler)
+        for registers_itself in ("repricing", "live.surges", "outcomes.measuring", "outcomes.views"):
+            import_module(f"{self.name}.{registers_itself}")

@@ -11,6 +11,7 @@ from core.errors import Refused
 from core.repos.models import Repository
 from learnings.agents import failure_log, ledgers, pull_requests
 from learnings.agents.models import Receipt, Session, moment
+from learnings.agents.outcomes.measuring import measure_soon
 from learnings.agents.reports import NAME_CHARS, SessionReport, Upload
 
 SESSIONS_PER_TRANSACTION = 200
@@ -35,6 +36,7 @@ def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receip
             ledgers.add(reports, sessions)
             failure_log.add(repository, reports, sessions, by=by)
             pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
+    measure_soon(repository)
     return Receipt.objects.create(repository=repository, sender=by.name[:NAME_CHARS])
 
 

@@ -13,9 +13,11 @@ from core.money import DollarsField
 from core.repos.models import Repository
 from learnings.agents import costing
 from learnings.agents.failures.fixes import describe_fix
+from learnings.agents.outcomes.judging import State
 from learnings.agents.prices import Rates
 from learnings.agents.reports import NAME_CHARS, FailureReport, Fix, Kind
 from learnings.recorder.models import Record
+from learnings.signs.models import Sign
 
 UUID_CHARS = 36
 TOKEN_KINDS = ("input", "output", "cache_write", "cache_read")
@@ -202,6 +204,28 @@ class Loaded(models.Model):
 
     def __str__(self) -> str:
         return self.session_key
+
+
+class Outcome(models.Model):
+    """How often an applied sign's failure was seen before it and since, in sessions."""
+
+    sign = models.OneToOneField(Sign, models.CASCADE, primary_key=True, related_name="outcome")
+    patterns = models.JSONField(default=list, help_text="The ids of those that it had when it was applied.")
+    state = models.CharField(max_length=20, choices=[(state.value, state.value) for state in State])
+    before = models.PositiveIntegerField()
+    before_affected = models.PositiveIntegerField()
+    since = models.PositiveIntegerField()
+    since_affected = models.PositiveIntegerField()
+    needed = models.PositiveIntegerField(help_text="Sessions since, at which it is judged.")
+    left_out = models.PositiveIntegerField(help_text="Sessions since that are known not to have had it.")
+    applied_at = models.DateTimeField()
+    days_per_bar = models.PositiveIntegerField()
+    bars = models.JSONField(default=list)
+    measured_at = models.DateTimeField()
+    due_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.state
 
 
 class Receipt(models.Model):

@@ -45,20 +45,23 @@ class Client:
             raise Refused("SIGNBOOK_URL must look like https://signbook.example.com")
         return cls(url, token.strip())
 
-    def call(self, method: str, path: str, body: object = None) -> Any:
+    def call(self, method: str, path: str, body: object = None, *, key: str = "") -> Any:
+        """`key` is an Idempotency-Key, which makes the further attempts harmless."""
         if not (self.token.isascii() and self.token.isprintable() and self.token):
             raise Refused(
                 "Set SIGNBOOK_TOKEN. An admin makes one with: signbook token create NAME --role agent"
             )
         for pause in self.pauses:
             try:
-                return self._attempt(method, path, body)
+                return self._attempt(method, path, body, key)
             except Unavailable:
                 time.sleep(pause)
-        return self._attempt(method, path, body)
+        return self._attempt(method, path, body, key)
 
-    def _attempt(self, method: str, path: str, body: object) -> Any:
+    def _attempt(self, method: str, path: str, body: object, key: str) -> Any:
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+        if key:
+            headers["Idempotency-Key"] = key
         data = None if body is None else msgspec.json.encode(body)
         request = Request(f"{self.url}/api/v1{path}", data, headers, method=method)
         try:

@@ -4,6 +4,7 @@
   const PALETTE = ["#0d9488", "#6366f1", "#f59e0b", "#ec4899", "#0ea5e9", "#84cc16", "#a855f7", "#94a3b8"];
   const TONES = { good: "#0d9488", warning: "#f59e0b", bad: "#ef4444", info: "#6366f1", muted: "#94a3b8" };
   const REFERENCE = { type: "line", order: -1, borderWidth: 1.5, borderDash: [5, 4], pointRadius: 0 };
+  const CAPTION_HEIGHT = 18;
 
   function format(value, unit, decimals) {
     const digits = unit === "$" && (decimals || value % 1) ? 2 : 0;
@@ -26,15 +27,35 @@
     };
   }
 
+  function markerPlugin([index, caption], color) {
+    const afterDatasetsDraw = ({ ctx, chartArea, scales, data }) => {
+      const x = scales.x.getPixelForValue(index) - chartArea.width / data.labels.length / 2;
+      const isOnLeft = x < (chartArea.left + chartArea.right) / 2;
+      ctx.save();
+      Object.assign(ctx, { strokeStyle: color, fillStyle: color, textAlign: isOnLeft ? "left" : "right" });
+      ctx.setLineDash([4, 3]);
+      ctx.beginPath();
+      ctx.moveTo(x, chartArea.top - CAPTION_HEIGHT);
+      ctx.lineTo(x, chartArea.bottom);
+      ctx.stroke();
+      ctx.font = `12px ${Chart.defaults.font.family}`;
+      ctx.fillText(caption, x + (isOnLeft ? 5 : -5), chartArea.top - 6);
+      ctx.restore();
+    };
+    return { id: "marker", afterDatasetsDraw };
+  }
+
   function draw(canvas) {
-    const { kind, unit, stacked, labels, links, series } = JSON.parse(canvas.dataset.chart);
+    const { kind, unit, stacked, labels, links, marker, series } = JSON.parse(canvas.dataset.chart);
     const dark = document.documentElement.classList.contains("dark");
     const color = dark ? "#9ca3af" : "#6b7280";
     Chart.getChart(canvas)?.destroy();
     new Chart(canvas, {
       type: kind,
       data: { labels, datasets: series.map((one, index) => dataset(one, index, kind)) },
+      plugins: marker ? [markerPlugin(marker, color)] : [],
       options: {
+        layout: { padding: { top: marker ? CAPTION_HEIGHT : 0 } },
         animation: false,
         maintainAspectRatio: false,
         interaction: { mode: "index", intersect: false },

@@ -1,0 +1,42 @@
+from datetime import datetime
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Router, Schema
+from ninja.pagination import paginate
+
+from core.repos.queries import visible_repositories
+from learnings.agents.outcomes.proposals import Proposal
+from learnings.agents.outcomes.queries import rows_for
+from learnings.recorder.queries import chosen
+from learnings.signs.models import Sign
+
+router = Router()
+
+
+class OutcomeOut(Schema):
+    """The counts are of sessions, and null for a sign that is not measured."""
+
+    repository: str
+    id: str
+    title: str
+    file: str
+    tokens: int
+    state: str
+    summary: str
+    before: int | None
+    before_affected: int | None
+    since: int | None
+    since_affected: int | None
+    needed: int | None
+    left_out: int | None
+    measured_at: datetime | None
+    proposals: list[Proposal]
+
+
+@router.get("/outcomes", response=list[OutcomeOut])
+@paginate
+def list_outcomes(request: HttpRequest, repo: str = "", state: str = "") -> list[dict[str, Any]]:
+    """Each applied sign's context cost, outcome and proposals."""
+    rows = rows_for(Sign.objects.filter(repository__in=chosen(request, repo)), visible_repositories(request))
+    return [row.as_json() for row in rows if state in ("", row.state)]

@@ -1,0 +1,92 @@
+"""What to do about a sign. Each proposal needs evidence: a failure that has gone quiet retires nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from django.db.models import QuerySet
+
+from core.repos.models import Repository
+from core.text.wording import count
+from learnings.agents.models import Outcome
+from learnings.agents.outcomes.judging import FEWEST_AFFECTED, SAMPLE, State
+from learnings.recorder.models import Pattern, PatternKey
+from learnings.signs.models import InstructionFile, Sign
+from learnings.signs.patterns import STANDING
+
+OFFERS_PER_SIGN = 3
+GOES_ON_WITHOUT_BASELINE = 0.1
+
+
+@dataclass(frozen=True)
+class Proposal:
+    action: Literal["reword", "retire", "move", "offer"]
+    reason: str
+    repository: str | None = None
+    pattern_id: int | None = None
+    """For an offer: the other repository, and its pattern."""
+
+
+def for_outcome(sign: Sign, outcome: Outcome | None) -> Proposal | None:
+    if outcome is None:
+        return None
+    if outcome.state == State.NEVER_LOADED and sign.found_in:
+        reason = f"No watched session loaded it from {sign.found_in}. The root file is always loaded."
+        return Proposal("move", reason) if "/" in sign.found_in else None
+    lacks_baseline = outcome.state == State.NO_BASELINE and outcome.since >= SAMPLE
+    is_common = lacks_baseline and outcome.since_affected >= outcome.since * GOES_ON_WITHOUT_BASELINE
+    if is_common or (outcome.state == State.NO_CHANGE and outcome.since_affected >= FEWEST_AFFECTED):
+        return Proposal(
+            "reword", f"Its failure goes on, in {outcome.since_affected} of {outcome.since} sessions."
+        )
+    return None
+
+
+def for_paths(file: InstructionFile, lines: range) -> Proposal | None:
+    named = {path for path, line in file.mentioned_paths if line in lines}
+    gone = {path for path, line in file.dead_paths if line in lines}
+    if named and named == gone:
+        return Proposal("retire", f"What it names is not in the repository: {', '.join(sorted(gone))}.")
+    return None
+
+
+def offers(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> dict[int, list[Proposal]]:
+    """By sign: the other repositories that have its failure and no sign for it, the worst hit first."""
+    own = PatternKey.objects.filter(pattern__signs__in=signs, vague=False)
+    covered = Sign.patterns.through.objects.filter(sign__in=Sign.objects.filter(STANDING)).values("pattern")
+    elsewhere = (
+        PatternKey.objects.filter(digest__in=own.values("digest"), repository__in=visible)
+        .filter(pattern__muted=False, pattern__occurrences__gt=0)
+        .exclude(pattern__in=covered)
+    )
+    uncovered = defaultdict(set)
+    for key in elsewhere.select_related("pattern__repository"):
+        uncovered[key.digest].add(key.pattern)
+    wanted = defaultdict(set)
+    for sign, digest in own.values_list("pattern__signs", "digest"):
+        wanted[sign] |= uncovered[digest]
+    titled = _titles({pattern.repository_id for patterns in wanted.values() for pattern in patterns})
+    return {
+        pk: _offers([one for one in wanted[pk] if (one.repository_id, title.casefold()) not in titled])
+        for pk, title in signs.values_list("pk", "title")
+    }
+
+
+def _titles(repositories: Collection[int]) -> set[tuple[int, str]]:
+    """A repository that has the sign already, or has turned it down, is not offered it again."""
+    signs = Sign.objects.filter(repository__in=repositories, gone_at=None)
+    return {(repository, title.casefold()) for repository, title in signs.values_list("repository", "title")}
+
+
+def _offers(patterns: list[Pattern]) -> list[Proposal]:
+    worst = sorted(patterns, key=lambda pattern: (-pattern.occurrences, pattern.pk))[:OFFERS_PER_SIGN]
+    return [
+        Proposal(
+            "offer",
+            f"{pattern.repository} has no sign for this failure, seen {count(pattern.occurrences, 'time')}.",
+            pattern.repository.name,
+            pattern.pk,
+        )
+        for pattern in worst
+    ]

@@ -1,0 +1,98 @@
+"""Each applied sign with its context cost, its outcome and what to do about it."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from django.db.models import QuerySet
+
+from core.repos.models import Repository
+from learnings.agents.models import Outcome
+from learnings.agents.outcomes import proposals, wording
+from learnings.agents.outcomes.judging import State
+from learnings.agents.outcomes.measuring import measurable
+from learnings.agents.outcomes.proposals import Proposal
+from learnings.signs.instructions.read import estimate_tokens
+from learnings.signs.models import InstructionFile, Sign, Status
+
+NO_PATTERN = "no pattern"
+STATES = (*wording.TONES, NO_PATTERN)
+COUNTS = ("before", "before_affected", "since", "since_affected", "needed", "left_out", "measured_at")
+
+
+@dataclass(frozen=True)
+class Row:
+    sign: Sign
+    outcome: Outcome | None
+    has_pattern: bool
+    tokens: int
+    """What it adds to each session that loads its file."""
+    proposals: list[Proposal]
+
+    @property
+    def state(self) -> str:
+        if self.outcome:
+            return self.outcome.state
+        return State.COLLECTING if self.has_pattern else NO_PATTERN
+
+    @property
+    def tone(self) -> str:
+        return "" if self.state == NO_PATTERN else wording.TONES[State(self.state)]
+
+    @property
+    def summary(self) -> str:
+        if self.outcome:
+            return wording.counts(self.outcome)
+        return (
+            "Its sessions are being counted." if self.has_pattern else "Link it to a pattern to measure it."
+        )
+
+    @property
+    def meaning(self) -> str:
+        return wording.meaning(self.outcome) if self.outcome else ""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "repository": self.sign.repository.name,
+            "id": self.sign.ref,
+            "title": self.sign.title,
+            "file": self.sign.found_in,
+            "tokens": self.tokens,
+            "state": self.state,
+            "summary": self.summary,
+            **{name: getattr(self.outcome, name, None) for name in COUNTS},
+            "proposals": [vars(proposal) for proposal in self.proposals],
+        }
+
+
+def rows_for(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> list[Row]:
+    """Those with a proposal first, then by state, then by cost."""
+    applied = signs.filter(status=Status.APPLIED)
+    with_pattern = set(measurable().filter(pk__in=applied).values_list("pk", flat=True))
+    outcomes = {outcome.pk: outcome for outcome in Outcome.objects.filter(sign__in=applied)}
+    offers = proposals.offers(applied, visible)
+    holders = InstructionFile.objects.filter(
+        repository__in=applied.values("repository"), path__in=applied.values("found_in"), gone_at=None
+    )
+    files = {(file.repository_id, file.path): file for file in holders.defer("rules")}
+    lines_of = cache(lambda file: file.text.split("\n"))
+
+    rows = []
+    for sign in applied.select_related("repository").defer("entry_text"):
+        outcome = outcomes.get(sign.pk) if sign.pk in with_pattern else None
+        if outcome:
+            outcome.sign = sign
+        tokens, own = 0, proposals.for_outcome(sign, outcome)
+        if file := files.get((sign.repository_id, sign.found_in)):
+            block = _lines_of_block(file, sign)
+            tokens = estimate_tokens("\n".join(lines_of(file)[block.start - 1 : block.stop - 1]))
+            own = proposals.for_paths(file, block) or own
+        # A sign that needs mending at home is not worth passing on.
+        proposed = [own] if own else offers.get(sign.pk, []) if file else []
+        rows.append(Row(sign, outcome, sign.pk in with_pattern, tokens, proposed))
+    return sorted(rows, key=lambda row: (not row.proposals, STATES.index(row.state), -row.tokens))
+
+
+def _lines_of_block(file: InstructionFile, sign: Sign) -> range:
+    ends = (block["end_line"] for block in file.blocks if block["line"] == sign.found_at_line)
+    return range(sign.found_at_line, next(ends, 0) + 1)

@@ -1,0 +1,79 @@
+"""A sign's sessions in order of time: which had its failure, and which had the sign."""
+
+import posixpath
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from learnings.agents.models import Loaded, Session
+from learnings.agents.outcomes.judging import LEFT_OUT_BEFORE, MOST_IN_BASELINE
+from learnings.recorder.models import Record
+from learnings.signs.models import Sign
+
+MOST_BETWEEN = 500
+MOST_SINCE = 5000
+PAGE = 250
+
+
+@dataclass(frozen=True)
+class Point:
+    started_at: datetime
+    affected: bool
+    had_sign: bool | None = None
+    """None if the hook did not see the session start."""
+
+
+class Timeline:
+    def __init__(self, sign: Sign, patterns: Collection[int]) -> None:
+        self.sign = sign
+        failures = Record.objects.filter(
+            repository=sign.repository_id, session=OuterRef("key"), pattern__in=patterns
+        )
+        self.sessions = Session.objects.filter(repository=sign.repository_id).annotate(hit=Exists(failures))
+
+    def until(self, moment: datetime) -> list[Point]:
+        return self._last(self.sessions.filter(started_at__lt=moment), MOST_IN_BASELINE + LEFT_OUT_BEFORE)
+
+    def between(self, start: datetime, end: datetime) -> list[Point]:
+        return self._last(self.sessions.filter(started_at__gte=start, started_at__lt=end), MOST_BETWEEN)
+
+    def since(self, moment: datetime, wanted: int) -> list[Point]:
+        """From `moment` on, until `wanted` of them may have had the sign."""
+        later = self.sessions.filter(started_at__gte=moment).order_by("started_at", "key")
+        points: list[Point] = []
+        for start in range(0, MOST_SINCE, PAGE):
+            rows = list(later.values_list("key", "started_at", "hit")[start : start + PAGE])
+            had = self._had_sign(key for key, _, _ in rows)
+            for key, started_at, hit in rows:
+                points.append(Point(started_at, hit, had.get(key)))
+                wanted -= had.get(key) is not False
+                if not wanted:
+                    return points
+            if len(rows) < PAGE:
+                break
+        return points
+
+    def _last(self, sessions: QuerySet[Session], number: int) -> list[Point]:
+        rows = sessions.order_by("-started_at", "-key").values_list("started_at", "hit")[:number]  # type: ignore[misc]
+        return [Point(*row) for row in rows][::-1]
+
+    def _had_sign(self, keys: Iterable[str]) -> dict[str, bool | None]:
+        noted = Loaded.objects.filter(repository=self.sign.repository_id, session_key__in=list(keys))
+        is_marked = self._is_marked()
+        return {loaded.session_key: self._holds_sign(loaded, is_marked) for loaded in noted}
+
+    def _holds_sign(self, loaded: Loaded, is_marked: bool) -> bool | None:
+        path = self.sign.found_in or self.sign.path
+        if self.sign.ref in loaded.signs or (not is_marked and path in loaded.files):
+            return True
+        # Claude Code does not report that it read a subfolder's AGENTS.md.
+        is_unreported = "/" in path and posixpath.basename(path).upper() == "AGENTS.MD"
+        return False if loaded.from_start and not is_unreported else None
+
+    def _is_marked(self) -> bool:
+        """A block from before Signbook has no marker, so its file stands in for it."""
+        files = self.sign.repository.instruction_files.filter(path=self.sign.found_in)
+        blocks = files.values_list("blocks", flat=True).first() or []
+        return all(block["ref"] for block in blocks if block["line"] == self.sign.found_at_line)
