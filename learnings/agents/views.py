@@ -18,7 +18,7 @@ from core.pages.rendering import render_page
 from core.repos.github.addresses import web_url_of
 from core.repos.queries import visible_repositories
 from learnings.agents import queries, repricing
-from learnings.agents.models import Session
+from learnings.agents.models import Loaded, Session
 from learnings.agents.reports import Kind
 
 TONES = {Kind.REAL: "bad", Kind.CHECK: "warning", Kind.BLOCKED: "info", Kind.IGNORED: ""}
@@ -46,6 +46,7 @@ def session_page(request: HttpRequest, session_pk: int) -> HttpResponse:
         "title": f"Session {session}",
         "session": session,
         "web_url": web_url_of(session.repository),
+        "loaded": Loaded.objects.filter(repository=session.repository, session_key=session.key).first(),
         "by_model": queries.cost_rows(chosen, "model"),
         "by_day": queries.cost_rows(chosen, "day"),
         "by_branch": queries.cost_rows(chosen, "branch"),
@@ -83,6 +84,7 @@ def list_summary(request: HttpRequest, sessions: QuerySet[Session]) -> dict[str,
         "cost_chart": _cost_chart(queries.cost_rows(sessions, "day")),
         "remote_command": f"SIGNBOOK_URL={address} SIGNBOOK_TOKEN=YOUR_TOKEN {IMPORT_COMMAND}",
         "local_command": IMPORT_COMMAND,
+        "hook_command": f"signbook hook install --url {address}",
     }
 
 

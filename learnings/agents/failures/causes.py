@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 
 
 class Cause(Enum):
@@ -86,7 +86,6 @@ WORDINGS = {
         rf"pathspec {SUBJECT} did not match",
     ),
 }
-PATTERNS = [(cause, re.compile(wording, re.I | re.M)) for cause in WORDINGS for wording in WORDINGS[cause]]
 SUGGESTION = re.compile(
     r"(?:did you mean(?: this\?| one of these\?)?|the most similar command is|a similar \w+ exists):?\s+"
     r"""[`'"]?([\w./:@-][\w./:@ -]*?)[`'"]?(?:[?)]|\s+#|$)""",
@@ -107,7 +106,14 @@ class Diagnosis:
 def diagnose(error: str) -> Diagnosis:
     suggested = SUGGESTION.search(error)
     suggestion = suggested[1] if suggested else ""
-    for cause, pattern in PATTERNS:
-        if found := pattern.search(error):
-            return Diagnosis(cause, found.groupdict().get("subject", ""), suggestion)
+    for cause, wordings in WORDINGS.items():
+        for wording in wordings:
+            if found := _compiled(wording).search(error):
+                return Diagnosis(cause, found.groupdict().get("subject", ""), suggestion)
     return Diagnosis(None, suggestion=suggestion)
+
+
+@cache
+def _compiled(wording: str) -> re.Pattern[str]:
+    """On first use: the hook starts anew for each failure, and seldom needs them all."""
+    return re.compile(wording, re.I | re.M)

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections import Counter
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -21,6 +22,8 @@ from learnings.agents.reports import Upload
 
 TIMEOUT_SECONDS = 30
 WAIT_FOR_OTHER_SENDER_SECONDS = 120
+REFUSALS_PER_PROJECT = 3
+"""Enough to get past one bad parcel, without asking a thousand times with a revoked token."""
 KEPT_SECONDS = 14 * 24 * 3600
 
 
@@ -38,7 +41,7 @@ class Sender:
     def __init__(self, address: Address) -> None:
         self.client = replace(Client.checked(*address), timeout=TIMEOUT_SECONDS, pauses=(0.5,))
         self.repository_of = cache(partial(repository_of_folder, self.client))
-        self.refused: set[tuple[str, str]] = set()
+        self.refusals: Counter[tuple[str, str]] = Counter()
 
     def send_all(self) -> None:
         """Raises Unavailable if the server is away. What it refuses stays, and blocks nothing else."""
@@ -49,7 +52,7 @@ class Sender:
 
     def _is_done_with(self, parcel: spool.Parcel) -> bool:
         place = parcel.repository, parcel.root
-        if place in self.refused:
+        if self.refusals[place] >= REFUSALS_PER_PROJECT:
             return False
         try:
             self._send(parcel)
@@ -59,7 +62,7 @@ class Sender:
             folder.note_problem(refusal)
         except Refused as refusal:  # Such as a revoked token, which somebody can mend.
             folder.note_problem(refusal)
-            self.refused.add(place)
+            self.refusals[place] += 1
             return False
         except Exception as error:  # Kept, it would fail again ahead of everything else.
             folder.note_problem(error)

@@ -63,7 +63,7 @@ def offers(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> dict[int, li
     uncovered = defaultdict(set)
     for key in elsewhere.select_related("pattern__repository"):
         uncovered[key.digest].add(key.pattern)
-    wanted = defaultdict(set)
+    wanted: dict[int, set[Pattern]] = defaultdict(set)
     for sign, digest in own.values_list("pattern__signs", "digest"):
         wanted[sign] |= uncovered[digest]
     titled = _titles({pattern.repository_id for patterns in wanted.values() for pattern in patterns})
