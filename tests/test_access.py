@@ -26,7 +26,7 @@ from core.repos.models import Repository
 from core.repos.tokens.issuing import issue_token
 from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import BILLING, STOREFRONT
-from learnings.agents.outcomes.judging import State
+from learnings.agents.outcomes import judging
 from tests.support.probing import reply_to, text_of, variants_of
 
 VISIBLE, HIDDEN = STOREFRONT, BILLING
@@ -301,7 +301,7 @@ def test_pages_refuse_a_post_without_its_csrf_token(db, member):
 
 def test_the_demo_has_a_sign_in_each_outcome_and_each_proposal(db, api_as):
     rows = api_as("admin").get("/outcomes").json()["items"]
-    assert {row["state"] for row in rows} >= set(State)
+    assert {row["state"] for row in rows} >= set(judging.State)
     assert {one["action"] for row in rows for one in row["proposals"]} == {
         "reword",
         "retire",
