@@ -61,7 +61,7 @@ def _cells(full: Result, tenth: Result, database: str) -> Iterator[str]:
     yield from (
         full.work,
         database,
-        _duration(full.seconds),
+        _cost(full),
         full.reference,
         _duration(full.reference_seconds),
     )

@@ -1,4 +1,4 @@
-"""What the hook adds to a session: on an event that needs no server, and on a failure that gets a sign back."""
+"""What the hook adds to a session: on an event that needs no server, and on a failure that gets a sign."""
 
 import json
 import os
