@@ -44,9 +44,7 @@ def outcome_of_sign(request: HttpRequest, sign: Sign) -> str:
     if sign.status != Status.APPLIED:
         return ""
     rows = rows_for(Sign.objects.filter(pk=sign.pk), visible_repositories(request))
-    return "".join(
-        render_to_string("agents/outcome_panel.html", {"card": _card(row)}, request) for row in rows
-    )
+    return render_to_string("agents/outcome_panel.html", {"card": _card(rows[0])}, request) if rows else ""
 
 
 def _card(row: Row) -> dict[str, object]:

@@ -87,7 +87,7 @@ def test_sessions_count_once_and_those_without_the_sign_are_left_out(team, clien
     for url in ("/outcomes/", sign.get_absolute_url()):
         page = client_as("viewer").get(url).text
         assert "Seen in 15 of 30 sessions before and 2 of 50 since." in page
-        assert "data-chart" in page
+        assert "<canvas" in page
     assert proposed(cli) == {"fmt": []}  # Silence retires nothing.
 
 
