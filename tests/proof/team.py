@@ -1,0 +1,148 @@
+"""Colleagues, reviewers and agents. They remember what they did, and resend only what got no answer."""
+
+import itertools
+from collections import Counter
+from contextlib import suppress
+
+import httpx
+
+from learnings.signs.backlog.entries import BACKLOG_PATH
+from tests.claudestep.files import metadata, operation, pull_request
+
+MODES = ("push", "branch", "pull-request")
+"""There is one repository for each, named after it."""
+BRANCH = "signbook/signs"
+OPERATION_COST = 0.25
+MESSAGES_PER_SESSION = 50
+ENTRY = """\
+  - id: {0}
+    status: pending
+    title: Title of {0}
+    problem: Problem of {0}.
+    solution: Solution of {0}.
+    target: CLAUDE.md
+"""
+
+
+class Team:
+    def __init__(self, remote, deployment, chance):
+        self.remote, self.chance, self.numbers = remote, chance, itertools.count(1)
+        files = {"CLAUDE.md": "# Notes\n\n## Signs\n", BACKLOG_PATH: "version: 1\nlearnings:\n"}
+        self.hosted = {mode: remote.create(f"acme/{mode}", files) for mode in MODES}
+        self.signs = {mode: {} for mode in MODES}
+        """Each sign's verdict, or None."""
+        self.records, self.sessions, self.operations, self.merges = [], 0, 0, 0
+        self.unanswered, self.replies = [], Counter()
+
+        command = deployment.web.installation
+        command.run("github", "add", remote.url, "--name", "hub", "--token-stdin", stdin=remote.token)
+        token = command.run("token", "create", "proof", "--role", "admin").stdout.strip()
+        headers = {"Authorization": f"Bearer {token}"}
+        self.api = httpx.Client(
+            base_url=f"{deployment.url}/api/v1", headers=headers, trust_env=False, timeout=90
+        )
+        for mode in MODES:
+            self.api.post("/github/hub/repositories", json={"full_name": f"acme/{mode}"}).raise_for_status()
+            # With no schedule, a lost job would stay lost.
+            self.api.patch(f"/repos/{mode}", json={"write_mode": mode, "sync_minutes": 0}).raise_for_status()
+
+    def get(self, path):
+        return self.api.get(path).raise_for_status().json()
+
+    def list(self, path):
+        items = []
+        while page := self.get(f"{path}?limit=1000&offset={len(items)}")["items"]:
+            items += page
+        return items
+
+    def send(self, path, body=None, headers=None):
+        """Says whether the request was acknowledged."""
+        try:
+            reply = self.api.post(path, json=body or {}, headers=headers)
+        except httpx.TransportError:
+            status = "none"
+        else:
+            status = reply.status_code
+            if reply.is_success or self._was_decided(path, reply):
+                self.replies["acknowledged"] += 1
+                return True
+        self.replies[status] += 1
+        self.unanswered.append((path, body, headers))
+        return False
+
+    def resend(self):
+        waiting, self.unanswered = self.unanswered, []
+        for request in waiting:
+            self.send(*request)
+        return not self.unanswered
+
+    def push_signs(self, mode):
+        names = [f"sign-{next(self.numbers)}" for _ in range(3)]
+        with self.remote.turn:
+            hosted = self.hosted[mode]
+            hosted.push({BACKLOG_PATH: hosted.read(BACKLOG_PATH) + "".join(map(ENTRY.format, names))})
+        self.signs[mode] |= dict.fromkeys(names)
+
+    def push_cost(self, mode):
+        if mode == MODES[0]:
+            self.operations += 1
+            pulls = (
+                pull_request(n + 1, operations=[operation(OPERATION_COST)]) for n in range(self.operations)
+            )
+            with self.remote.turn:
+                self.hosted[mode].push({"projects/tidy.json": metadata(*pulls)}, "claudestep-metadata")
+
+    def ask_for_sync(self, mode):
+        return self.send(f"/repos/{mode}/sync")
+
+    def undecided(self, mode):
+        """The signs that a reviewer can see, and has not decided."""
+        listed = self.get(f"/repos/{mode}/signs?status=pending&limit=20")["items"]
+        return [sign["id"] for sign in listed if self.signs[mode][sign["id"]] is None]
+
+    def decide(self, mode, name, verdict=None):
+        self.signs[mode][name] = verdict = verdict or self.chance.choice(["approve"] * 4 + ["reject"])
+        return self.send(
+            f"/repos/{mode}/signs/{name}/{verdict}", {"reason": "No."} if verdict == "reject" else {}
+        )
+
+    def merge(self):
+        hosted = self.hosted["pull-request"]
+        with self.remote.turn:
+            for pull in hosted.open_pulls(BRANCH):
+                hosted.merge(pull["number"], squash=self.chance.random() < 0.5)
+                self.merges += 1
+                return True
+        return False
+
+    def record_failure(self):
+        key = f"failure-{next(self.numbers)}"
+        self.records.append(key)
+        context = {"error": f"KeyError: 'field_{'abc'[len(self.records) % 3]}'", "chunk_id": key}
+        return self.send(
+            "/repos/push/records", {"failure": {"type": "test", "context": context}}, {"Idempotency-Key": key}
+        )
+
+    def upload_session(self):
+        key = f"session-{next(self.numbers)}"
+        self.sessions += 1
+        messages = [
+            {"key": f"{key}-{n}", "model": "claude-sonnet-4-5", "input": 1}
+            for n in range(MESSAGES_PER_SESSION)
+        ]
+        failure = {"key": key, "kind": "real", "tool": "Bash", "command": "make", "error": "make: not found"}
+        return self.send(
+            "/repos/branch/sessions",
+            {"sessions": [{"key": key, "messages": messages, "failures": [failure]}]},
+        )
+
+    def ingest(self):
+        return self.record_failure() if self.chance.random() < 0.7 else self.upload_session()
+
+    def _was_decided(self, path, reply):
+        """A decision that was stored, but whose answer was lost, is refused when it comes again."""
+        sign, _, verdict = path.rpartition("/")
+        wanted = {"approve": ("approved", "applied"), "reject": ("rejected",)}.get(verdict)
+        with suppress(httpx.HTTPError):
+            return bool(wanted) and reply.status_code == 422 and self.get(sign)["status"] in wanted
+        return False
