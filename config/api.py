@@ -10,6 +10,7 @@ from ninja.errors import HttpError
 from core.accounts.authentication import BearerToken, TokenThrottle, member_or_token_required
 from core.errors import Refused
 from core.pages.middleware import status_of
+from core.pages.parsing import JsonParser, TooDeep
 from core.pages.rendering import JsonRenderer
 from core.text.limits import MEGABYTE
 
@@ -19,6 +20,7 @@ api = NinjaAPI(
     urls_namespace="api",
     auth=BearerToken(),
     throttle=TokenThrottle(),
+    parser=JsonParser(),
     renderer=JsonRenderer(),
     docs_decorator=member_or_token_required,
 )
@@ -43,9 +45,10 @@ def refused(request: HttpRequest, error: Refused) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def http_error(request: HttpRequest, error: HttpError) -> HttpResponse:
-    status, detail = (
-        (422, "The body is not valid JSON.") if error.status_code == 400 else (error.status_code, str(error))
-    )
+    status, detail = error.status_code, str(error)
+    if status == 400:
+        cause = error.__cause__
+        status, detail = 422, str(cause) if isinstance(cause, TooDeep) else "The body is not valid JSON."
     return api.create_response(request, {"detail": detail}, status=status)
 
 

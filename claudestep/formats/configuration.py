@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import yaml
 
+from core.text import limits
 from core.text.decoding import NotText, decode, storable
 from core.text.problems import Problem
 from core.text.redaction import redact
@@ -30,11 +31,12 @@ class Configuration:
 def read_configuration(data: bytes) -> tuple[Configuration | None, list[Problem]]:
     try:
         # Nodes keep their lines and their text as typed, and aliases in them are never expanded.
-        root = yaml.compose(storable(decode(data).text), yaml.SafeLoader)
+        root = yaml.compose(storable(decode(data).text), _ShallowLoader)
     except NotText as error:
         return None, [Problem(None, str(error), unread=True)]
     except RecursionError:
-        return None, [Problem(None, "Values are nested too deeply to read.", unread=True)]
+        message = f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING)."
+        return None, [Problem(None, message, unread=True)]
     except yaml.YAMLError as error:
         return None, [_syntax_problem(error)]
     if root is None or _is_null(root):
@@ -43,6 +45,18 @@ def read_configuration(data: bytes) -> tuple[Configuration | None, list[Problem]
         return None, [Problem(1, "Expected settings such as `assignee: LOGIN`.", unread=True)]
     reader = _Reader()
     return reader.configuration(root), reader.problems
+
+
+class _ShallowLoader(yaml.SafeLoader):
+    depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+        if self.depth > limits.MAX_NESTING:
+            raise RecursionError
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
 
 
 class _Reader:

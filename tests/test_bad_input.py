@@ -1,0 +1,22 @@
+"""What scripts/fuzz has found, as plain tests."""
+
+import pytest
+
+from core.repos.models import Repository
+
+
+@pytest.fixture
+def app(db):
+    return Repository.objects.create(name="app", write_mode="off")
+
+
+@pytest.mark.parametrize("path", ["/repos/app/signs?q=a%00b", "/repos/a%00b", "/sessions?branch=%00"])
+def test_nul_in_an_address_is_refused(app, api_as, client_as, path):
+    reply = api_as("viewer").get(path)
+    assert (reply.status_code, "NUL" in reply.json()["detail"]) == (422, True)
+    assert client_as("viewer").get(path).status_code == 400
+
+
+def test_nul_and_half_a_surrogate_pair_in_a_body_are_replaced(api_as):
+    reply = api_as("admin").post("/tokens", {"name": "a\0b\ud800", "role": "agent"})
+    assert (reply.status_code, reply.json()["name"]) == (201, "a\ufffdb\ufffd")
