@@ -1,0 +1,1 @@
+"""Harnesses for scripts/fuzz. What they find becomes a plain test."""
