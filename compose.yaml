@@ -8,6 +8,8 @@ x-signbook: &signbook
   environment:
     SIGNBOOK_DATABASE_URL: postgres://signbook:${POSTGRES_PASSWORD:?Set it in .env}@postgres/signbook
     SIGNBOOK_REDIS_URL: redis://redis/0
+    # The proxy on the host reaches `web` through Docker's own network.
+    SIGNBOOK_TRUSTED_PROXIES: ${SIGNBOOK_TRUSTED_PROXIES:-172.16.0.0/12,192.168.0.0/16}
     SIGNBOOK_SECRET_KEY: ${SIGNBOOK_SECRET_KEY:?Set it in .env}
     SIGNBOOK_ENCRYPTION_KEY: ${SIGNBOOK_ENCRYPTION_KEY:?Set it in .env}
   depends_on:

@@ -45,10 +45,11 @@ def refused(request: HttpRequest, error: Refused) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def http_error(request: HttpRequest, error: HttpError) -> HttpResponse:
-    status, detail = error.status_code, str(error)
-    if status == 400:
-        cause = error.__cause__
-        status, detail = 422, str(cause) if isinstance(cause, TooDeep) else "The body is not valid JSON."
+    if isinstance(error.__cause__, TooDeep):
+        return api.create_response(request, {"detail": error.__cause__.as_validation_error}, status=422)
+    status, detail = (
+        (422, "The body is not valid JSON.") if error.status_code == 400 else (error.status_code, str(error))
+    )
     return api.create_response(request, {"detail": detail}, status=status)
 
 

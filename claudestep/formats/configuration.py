@@ -50,7 +50,7 @@ def read_configuration(data: bytes) -> tuple[Configuration | None, list[Problem]
 class _ShallowLoader(yaml.SafeLoader):
     depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         if self.depth > limits.MAX_NESTING:
             raise RecursionError
         self.depth += 1

@@ -16,8 +16,10 @@ NUL_IN_ADDRESS = "The address holds a NUL character (%00). Remove it."
 
 
 class TooDeep(ValueError):
-    def __str__(self) -> str:
-        return f"The body is nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING)."
+    def __init__(self, *fields: str) -> None:
+        message = f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING)."
+        super().__init__(message)
+        self.as_validation_error = [{"type": "too_deep", "loc": ["body", *fields], "msg": message}]
 
 
 class JsonParser(Parser):
@@ -25,27 +27,28 @@ class JsonParser(Parser):
 
     def parse_body(self, request: HttpRequest) -> Any:
         try:
-            return _fit_to_store(json.loads(request.body), depth=0)
+            return _fit_to_store(json.loads(request.body), path=())
         except RecursionError as error:
-            raise TooDeep from error
+            raise TooDeep() from error
 
 
-def _fit_to_store(value: Any, depth: int) -> Any:
+def _fit_to_store(value: Any, path: tuple[str, ...]) -> Any:
     if not isinstance(value, dict | list):
         return storable(value) if isinstance(value, str) else value
-    if depth >= limits.MAX_NESTING:
-        raise TooDeep
+    if len(path) >= limits.MAX_NESTING:
+        raise TooDeep(path[0])
     if isinstance(value, dict):
-        return {storable(key): _fit_to_store(item, depth + 1) for key, item in value.items()}
-    return [_fit_to_store(item, depth + 1) for item in value]
+        return {storable(key): _fit_to_store(item, (*path, key)) for key, item in value.items()}
+    return [_fit_to_store(item, (*path, "[]")) for item in value]
 
 
 def refuse_nul_in_address(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         if not any(nul in request.get_full_path() for nul in ("%00", "\0")):
             return get_response(request)
+        status = 404 if "\0" in request.path else 422
         if request.path.startswith("/api/"):
-            return JsonResponse({"detail": NUL_IN_ADDRESS}, status=422)
-        return HttpResponse(NUL_IN_ADDRESS, status=400, content_type="text/plain; charset=utf-8")
+            return JsonResponse({"detail": NUL_IN_ADDRESS}, status=status)
+        return HttpResponse(NUL_IN_ADDRESS, status=status, content_type="text/plain; charset=utf-8")
 
     return middleware
