@@ -138,7 +138,9 @@ def _record_failure(job: Job, error: BaseException) -> None:
         connection.close_if_unusable_or_obsolete()
         _release(row, cause=cause, delay=first_retry)
     elif job.attempts_left and (isinstance(error, Unavailable) or not isinstance(error, Refused)):
-        backoff = min(first_retry * 4 ** min(job.attempt - 1, 10), LONGEST_RETRY)
+        # Not `job.attempt`, which counts restarts too.
+        earlier_failures = max(KINDS[job.kind].attempts - job.attempts_left - 1, 0)
+        backoff = min(first_retry * 4 ** min(earlier_failures, 10), LONGEST_RETRY)
         row.update(state=State.QUEUED, run_at=now + backoff, sent_at=None, error=cause)
     else:
         row.update(state=State.FAILED, finished_at=now, error=cause)

@@ -31,15 +31,20 @@ def jobs_come_to_rest(team):
         time.sleep(1)
 
 
-def only_syncs_gave_up(team):
-    """A sync has one attempt, since the next scheduled one is its retry."""
+def was_killed_too_often(job):
+    """Signbook gives up on a job whose process died eleven times, as the job may be the cause."""
+    return job["state"] == "failed" and job["attempt"] > 10 and "stopped before it finished" in job["error"]
+
+
+def no_other_job_gave_up(team):
+    """Except a sync, which has one attempt since the next scheduled one is its retry."""
     for job in team.list("/jobs"):
-        if job["state"] == "failed" and job["kind"] != "sync":
+        if job["state"] == "failed" and job["kind"] != "sync" and not was_killed_too_often(job):
             yield f"a job gave up: {job}"
 
 
 def decisions_are_written(team):
-    """Before any further sync or nudge: the jobs that the decisions made must have been enough."""
+    """Before any further sync: the jobs that the decisions made must have been enough."""
     for mode, hosted in team.hosted.items():
         branch = BRANCH if mode == "branch" or hosted.open_pulls(BRANCH) else "main"
         verdicts = team.signs[mode]
@@ -114,12 +119,15 @@ def doctor_is_content(deployment):
 
 def all_faults(team, deployment):
     yield from jobs_come_to_rest(team)
+    for job in filter(was_killed_too_often, team.list("/jobs")):
+        team.send(f"/jobs/{job['id']}/retry")
+    yield from jobs_come_to_rest(team)
     yield from decisions_are_written(team)
     team.merge()
     for mode in MODES:
         team.ask_for_sync(mode)
     yield from jobs_come_to_rest(team)
-    yield from only_syncs_gave_up(team)
+    yield from no_other_job_gave_up(team)
     yield from signs_agree(team)
     yield from every_pull_request_was_needed(team)
     yield from ingest_adds_up(team)

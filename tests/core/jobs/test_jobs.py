@@ -94,6 +94,14 @@ def test_retries_back_off(kind_of):
     assert timedelta(0) < waits[0] * 2 < waits[1]
 
 
+def test_restarts_do_not_lengthen_the_wait_for_a_retry(kind_of):
+    job = enqueue(kind_of(failing_with(Unavailable("down"))), key="k")
+    Job.objects.update(attempt=8, restarts_left=2)
+    run_jobs()
+    job.refresh_from_db()
+    assert job.run_at <= timezone.now() + timedelta(seconds=15)
+
+
 def test_a_postponed_job_keeps_its_attempts(kind_of):
     later = timezone.now() + timedelta(hours=1)
     job = enqueue(kind_of(failing_with(Postponed("rate limit", later)), attempts=1), key="k")
