@@ -21,3 +21,9 @@ def test_nul_in_an_address_is_refused(app, api_as, client_as, path, status):
 def test_nul_and_half_a_surrogate_pair_in_a_body_are_replaced(api_as):
     reply = api_as("admin").post("/tokens", {"name": "a\0b\ud800", "role": "agent"})
     assert (reply.status_code, Token.objects.first().name) == (201, "a\ufffdb\ufffd")
+
+
+@pytest.mark.parametrize("path", ["/audit", "/repos/app/signs"])
+def test_an_offset_past_the_databases_integers_is_refused(app, api_as, path):
+    reply = api_as("admin").get(f"{path}?offset={2**63}")
+    assert (reply.status_code, reply.json()["detail"][0]["loc"][-1]) == (422, "offset")

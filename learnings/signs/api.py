@@ -3,10 +3,11 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Field, Router, Schema, Status
-from ninja.pagination import LimitOffsetPagination, paginate
+from ninja.pagination import paginate
 
 from core.accounts.actors import actor_of
 from core.errors import NotFound
+from core.pages.paging import Pages
 from core.repos.publish import publish_now
 from core.repos.queries import visible_repositories
 from learnings.signs import adding, bulk, duplicates, review
@@ -21,7 +22,7 @@ router = Router()
 SIGN = "/repos/{name}/signs/{sign_id}"
 
 
-class SignPages(LimitOffsetPagination):
+class SignPages(Pages):
     def paginate_queryset(self, *args: Any, **kwargs: Any) -> Any:
         page = super().paginate_queryset(*args, **kwargs)
         return page | {"items": describe_signs(page["items"])}
