@@ -26,7 +26,7 @@ from core.repos.models import Delivery, Repository, WriteMode
 from core.repos.publishers import PUBLISHERS, Proposal
 from core.repos.remotes import mirror_of, remote_of
 from core.repos.sync import sync
-from core.text.decoding import decode, storable
+from core.text.decoding import decode
 from core.text.diffs import Diff
 from core.text.hidden import one_line
 from core.text.redaction import redact
@@ -213,9 +213,10 @@ def _describe(proposals: list[Proposal]) -> tuple[str, str]:
 
 
 def _diff(tree: Tree, path: str, content: bytes) -> Diff:
+    """The lines around a change are the repository's own, and may hold a secret."""
     before = tree.read(path)
     return Diff.between(
-        path, None if before is None else storable(decode(before).text), storable(decode(content).text)
+        path, None if before is None else redact(decode(before).text), redact(decode(content).text)
     )
 
 

@@ -17,7 +17,7 @@ from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.models import Backlog
 from learnings.signs.repairing import request_repair
-from tests.learnings.signs.backlogs import NOTES, backlog, entry
+from tests.learnings.signs.backlogs import NOTES, SECRET, backlog, entry
 from tests.support.git import git
 from tests.support.jobs import run_jobs
 
@@ -124,6 +124,12 @@ def test_mode_off_writes_nothing_but_shows_the_diff(team_with, cli):
     assert "Writing is off" in cli("signs", "apply", "--repo", "app", exits=1).refusal
     assert "+### Title of one" in cli("signs", "apply", "--repo", "app", "--dry-run").stdout
     assert (Job.objects.filter(state="queued").count(), team.remote.log()) == (0, ["Change files"])
+
+
+def test_a_dry_run_shows_no_secret_from_the_lines_around_a_change(team_with, api_as):
+    team = team_with(files={"CLAUDE.md": f"Deploy with {SECRET}\n", **backlog(entry("one"))})
+    team.approve("one")
+    assert " Deploy with [REDACTED]\n" in api_as("reviewer").post("/repos/app/dry-run").json()["diff"]
 
 
 class TestOwnBranch:
