@@ -40,7 +40,7 @@ SECRET_KEY = read_or_create_key(SECRET_KEY_FILE) if SECRET_KEY_FILE else SECRET_
 INSTALLED_APPS = [
     "unfold.apps.BasicAppConfig",
     "config.apps.AdminConfig",
-    "django.contrib.auth",
+    "config.apps.AuthConfig",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",

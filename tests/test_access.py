@@ -27,7 +27,7 @@ from core.repos.tokens.issuing import issue_token
 from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import BILLING, STOREFRONT
 from learnings.agents.outcomes import judging
-from tests.support.probing import reply_to, text_of, variants_of
+from tests.support.probing import replies_to, text_of, variants_of
 
 VISIBLE, HIDDEN = STOREFRONT, BILLING
 OPEN_TO_STRANGERS = {"/healthz", "/login/", "/forgot-password/"}
@@ -101,11 +101,13 @@ def admin_row(route, repository):
     return rows.values_list("pk", flat=True).first() or 0
 
 
-def urls(name):
-    repository = Repository.objects.get(name=name)
+def urls(name, last_from=None):
+    """With `last_from`, a route's last parameter names something in that repository instead."""
+    usual, last = (Repository.objects.get(name=one) for one in (name, last_from or name))
 
     def fill(route):
         def value(match):
+            repository = usual if "<" in route[match.end() :] else last
             parameter = match[1] or match[2]
             return str(
                 admin_row(route, repository)
@@ -199,13 +201,25 @@ def guesses_at(hidden):
 
 
 def writes_that_name(hidden):
-    """Changes to the visible repository whose bodies point at the hidden one."""
+    """Bodies that point at the hidden repository's rows."""
     theirs, their_pattern = hidden.signs.waiting().first(), PARAMETERS["pattern_id"](hidden)
     form = {"sign": theirs.pk, "into": theirs.pk, "pattern": their_pattern, "to": hidden.pk}
     form |= {"repository": hidden.pk, "record": hidden.records.first().pk}
     body = {"into": theirs.ref, "sign": theirs.ref, "ids": [theirs.ref], "to": [hidden.name]}
     body |= {"patterns": [their_pattern], "repositories": [hidden.name], "repository": hidden.name}
-    return {"member": {"data": form}, "token": {"data": body, "content_type": "application/json"}}
+    return {"member": form, "token": body}
+
+
+def failures_like_those_of(hidden):
+    """Recording one is answered with what is known of it: fixes, signs and counts."""
+    base = f"/api/v1/repos/{VISIBLE}"
+    for pattern in hidden.patterns.order_by("-occurrences")[:3]:
+        failure = pattern.records.first().failure
+        error = failure["context"]["error"]
+        live = {"key": "call", "kind": "real", "tool": "Bash", "command": "make", "error": error}
+        yield "post", f"{base}/records", {"failure": failure}
+        yield "post", f"{base}/hook/failures", {"session": "session", "failure": live}
+        yield "get", f"{base}/advice", {"q": error}
 
 
 @pytest.mark.parametrize("kind", ["member", "token"])
@@ -219,17 +233,19 @@ def test_every_reply_is_the_same_whether_or_not_other_repositories_exist(
     Repository.objects.update(restricted=True)
     member("reviewer").groups.add(visible.groups.create(name="shop"))
     client = caller(kind, "reviewer", client_as, repositories=[visible])
-    paths = reachable(kind, list(dict.fromkeys(urls(VISIBLE) + urls(HIDDEN))))
-    asked = [("get", url, {}) for url in variants_of(client, paths, guesses_at(hidden))]
+    paths = reachable(kind, list(dict.fromkeys(urls(VISIBLE) + urls(HIDDEN) + urls(VISIBLE, HIDDEN))))
+    asked = [("get", url, None) for url in variants_of(client, paths, guesses_at(hidden))]
     body = writes_that_name(hidden)[kind]
     asked += [("post", url, body) for url in paths if resolve(url).namespace != "admin"]
+    asked += failures_like_those_of(hidden) if kind == "token" else []
 
-    with_others = [reply_to(client, method, url, **body) for method, url, body in asked]
+    with_others = replies_to(client, asked)
     for other in Repository.objects.exclude(pk=visible.pk):
         remove_repository(other, by=COMMAND_LINE)
-    alone = [reply_to(client, method, url, **body) for method, url, body in asked]
+    alone = replies_to(client, asked)
 
     assert sum(reply.startswith("200") for reply in alone) > 30
+    assert kind == "member" or all(reply.startswith("20") for reply in alone[-9:])
     differences = [
         "\n".join(unified_diff(one.splitlines(), other.splitlines(), f"{method} {url}", n=0))[:1500]
         for (method, url, _), one, other in zip(asked, with_others, alone, strict=True)

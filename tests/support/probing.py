@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.http import QueryDict
 from django.urls import resolve
 
@@ -22,11 +22,20 @@ def text_of(response):
     return response.getvalue().decode()
 
 
-def reply_to(client, method, url, **body):
+def replies_to(client, requests):
+    if connection.vendor == "postgresql":
+        # Its sequences ignore a rollback, and new rows must get the same numbers each time.
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT setval(oid, 1000000) FROM pg_class WHERE relkind = 'S'")
+    return [reply_to(client, *request) for request in requests]
+
+
+def reply_to(client, method, url, data):
     """All that the caller gets, less what differs from one second to the next. Changes are undone."""
+    encoding = {"content_type": "application/json"} if method != "get" and url.startswith("/api/") else {}
     client.cookies.pop("messages", None)
     with transaction.atomic():
-        response = getattr(client, method)(url, **body)
+        response = getattr(client, method)(url, data, **encoding)
         notices = [str(message) for message in getattr(response.wsgi_request, "_messages", [])]
         text = VOLATILE.sub("", text_of(response))
         transaction.set_rollback(True)
@@ -40,7 +49,7 @@ def linked_variants(url, page):
     found = {}
     for link in map(html.unescape, re.findall(r'(?:href|hx-get)="([^"]*\?[^"#]+)"', page)):
         parts = urlsplit(link)
-        if not parts.netloc:
+        if not parts.netloc and not parts.query.startswith("o="):  # Sorting shows no other rows.
             path, names = parts.path or url, frozenset(dict(parse_qsl(parts.query)))
             found.setdefault((path, names), f"{path}?{parts.query}")
     return found

@@ -25,7 +25,7 @@ def show_member(request: HttpRequest, member_pk: int) -> HttpResponse:
         return redirect(member)
     events = AuditEvent.objects.filter(Q(actor=member.username) | Q(subject=member.username))
     context = {
-        "title": member.username,
+        "title": f"Member {member}",
         "member": member,
         "form": form,
         "tokens": members.live_tokens_of(member),
