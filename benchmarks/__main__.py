@@ -17,6 +17,7 @@ from benchmarks.measuring import Result
 ROWS = {
     "importing": False,
     "sync": True,
+    "reports": True,
     "review": True,
     "record": True,
     "hook": True,

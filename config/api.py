@@ -36,6 +36,8 @@ api.add_router("", "learnings.signs.patterns_api.router", tags=["Failures"])
 api.add_router("", "learnings.agents.api.router", tags=["Sessions"])
 api.add_router("", "learnings.agents.live.api.router", tags=["Hook"])
 api.add_router("", "learnings.agents.outcomes.api.router", tags=["Signs"])
+api.add_router("", "dashboard.reports.api.router", tags=["Reports"])
+api.add_router("", "dashboard.budgets.api.router", tags=["Reports"])
 
 
 @api.exception_handler(Refused)

@@ -11,6 +11,7 @@ Entry = tuple[str, ...]
 FOR_MEMBERS: dict[str, list[Entry]] = {
     "": [
         ("Overview", "space_dashboard", "admin:index"),
+        ("Reports", "bar_chart", "reports:first"),
         ("Repositories", "source", "admin:repos_repository_changelist", "/repositories/", "/repos/"),
     ],
     "Signs": [

@@ -59,6 +59,9 @@ INSTALLED_APPS = [
     "claudestep",
     "learnings.signs",
     "dashboard",
+    "dashboard.rollups",
+    "dashboard.budgets",
+    "dashboard.reports",
 ]
 
 # Web
@@ -263,6 +266,9 @@ EMAIL_PORT = mail["EMAIL_PORT"] or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_T
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = mail["EMAIL_HOST_USER"] or "", mail["EMAIL_HOST_PASSWORD"] or ""
 DEFAULT_FROM_EMAIL = env.str("SIGNBOOK_EMAIL_FROM", "Signbook <signbook@localhost>")
 EMAIL_TIMEOUT = ALERT_TIMEOUT_SECONDS = limit("SIGNBOOK_ALERT_TIMEOUT_SECONDS", 10)
+ALERT_SYNC_MINUTES = limit("SIGNBOOK_ALERT_SYNC_MINUTES", 30)
+ALERT_SIGN_DAYS = limit("SIGNBOOK_ALERT_SIGN_DAYS", 3)
+DIGEST_HOUR = limit("SIGNBOOK_DIGEST_HOUR", 8)
 try:
     ALERT_PRIVATE_NETWORKS = [
         ip_network(network.strip()) for network in env.list("SIGNBOOK_ALERT_PRIVATE_NETWORKS", default=[])

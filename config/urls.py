@@ -17,5 +17,6 @@ urlpatterns = [
     path("", include("learnings.recorder.urls")),
     path("", include("learnings.signs.urls")),
     path("", include("learnings.agents.urls")),
+    path("", include("dashboard.reports.urls")),
     path("", admin.site.urls),
 ]

@@ -11,4 +11,6 @@ class DashboardConfig(AppConfig):
         from learnings.agents.pull_requests import FINDERS
 
         FINDERS.append(pull_requests_on)
+        for watchers in ("events", "digest"):
+            import_module(f"dashboard.alerts.{watchers}")
         import_module("dashboard.operations.retention")

@@ -1,13 +1,21 @@
-from django.db.models import Count
+from typing import Any
+
+from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 
-from claudestep.queries import active_projects, projects_in, spend_by_week, spend_chart
-from claudestep.statistics import statistics
+from claudestep.queries import active_projects
 from core.pages.rendering import render_page
+from core.repos.models import RepositoryQuerySet
 from core.repos.queries import health_of, visible_repositories, with_problem_count
+from dashboard.reports.attention import Attention
+from dashboard.reports.filters import Filters
+from dashboard.reports.scope import Scope, all_time
+from dashboard.reports.spend import Spend
+from dashboard.rollups.models import ProjectProgress
 from learnings.signs.queries import visible_signs
 
 ROWS_SHOWN = 6
+DAYS_DRAWN = 182
 WORST_FIRST = ["bad", "warning", "", "good"]
 
 
@@ -15,8 +23,6 @@ def overview(request: HttpRequest) -> HttpResponse:
     repositories, signs = visible_repositories(request), visible_signs(request)
     health = [(repository, health_of(repository)) for repository in with_problem_count(repositories)]
     health.sort(key=lambda pair: WORST_FIRST.index(pair[1].tone))
-    projects = projects_in(repositories)
-    weeks = spend_by_week(projects)
     context = {
         "title": "Overview",
         "health": health[:ROWS_SHOWN],
@@ -25,8 +31,25 @@ def overview(request: HttpRequest) -> HttpResponse:
         "waiting_count": signs.waiting().count(),
         "waiting": signs.waiting().best_evidenced_first().select_related("repository")[:ROWS_SHOWN],
         "sign_counts": dict(signs.order_by().values_list("status").annotate(Count("pk"))),
-        "totals": statistics(projects),
-        "spend": spend_chart(weeks) if weeks else None,
         "projects": active_projects(repositories)[:ROWS_SHOWN],
     }
-    return render_page(request, "dashboard/overview.html", context)
+    return render_page(request, "dashboard/overview.html", context | _from_reports(repositories))
+
+
+def _from_reports(repositories: RepositoryQuerySet) -> dict[str, Any]:
+    now = Scope(repositories, Filters())
+    is_up_to_date = now.is_up_to_date  # Asked first, or the rollups could catch up after they were read.
+    ever = all_time(now.names)
+    spend = Spend(Scope(repositories, Filters(since=ever.since, until=ever.until)))
+    lately = Spend(Scope(repositories, Filters(days=DAYS_DRAWN)))
+    chart = lately.charts()["over_time"]
+    progress = ProjectProgress.objects.filter(project__in=now.projects.filter(gone=False))
+    return {
+        "is_up_to_date": is_up_to_date,
+        "costs": {figure.key: figure for figure in spend.cost_figures()},
+        "spend_link": spend.scope.link(Spend.name),
+        "lately_link": lately.scope.link(Spend.name),
+        "spend": spend.charts()["over_time"] if chart.is_empty else chart,
+        "tasks": progress.aggregate(Sum("total"), Sum("completed"), Sum("open_pulls")),
+        "stuck": sum(figure.value for figure in Attention(now).figures()),
+    }

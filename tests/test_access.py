@@ -52,6 +52,8 @@ PARAMETERS = {
     "session_pk": lambda repository: repository.sessions.first().pk,
     "session_id": lambda repository: repository.sessions.first().key,
     "channel_name": lambda repository: "team",
+    "report": lambda repository: "spend",
+    "table": lambda repository: "entries",
     "token_id": lambda repository: 1,
     "code": lambda repository: "guess",
     "member_pk": lambda repository: User.objects.first().pk,

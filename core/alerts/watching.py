@@ -40,7 +40,7 @@ class Preview:
 
 
 Watcher = Callable[[Channel], Iterable[Event]]
-WATCHERS: dict[str, Watcher] = dict.fromkeys(Topic.values, lambda channel: ())
+WATCHERS: dict[str, Watcher] = {}
 
 
 def watcher(topic: Topic) -> Callable[[Watcher], Watcher]:

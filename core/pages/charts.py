@@ -9,7 +9,7 @@ class Series:
     name: str
     values: Sequence[Decimal | float | None]
     tone: str = ""
-    """good, warning, bad, info or muted, where the colour has a meaning; else the palette's next."""
+    """good, warning, bad, info, muted or other, where the colour has a meaning; else the palette's next."""
     reference: bool = False
     """Drawn as a dashed line over the others, such as a limit or the period before."""
 
@@ -28,6 +28,10 @@ class Chart:
     """Where a click on each label's column leads."""
     marker: tuple[int, str] | None = None
     """An event: a vertical line before the column with this index, and its caption."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(any(one.values) for one in self.series)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -15,6 +15,7 @@ SONNET, OPUS, HAIKU = "claude-sonnet-4-5", "claude-opus-4-5", "claude-haiku-4-5"
 INPUT_PRICE = {SONNET: 3, OPUS: 5, HAIKU: 1}
 """Dollars per million tokens. Output costs five times that, a cache write 1.25 times and a read a tenth."""
 REVIEWERS = ["reviewer-a", "reviewer-b", "reviewer-c", "reviewer-d"]
+DROPPED_TASK = "Keep the v1 routes as aliases"
 TYPICAL_OUTPUT = {"PRCreation": 14_000, "PRRefinement": 5_000, "CodeReview": 2_500, "PRSummary": 700}
 
 PAGES = (
@@ -42,6 +43,8 @@ class Plan:
     abandon_rate: float = 0.12
     quiet_days: int = 0
     """How long ago its last pull request was opened."""
+    left_open: tuple[int, ...] = ()
+    """Tasks with a pull request that waits for the first reviewer. One beyond the list makes an orphan."""
 
     @property
     def tasks(self) -> list[str]:
@@ -79,7 +82,14 @@ PLANS = {
             OPUS,
             quiet_days=50,
         ),
-        Plan("api-v2", ("Serve {} from the v2 API", "Document the v2 routes for {}"), LEDGERS, 70, 0.65),
+        Plan(
+            "api-v2",
+            ("Serve {} from the v2 API", "Document the v2 routes for {}"),
+            LEDGERS,
+            70,
+            0.65,
+            left_open=(23, 24, 40),
+        ),
     ],
     PLATFORM: [
         Plan(
@@ -126,6 +136,9 @@ class History:
         for place, (task, state) in enumerate(attempts):
             opened = start + gap * (place + self.chance.uniform(0.1, 0.5))
             self.pulls.append(self._pull(task, state, opened, gap * self.chance.uniform(0.03, 0.5)))
+        for days_ago, task in enumerate(plan.left_open, start=1):
+            pull = self._pull(task, "open", timezone.now() - timedelta(days=days_ago * 3), timedelta(hours=2))
+            self.pulls.append(pull | {"reviewer": self.reviewers[0]})
 
     def spec(self) -> str:
         boxes = (f"- [{'x' if n < self.done else ' '}] {task}\n" for n, task in enumerate(self.plan.tasks))
@@ -168,7 +181,7 @@ class History:
         return {
             "task_index": task,
             "pr_number": number,
-            "title": f"ClaudeStep: {self.plan.tasks[task - 1]}",
+            "title": f"ClaudeStep: {dict(enumerate(self.plan.tasks, 1)).get(task, DROPPED_TASK)}",
             "branch_name": f"claude-step-{self.plan.name}-{task}",
             "reviewer": self.chance.choice(self.reviewers),
             "pr_state": state,

@@ -95,7 +95,10 @@ def _session(name: str, chance: random.Random) -> SessionReport:
         )
     if branch != MAIN and chance.random() < 0.3:
         transcript.add("pr-link", prNumber=900 + fortnight)
-    return transcript.finish()
+    report = transcript.finish()
+    if transcript.headless and start.minute % 4:  # Most workflows pass their run's id.
+        report.run_id = str(9_000_000 + days_ago * 60 + start.minute)
+    return report
 
 
 class Transcript:

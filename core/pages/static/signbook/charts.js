@@ -2,7 +2,7 @@
 
 (() => {
   const PALETTE = ["#0d9488", "#6366f1", "#f59e0b", "#ec4899", "#0ea5e9", "#84cc16", "#a855f7", "#94a3b8"];
-  const TONES = { good: "#0d9488", warning: "#f59e0b", bad: "#ef4444", info: "#6366f1", muted: "#94a3b8" };
+  const TONES = { good: "#0d9488", warning: "#f59e0b", bad: "#ef4444", info: "#6366f1", muted: "#7b8798", other: "#7dd3fc" };
   const REFERENCE = { type: "line", order: -1, borderWidth: 1.5, borderDash: [5, 4], pointRadius: 0 };
   const CAPTION_HEIGHT = 18;
 

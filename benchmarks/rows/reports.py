@@ -1,0 +1,133 @@
+"""Every report, over a year of a large company's operations and failure records."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+from django.db import transaction
+from django.utils import timezone
+
+from benchmarks.measuring import Result, in_turns, own_megabytes, p95
+from benchmarks.site import EMPTY_PAGE, empty_page, opener, signed_in_client
+from claudestep.models import Operation, Project, PullRequest, Task
+from core.repos.models import Repository
+from dashboard.reports.catalogue import REPORTS
+from dashboard.rollups.inserting import insert
+from dashboard.rollups.refreshing import refresh_now
+from learnings.recorder.models import Pattern, Record
+from learnings.signs.models import Sign
+
+ROUNDS = 30
+REPOSITORIES, PROJECTS_EACH, PATTERNS_EACH, SIGNS_EACH = 20, 10, 250, 500
+MODELS = ["opus", "sonnet", "haiku"]
+TYPES = ["PRCreation", "PRRefinement", "PRSummary"]
+FILTERED = ["spend/?days=365", "spend/?by=project", "spend/?project=project-0", "spend/?reviewer=reviewer-3"]
+FILTERED += ["spend/?model=opus", "spend/entries/", "delivery/?days=365", "learning/?days=365"]
+
+
+def measure(size: float, folder: Path) -> Iterator[Result]:
+    generate(round(1_000_000 * size))
+    refresh_now(Repository.objects.all())
+    client = signed_in_client()
+    for path in [*(f"{name}/" for name in REPORTS), *FILTERED]:
+        ours, theirs = in_turns(opener(client, f"/reports/{path}"), empty_page(client), rounds=ROUNDS)
+        yield Result(f"The report {path}, p95", p95(ours), EMPTY_PAGE, p95(theirs), 8, own_megabytes())
+
+
+def generate(total: int) -> None:
+    """That many operations, and as many records. Every project is busy all year, which sums up worst."""
+    dice = random.Random(1)
+    for n in range(REPOSITORIES):
+        with transaction.atomic():
+            repository = Repository.objects.create(name=f"repository-{n}", sync_minutes=0)
+            for place in range(PROJECTS_EACH):
+                project = repository.projects.create(name=f"project-{n * PROJECTS_EACH + place}")
+                _work(project, total // (REPOSITORIES * PROJECTS_EACH * len(TYPES)), dice)
+            _failures(repository, total // REPOSITORIES, dice)
+            _signs(repository, dice)
+
+
+def _moment(dice: random.Random) -> datetime:
+    return timezone.now() - timedelta(days=dice.uniform(1, 365))
+
+
+def _work(project: Project, pulls: int, dice: random.Random) -> None:
+    insert(
+        Task,
+        [
+            {"project_id": project.pk, "hash": f"{n:08}", "index": n, "status": "completed"}
+            for n in range(pulls)
+        ],
+    )
+    tasks, attempt, rows = list(project.tasks.values_list("pk", flat=True)), 1, []
+    for number, opened in enumerate(sorted(_moment(dice) for _ in range(pulls))):
+        state = "open" if number >= pulls - 3 else "closed" if dice.random() < 0.15 else "merged"
+        rows.append(
+            {
+                "project_id": project.pk,
+                "number": project.pk * pulls + number,
+                "created_at": opened,
+                "state": state,
+            }
+            | {
+                "task_id": tasks[-1],
+                "attempt": attempt,
+                "cost_usd": Decimal(dice.randrange(3, 10**6)) * 3 / 10**6,
+            }
+            | {"reviewer": f"reviewer-{(project.repository_id * 2 + dice.randrange(5)) % 40}"}
+            | {f"{state}_at": opened + timedelta(hours=dice.uniform(0, 24))}
+        )
+        attempt = attempt + 1 if state == "closed" else 1
+        if attempt == 1:
+            tasks.pop()
+    insert(PullRequest, rows)
+    operations = [
+        {
+            "pull_request_id": pk,
+            "run_id": pk,
+            "type": kind,
+            "model": dice.choice(MODELS),
+            "source": "metadata",
+        }
+        | {"cost_usd": cost and cost / 3, "created_at": opened, "tokens_input": dice.randrange(10**5)}
+        for pk, opened, cost in project.pull_requests.values_list("pk", "created_at", "cost_usd")
+        for kind in TYPES
+    ]
+    insert(Operation, operations)
+
+
+def _failures(repository: Repository, total: int, dice: random.Random) -> None:
+    ranks = range(PATTERNS_EACH)
+    first, last = timezone.now() - timedelta(days=365), timezone.now()
+    for rank, count in Counter(dice.choices(ranks, [1 / (rank + 1) for rank in ranks], k=total)).items():
+        pattern = Pattern.objects.create(
+            repository=repository, masked=f"error {rank}", occurrences=count, first_seen=first, last_seen=last
+        )
+        alike = {
+            "repository_id": repository.pk,
+            "pattern_id": pattern.pk,
+            "failure": {"context": {}},
+            "id_number": 0,
+        }
+        moments = enumerate(_moment(dice) for _ in range(count))
+        insert(
+            Record,
+            [
+                alike | {"record_id": f"{rank}-{n}", "created_at": at, "session": f"{at:%j %H}"}
+                for n, at in moments
+            ],
+        )
+
+
+def _signs(repository: Repository, dice: random.Random) -> None:
+    signs = [
+        Sign(repository=repository, ref=str(n), title=f"Sign {n}", created_at=_moment(dice))
+        for n in range(SIGNS_EACH)
+    ]
+    for sign in signs[::2]:
+        sign.status, sign.decided_by = dice.choice(["applied", "rejected"]), "reviewer-a"
+        sign.decided_at = sign.applied_at = sign.created_at
+    Sign.objects.bulk_create(signs)

@@ -1,0 +1,1 @@
+"""What there is to tell a channel. `core.alerts` sends it."""

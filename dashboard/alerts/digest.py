@@ -1,0 +1,90 @@
+"""The weekly digest: last week's reports in a few lines."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+
+from django.conf import settings
+from django.utils import timezone
+
+from core.alerts.messages import Message
+from core.alerts.models import Channel, Topic
+from core.alerts.watching import Event, watcher
+from core.text.wording import count, dollars
+from dashboard.reports.attention import Attention
+from dashboard.reports.budgets import Budgets
+from dashboard.reports.delivery import Delivery
+from dashboard.reports.filters import Filters
+from dashboard.reports.learning import Learning
+from dashboard.reports.parts import Figure, Report
+from dashboard.reports.scope import Scope
+from dashboard.reports.spend import Spend
+from dashboard.reports.units import Unit, short_day
+from dashboard.rollups.periods import WEEK, Period
+from dashboard.rollups.refreshing import unbuilt
+
+MOST_NAMED = 3
+
+
+@watcher(Topic.DIGEST)
+def weekly_digest(channel: Channel) -> Iterator[Event]:
+    """Due on Monday morning. A server that was off then sends it when it starts."""
+    week = Period.week_of((timezone.localtime() - timedelta(hours=settings.DIGEST_HOUR)).date() - WEEK)
+    if channel.scope.exists() and not unbuilt(channel.scope).exists():
+        yield Event(str(week.since), partial(digest, channel, week))
+
+
+def digest(channel: Channel, week: Period) -> Message:
+    scope = Scope(channel.scope, Filters(since=week.since, until=week.until))
+    lines = [
+        *_spend(Spend(scope)),
+        _figures(Delivery(scope), "merged", "merge_rate", "median_seconds_to_merge"),
+        _attention(Attention(scope)),
+        *_learning(Learning(scope)),
+        *_budgets(Budgets(Scope(channel.scope, Filters())), channel),
+    ]
+    title = f"Your agents' week, {short_day(week.since)} to {short_day(week.until)}"
+    return Message(title, lines, scope.link(Spend.name))
+
+
+def _spend(report: Spend) -> Iterator[str]:
+    yield _figures(report, "cost_usd") or "No spend was reported."
+    yield _figures(report, "operations_usd", "sessions_usd", "abandoned_usd", "median_merge_usd", brief=True)
+    dearest = [row for row in report.table("by_repository").rows[:MOST_NAMED] if row["cost_usd"]]
+    if len(dearest) > 1:
+        yield (
+            "Most went to "
+            + ", ".join(f"{row['name']} ({dollars(row['cost_usd'])})" for row in dearest)
+            + "."
+        )
+
+
+def _attention(report: Attention) -> str:
+    problems = [f"{figure.title.lower()} ({figure.text})" for figure in report.figures() if figure.value]
+    return f"Needs attention: {', '.join(problems)}." if problems else "Nothing needs attention."
+
+
+def _learning(report: Learning) -> Iterator[str]:
+    yield _figures(report, "waiting", "longest_wait_seconds", "approval_rate")
+    for row in report.table("patterns").rows[:MOST_NAMED]:
+        yield f"Hit {count(row['sessions'], 'session')} in {row['repository']}: {row['name']}"
+
+
+def _budgets(report: Budgets, channel: Channel) -> Iterator[str]:
+    for row in report.table("budgets").rows:
+        if row["repository"] or channel.all_repositories:
+            used = f"{Unit.SHARE.show(row['share'])} of {dollars(row['monthly_usd'])}"
+            yield f"Budget for {row['name']} in {report.period.since:%B}: {used}, {row['state']}."
+
+
+def _figures(report: Report, *keys: str, brief: bool = False) -> str:
+    chosen = [
+        one for one in report.figures() if one.key in keys and (one.value is not None or one.without_cost)
+    ]
+    return " ".join(f"{one.title}: {one.text}{'' if brief else _remarks(one)}." for one in chosen)
+
+
+def _remarks(figure: Figure) -> str:
+    unknown = f"{figure.without_cost:,} with no known cost" if figure.without_cost else ""
+    remarks = "; ".join(filter(None, [figure.change, unknown]))
+    return remarks and f" ({remarks})"

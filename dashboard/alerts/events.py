@@ -1,0 +1,106 @@
+"""Budgets, cascades, failing syncs and waiting signs."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+
+from django.conf import settings
+from django.db.models import Min
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlencode
+from django.utils.timesince import timesince
+
+from core.alerts.messages import Message
+from core.alerts.models import Channel, Topic
+from core.alerts.watching import Event, watcher
+from core.repos.models import Repository
+from core.text.wording import count, dollars
+from dashboard.budgets.standing import Standing, standings
+from dashboard.rollups.periods import DAY, Period, monday_of
+from learnings.recorder.models import Cascade
+from learnings.recorder.queries import cascades_in
+from learnings.signs.models import Sign
+
+SIGNS_NAMED = 3
+
+
+@watcher(Topic.BUDGET)
+def budgets_reached(channel: Channel) -> Iterator[Event]:
+    """A budget that is changed is a new one, and can be reached again."""
+    month = Period.month_of(timezone.localdate())
+    for standing in standings(list(channel.scope.values_list("pk", flat=True)), month):
+        budget = standing.budget
+        # Repositories come and go, so choosing each of them is not choosing everything.
+        if standing.threshold and (budget.repository or channel.all_repositories):
+            key = f"{budget.pk} {budget.monthly_usd} {month.since} {standing.threshold}"
+            yield Event(key, partial(_budget_message, standing))
+
+
+@watcher(Topic.CASCADE)
+def open_cascades(channel: Channel) -> Iterator[Event]:
+    for cascade in cascades_in(channel.scope).filter(cleared_at=None, opened_at__gte=timezone.now() - DAY):
+        yield Event(str(cascade.pk), partial(_cascade_message, cascade))
+
+
+@watcher(Topic.SYNC)
+def failing_syncs(channel: Channel) -> Iterator[Event]:
+    long_ago = timezone.now() - timedelta(minutes=settings.ALERT_SYNC_MINUTES)
+    for repository in channel.scope.filter(failing_since__lte=long_ago):
+        yield Event(f"{repository.pk} {repository.failing_since}", partial(_sync_message, repository))
+
+
+@watcher(Topic.SIGNS)
+def waiting_signs(channel: Channel) -> Iterator[Event]:
+    """One reminder a week for each repository, however many signs wait there."""
+    long_ago = timezone.now() - DAY * settings.ALERT_SIGN_DAYS
+    overdue = Sign.objects.waiting().filter(created_at__lte=long_ago)
+    for repository in channel.scope.filter(pk__in=overdue.values("repository")):
+        yield Event(f"{repository.pk} {monday_of(timezone.localdate())}", partial(_signs_message, repository))
+
+
+def _budget_message(standing: Standing) -> Message:
+    budget = standing.budget
+    reached = "is used up" if standing.share >= 1 else f"has reached {standing.threshold}%"
+    lines = [
+        f"{standing.month.since:%B} so far: {dollars(standing.spent_usd)} of {dollars(budget.monthly_usd)}.",
+        f"At this pace the month will end at {dollars(standing.projected_usd)}.",
+    ]
+    if standing.without_cost:
+        lines.append(
+            f"That leaves out {count(standing.without_cost, 'entry', 'entries')} with no known cost."
+        )
+    subject = {"repo": budget.repository, "project": budget.project}
+    query = urlencode({name: str(value) for name, value in subject.items() if value})
+    path = f"{reverse('reports:report', args=['budgets'])}?{query}".rstrip("?")
+    return Message(f"The budget for {budget} {reached}", lines, path, str(budget.repository or ""))
+
+
+def _cascade_message(cascade: Cascade) -> Message:
+    lines = [
+        f"The same failure came {count(cascade.records.count(), 'time')} {cascade.run_in_words}:",
+        cascade.pattern.title,
+    ]
+    return Message(
+        f"A cascade in {cascade.repository}", lines, cascade.get_absolute_url(), cascade.repository.name
+    )
+
+
+def _sync_message(repository: Repository) -> Message:
+    since = timesince(repository.failing_since or timezone.now(), depth=1)
+    lines = [
+        f"It has been failing for {since}, so its figures and signs are out of date.",
+        repository.sync_error,
+    ]
+    return Message(f"{repository} cannot be synced", lines, repository.get_absolute_url(), repository.name)
+
+
+def _signs_message(repository: Repository) -> Message:
+    waiting = Sign.objects.filter(repository=repository).waiting()
+    oldest = waiting.aggregate(oldest=Min("created_at", default=timezone.now()))["oldest"]
+    lines = [f"The oldest has waited {timesince(oldest, depth=1)}. The best evidenced:"]
+    lines += [f"• {sign}" for sign in waiting.best_evidenced_first()[:SIGNS_NAMED]]
+    path = f"{reverse('review')}?{urlencode({'repo': repository.name})}"
+    return Message(
+        f"{count(waiting.count(), 'sign')} to review in {repository}", lines, path, repository.name
+    )

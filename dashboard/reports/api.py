@@ -1,0 +1,56 @@
+from datetime import date
+from typing import Any
+
+from django.http import HttpRequest
+from ninja import Query, Router, Schema, Status
+from ninja.pagination import LimitOffsetPagination
+
+from core.accounts.actors import actor_of
+from core.repos.queries import visible_repositories
+from dashboard.reports.catalogue import open_report
+from dashboard.reports.exports import as_document
+from dashboard.reports.filters import Filters
+from dashboard.rollups.refreshing import request_rebuild
+
+router = Router()
+
+
+class ReportOut(Schema):
+    report: str
+    since: date
+    until: date
+    up_to_date: bool
+    figures: dict[str, dict[str, Any]]
+    tables: dict[str, list[dict[str, Any]]]
+    details: list[str]
+
+
+class RowsOut(Schema):
+    items: list[dict[str, Any]]
+    count: int
+
+
+@router.get("/reports/{report}", response=ReportOut)
+def get_report(request: HttpRequest, report: str, filters: Query[Filters]) -> dict[str, Any]:
+    """One of spend, delivery, attention, learning and budgets. `details` names its tables of single rows."""
+    return as_document(open_report(report, visible_repositories(request), filters))
+
+
+@router.get("/reports/{report}/{table}", response=RowsOut)
+def get_table(
+    request: HttpRequest,
+    report: str,
+    table: str,
+    filters: Query[Filters],
+    page: Query[LimitOffsetPagination.Input],
+) -> dict[str, Any]:
+    found = open_report(report, visible_repositories(request), filters).table(table)
+    size = len(found.rows)
+    rows = found.rows[min(page.offset, size) : min(page.offset + page.limit, size)]
+    return {"items": list(map(found.record, rows)), "count": size}
+
+
+@router.post("/rollups/rebuild", response={202: None})
+def rebuild_rollups(request: HttpRequest) -> Status[None]:
+    request_rebuild(visible_repositories(request), by=actor_of(request))
+    return Status(202, None)

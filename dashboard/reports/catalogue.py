@@ -1,0 +1,24 @@
+"""Every report, by name."""
+
+from core.errors import NotFound
+from core.repos.models import RepositoryQuerySet
+from dashboard.reports.attention import Attention
+from dashboard.reports.budgets import Budgets
+from dashboard.reports.delivery import Delivery
+from dashboard.reports.filters import Filters
+from dashboard.reports.learning import Learning
+from dashboard.reports.parts import Report
+from dashboard.reports.scope import Scope
+from dashboard.reports.spend import Spend
+
+REPORTS: dict[str, type[Report]] = {
+    kind.name: kind for kind in (Spend, Delivery, Attention, Learning, Budgets)
+}
+
+
+def open_report(name: str, visible: RepositoryQuerySet, filters: Filters) -> Report:
+    """Filters that mean nothing to the report are dropped, so that none acts unseen."""
+    if name not in REPORTS:
+        raise NotFound(f"There is no report called {name}. There are: {', '.join(REPORTS)}.")
+    unused = {"project", "model", "reviewer"}.difference(REPORTS[name].filters)
+    return REPORTS[name](Scope(visible, filters.model_copy(update=dict.fromkeys(unused, ""))))

@@ -1,0 +1,157 @@
+"""The single operations, charges and pull requests behind a figure."""
+
+from collections.abc import Callable
+from decimal import Decimal
+
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.urls import reverse
+
+from claudestep.models import Operation
+from dashboard.reports.parts import Column, Listing, Table
+from dashboard.reports.scope import Scope, stored
+from dashboard.reports.units import Unit
+from dashboard.rollups.expenses import TOKENS, Row
+from dashboard.rollups.models import COUNTED, Finish, Part, Work
+from dashboard.rollups.sums import FINISHES, SPEND, Selection
+
+OPERATIONS = [Part.MERGED, Part.OPEN, Part.ABANDONED]
+REWORK = [Work.RETRY, Work.REFINEMENT]
+GROUPS: dict[str, list[Part] | list[Work]] = {"operations": OPERATIONS, "rework": REWORK}
+MOST_ATTEMPTS = 4
+"""Stands for this many or more."""
+NEWEST_FIRST = ("-day", "-repository_id", "-pk")
+OF_PULL = {"number": F("pull__number"), "title": F("pull__title"), "project_name": F("project__name")}
+
+
+def pull_link(row: Row) -> str:
+    return reverse("admin:claudestep_pullrequest_change", args=[row["pull_id"]])
+
+
+def project_link(row: Row) -> str:
+    return reverse("claudestep:project", args=[row["project_id"]])
+
+
+def entries_table(scope: Scope) -> Table:
+    def page_of(row: Row) -> str:
+        return reverse("agents:session", args=[row["session_id"]]) if row["session_id"] else pull_link(row)
+
+    def complete(row: Row) -> Row:
+        work = f"Session {row['session_key'][:8]}" if row["session_key"] else _pull_name(row)
+        measured = {
+            "tokens": sum(row[kind] for kind in TOKENS),
+            "seconds": Decimal(row["milliseconds"]) / 1000 or None,
+        }
+        named = {"name": work, "session": row["session_key"], "without_cost": row["cost_usd"] is None}
+        return _with_places(scope, row) | measured | named
+
+    def listing() -> Listing:
+        facts = SPEND.facts(selection if filters.part else selection.narrowed(part=COUNTED))
+        facts = facts.filter(cost_usd=None) if filters.cost else facts
+        own = (field.attname for field in facts.model._meta.fields)
+        rows = facts.order_by(*NEWEST_FIRST).values(*own, **OF_PULL, session_key=F("session__key"))
+        size = "without_cost" if filters.cost else "entries"
+        return Listing(rows, complete, SPEND.total(selection, size)[size])
+
+    filters, selection = scope.filters, _narrowed(scope)
+    columns = [
+        Column("day", "Day", Unit.DAY),
+        Column("name", "Work", link=page_of),
+        Column("repository", "Repository"),
+        Column("project", "Project"),
+        Column("type", "Type"),
+        Column("model", "Model"),
+        Column("part", "Part", Unit.BADGE),
+        Column("cost_usd", "Cost", Unit.DOLLARS),
+        Column("tokens", "Tokens", Unit.TOKENS),
+        Column("run_id", "Run", link=lambda row: row["run_url"]),
+        *(
+            Column(key, key, on_page=False)
+            for key in ("work", "reviewer", "number", "session", *TOKENS, "seconds", "url", "run_url")
+        ),
+    ]
+    total = None if filters.cost else lambda: SPEND.total(selection, "cost_usd")
+    return Table("Operations and sessions", columns, listing, total=total)
+
+
+def finishes_table(
+    scope: Scope, title: str, load: Callable[[], tuple[QuerySet[Finish], int | None]]
+) -> Table:
+    """`load` gives the rows, and their number if that is known without counting."""
+
+    def complete(row: Row) -> Row:
+        named = {"name": _pull_name(row), "part": Part.MERGED if row["merged"] else Part.ABANDONED}
+        return _with_places(scope, row) | named | {"without_cost": not row["cost_is_whole"]}
+
+    def listing() -> Listing:
+        finishes, size = load()
+        runs = Operation.objects.filter(pull_request=OuterRef("pull"), run_id__gt=0).order_by(
+            "created_at", "pk"
+        )
+        own = (field.attname for field in Finish._meta.fields)
+        return Listing(
+            finishes.values(*own, **OF_PULL, run_id=Subquery(runs.values("run_id")[:1])), complete, size
+        )
+
+    columns = [
+        Column("name", "Pull request", link=pull_link),
+        Column("project", "Project"),
+        Column("model", "Model"),
+        Column("part", "Outcome", Unit.BADGE),
+        Column("day", "On", Unit.DAY),
+        Column("seconds", "Time to merge", Unit.SECONDS),
+        Column("attempts", "Attempts", Unit.COUNT),
+        Column("cost_usd", "Cost", Unit.DOLLARS),
+        Column("run_id", "Run", link=lambda row: row["run_url"]),
+        Column("url", "GitHub", Unit.URL),
+        *(
+            Column(key, key, on_page=False)
+            for key in ("repository", "number", "reviewer", "cost_is_whole", "run_url")
+        ),
+    ]
+    return Table(title, columns, listing)
+
+
+def chosen_finishes(scope: Scope) -> tuple[QuerySet[Finish], int | None]:
+    filters, finishes = scope.filters, FINISHES.facts(scope.selection)
+    outcomes = (
+        [filters.part] if filters.part in (Part.MERGED, Part.ABANDONED) else [Part.MERGED, Part.ABANDONED]
+    )
+    finishes = finishes.filter(merged__in=[outcome == Part.MERGED for outcome in outcomes])
+    if filters.cost:
+        finishes = finishes.filter(cost_is_whole=False)
+    if filters.attempts:
+        finishes = finishes.filter(
+            **{"attempts__gte" if filters.attempts == MOST_ATTEMPTS else "attempts": filters.attempts}
+        )
+    column = {"cost": "cost_usd", "time": "seconds"}.get(filters.order)
+    order = (F(column).desc(nulls_last=True), "-pk") if column else NEWEST_FIRST
+    size = (
+        None if filters.cost or filters.attempts else sum(FINISHES.total(scope.selection, *outcomes).values())
+    )
+    return finishes.order_by(*order), size
+
+
+def _narrowed(scope: Scope) -> Selection:
+    filters, selection = scope.filters, scope.selection
+    if filters.type:
+        selection = selection.narrowed(type=[stored(filters.type)])
+    if filters.part:
+        selection = selection.narrowed(part=GROUPS.get(filters.part, [filters.part]))
+    if filters.work:
+        selection = selection.narrowed(work=GROUPS.get(filters.work, [filters.work]))
+    return selection
+
+
+def _pull_name(row: Row) -> str:
+    return f"#{row['number']} {row['title']}".strip()
+
+
+def _with_places(scope: Scope, row: Row) -> Row:
+    owner, run = row["repository_id"], str(row["run_id"] or "")
+    return row | {
+        "repository": scope.names[owner],
+        "project": row["project_name"],
+        "run_id": run or None,
+        "url": scope.github_link(owner, f"pull/{row['number']}") if row["number"] else "",
+        "run_url": scope.github_link(owner, f"actions/runs/{run}") if run.isdecimal() else "",
+    }

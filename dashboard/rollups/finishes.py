@@ -1,0 +1,85 @@
+"""The pull requests that one repository merged or abandoned in one week."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from decimal import Decimal
+from itertools import takewhile
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from claudestep.models import Operation, PullRequest, State
+from dashboard.rollups.expenses import Row
+from dashboard.rollups.periods import Period
+
+TIMES = ("merged_at", "closed_at", "created_at")
+"""The first that is known dates the finish. Metadata files often give only the last."""
+COLUMNS = ("pk", "project_id", "task_id", "attempt", "state", "orphan", "reviewer", "cost_usd", *TIMES)
+
+
+def finishes_of(repository_id: int, week: Period) -> Iterator[Row]:
+    near = Q(*(Q(**{f"{time}__range": week.moments}) for time in TIMES), _connector=Q.OR)
+    candidates = PullRequest.objects.filter(near, project__repository=repository_id).exclude(state=State.OPEN)
+    pulls = list(candidates.order_by().values(*COLUMNS))
+    attempts = _attempts_by_task(candidates)
+    models, partly_known = _read_operations(candidates)
+    for pull in pulls:
+        day = timezone.localdate(_finished_at(pull), timezone.get_default_timezone())
+        if day not in week:
+            continue
+        merged, siblings = pull["state"] == State.MERGED, attempts.get(pull["task_id"], [])
+        tries = [pull, *(_failed_before(pull, siblings) if merged else ())]
+        costs = [one["cost_usd"] for one in tries]
+        is_latest = bool(siblings) and siblings[0]["pk"] == pull["pk"]
+        yield {
+            "repository_id": repository_id,
+            "day": day,
+            "project_id": pull["project_id"],
+            "model": models.get(pull["pk"], ""),
+            "reviewer": pull["reviewer"].lower(),
+            "pull_id": pull["pk"],
+            "merged": merged,
+            "completes_task": merged and is_latest and not pull["orphan"],
+            "attempts": len(tries),
+            "cost_usd": None if pull["cost_usd"] is None else sum(filter(None, costs), Decimal(0)),
+            "cost_is_whole": None not in costs and partly_known.isdisjoint(one["pk"] for one in tries),
+            "seconds": _seconds_to_merge(pull) if merged else None,
+        }
+
+
+def _finished_at(pull: Row) -> datetime:
+    moment: datetime = pull["merged_at"] or pull["closed_at"] or pull["created_at"]
+    return moment
+
+
+def _seconds_to_merge(pull: Row) -> int | None:
+    return pull["merged_at"] and max(round((pull["merged_at"] - pull["created_at"]).total_seconds()), 0)
+
+
+def _attempts_by_task(pulls: QuerySet[PullRequest]) -> dict[int, list[Row]]:
+    """The latest first."""
+    siblings = PullRequest.objects.filter(task__in=pulls.values("task")).order_by("-attempt")
+    attempts = defaultdict(list)
+    for sibling in siblings.values("pk", "task_id", "attempt", "state", "cost_usd"):
+        attempts[sibling["task_id"]].append(dict(sibling))
+    return attempts
+
+
+def _failed_before(pull: Row, siblings: list[Row]) -> list[Row]:
+    """Back to the task's previous merge, so that no failed attempt is charged to two merges."""
+    earlier = (one for one in siblings if one["attempt"] < pull["attempt"])
+    since_last_merge = takewhile(lambda one: one["state"] != State.MERGED, earlier)
+    return [one for one in since_last_merge if one["state"] == State.CLOSED]
+
+
+def _read_operations(pulls: QuerySet[PullRequest]) -> tuple[dict[int, str], set[int]]:
+    """The model that cost most in each pull request, and the attempts with an operation of unknown cost."""
+    shares: dict[int, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+    operations = Operation.objects.filter(pull_request__in=pulls.values("pk")).order_by("pk")
+    for pull, model, cost in operations.values_list("pull_request", "model", "cost_usd"):
+        shares[pull][model] += cost or 0
+    siblings = PullRequest.objects.filter(Q(task__in=pulls.values("task")) | Q(pk__in=pulls.values("pk")))
+    unknown = Operation.objects.filter(pull_request__in=siblings.values("pk"), cost_usd=None)
+    models = {pull: max(costs, key=costs.__getitem__) for pull, costs in shares.items()}
+    return models, set(unknown.order_by().values_list("pull_request", flat=True))

@@ -1,0 +1,126 @@
+"""Keeps the rollups in step, one repository and one week at a time."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from claudestep.models import Project, PullRequest
+from claudestep.queries import with_progress
+from core.accounts.actors import SIGNBOOK, Actor, require_admin
+from core.accounts.audit import audit
+from core.jobs.kinds import Progress, job, scheduler
+from core.jobs.models import Job, State
+from core.jobs.queueing import enqueue
+from core.jobs.running import run_now
+from core.repos.models import Repository, RepositoryQuerySet
+from dashboard.rollups import changes, hits, samples
+from dashboard.rollups.expenses import expenses_of
+from dashboard.rollups.finishes import finishes_of
+from dashboard.rollups.models import Build, Change, PatternMark, ProjectProgress
+from dashboard.rollups.periods import Period
+from dashboard.rollups.sums import FINISHES, SPEND
+from learnings.agents.repricing import request_recompute
+
+VERSION = 1
+"""Raise it when a rule for facts or sums changes, and every repository's are built again."""
+MOST_CHANGES = 5000
+CHECK_PATTERNS_EVERY = timedelta(minutes=1)
+REST_AFTER_FAILURE = timedelta(minutes=10)
+
+
+def unbuilt(repositories: RepositoryQuerySet) -> RepositoryQuerySet:
+    return repositories.exclude(rollup_build__version=VERSION, rollup_build__time_zone=settings.TIME_ZONE)
+
+
+def behind(repositories: RepositoryQuerySet) -> RepositoryQuerySet:
+    return unbuilt(repositories) | repositories.filter(
+        Exists(Change.objects.filter(repository=OuterRef("pk")))
+    )
+
+
+def refresh_now(repositories: RepositoryQuerySet, progress: Progress | None = None) -> None:
+    """For commands, which cannot count on a worker."""
+    with_new_failures = repositories.filter(pk__in=hits.changed_patterns().values("repository"))
+    for pk in (behind(repositories) | with_new_failures).values_list("pk", flat=True):
+        run_now(refresh, key=_job_key(pk), progress=progress, repository_id=pk)
+
+
+@transaction.atomic
+def request_rebuild(repositories: RepositoryQuerySet, *, by: Actor) -> None:
+    """Reports keep their figures meanwhile."""
+    require_admin(by)
+    Build.objects.filter(repository__in=repositories).update(version=0)
+    audit(by, "rollups rebuilt", ", ".join(repositories.values_list("name", flat=True)))
+
+
+@scheduler
+def enqueue_refreshes() -> None:
+    now = timezone.now()
+    wanted = set(behind(Repository.objects.all()).values_list("pk", flat=True))
+    if due := list(
+        Build.objects.filter(patterns_checked_at__lte=now - CHECK_PATTERNS_EVERY).values_list("pk", flat=True)
+    ):
+        Build.objects.filter(pk__in=due).update(patterns_checked_at=now)
+        wanted.update(hits.changed_patterns().filter(repository__in=due).values_list("repository", flat=True))
+    busy = Q(state__in=[State.QUEUED, State.RUNNING]) | Q(
+        state=State.FAILED, finished_at__gte=now - REST_AFTER_FAILURE
+    )
+    for pk in wanted:
+        if not Job.objects.filter(busy, key=_job_key(pk)).exists():
+            enqueue(refresh, key=_job_key(pk), repository_id=pk)
+
+
+@job("refresh rollups")
+def refresh(progress: Progress, repository_id: int) -> None:
+    if not Repository.objects.filter(pk=repository_id).exists():
+        return
+    # Read first: whatever changes from here on leaves a row for the next run.
+    noted = list(Change.objects.filter(repository=repository_id).order_by("pk")[:MOST_CHANGES])
+    built = Build.objects.filter(pk=repository_id).first()
+    has_pulls = PullRequest.objects.filter(project__repository=repository_id).exists()
+    basis = {"version": VERSION, "time_zone": settings.TIME_ZONE, "has_pull_requests": has_pulls}
+    projects = Project.objects.filter(repository=repository_id)
+    if built and all(getattr(built, name) == value for name, value in basis.items()):
+        weeks = changes.affected_weeks(repository_id, noted)
+        projects = projects.filter(pk__in=changes.touched(noted, "projects"))
+    else:
+        weeks = changes.all_weeks(repository_id)
+        PatternMark.objects.filter(pattern__repository=repository_id).delete()
+    for monday in sorted(weeks, reverse=True):
+        progress(f"The week of {monday}")
+        _replace_week(repository_id, Period.week_of(monday), has_pulls)
+    _store_progress(projects)
+    hits.count_hits(repository_id)
+    with transaction.atomic():
+        if built and built.time_zone != settings.TIME_ZONE:
+            request_recompute(by=SIGNBOOK)  # Sessions' charges are dated in the old zone.
+        Build.objects.update_or_create(repository_id=repository_id, defaults=basis)
+        Change.objects.filter(pk__in=[change.pk for change in noted]).delete()
+
+
+def _replace_week(repository_id: int, week: Period, has_pull_requests: bool) -> None:
+    expenses = expenses_of(repository_id, week, has_pull_requests=has_pull_requests)
+    finishes = list(finishes_of(repository_id, week))
+    with transaction.atomic():
+        SPEND.replace_week(repository_id, week, expenses)
+        FINISHES.replace_week(repository_id, week, finishes)
+        samples.replace_week(repository_id, week, finishes)
+
+
+def _store_progress(projects: QuerySet[Project]) -> None:
+    rows = with_progress(projects).values(
+        "completed", project_id=F("pk"), total=F("task_count"), open_pulls=F("open_count")
+    )
+    ProjectProgress.objects.bulk_create(
+        [ProjectProgress(**row) for row in rows],
+        update_conflicts=True,
+        unique_fields=["project"],
+        update_fields=["total", "completed", "open_pulls"],
+    )
+
+
+def _job_key(repository_id: int) -> str:
+    return f"rollups:{repository_id}"

@@ -1,0 +1,141 @@
+"""Adds facts up. A question goes to the stored sums where they can answer it, and otherwise to the facts."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
+
+from dashboard.rollups.expenses import TOKENS, Row
+from dashboard.rollups.inserting import insert
+from dashboard.rollups.models import COUNTED, Expense, Finish, FinishSum, SpendSum
+from dashboard.rollups.periods import Period
+
+IN_EVERY_FACET = ("repository_id", "model")
+
+
+@dataclass(frozen=True)
+class Selection:
+    repositories: Collection[int]
+    period: Period
+    where: Mapping[str, Collection[Any]] = field(default_factory=dict)
+    """The values that a column may have. None stands for null."""
+
+    def during(self, period: Period) -> "Selection":
+        return replace(self, period=period)
+
+    def narrowed(self, **where: Collection[Any]) -> "Selection":
+        return replace(self, where={**self.where, **where})
+
+    @property
+    def condition(self) -> Q:
+        terms = (
+            Q(**{f"{column}__isnull": True} if None in values else {f"{column}__in": values})
+            for column, values in self.where.items()
+        )
+        return Q(*terms, repository__in=self.repositories)
+
+
+@dataclass(frozen=True)
+class Rollup:
+    """Sums by all columns at once would be nearly as many as the facts, so each facet keeps only a few."""
+
+    fact_model: type[Model]
+    sum_model: type[Model]
+    facets: Mapping[str, tuple[str, ...]]
+    measures: Mapping[str, Aggregate]
+    """Over the facts."""
+
+    @cached_property
+    def nothing(self) -> Row:
+        """The measures of no facts. No known cost is unknown, never zero."""
+        return {name: None if name.endswith("_usd") else 0 for name in self.measures}
+
+    def facts(self, selection: Selection) -> QuerySet[Any]:
+        days = selection.period.since, selection.period.until
+        return self.fact_model._default_manager.filter(selection.condition, day__range=days)
+
+    def total(self, selection: Selection, *measures: str) -> Row:
+        return self.by(selection, [], *measures)[0]
+
+    def by(
+        self, selection: Selection, columns: Sequence[str], *measures: str, daily: bool = False
+    ) -> list[Row]:
+        """Unless `daily`, a row's day may be the Monday of a whole week. No measures means all."""
+        measures = measures or tuple(self.measures)
+        needed = {*columns, *selection.where} - {"day", *IN_EVERY_FACET}
+        facet = next((name for name, kept in self.facets.items() if needed.issubset(kept)), None)
+        if facet is None:
+            return self._from_facts(selection, columns, measures)
+        covering = selection.period.sums(daily=daily, facet=facet)
+        sums = self.sum_model._default_manager.filter(covering, selection.condition)
+        return _grouped(sums, columns, {name: Sum(name, default=self.nothing[name]) for name in measures})
+
+    def replace_week(self, repository_id: int, week: Period, facts: Sequence[Row]) -> None:
+        """Call it in a transaction."""
+        its_own = {"repository": repository_id, "day__in": week.days}
+        self.fact_model._default_manager.filter(**its_own).delete()
+        self.sum_model._default_manager.filter(facet__in=self.facets, days__in=[1, 7], **its_own).delete()
+        if not facts:
+            return
+        insert(self.fact_model, facts)
+        stored = self.fact_model._default_manager.filter(**its_own)
+        for facet, kept in self.facets.items():
+            columns, rows = [*IN_EVERY_FACET, *kept], self._counted(stored, kept)
+            days = [row | {"days": 1} for row in _grouped(rows, ["day", *columns], self.measures)]
+            whole = [row | {"days": 7, "day": week.since} for row in _grouped(rows, columns, self.measures)]
+            insert(self.sum_model, [row | {"facet": facet} for row in days + whole])
+
+    def _from_facts(self, selection: Selection, columns: Sequence[str], measures: Sequence[str]) -> list[Row]:
+        facts = self._counted(self.facts(selection), [*columns, *selection.where])
+        return _grouped(facts, columns, {name: self.measures[name] for name in measures})
+
+    def _counted(self, facts: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
+        return facts
+
+
+class SpendRollup(Rollup):
+    def _counted(self, facts: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
+        """What might be counted twice is in no total, unless the question is about parts."""
+        return facts if "part" in columns else facts.filter(part__in=COUNTED)
+
+
+def _grouped(rows: QuerySet[Any], columns: Sequence[str], measures: Mapping[str, Aggregate]) -> list[Row]:
+    # An annotation may not have the name of a field.
+    aliased = {f"sum_{name}": aggregate for name, aggregate in measures.items()}
+    found = (
+        rows.values_list(*columns).annotate(**aliased) if columns else [rows.aggregate(**aliased).values()]
+    )
+    return [dict(zip([*columns, *measures], values, strict=True)) for values in found]
+
+
+SPEND = SpendRollup(
+    Expense,
+    SpendSum,
+    facets={
+        "total": (),
+        "part": ("part", "work"),
+        "type": ("type",),
+        "reviewer": ("reviewer",),
+        "project": ("project_id",),
+    },
+    measures={
+        "cost_usd": Sum("cost_usd"),
+        **{f"{part}_usd": Sum("cost_usd", filter=Q(part=part)) for part in COUNTED},
+        "entries": Count("*"),
+        "without_cost": Count("pk", filter=Q(cost_usd=None)),
+        **{name: Sum(name, default=0) for name in (*TOKENS, "milliseconds")},
+    },
+)
+FINISHES = Rollup(
+    Finish,
+    FinishSum,
+    facets={"total": (), "reviewer": ("reviewer",), "project": ("project_id",)},
+    measures={
+        "merged": Count("pk", filter=Q(merged=True)),
+        "abandoned": Count("pk", filter=Q(merged=False)),
+        "tasks_completed": Count("pk", filter=Q(completes_task=True)),
+        "without_cost": Count("pk", filter=Q(merged=True, cost_is_whole=False)),
+    },
+)
