@@ -41,7 +41,7 @@ def digest(channel: Channel, week: Period) -> Message:
         _figures(Delivery(scope), "merged", "merge_rate", "median_seconds_to_merge"),
         _attention(Attention(scope)),
         *_learning(Learning(scope)),
-        *_budgets(Budgets(Scope(channel.scope, Filters())), channel),
+        *_budgets(Budgets(Scope(channel.scope, Filters(), sees_all=channel.all_repositories))),
     ]
     title = f"Your agents' week, {short_day(week.since)} to {short_day(week.until)}"
     return Message(title, lines, scope.link(Spend.name))
@@ -70,11 +70,10 @@ def _learning(report: Learning) -> Iterator[str]:
         yield f"Hit {count(row['sessions'], 'session')} in {row['repository']}: {row['name']}"
 
 
-def _budgets(report: Budgets, channel: Channel) -> Iterator[str]:
+def _budgets(report: Budgets) -> Iterator[str]:
     for row in report.table("budgets").rows:
-        if row["repository"] or channel.all_repositories:
-            used = f"{Unit.SHARE.show(row['share'])} of {dollars(row['monthly_usd'])}"
-            yield f"Budget for {row['name']} in {report.period.since:%B}: {used}, {row['state']}."
+        used = f"{Unit.SHARE.show(row['share'])} of {dollars(row['monthly_usd'])}"
+        yield f"Budget for {row['name']} in {report.period.since:%B}: {used}, {row['state']}."
 
 
 def _figures(report: Report, *keys: str, brief: bool = False) -> str:

@@ -29,10 +29,10 @@ SIGNS_NAMED = 3
 def budgets_reached(channel: Channel) -> Iterator[Event]:
     """A budget that is changed is a new one, and can be reached again."""
     month = Period.month_of(timezone.localdate())
-    for standing in standings(list(channel.scope.values_list("pk", flat=True)), month):
+    repositories = list(channel.scope.values_list("pk", flat=True))
+    for standing in standings(repositories, month, overall=channel.all_repositories):
         budget = standing.budget
-        # Repositories come and go, so choosing each of them is not choosing everything.
-        if standing.threshold and (budget.repository or channel.all_repositories):
+        if standing.threshold:
             key = f"{budget.pk} {budget.monthly_usd} {month.since} {standing.threshold}"
             yield Event(key, partial(_budget_message, standing))
 

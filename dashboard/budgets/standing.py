@@ -7,7 +7,6 @@ from decimal import Decimal
 from django.db.models import Q
 from django.utils import timezone
 
-from core.repos.models import Repository
 from dashboard.budgets.models import Budget
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.periods import DAY, Period
@@ -51,10 +50,10 @@ def projection(spent: Decimal | None, month: Period) -> Decimal | None:
     return round(spent * Decimal((end - start) / elapsed), 2)
 
 
-def standings(repositories: Collection[int], month: Period) -> list[Standing]:
-    """The budget for everything is left out unless `repositories` are all that there are."""
+def standings(repositories: Collection[int], month: Period, *, overall: bool) -> list[Standing]:
+    """`overall` adds the budget for everything. Then `repositories` must be all that there are."""
     allowed = Q(repository__in=repositories)
-    if not Repository.objects.exclude(pk__in=repositories).exists():
+    if overall:
         allowed |= Q(repository=None)
     budgets = list(Budget.objects.filter(allowed).select_related("repository", "project"))
     selection = Selection(repositories, month)

@@ -3,9 +3,9 @@ from typing import Any
 
 from django.http import HttpRequest
 from ninja import Query, Router, Schema, Status
-from ninja.pagination import LimitOffsetPagination
 
 from core.accounts.actors import actor_of
+from core.pages.paging import Pages
 from core.repos.queries import visible_repositories
 from dashboard.reports.catalogue import open_report
 from dashboard.reports.exports import as_document
@@ -33,7 +33,7 @@ class RowsOut(Schema):
 @router.get("/reports/{report}", response=ReportOut)
 def get_report(request: HttpRequest, report: str, filters: Query[Filters]) -> dict[str, Any]:
     """One of spend, delivery, attention, learning and budgets. `details` names its tables of single rows."""
-    return as_document(open_report(report, visible_repositories(request), filters))
+    return as_document(open_report(report, actor_of(request), filters))
 
 
 @router.get("/reports/{report}/{table}", response=RowsOut)
@@ -42,9 +42,9 @@ def get_table(
     report: str,
     table: str,
     filters: Query[Filters],
-    page: Query[LimitOffsetPagination.Input],
+    page: Query[Pages.Input],
 ) -> dict[str, Any]:
-    found = open_report(report, visible_repositories(request), filters).table(table)
+    found = open_report(report, actor_of(request), filters).table(table)
     size = len(found.rows)
     rows = found.rows[min(page.offset, size) : min(page.offset + page.limit, size)]
     return {"items": list(map(found.record, rows)), "count": size}

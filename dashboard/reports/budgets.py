@@ -108,13 +108,8 @@ class Budgets(Report):
 
     @cached_property
     def _standings(self) -> list[Standing]:
-        filters = self.scope.filters
-        return [
-            one
-            for one in standings(self.selection.repositories, self.period)
-            if (one.budget.repository or not filters.repo)
-            and filters.project in ("", _row_of(one)["project"])
-        ]
+        found = standings(self.selection.repositories, self.period, overall=self.scope.is_everything)
+        return [one for one in found if self.scope.filters.project in ("", _row_of(one)["project"])]
 
     @cached_property
     def _total(self) -> Row:

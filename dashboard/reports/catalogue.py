@@ -1,7 +1,8 @@
 """Every report, by name."""
 
+from core.accounts.actors import Actor
 from core.errors import NotFound
-from core.repos.models import RepositoryQuerySet
+from core.repos.models import Repository
 from dashboard.reports.attention import Attention
 from dashboard.reports.budgets import Budgets
 from dashboard.reports.delivery import Delivery
@@ -16,9 +17,10 @@ REPORTS: dict[str, type[Report]] = {
 }
 
 
-def open_report(name: str, visible: RepositoryQuerySet, filters: Filters) -> Report:
+def open_report(name: str, by: Actor, filters: Filters) -> Report:
     """Filters that mean nothing to the report are dropped, so that none acts unseen."""
     if name not in REPORTS:
         raise NotFound(f"There is no report called {name}. There are: {', '.join(REPORTS)}.")
     unused = {"project", "model", "reviewer"}.difference(REPORTS[name].filters)
-    return REPORTS[name](Scope(visible, filters.model_copy(update=dict.fromkeys(unused, ""))))
+    filters = filters.model_copy(update=dict.fromkeys(unused, ""))
+    return REPORTS[name](Scope(Repository.objects.visible_to(by), filters, sees_all=by.is_admin))

@@ -5,7 +5,6 @@ import click
 
 from core.accounts.actors import COMMAND_LINE
 from core.repos.commands import chosen_repositories, repo_filter
-from core.repos.models import Repository
 from core.terminal import json_option, print_json, print_table, say, spinner
 from core.text.wording import count
 from dashboard.reports import exports
@@ -39,7 +38,7 @@ def report(name: str, table: str | None, as_csv: bool, as_json: bool, **options:
     filters = Filters.read(options)
     with spinner("Adding up") as progress:
         refresh_now(chosen_repositories(filters.repo), progress)
-    opened = open_report(name, Repository.objects.all(), filters)
+    opened = open_report(name, COMMAND_LINE, filters)
     if table and (as_csv or as_json):
         sys.stdout.writelines((exports.as_csv if as_csv else exports.as_json)(opened.table(table)))
     elif table:

@@ -21,7 +21,8 @@ from dashboard.rollups.sums import Selection
 
 
 class Scope:
-    def __init__(self, visible: RepositoryQuerySet, filters: Filters) -> None:
+    def __init__(self, visible: RepositoryQuerySet, filters: Filters, *, sees_all: bool = False) -> None:
+        self.is_everything = sees_all and not filters.repo
         self.visible, self.filters, self.period = visible, filters, filters.period
         self.repositories = visible.filter(pk=visible.named(filters.repo).pk) if filters.repo else visible
         self.names: dict[int, str] = dict(self.repositories.values_list("pk", "name"))

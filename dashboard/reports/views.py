@@ -6,9 +6,9 @@ from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_safe
 from django_htmx.http import push_url
 
+from core.accounts.actors import actor_of
 from core.errors import Refused
 from core.pages.rendering import is_htmx, render_page
-from core.repos.queries import visible_repositories
 from dashboard.reports import exports
 from dashboard.reports.breakdowns import BREAKDOWNS
 from dashboard.reports.catalogue import REPORTS, open_report
@@ -54,7 +54,7 @@ def table_page(request: HttpRequest, report: str, table: str) -> HttpResponseBas
 
 
 def _open(request: HttpRequest, report: str) -> Report:
-    return open_report(report, visible_repositories(request), Filters.read(request.GET))
+    return open_report(report, actor_of(request), Filters.read(request.GET))
 
 
 def _frame(report: Report, table: str, kept: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 import pytest
 
 from claudestep.formats.names import METADATA_BRANCH
+from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
 from core.repos.sync import sync_now
 from dashboard.reports.catalogue import open_report
@@ -37,7 +38,7 @@ def report(db):
     def read(name, **filters):
         refresh_now(Repository.objects.all())
         dates = {} if "days" in filters else {"since": "2026-03-01", "until": "2026-03-31"}
-        document = as_document(open_report(name, Repository.objects.all(), Filters.read(dates | filters)))
+        document = as_document(open_report(name, COMMAND_LINE, Filters.read(dates | filters)))
         values = {key: figure["value"] for key, figure in document["figures"].items()}
         return values | document["tables"] | {"figures": document["figures"]}
 

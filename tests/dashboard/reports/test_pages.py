@@ -32,7 +32,7 @@ def two_repositories(work):
 
 def every_table():
     for name in REPORTS:
-        for key in open_report(name, Repository.objects.all(), Filters()).tables:
+        for key in open_report(name, COMMAND_LINE, Filters()).tables:
             yield f"/reports/{name}/{key}"
 
 
