@@ -41,9 +41,9 @@ def breakdown(scope: Scope, name: str, total: Callable[[], Row]) -> Table:
     columns = [
         Column("name", name.capitalize(), link=report),
         *([Column("repository", "Repository")] if name == "project" else []),
-        *(Column(f"{part}_usd", part.label, Unit.DOLLARS, entries(part=part)) for part in COUNTED),
         Column("cost_usd", "Total", Unit.DOLLARS, entries()),
         Column("without_cost", "No known cost", Unit.COUNT, entries(cost="unknown")),
+        *(Column(f"{part}_usd", part.label, Unit.DOLLARS, entries(part=part)) for part in COUNTED),
         Column("before_usd", "Period before", Unit.DOLLARS, entries(since=before.since, until=before.until)),
         Column("tokens", "Tokens", Unit.TOKENS),
         Column("cache_share", "Cache share", Unit.SHARE),

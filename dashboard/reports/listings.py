@@ -36,7 +36,7 @@ def entries_table(scope: Scope) -> Table:
         return reverse("agents:session", args=[row["session_id"]]) if row["session_id"] else pull_link(row)
 
     def complete(row: Row) -> Row:
-        work = f"Session {row['session_key'][:8]}" if row["session_key"] else _pull_name(row)
+        work = f"Session {row['session_key'][:8]}" if row["session_key"] else f"PR #{row['number']}"
         measured = {
             "tokens": sum(row[kind] for kind in TOKENS),
             "seconds": Decimal(row["milliseconds"]) / 1000 or None,
@@ -66,7 +66,17 @@ def entries_table(scope: Scope) -> Table:
         Column("run_id", "Run", link=lambda row: row["run_url"]),
         *(
             Column(key, key, on_page=False)
-            for key in ("work", "reviewer", "number", "session", *TOKENS, "seconds", "url", "run_url")
+            for key in (
+                "work",
+                "reviewer",
+                "number",
+                "title",
+                "session",
+                *TOKENS,
+                "seconds",
+                "url",
+                "run_url",
+            )
         ),
     ]
     total = None if filters.cost else lambda: SPEND.total(selection, "cost_usd")
