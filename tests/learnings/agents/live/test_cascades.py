@@ -4,6 +4,7 @@ import pytest
 from django.db.models import F
 
 from core.accounts.actors import COMMAND_LINE
+from core.alerts.watching import check_channel
 from learnings.agents.live.surges import clear_quiet_surges
 from learnings.recorder.configuring import configure
 from learnings.recorder.models import Cascade, Record
@@ -77,6 +78,14 @@ def test_one_failure_in_several_sessions_is_one_cascade_and_pauses_nobody(fail):
     assert actions(replies) == [None, None] + ["warn"] * 8
     assert "4 sessions" in replies[-1]["cascade"]["diagnosis"]
     assert Cascade.objects.get().records.count() == 10
+
+
+def test_one_failure_in_several_sessions_is_one_alert(fail, add_channel):
+    channel = add_channel(topics=["cascade"])
+    for session in "abcaabbcc":
+        fail(session=session)
+        check_channel(channel)
+    assert "several sessions at once" in str(channel.alerts.get().content)
 
 
 def test_sessions_an_hour_apart_are_not_at_once_and_a_quiet_surge_clears(fail):
