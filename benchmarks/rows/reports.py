@@ -13,9 +13,9 @@ from django.utils import timezone
 from benchmarks.measuring import Result, in_turns, own_megabytes, p95
 from benchmarks.site import EMPTY_PAGE, empty_page, opener, signed_in_client
 from claudestep.models import Operation, Project, PullRequest, Task
+from core.inserting import insert
 from core.repos.models import Repository
 from dashboard.reports.catalogue import REPORTS
-from dashboard.rollups.inserting import insert
 from dashboard.rollups.refreshing import refresh_now
 from learnings.recorder.models import Pattern, Record
 from learnings.signs.models import Sign

@@ -2,20 +2,13 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from django.db import connections, models
+from django.db import models
+
+from core.inserting import columns_of, insert_values
 
 M = TypeVar("M", bound=models.Model)
-
-# What a database driver takes as it is.
-PLAIN_FIELDS = (
-    models.IntegerField,
-    models.FloatField,
-    models.BooleanField,
-    models.CharField,
-    models.TextField,
-)
 
 
 class Rows(Generic[M]):
@@ -23,7 +16,7 @@ class Rows(Generic[M]):
 
     def __init__(self, stored: models.QuerySet[M]) -> None:
         self._stored, self._manager = stored, stored.model._default_manager
-        self._fields = [field for field in stored.model._meta.fields if not field.primary_key]
+        self._fields = columns_of(stored.model)
         self._values = attrgetter(*(field.attname for field in self._fields))
         self._rows = list(stored)
         self._as_stored = {row.pk: self._values(row) for row in self._rows}
@@ -54,27 +47,8 @@ class Rows(Generic[M]):
         names = [field.name for field in self._fields]
         self._manager.bulk_create(changed, update_conflicts=True, unique_fields=["id"], update_fields=names)
         if new := [row for row in self._rows if not row.pk]:
-            self._insert(new)
+            insert_values(self._stored.model, map(self._values, new))
         if new and set_keys:
             newest_keys = self._stored.order_by("-pk").values_list("pk", flat=True)[: len(new)]
             for row, key in zip(reversed(new), newest_keys, strict=True):
                 row.pk = key
-
-    def _insert(self, rows: list[M]) -> None:
-        """bulk_create prepares every value in Python, which was half the time of a first sync."""
-        connection = connections[self._stored.db]
-        columns: list[Any] = list(zip(*map(self._values, rows), strict=True))
-        for place, field in enumerate(self._fields):
-            if not (isinstance(field, PLAIN_FIELDS) or field.is_relation):
-                columns[place] = [
-                    None if value is None else field.get_db_prep_save(value, connection)
-                    for value in columns[place]
-                ]
-        quote = connection.ops.quote_name
-        names = ", ".join(quote(str(field.column)) for field in self._fields)
-        marks = ", ".join(["%s"] * len(self._fields))
-        with connection.cursor() as cursor:
-            cursor.executemany(
-                f"INSERT INTO {quote(self._stored.model._meta.db_table)} ({names}) VALUES ({marks})",
-                list(zip(*columns, strict=True)),
-            )

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import F, Min, QuerySet, Sum
 from django.utils import timezone
 
-from dashboard.rollups.inserting import insert
+from core.inserting import insert
 from dashboard.rollups.models import PatternHit, PatternMark
 from dashboard.rollups.periods import monday_of
 from dashboard.rollups.sums import Selection

@@ -7,9 +7,9 @@ from decimal import Decimal
 from itertools import chain
 from typing import Literal
 
+from core.inserting import insert
 from core.money import PLACES
 from dashboard.rollups.expenses import Row
-from dashboard.rollups.inserting import insert
 from dashboard.rollups.models import MergeSample
 from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import FINISHES, Selection

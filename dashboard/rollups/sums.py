@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
 
+from core.inserting import insert
 from dashboard.rollups.expenses import TOKENS, Row
-from dashboard.rollups.inserting import insert
 from dashboard.rollups.models import COUNTED, Expense, Finish, FinishSum, SpendSum
 from dashboard.rollups.periods import Period
 
