@@ -26,6 +26,8 @@ from core.repos.models import Repository
 from core.repos.tokens.issuing import issue_token
 from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import BILLING, STOREFRONT
+from dashboard.reports.catalogue import REPORTS, open_report
+from dashboard.reports.filters import Filters
 from learnings.agents.outcomes import judging
 from tests.support.probing import replies_to, text_of, variants_of
 
@@ -194,12 +196,22 @@ def guesses_at(hidden):
     guesses = {
         "repo": (hidden.name,),
         "repository": (hidden.pk,),
-        **dict.fromkeys(["q", "search"], (hidden.name, "test")),
+        **dict.fromkeys(["q", "s"], (hidden.name, "test")),
         **dict.fromkeys(["sign", "signs"], (sign,)),
         "pattern": (pattern,),
         "project": (hidden.projects.first().name, hidden.projects.first().pk),
     }
     return lambda name: guesses.get(name, ())
+
+
+def every_report(kind):
+    """The walk takes one example of each URL parameter, which would leave most reports and tables out."""
+    base = "/api/v1/reports" if kind == "token" else "/reports"
+    for name in REPORTS:
+        report = open_report(name, COMMAND_LINE, Filters())
+        yield f"{base}/{name}" if kind == "token" else f"{base}/{name}/"
+        for table in [*report.summaries(), *report.details()]:
+            yield f"{base}/{name}/{table}" if kind == "token" else f"{base}/{name}/{table}/?format=csv"
 
 
 def writes_that_name(hidden):
@@ -237,6 +249,7 @@ def test_every_reply_is_the_same_whether_or_not_other_repositories_exist(
     client = caller(kind, "reviewer", client_as, repositories=[visible])
     paths = reachable(kind, list(dict.fromkeys(urls(VISIBLE) + urls(HIDDEN) + urls(VISIBLE, HIDDEN))))
     asked = [("get", url, None) for url in variants_of(client, paths, guesses_at(hidden))]
+    asked += [("get", url, None) for url in every_report(kind)]
     body = writes_that_name(hidden)[kind]
     asked += [("post", url, body) for url in paths if resolve(url).namespace != "admin"]
     asked += failures_like_those_of(hidden) if kind == "token" else []

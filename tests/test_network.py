@@ -69,8 +69,8 @@ def test_the_main_pages_work_under_the_policy_and_an_inline_script_does_not(visi
     build_demo()
     page = visit("/", "admin")
     shop = Repository.objects.get(name=STOREFRONT)
-    rows = [shop, shop.patterns.first(), shop.sessions.first()]
-    others = ["/review/", "/signs/sign/", "/auth/group/add/", "/api/v1/docs"]
+    rows = [shop.patterns.first(), shop.sessions.first()]
+    others = ["/review/", "/reports/", "/signs/sign/", "/auth/group/add/", "/api/v1/docs"]
     for path in [*(row.get_absolute_url() for row in rows), *others]:
         assert page.goto(live_server.url + path).ok, path
     page.get_by_text("/api/v1/members").first.wait_for()
