@@ -123,6 +123,8 @@ def all_faults(team, deployment):
         team.send(f"/jobs/{job['id']}/retry")
     yield from jobs_come_to_rest(team)
     yield from decisions_are_written(team)
+    team.send("/repos/pull-request/apply")  # Rebuilds the branch, in case it conflicts by now.
+    yield from jobs_come_to_rest(team)
     team.merge()
     for mode in MODES:
         team.ask_for_sync(mode)

@@ -1,6 +1,7 @@
 """Colleagues, reviewers and agents. They remember what they did, and resend only what got no answer."""
 
 import itertools
+import subprocess
 from collections import Counter
 from contextlib import suppress
 
@@ -110,6 +111,9 @@ class Team:
         hosted = self.hosted["pull-request"]
         with self.remote.turn:
             for pull in hosted.open_pulls(BRANCH):
+                trial = ["git", "-C", hosted.folder, "merge-tree", "--write-tree", "main", BRANCH]
+                if subprocess.run(trial, capture_output=True).returncode:
+                    return False  # It conflicts with a colleague's push until Signbook next writes.
                 hosted.merge(pull["number"], squash=self.chance.random() < 0.5)
                 self.merges += 1
                 return True
