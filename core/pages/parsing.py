@@ -12,8 +12,6 @@ from core.text.decoding import storable
 
 View = Callable[[HttpRequest], HttpResponse]
 
-NUL_IN_ADDRESS = "The address holds a NUL character (%00). Remove it."
-
 
 class TooDeep(ValueError):
     def __init__(self, *fields: str) -> None:
@@ -44,11 +42,18 @@ def _fit_to_store(value: Any, path: tuple[str, ...]) -> Any:
 
 def refuse_nul_in_address(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
-        if not any(nul in request.get_full_path() for nul in ("%00", "\0")):
-            return get_response(request)
-        status = 404 if "\0" in request.path else 422
-        if request.path.startswith("/api/"):
-            return JsonResponse({"detail": NUL_IN_ADDRESS}, status=status)
-        return HttpResponse(NUL_IN_ADDRESS, status=status, content_type="text/plain; charset=utf-8")
+        if "\0" in request.path:
+            return _refusal(request, "The address", 404)
+        for name, values in request.GET.lists():
+            if "\0" in "".join([name, *values]):
+                return _refusal(request, f"The filter {storable(name)}", 422)
+        return get_response(request)
 
     return middleware
+
+
+def _refusal(request: HttpRequest, place: str, status: int) -> HttpResponse:
+    detail = f"{place} cannot be used: it holds a NUL character (%00)."
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": detail}, status=status)
+    return HttpResponse(detail, status=status, content_type="text/plain; charset=utf-8")
