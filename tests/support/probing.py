@@ -23,11 +23,17 @@ def text_of(response):
 
 
 def replies_to(client, requests):
+    _number_rows_from(1_000_000)
+    replies = [reply_to(client, *request) for request in requests]
+    _number_rows_from(2_000_000)  # Rows that stay must not take the next walk's numbers.
+    return replies
+
+
+def _number_rows_from(first):
+    """PostgreSQL's sequences ignore a rollback, and new rows must get the same numbers in each walk."""
     if connection.vendor == "postgresql":
-        # Its sequences ignore a rollback, and new rows must get the same numbers each time.
         with connection.cursor() as cursor:
-            cursor.execute("SELECT setval(oid, 1000000) FROM pg_class WHERE relkind = 'S'")
-    return [reply_to(client, *request) for request in requests]
+            cursor.execute("SELECT setval(oid, %s) FROM pg_class WHERE relkind = 'S'", [first])
 
 
 def reply_to(client, method, url, data):
