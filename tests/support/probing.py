@@ -1,6 +1,7 @@
 """Asks a URL in every way that it understands, for tests that compare what two worlds reply."""
 
 import html
+import itertools
 import re
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -16,6 +17,7 @@ VOLATILE = re.compile(r'(?<=csrfmiddlewaretoken" value=")\w+|(?<=X-CSRFToken": "
 MOMENT = re.compile(r"T\d\d:\d\d:\d\d[.\d]*Z")
 # Django's lists take these from a copy of the query string, where they cannot be noted.
 LIST_PARAMETERS = {"repo", "repository"}
+UNUSED_NUMBERS = itertools.count(2_000_000, 1_000_000)
 
 
 def text_of(response):
@@ -25,7 +27,7 @@ def text_of(response):
 def replies_to(client, requests):
     _number_rows_from(1_000_000)
     replies = [reply_to(client, *request) for request in requests]
-    _number_rows_from(2_000_000)  # Rows that stay must not take the next walk's numbers.
+    _number_rows_from(next(UNUSED_NUMBERS))  # Rows that stay must not take another walk's numbers.
     return replies
 
 
