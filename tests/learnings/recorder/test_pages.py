@@ -73,7 +73,7 @@ def test_forms_resolve_configure_and_import(agent, agent_in, client_as):
     client.post(f"{record.get_absolute_url()}resolve/", {"action": "Started it", "success": "on"})
     assert Cascade.objects.get().cleared_at
     settings = {"threshold": 4, "window_stories": 5, "window_minutes": 60, "action": "warn"}
-    client.post("/repositories/app/recorder/", settings)
+    client.post("/repositories/app/recorder/", settings | {"hook_action": "pause"})
     assert Recorder.objects.get().threshold == 4
     agent_in("other")
     upload = SimpleUploadedFile("app.json", client.get("/sharing/app/export/").content)
