@@ -24,16 +24,18 @@ FOR_MEMBERS: dict[str, list[Entry]] = {
         ("Patterns", "bug_report", "recorder:patterns"),
         ("Cascades", "crisis_alert", "recorder:cascades"),
         ("Unclassified", "inbox", "recorder:unclassified"),
-        ("Records", "receipt_long", "admin:recorder_record_changelist", "/records/"),
         ("Epics", "flag", "recorder:epics"),
-        ("Sharing", "share", "recorder:sharing"),
-        ("Blocked calls", "block", "agents:blocks"),
     ],
     "Cost and progress": [
         ("Sessions", "terminal", "admin:agents_session_changelist", "/sessions/"),
         ("Projects", "checklist", "admin:claudestep_project_changelist", "/projects/"),
-        ("Tasks", "task_alt", "admin:claudestep_task_changelist"),
         ("Pull requests", "merge", "admin:claudestep_pullrequest_changelist"),
+    ],
+    "More": [
+        ("Records", "receipt_long", "admin:recorder_record_changelist", "/records/"),
+        ("Blocked calls", "block", "agents:blocks"),
+        ("Sharing", "share", "recorder:sharing"),
+        ("Tasks", "task_alt", "admin:claudestep_task_changelist"),
         ("AI operations", "payments", "admin:claudestep_operation_changelist"),
     ],
 }
@@ -50,6 +52,7 @@ FOR_ADMINS: dict[str, list[Entry]] = {
         ("Audit trail", "history", "admin:accounts_auditevent_changelist"),
     ],
 }
+FOLDED = ("More", "Administration")
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
@@ -59,7 +62,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     return [
         {
             "title": title,
-            "collapsible": title in FOR_ADMINS,
+            "collapsible": title in FOLDED,
             "items": [_item(request, *entry) for entry in entries],
         }
         for title, entries in groups.items()

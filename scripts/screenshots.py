@@ -12,7 +12,10 @@ from playwright.sync_api import sync_playwright
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
 PAGES = {
     "overview": "/",
-    "review": "/review/",
+    "review": "/review/?sign=2",
+    "patterns": "/patterns/",
+    "spend": "/reports/spend/",
+    "outcomes": "/outcomes/",
 }
 
 
