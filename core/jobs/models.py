@@ -1,6 +1,8 @@
 from django.db import models
 from django.utils import timezone
 
+RESTARTS = 10
+
 
 class State(models.TextChoices):
     QUEUED = "queued"
@@ -19,7 +21,7 @@ class Job(models.Model):
     attempt = models.PositiveIntegerField(default=0)
     attempts_left = models.PositiveIntegerField()
     restarts_left = models.PositiveIntegerField(
-        default=10, help_text="A stopped process or database uses up one of these, and no attempt."
+        default=RESTARTS, help_text="A stopped process or database uses up one of these, and no attempt."
     )
     created_at = models.DateTimeField("created", default=timezone.now)
     run_at = models.DateTimeField("due", default=timezone.now)

@@ -14,7 +14,7 @@ from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.errors import Refused
 from core.jobs.kinds import KINDS, Kind
-from core.jobs.models import Job, State
+from core.jobs.models import RESTARTS, Job, State
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,8 @@ def enqueue(kind: Kind[Any], *, key: str, delay: float = 0, **arguments: Any) ->
     waiting = Job.objects.select_for_update().filter(kind=kind.name, key=key, state=State.QUEUED)
     job = waiting.filter(arguments=arguments).first() or Job(kind=kind.name, key=key, arguments=arguments)
     job.run_at = timezone.now() + timedelta(seconds=delay)
-    job.attempts_left, job.sent_at, job.error = kind.attempts, None, ""
+    # New work must not inherit what the waiting job has used up.
+    job.attempts_left, job.restarts_left, job.sent_at, job.error = kind.attempts, RESTARTS, None, ""
     job.save()
     if not delay:
         transaction.on_commit(partial(wake_worker, job.pk))

@@ -31,15 +31,10 @@ def jobs_come_to_rest(team):
         time.sleep(1)
 
 
-def was_killed_too_often(job):
-    """Signbook gives up on a job whose process died eleven times, as the job may be the cause."""
-    return job["state"] == "failed" and job["attempt"] > 10 and "stopped before it finished" in job["error"]
-
-
-def no_other_job_gave_up(team):
+def no_job_gave_up(team):
     """Except a sync, which has one attempt since the next scheduled one is its retry."""
     for job in team.list("/jobs"):
-        if job["state"] == "failed" and job["kind"] != "sync" and not was_killed_too_often(job):
+        if job["state"] == "failed" and job["kind"] != "sync":
             yield f"a job gave up: {job}"
 
 
@@ -119,9 +114,6 @@ def doctor_is_content(deployment):
 
 def all_faults(team, deployment):
     yield from jobs_come_to_rest(team)
-    for job in filter(was_killed_too_often, team.list("/jobs")):
-        team.send(f"/jobs/{job['id']}/retry")
-    yield from jobs_come_to_rest(team)
     yield from decisions_are_written(team)
     team.send("/repos/pull-request/apply")  # Rebuilds the branch, in case it conflicts by now.
     yield from jobs_come_to_rest(team)
@@ -129,7 +121,7 @@ def all_faults(team, deployment):
     for mode in MODES:
         team.ask_for_sync(mode)
     yield from jobs_come_to_rest(team)
-    yield from no_other_job_gave_up(team)
+    yield from no_job_gave_up(team)
     yield from signs_agree(team)
     yield from every_pull_request_was_needed(team)
     yield from ingest_adds_up(team)

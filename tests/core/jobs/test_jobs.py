@@ -141,6 +141,14 @@ def test_a_worker_that_lost_its_lease_cannot_finish_the_next_attempt(kind_of):
     assert (job.state, job.attempt, job.error) == (State.DONE, 2, "")
 
 
+def test_asking_again_gives_a_waiting_job_all_its_restarts_back(kind_of):
+    kind = kind_of(lambda progress: None)
+    fresh = enqueue(kind, key="k").restarts_left
+    Job.objects.update(restarts_left=0)
+    enqueue(kind, key="k")
+    assert Job.objects.get().restarts_left == fresh
+
+
 def test_a_dead_process_uses_up_restarts_and_no_attempt(kind_of):
     job = enqueue(kind_of(lambda progress: None, attempts=1), key="k")
     states = []

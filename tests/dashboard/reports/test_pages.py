@@ -106,7 +106,7 @@ def test_names_stay_text_in_pages_and_csv(work, client_as):
         ("since=soon", "The filter since cannot be used"),
         ("until=9999-12-31", "The filter until cannot be used"),
         ("days=0", "The filter days cannot be used"),
-        ("model=%00", "holds a NUL character"),
+        ("model=%00", "The filter model cannot be used"),
         ("since=2026-03-02&until=2026-03-01", "after its end"),
     ],
 )
