@@ -53,7 +53,7 @@ def take_back(sign: Sign, *, by: Actor, note: str = "") -> None:
 
 def finish_retirement(sign: Sign) -> None:
     """With neither a block to remove nor an entry to mark, no write is owed."""
-    if sign.status == Status.RETIRED and sign.gone_at and not sign.found_in:
+    if sign.status == Status.RETIRED and not sign.found_in and (sign.gone_at or sign.extra.get("retired-at")):
         sign.file_status = Status.RETIRED
 
 

@@ -1,3 +1,5 @@
+from django.utils import timezone
+
 from learnings.signs import review
 from tests.learnings.signs.backlogs import NOTES
 
@@ -29,7 +31,11 @@ def test_a_block_that_moved_or_has_a_twin_is_not_retired(team_with, api_as):
     assert team.statuses() == {}
 
 
-def test_a_retired_block_that_comes_back_can_be_retired_again(team):
+def test_a_retired_block_that_comes_back_can_be_retired_again(team, monkeypatch):
+    now = timezone.now()
+    monkeypatch.setattr(
+        timezone, "now", lambda: now
+    )  # So the second retirement changes no byte of the backlog.
     team.apply("one")
     with_block = team.remote.read("CLAUDE.md")
     for _ in range(2):
