@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.apps import apps
 from django.contrib.sessions.models import Session
-from django.core.management import call_command
 from django.db import connection
 from django.utils import timezone
 
@@ -91,12 +90,12 @@ def test_credentials_need_the_keys(file, settings, with_keys):
         assert settings.SECRET_KEY_FILE.read_text().strip() == settings.SECRET_KEY
 
 
-def test_an_older_versions_backup_is_upgraded(file):
-    Job.objects.create(kind="sync", key="k", attempts_left=1, restarts_left=3, run_at=timezone.now())
-    call_command("migrate", "jobs", "0001", verbosity=0)
-    assert "restarts_left" not in back_up(file).tables["jobs_job"].columns
+def test_an_older_versions_backup_is_upgraded(file, install_next_release):
+    Job.objects.create(kind="sync", key="k", attempts_left=1, run_at=timezone.now())
+    assert "attempts" not in back_up(file).tables["jobs_job"].columns
+    install_next_release()
     restore(file, overwrite=False)
-    assert Job.objects.values_list("key", "restarts_left").get() == ("k", 10)
+    assert [(job.key, job.attempts) for job in Job.objects.raw("SELECT * FROM jobs_job")] == [("k", 4)]
 
 
 @pytest.mark.parametrize(

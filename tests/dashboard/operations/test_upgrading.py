@@ -2,7 +2,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -13,18 +12,19 @@ from dashboard.operations.restoring import restore
 from dashboard.operations.upgrading import upgrade
 
 
-def test_an_upgrade_first_keeps_a_copy_that_can_be_put_back(own_folder):
+def test_an_upgrade_first_keeps_a_copy_that_can_be_put_back(own_folder, install_next_release):
     if connection.vendor != "sqlite":
         pytest.skip("Only SQLite is copied.")
     User.objects.create(username="before")
     upgrade()
     assert not (own_folder / "backups").exists()
-    call_command("migrate", "jobs", "0001", verbosity=0)
+    before = schema.applied_migrations()
+    install_next_release()
     upgrade()
-    assert schema.applied_migrations() >= schema.known_migrations()
+    assert schema.applied_migrations() - before == {("jobs", "9000_attempts")}
     (copy,) = (own_folder / "backups").iterdir()
     with closing(sqlite3.connect(copy)) as kept:
-        assert kept.execute("SELECT count(*) FROM django_migrations WHERE app = 'jobs'").fetchone() == (1,)
+        assert set(kept.execute("SELECT app, name FROM django_migrations")) == before
 
     User.objects.create(username="after")
     restore(copy, overwrite=True, progress=print)
