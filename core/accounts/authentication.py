@@ -10,6 +10,7 @@ from typing import Any
 
 from django.conf import settings
 from django.core.cache import cache
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.utils.crypto import get_random_string
@@ -18,6 +19,7 @@ from ninja.throttling import BaseThrottle
 
 from core.accounts.actors import Actor, actor_of
 from core.accounts.models import Token
+from core.prepared import Prepared
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 
@@ -32,9 +34,14 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+@Prepared
+def _token_with(digest: str) -> QuerySet[Token]:
+    return Token.objects.filter(digest=digest)
+
+
 class BearerToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
-        found = Token.objects.filter(digest=digest_of(token)).first()
+        found = next(iter(_token_with.objects(digest_of(token))), None)
         if found is None or not found.is_usable:
             return None
         now = timezone.now()

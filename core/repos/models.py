@@ -34,9 +34,10 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
         return self.filter(models.Q(restricted=False) | models.Q(pk__in=granted))
 
     def named(self, name: str) -> "Repository":
-        if found := self.filter(name=name).first():
-            return found
-        raise NotFound(f"There is no repository called {name}.")
+        try:
+            return self.get(name=name)
+        except Repository.DoesNotExist:
+            raise NotFound(f"There is no repository called {name}.") from None
 
 
 class Repository(models.Model):

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
+from core.prepared import Prepared
 from learnings.recorder.models import Cascade, CascadeAction, Epic, Record, Recorder, RunKind
 
 
@@ -23,23 +25,21 @@ class Check:
 
 def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> Check:
     """Counts the unresolved failures like `record` in its run. The caller holds the repository's lock."""
+    failures, cascade_id = _count_similar(record, recorder)
+    is_cascade = failures >= recorder.threshold and is_watched(record, recorder)
+    if not (is_cascade and (cascade_id or may_open)):
+        return Check(failures, recorder.threshold, "continue")
     kind, run, similar = _similar_in_run(record, recorder)
-    found = similar.aggregate(count=Count("pk"), cascade_id=Max("cascade"))
-    calm = Check(found["count"], recorder.threshold, "continue")
-    if found["count"] < recorder.threshold or not is_watched(record, recorder):
-        return calm
-    if found["cascade_id"]:
-        cascade = Cascade.objects.get(pk=found["cascade_id"])
-    elif may_open:
+    if cascade_id:
+        cascade = Cascade.objects.get(pk=cascade_id)
+    else:
         cascade = Cascade(repository=record.repository, run_kind=kind, run=run, opened_at=timezone.now())
         cascade.pattern = record.pattern
         cascade.save()
-    else:
-        return calm
     cascade.repository, cascade.pattern = record.repository, record.pattern
     if may_open:
         similar.filter(cascade=None).update(cascade=cascade)
-    return Check(found["count"], recorder.threshold, recorder.action, cascade, opened=not found["cascade_id"])
+    return Check(failures, recorder.threshold, recorder.action, cascade, opened=not cascade_id)
 
 
 def clear_by(record: Record) -> None:
@@ -57,14 +57,34 @@ def is_watched(record: Record, recorder: Recorder) -> bool:
     return says_something and not record.pattern.muted and recorder.action != CascadeAction.OFF
 
 
-def _similar_in_run(record: Record, recorder: Recorder) -> tuple[RunKind, str, QuerySet[Record]]:
-    similar = Record.objects.filter(
-        repository=record.repository_id,
-        pattern=record.pattern_id,
-        epic=record.epic,
-        fixed_at=None,
-        cascade__cleared_at=None,  # In no cascade, or in an open one.
+def _count_similar(record: Record, recorder: Recorder) -> tuple[int, int | None]:
+    """How many there are, and the cascade that any of them is in."""
+    if record.session and not record.epic:
+        found = _tally_in_session.rows(record.repository_id, record.pattern_id, record.session)
+    else:
+        found = list(_tally(_similar_in_run(record, recorder)[2]))
+    return found[0] if found else (0, None)
+
+
+def _tally(similar: QuerySet[Record]) -> QuerySet[Record, tuple[Any, ...]]:
+    totals = similar.values("pattern").annotate(failures=Count("pk"), newest=Max("cascade"))
+    return totals.values_list("failures", "newest")
+
+
+@Prepared
+def _tally_in_session(repository: int, pattern: int, session: str) -> QuerySet[Record, tuple[Any, ...]]:
+    return _tally(_unresolved(repository, pattern, epic="").filter(session=session))
+
+
+def _unresolved(repository: int, pattern: int, epic: str) -> QuerySet[Record]:
+    """In no cascade, or in an open one."""
+    return Record.objects.filter(
+        repository=repository, pattern=pattern, epic=epic, fixed_at=None, cascade__cleared_at=None
     )
+
+
+def _similar_in_run(record: Record, recorder: Recorder) -> tuple[RunKind, str, QuerySet[Record]]:
+    similar = _unresolved(record.repository_id, record.pattern_id, record.epic)
     if record.epic:
         return RunKind.EPIC, record.epic, similar.filter(_last_stories(record, recorder.window_stories))
     similar = similar.filter(session=record.session)

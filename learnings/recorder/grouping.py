@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from datetime import datetime
 
-from django.db.models import Count, Max, Min
+from django.db.models import Count, Max, Min, QuerySet
 
+from core.prepared import Prepared
 from learnings.recorder import lessons
 from learnings.recorder.errors.categories import suggest_category
 from learnings.recorder.errors.fingerprint import Fingerprint
@@ -22,6 +23,8 @@ def name_digest(name: str) -> str:
 
 def patterns_for(repository_id: int, seen: Mapping[str, tuple[Fingerprint, datetime]]) -> dict[str, Pattern]:
     """The pattern of each digest, made if it is new. Digests of one pattern share one instance."""
+    if len(seen) == 1 and (known := _pattern_of.objects(repository_id, *seen)):
+        return dict.fromkeys(seen, known[0])
     keys = PatternKey.objects.filter(repository=repository_id, digest__in=seen).select_related("pattern")
     instances: dict[int, Pattern] = {}
     patterns = {key.digest: instances.setdefault(key.pattern_id, key.pattern) for key in keys}
@@ -33,7 +36,12 @@ def patterns_for(repository_id: int, seen: Mapping[str, tuple[Fingerprint, datet
 
 def pattern_named(repository_id: int, name: str) -> Pattern | None:
     """Also finds a pattern by a name that it had before it was renamed or merged."""
-    return Pattern.objects.filter(keys__repository=repository_id, keys__digest=name_digest(name)).first()
+    return _pattern_of.queryset(repository_id, name_digest(name)).first()
+
+
+@Prepared
+def _pattern_of(repository_id: int, digest: str) -> QuerySet[Pattern]:
+    return Pattern.objects.filter(keys__repository=repository_id, keys__digest=digest)
 
 
 def give_name(pattern: Pattern, name: str) -> None:

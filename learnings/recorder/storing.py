@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from core.prepared import Prepared
 from core.repos.models import Repository
 from learnings.recorder import cascades, grouping
 from learnings.recorder.errors.fingerprint import Fingerprint
@@ -56,9 +57,15 @@ class Report:
 def locked(repository: Repository) -> Iterator[Recorder]:
     """One writer at a time for each repository, which keeps ids distinct and counts exact."""
     with transaction.atomic():
-        recorder, _ = Recorder.objects.select_for_update().get_or_create(repository=repository)
+        found = _lock_recorder.objects(repository.pk)
+        recorder, *_ = found or Recorder.objects.select_for_update().get_or_create(repository=repository)
         recorder.repository = repository
         yield recorder
+
+
+@Prepared
+def _lock_recorder(repository: int) -> QuerySet[Recorder]:
+    return Recorder.objects.select_for_update().filter(repository=repository)
 
 
 def hash_of(value: object) -> str:
@@ -167,8 +174,13 @@ def _assign_ids(repository: Repository, records: Sequence[Record]) -> None:
 
 
 def _highest(repository: Repository, day: str) -> int:
-    numbers = Record.objects.filter(repository=repository, id_day=day).values_list("id_number", flat=True)
-    return numbers.order_by("-id_number").first() or 0
+    return next((number for (number,) in _last_number.rows(repository.pk, day)), 0)
+
+
+@Prepared
+def _last_number(repository: int, day: str) -> QuerySet[Record, tuple[int]]:
+    numbers = Record.objects.filter(repository=repository, id_day=day).values_list("id_number")
+    return numbers.order_by("-id_number")[:1]
 
 
 def _insert(repository: Repository, records: Sequence[Record], reports: Sequence[Report]) -> None:

@@ -1,0 +1,48 @@
+"""Queries that are compiled once. The ORM takes several times longer to build one than to run it.
+
+Only for what runs at every recorded failure. Values reach the driver unconverted: keep to text and numbers.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from django.db import connection
+from django.db.models import Expression, Model, QuerySet
+
+M = TypeVar("M", bound=Model)
+
+
+class Slot(Expression):
+    """Stands for the argument at this position."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__()
+        self.position = position
+
+    def as_sql(self, *_: Any) -> tuple[str, list[Any]]:
+        return "%s", [self]
+
+
+class Prepared(Generic[M]):
+    """Decorates a function that returns a queryset, whose SQL must not depend on the arguments' values."""
+
+    def __init__(self, build: Callable[..., QuerySet[M, Any]]) -> None:
+        self.queryset = build
+
+    def objects(self, *values: str | int) -> list[M]:
+        model, sql, _ = self._compiled
+        return list(model._default_manager.raw(sql, self._parameters(values)))
+
+    def rows(self, *values: str | int) -> list[tuple[Any, ...]]:
+        with connection.cursor() as cursor:
+            cursor.execute(self._compiled[1], self._parameters(values))
+            return cursor.fetchall()
+
+    @cached_property
+    def _compiled(self) -> tuple[type[M], str, tuple[Any, ...]]:
+        queryset = self.queryset(*map(Slot, range(self.queryset.__code__.co_argcount)))
+        return queryset.model, *queryset.query.sql_with_params()
+
+    def _parameters(self, values: tuple[str | int, ...]) -> list[Any]:
+        return [values[one.position] if isinstance(one, Slot) else one for one in self._compiled[2]]
