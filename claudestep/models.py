@@ -133,7 +133,11 @@ class PullRequest(models.Model):
 
     class Meta:
         ordering = ["-created_at", "-number"]
-        indexes = [models.Index(fields=["created_at"]), models.Index(fields=["state", "project"])]
+        indexes = [
+            models.Index(fields=["created_at"]),
+            models.Index(fields=["state", "project"]),
+            models.Index(fields=["project", "created_at", "number"]),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["project", "number"], name="one_pull_request_per_number")
         ]

@@ -60,11 +60,13 @@ def with_progress(projects: QuerySet[Project]) -> QuerySet[Any]:
     )
 
 
-def active_projects(repositories: RepositoryQuerySet) -> QuerySet[Project]:
+def active_projects(repositories: RepositoryQuerySet, most: int) -> QuerySet[Project]:
     """`with_progress`, the one with the latest pull request first."""
     latest = PullRequest.objects.filter(project=OuterRef("pk")).values("created_at")[:1]
-    projects = with_progress(projects_in(repositories).filter(gone=False))
-    return projects.order_by(Subquery(latest).desc(nulls_last=True), "name")
+    order = Subquery(latest).desc(nulls_last=True), "name"
+    # Chosen first, so that only their progress is counted.
+    chosen = projects_in(repositories).filter(gone=False).order_by(*order).values("pk")[:most]
+    return with_progress(Project.objects.filter(pk__in=chosen)).order_by(*order)
 
 
 def spend_by_week(projects: QuerySet[Project], weeks: int = 26) -> list[Week]:

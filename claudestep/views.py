@@ -44,7 +44,7 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
 
 @repository_panel
 def projects_panel(request: HttpRequest, repository: Repository) -> str:
-    projects = active_projects(Repository.objects.filter(pk=repository.pk))[:PROJECTS_SHOWN]
+    projects = active_projects(Repository.objects.filter(pk=repository.pk), PROJECTS_SHOWN)
     context = {"repository": repository, "projects": projects}
     return render_to_string("claudestep/panel.html", context) if projects else ""
 

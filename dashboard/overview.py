@@ -31,7 +31,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "waiting_count": signs.waiting().count(),
         "waiting": signs.waiting().best_evidenced_first().select_related("repository")[:ROWS_SHOWN],
         "sign_counts": dict(signs.order_by().values_list("status").annotate(Count("pk"))),
-        "projects": active_projects(repositories)[:ROWS_SHOWN],
+        "projects": active_projects(repositories, ROWS_SHOWN),
     }
     return render_page(request, "dashboard/overview.html", context | _from_reports(repositories))
 

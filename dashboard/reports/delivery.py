@@ -1,8 +1,7 @@
 """What gets done, how quickly, and by which model."""
 
-from collections import Counter
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from django.db.models import F
@@ -18,7 +17,8 @@ from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.models import Part, ProjectProgress
 from dashboard.rollups.periods import DAY, Period
-from dashboard.rollups.samples import Sample, in_dollars, samples_by_model
+from dashboard.rollups.ranks import Sample
+from dashboard.rollups.samples import Measure, in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, Selection
 
 PROJECTS_DRAWN = 6
@@ -30,8 +30,8 @@ class Delivery(Report):
     def figures(self) -> list[Figure]:
         now, link = self._total, self._pulls
         before = _with_rate(FINISHES.total(self.selection.during(self.scope.period.before)))
-        waits, merged = Sample.joined(self._waits.values()), partial(link, part=Part.MERGED)
-        mean_attempts = ratio(sum(self._attempts.values), len(self._attempts))
+        waits, merged = Sample.joined(self._samples["seconds"].values()), partial(link, part=Part.MERGED)
+        mean_attempts = ratio(self._attempts.total, len(self._attempts))
         finished = f"of {count(now['merged'] + now['abandoned'], 'finished PR')}"
         return [
             Figure("merged", "Merged", now["merged"], Unit.COUNT, merged(), previous=before["merged"]),
@@ -158,24 +158,23 @@ class Delivery(Report):
         return _with_rate(FINISHES.total(self.selection))
 
     @cached_property
-    def _waits(self) -> dict[str, Sample]:
-        return samples_by_model(self.selection, "seconds")
+    def _samples(self) -> dict[Measure, dict[str, Sample]]:
+        return samples_by_model(self.selection, "costs", "seconds", "attempts")
 
     @cached_property
     def _attempts(self) -> Sample:
-        return Sample.joined(samples_by_model(self.selection, "attempts").values())
+        return Sample.joined(self._samples["attempts"].values())
 
     @cached_property
     def _by_attempts(self) -> list[Row]:
-        tasks = Counter(self._attempts.values)
-        tasks[MOST_ATTEMPTS] = sum(some for attempts, some in tasks.items() if attempts >= MOST_ATTEMPTS)
+        at_least = [self._attempts.at_least(n) for n in range(1, MOST_ATTEMPTS + 1)]
         return [
             {
                 "attempts": f"{n} or more" if n == MOST_ATTEMPTS else str(n),
-                "merged": tasks[n],
+                "merged": so_many - more,
                 "filters": {"attempts": n},
             }
-            for n in range(1, MOST_ATTEMPTS + 1)
+            for n, (so_many, more) in enumerate(pairwise([*at_least, 0]), 1)
         ]
 
     @cached_property
@@ -253,7 +252,7 @@ class Delivery(Report):
         return Chart("Tasks completed in each project", self._timeline.labels, series, "line", links=links)
 
     def _by_model(self) -> list[Row]:
-        costs = samples_by_model(self.selection, "costs")
+        costs, waits = self._samples["costs"], self._samples["seconds"]
         rows = []
         for row in FINISHES.by(self.selection, ["model"]):
             name, sample = row["model"] or NONE, costs.get(row["model"], Sample())
@@ -265,7 +264,7 @@ class Delivery(Report):
                     "median_merge_usd": in_dollars(sample.median),
                     "p90_merge_usd": in_dollars(sample.percentile_90),
                     "cost_sample": len(sample),
-                    "median_seconds_to_merge": self._waits.get(row["model"], Sample()).median,
+                    "median_seconds_to_merge": waits.get(row["model"], Sample()).median,
                 }
             )
         return sorted(rows, key=lambda row: (-row["merged"], row["name"]))

@@ -16,7 +16,7 @@ from dashboard.reports.timeline import Timeline
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.hits import sessions_by_pattern
-from dashboard.rollups.samples import Sample
+from dashboard.rollups.ranks import Sample
 from learnings.recorder.models import Pattern
 from learnings.signs.models import Confidence, Decision, Sign, SignQuerySet, Status
 
@@ -37,7 +37,7 @@ class Learning(Report):
 
     def figures(self) -> list[Figure]:
         waiting, decided = sum(row["signs"] for row in self._ages), self._approvals()
-        delays = Sample(row["seconds"] for row in self._applied)
+        delays = Sample.of(row["seconds"] for row in self._applied)
         queue, applied = self._link("waiting"), self._link("applied")
         return [
             Figure("waiting", "Signs waiting", waiting, Unit.COUNT, queue),
@@ -218,7 +218,7 @@ class Learning(Report):
     def _waits(self, first: int, last: int) -> Sample:
         """Of the signs at these places in the queue, counted from the oldest."""
         queue = self._signs.waiting().order_by("created_at").values_list("created_at", flat=True)
-        return Sample(
+        return Sample.of(
             round((timezone.now() - since).total_seconds()) for since in queue[max(first, 0) : last + 1]
         )
 

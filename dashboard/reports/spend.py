@@ -16,7 +16,8 @@ from dashboard.reports.timeline import Timeline
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.models import COUNTED, Finish, Part, Work
-from dashboard.rollups.samples import Sample, in_dollars, samples_by_model
+from dashboard.rollups.ranks import Sample
+from dashboard.rollups.samples import in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, SPEND
 
 TONES = {Part.MERGED: "good", Part.OPEN: "info", Part.ABANDONED: "warning", Part.SESSIONS: "other"}
@@ -94,7 +95,7 @@ class Spend(Report):
 
     @cached_property
     def _merge_costs(self) -> Sample:
-        return Sample.joined(samples_by_model(self.selection, "costs").values())
+        return Sample.joined(samples_by_model(self.selection, "costs")["costs"].values())
 
     @cached_property
     def _over_time(self) -> list[Row]:
@@ -152,7 +153,8 @@ class Spend(Report):
         ]
 
     def _outliers(self) -> tuple[QuerySet[Finish], int]:
-        dearest = [in_dollars(cost) for cost in self._merge_costs.values[-OUTLIERS:]]
+        costs = self._merge_costs
+        dearest = [in_dollars(cost) for cost in costs.ranked(len(costs) - OUTLIERS, len(costs))]
         merges = FINISHES.facts(self.selection).filter(merged=True, cost_usd__in=dearest)
         return merges.order_by("-cost_usd", "-pk")[:OUTLIERS], len(dearest)
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from core.inserting import insert
 from dashboard.rollups.models import PatternHit, PatternMark
-from dashboard.rollups.periods import monday_of
+from dashboard.rollups.periods import SPANS, start_of_span
 from dashboard.rollups.sums import Selection
 from learnings.recorder.models import Pattern, Record
 
@@ -42,7 +42,7 @@ def _replace(repository_id: int, marks: list[PatternMark]) -> None:
     hits: Counter[tuple[int, int, date]] = Counter()
     for pattern, _, first in records.values_list("pattern", "session").annotate(Min("created_at")):
         day = timezone.localdate(first, timezone.get_default_timezone())
-        hits.update([(pattern, 1, day), (pattern, 7, monday_of(day))])
+        hits.update((pattern, span, start_of_span(day, span)) for span in SPANS)
     rows = [
         {
             "repository_id": repository_id,

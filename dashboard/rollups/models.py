@@ -1,4 +1,4 @@
-"""Facts are single rows to drill down to. Sums add them up by day and by week."""
+"""Facts are single rows to drill down to. Sums add them up by day, by week and by four weeks."""
 
 from typing import Any
 
@@ -105,7 +105,7 @@ class Finish(Dimensions):
 
 
 class Spanning(models.Model):
-    days = models.PositiveSmallIntegerField(help_text="1, or 7 for the week that starts on `day`.")
+    days = models.PositiveSmallIntegerField(help_text="How many it covers, from `day` on.")
 
     class Meta:
         abstract = True
@@ -121,7 +121,9 @@ class SpendSum(Spending, Spanning):
     without_cost = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["facet", "days", "day", "repository"], name="spend_by_facet")]
+        indexes = [
+            models.Index(fields=["facet", "days", "day", "repository", "project"], name="spend_by_facet")
+        ]
 
 
 class FinishSum(Dimensions, Spanning):
@@ -132,16 +134,19 @@ class FinishSum(Dimensions, Spanning):
     without_cost = models.BigIntegerField()
 
     class Meta:
-        indexes = [models.Index(fields=["facet", "days", "day", "repository"], name="finishes_by_facet")]
+        indexes = [
+            models.Index(fields=["facet", "days", "day", "repository", "project"], name="finishes_by_facet")
+        ]
 
 
 class MergeSample(Derived, Spanning):
     """Every value of some merged pull requests. Medians cannot be added up, but these lists can be joined."""
 
     model = models.TextField(blank=True)
-    costs = models.JSONField(help_text="In billionths of a dollar.")
-    seconds = models.JSONField()
-    attempts = models.JSONField()
+    # Sorted 64-bit integers, which load many times faster than JSON.
+    costs = models.BinaryField(help_text="In billionths of a dollar.")
+    seconds = models.BinaryField()
+    attempts = models.BinaryField()
 
     class Meta:
         indexes = [models.Index(fields=["days", "day", "repository"], name="sample_by_day")]

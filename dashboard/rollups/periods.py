@@ -1,5 +1,6 @@
 """Runs of days. Weeks start on Monday, and both follow the configured time zone."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
@@ -8,6 +9,13 @@ from django.db.models import Q
 from claudestep.queries import start_of
 
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
+SPANS = (1, 7, 28)
+"""The numbers of days that a stored sum can cover. Each is a multiple of the one before."""
+
+
+def start_of_span(day: date, span: int) -> date:
+    """Spans are counted from the calendar's first day, which was a Monday."""
+    return day - DAY * ((day.toordinal() - 1) % span)
 
 
 def monday_of(day: date) -> date:
@@ -22,8 +30,13 @@ class Period:
     until: date
 
     @classmethod
+    def span_of(cls, day: date, span: int) -> "Period":
+        since = start_of_span(day, span)
+        return cls(since, since + DAY * (span - 1))
+
+    @classmethod
     def week_of(cls, day: date) -> "Period":
-        return cls(monday_of(day), monday_of(day) + WEEK - DAY)
+        return cls.span_of(day, WEEK.days)
 
     @classmethod
     def month_of(cls, day: date) -> "Period":
@@ -50,16 +63,23 @@ class Period:
         """For a `__range` lookup."""
         return start_of(self.since), start_of(self.until + DAY) - timedelta.resolution
 
-    def sums(self, *, daily: bool = False, **equal: object) -> Q:
-        """Picks sums that cover each day once: whole weeks where they fit, and single days at the ends."""
-        first, after_last = monday_of(self.since + WEEK - DAY), monday_of(self.until + DAY)
-        runs = [(False, self.since, self.until)]
-        if first < after_last and not daily:
-            runs = [
-                (False, self.since, first - DAY),
-                (True, first, after_last - DAY),
-                (False, after_last, self.until),
-            ]
+    def sums(self, *, longest: int = SPANS[-1], **equal: object) -> Q:
+        """Picks sums that cover each day once: the longest where they fit, and shorter ones at the ends."""
         # Each term is complete in itself, so that each is one range of an index.
-        terms = (Q(days=7 if weekly else 1, day__range=days, **equal) for weekly, *days in runs)
-        return Q(*terms, _connector=Q.OR)
+        runs = self._runs([span for span in SPANS if span <= longest])
+        terms = [Q(days=span, day__range=(run.since, run.until), **equal) for span, run in runs]
+        return Q(*terms, _connector=Q.OR) if terms else Q(pk__in=[])
+
+    def _runs(self, spans: list[int]) -> Iterator[tuple[int, "Period"]]:
+        if not self:
+            return
+        *shorter, span = spans
+        whole = Period(
+            start_of_span(self.since + DAY * (span - 1), span), start_of_span(self.until + DAY, span) - DAY
+        )
+        if not whole:
+            yield from self._runs(shorter)
+            return
+        yield from Period(self.since, whole.since - DAY)._runs(shorter)
+        yield span, whole
+        yield from Period(whole.until + DAY, self.until)._runs(shorter)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import Any
 
 from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
@@ -10,7 +11,7 @@ from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
 from core.inserting import insert
 from dashboard.rollups.expenses import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Expense, Finish, FinishSum, SpendSum
-from dashboard.rollups.periods import Period
+from dashboard.rollups.periods import SPANS, Period
 
 IN_EVERY_FACET = ("repository_id", "model")
 
@@ -68,24 +69,36 @@ class Rollup:
         facet = next((name for name, kept in self.facets.items() if needed.issubset(kept)), None)
         if facet is None:
             return self._from_facts(selection, columns, measures)
-        covering = selection.period.sums(daily=daily, facet=facet)
-        sums = self.sum_model._default_manager.filter(covering, selection.condition)
-        return _grouped(sums, columns, {name: Sum(name, default=self.nothing[name]) for name in measures})
+        longest = 1 if daily else 7 if "day" in columns else SPANS[-1]
+        covering = selection.period.sums(longest=longest, facet=facet)
+        return self._added(self._sums.filter(covering, selection.condition), columns, measures)
 
     def replace_week(self, repository_id: int, week: Period, facts: Sequence[Row]) -> None:
         """Call it in a transaction."""
         its_own = {"repository": repository_id, "day__in": week.days}
         self.fact_model._default_manager.filter(**its_own).delete()
-        self.sum_model._default_manager.filter(facet__in=self.facets, days__in=[1, 7], **its_own).delete()
-        if not facts:
-            return
+        self._sums.filter(facet__in=self.facets, days=1, **its_own).delete()
         insert(self.fact_model, facts)
         stored = self.fact_model._default_manager.filter(**its_own)
         for facet, kept in self.facets.items():
-            columns, rows = [*IN_EVERY_FACET, *kept], self._counted(stored, kept)
-            days = [row | {"days": 1} for row in _grouped(rows, ["day", *columns], self.measures)]
-            whole = [row | {"days": 7, "day": week.since} for row in _grouped(rows, columns, self.measures)]
-            insert(self.sum_model, [row | {"facet": facet} for row in days + whole])
+            days = _grouped(self._counted(stored, kept), ["day", *IN_EVERY_FACET, *kept], self.measures)
+            insert(self.sum_model, [row | {"facet": facet, "days": 1} for row in days])
+        for shorter, span in pairwise(SPANS):
+            self._replace_span(repository_id, Period.span_of(week.since, span), shorter)
+
+    @property
+    def _sums(self) -> QuerySet[Any]:
+        return self.sum_model._default_manager.all()
+
+    def _replace_span(self, repository_id: int, span: Period, shorter: int) -> None:
+        its_own = self._sums.filter(facet__in=self.facets, day__in=span.days, repository=repository_id)
+        its_own.filter(days=len(span)).delete()
+        columns = ["facet", *IN_EVERY_FACET, *chain.from_iterable(self.facets.values())]
+        rows = self._added(its_own.filter(days=shorter), columns, self.measures)
+        insert(self.sum_model, [row | {"days": len(span), "day": span.since} for row in rows])
+
+    def _added(self, sums: QuerySet[Any], columns: Sequence[str], measures: Collection[str]) -> list[Row]:
+        return _grouped(sums, columns, {name: Sum(name, default=self.nothing[name]) for name in measures})
 
     def _from_facts(self, selection: Selection, columns: Sequence[str], measures: Sequence[str]) -> list[Row]:
         facts = self._counted(self.facts(selection), [*columns, *selection.where])

@@ -145,7 +145,7 @@ def test_every_grouping_equals_a_plain_sum(work, report, cli, settings, seed, zo
     dice, entries = world.dice, list(world.entries())
     for _ in range(15):
         since = date(2026, 2, 26) + timedelta(days=dice.randrange(30))
-        until = since + timedelta(days=dice.randrange(50))
+        until = since + timedelta(days=dice.randrange(80))
         example = dice.choice(entries)
         filters = {
             name: example[name] for name in ("repo", "project", "model", "reviewer") if dice.random() < 0.25
