@@ -3,13 +3,13 @@
 import re
 from pathlib import PurePosixPath
 
-from django.db.models import Q
 from django.utils import timezone
 
 from claudestep.formats.metadata import ListedPullRequest, Metadata, PullRequestEntry, read_metadata
 from claudestep.formats.names import METADATA_BRANCH, parse_branch, task_hash
-from claudestep.models import CostSource, Project, ProjectFile, PullRequest
+from claudestep.models import CostSource, ProjectFile, PullRequest
 from claudestep.sync.ledger import Ledger
+from claudestep.sync.moves import adopt_from_former_name, drop_what_moved_earlier
 from claudestep.sync.tasks import Wording
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source, register_source
@@ -35,6 +35,7 @@ def _mark_gone(repository: Repository, path: str) -> None:
     ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path).gone = True
     _mark_unlisted(ledger, [])
     ledger.save()
+    drop_what_moved_earlier(ledger.project)
 
 
 def _read_file(repository: Repository, path: str, data: bytes) -> FileReport:
@@ -49,7 +50,7 @@ def _read_file(repository: Repository, path: str, data: bytes) -> FileReport:
     # What could not be read is not gone, so a damaged file only adds and updates.
     whole = not any(problem.unread for problem in problems)
     ledger = Ledger(repository, name)
-    _adopt_from_former_name(ledger.project, metadata)
+    adopt_from_former_name(ledger.project, metadata)
     _store_tasks(ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path), metadata, whole)
     for listed in metadata.pull_requests:
         opened = listed.entry.created_at or metadata.project.last_updated or timezone.now()
@@ -59,23 +60,8 @@ def _read_file(repository: Repository, path: str, data: bytes) -> FileReport:
     if whole:
         _mark_unlisted(ledger, metadata.pull_requests)
     ledger.save()
+    drop_what_moved_earlier(ledger.project)
     return FileReport(metadata.summary, problems)
-
-
-def _adopt_from_former_name(project: Project, metadata: Metadata) -> None:
-    """A renamed project lists the same pull requests, which must move rather than cost twice."""
-    entries = {listed.entry.pr_number: listed.entry for listed in metadata.pull_requests}
-    elsewhere = PullRequest.objects.filter(
-        Q(gone=True) | Q(from_github=True), project__repository=project.repository_id, number__in=entries
-    ).exclude(number__in=project.pull_requests.values("number"))
-    same = {
-        pull.number: pull.pk
-        for pull in elsewhere
-        if pull.branch == entries[pull.number].branch_name
-        or pull.created_at == entries[pull.number].created_at
-    }
-    if same:
-        PullRequest.objects.filter(pk__in=same.values()).update(project=project, task=None)
 
 
 def _store_tasks(file: ProjectFile, metadata: Metadata, whole: bool) -> None:

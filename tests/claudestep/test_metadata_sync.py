@@ -1,5 +1,7 @@
 from decimal import Decimal
 
+import pytest
+
 from claudestep.formats.names import METADATA_BRANCH
 from claudestep.models import Operation, Project, PullRequest, Task
 from claudestep.statistics import statistics
@@ -84,6 +86,15 @@ def test_a_renamed_project_takes_its_cost_along(push, push_metadata):
     push_metadata(metadata(PAID))
     push({"projects/tidy.json": None, "projects/neat.json": metadata(PAID, project="neat")}, METADATA_BRANCH)
     assert (spent(), PullRequest.objects.get().task.project.name) == (Decimal("0.3"), "neat")
+
+
+@pytest.mark.parametrize("name", ["neat", "trim"], ids=["read before the former", "read after it"])
+def test_a_pull_request_that_changes_project_leaves_no_cost_or_status_behind(push, push_metadata, name):
+    push_metadata(metadata(PAID))
+    files = {"projects/tidy.json": metadata(), f"projects/{name}.json": metadata(PAID, project=name)}
+    push(files, METADATA_BRANCH)
+    assert (spent(), PullRequest.objects.get().project.name) == (Decimal("0.3"), name)
+    assert set(Task.objects.filter(project__name="tidy").values_list("status", flat=True)) == {"pending"}
 
 
 def test_two_projects_may_use_one_number(push_metadata):

@@ -8,7 +8,7 @@ from core.jobs.sweeping import sweep
 from core.repos.models import Repository
 from core.repos.publish import publish_now
 from dashboard.rollups.hits import changed_patterns
-from dashboard.rollups.models import Build, Change, Expense
+from dashboard.rollups.models import Build, Change, Expense, ProjectProgress
 from learnings.recorder import curation
 from learnings.recorder.formats.schema import Failure
 from learnings.recorder.recording import record_history
@@ -63,6 +63,23 @@ def test_a_run_known_to_both_counts_once_whichever_arrives_first(work, report):
     spend = report("spend")
     assert (spend["operations_usd"], spend["sessions_usd"], spend["cost_usd"]) == (48, 10, 58)
     assert [row["cost_usd"] for row in spend["not_counted"]] == [4, 1]
+
+
+def test_a_pull_request_that_moves_to_another_project_takes_its_figures_along(work, report):
+    moving = pull_request(1, operations=[operation(2)])
+    work(moving)
+    work()
+    work(moving, project="neat", tasks=[])
+    assert column(report("spend")["by_project"], "name", "cost_usd") == [("neat", 2)]
+    assert dict(ProjectProgress.objects.values_list("project__name", "open_pulls")) == {"tidy": 0, "neat": 1}
+
+
+def test_a_pull_request_that_was_copied_before_it_was_removed_counts_once(work, report):
+    moving = pull_request(1, operations=[operation(2, created_at="2026-03-20T09:00:00Z")])
+    work(moving)
+    work(moving, project="neat")
+    work()
+    assert column(report("spend")["by_project"], "name", "cost_usd") == [("neat", 2)]
 
 
 def test_people_are_listed_by_name_and_never_by_cost(work, report):
