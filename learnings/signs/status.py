@@ -22,7 +22,10 @@ def move(sign: Sign, to: Status, *, by: Actor, note: str = "") -> None:
         raise Refused(f"{sign.ref} is no longer in the backlog, so it cannot be {to}.")
     if to not in NEXT.get(Status.PENDING if sign.is_reviewable else sign.status, ()):
         (needed,) = (status for status, onward in NEXT.items() if to in onward)
-        raise Refused(f"{sign.ref} is {sign.status}. Only {needed} signs can be {to}.")
+        message = f"{sign.ref} is {sign.status}. Only {needed} signs can be {to}."
+        if (sign.status, to, sign.decided_by) == (Status.APPROVED, Status.REJECTED, ""):
+            message += f" {sign.repository} trusts approvals in its backlog, so set it back to pending there."
+        raise Refused(message)
     if to != Status.APPLIED:
         sign.decided_by, sign.decided_at = by.name, timezone.now()
     _set(sign, to)

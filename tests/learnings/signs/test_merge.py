@@ -91,6 +91,15 @@ def test_a_repository_can_trust_approvals_in_the_file(team_with):
     assert team["one"].status == "applied"
 
 
+def test_a_trusted_approval_can_be_rejected_only_once_the_file_withdraws_it(team_with):
+    team = team_with(entry("one", status="approved"), trust_file_approvals=True)
+    with pytest.raises(Refused, match="set it back to pending there"):
+        review.reject(team["one"], by=team.reviewer)
+    team.push(backlog(entry("one")))
+    review.reject(team["one"], by=team.reviewer)
+    assert team["one"].status == "rejected"
+
+
 def test_opposite_decisions_are_a_conflict_and_a_final_status_in_the_file_stands(team):
     team.approve("one")
     team.push(backlog(entry("one", status="rejected", rejection_reason="No"), entry("two")))
