@@ -1,6 +1,6 @@
 """Changes a backlog by position. Every result is read again, and refused unless just the edit happened."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from core.text.decoding import decode, storable
@@ -29,7 +29,9 @@ __all__ = ["EditError", "edit_backlog", "open_backlog", "preview_entry", "render
 NEW_BACKLOG = f"version: 1\n{LIST_KEY}: []\n"
 WAY_OUT = "Nothing was written. Repair the file, or change the entry by hand."
 
-Changes = Mapping[Key, Mapping[str, str]]
+Values = Mapping[str, str | None]
+"""None takes the key out."""
+Changes = Mapping[Key, Values]
 
 
 def edit_backlog(
@@ -54,7 +56,7 @@ def edit_backlog(
     return result
 
 
-def preview_entry(entry_text: str, fields: Mapping[str, str]) -> str:
+def preview_entry(entry_text: str, fields: Values) -> str:
     """`Entry.text` as the same edit leaves it. Pass `id` too if it is generated and may have a suffix."""
     in_brackets = entry_text.startswith("{")
     above, below = (f"{LIST_KEY}: [\n", "]\n") if in_brackets else (f"{LIST_KEY}:\n", "")
@@ -134,15 +136,17 @@ def _splices(
 
 
 def _set_values(
-    splicer: Splicer, members: Iterable[Node], fields: Mapping[str, str], *, flow: bool
+    splicer: Splicer, members: Sequence[Node], fields: Values, *, flow: bool
 ) -> tuple[list[Splice], dict[str, str]]:
     """The splices for keys that are there, and the fields that are not."""
     winners = {node.key: node for node in members}
     splices = []
     for key, text in fields.items():
-        if key in winners and winners[key].value != _as_read(text):
+        if text is None:
+            splices += [splicer.remove_key(node, members, flow=flow) for node in members if node.key == key]
+        elif key in winners and winners[key].value != _as_read(text):
             splices += splicer.set_value(winners[key], text, flow=flow)
-    return splices, {key: text for key, text in fields.items() if key not in winners}
+    return splices, {key: text for key, text in fields.items() if key not in winners and text is not None}
 
 
 def _first_fault(
@@ -188,7 +192,9 @@ def _blame(data: bytes | None, fault: EditError, changes: Changes, *, alone: boo
 def _expected(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
     content = entry.content | {"extra": dict(entry.extra)}
     for key, value in _as_read(fields).items():
-        if key in ("status", "confidence"):
+        if key not in FIELDS and fields.get(key, "") is None:
+            content["extra"].pop(key, None)
+        elif key in ("status", "confidence"):
             content[key] = keyword(value)
         elif key in TEXT_FIELDS or (key == "source" and isinstance(value, dict)):
             content[key] = value

@@ -1,4 +1,4 @@
-"""The smallest changes to a backlog's text that set a value, add a key or add an entry."""
+"""The smallest changes to a backlog's text that set a value, add or remove a key, or add an entry."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -44,6 +44,18 @@ class Splicer:
         column = self.source.column_at(mapping.children[0].key_start if mapping.children else mapping.start)
         row = self._row_for_keys(mapping)
         return self._below(row, self.writer.members(fields, column, blocks=self._fits_block(row, column)))
+
+    def remove_key(self, node: Node, members: Sequence[Node], *, flow: bool) -> Splice:
+        source, place = self.source, members.index(node)
+        row = source.row_at(node.key_start)
+        if not flow and is_blank(source.text[source.starts[row] : node.key_start]):
+            # A conflict marker above it is not among the rows, and must keep its line.
+            follows_on = source.origins[row - 1] + 1 == source.origins[row]
+            start = source.end_of(row - 1) if follows_on else source.starts[row]
+            return Splice(start, source.end_of(source.row_at(node.end)), "")
+        if place:
+            return Splice(members[place - 1].end, node.end, "")
+        return Splice(node.key_start, members[1].key_start if members[1:] else node.end, "")
 
     def add_header(self, fields: Fields) -> Splice:
         """Above the first list, so that entries appended to the file later still join a list."""

@@ -11,6 +11,9 @@ from core.text.wording import count
 from learnings.signs.instructions.write import SignText
 from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, Sign, Status
 
+Fields = dict[str, str | None]
+"""Keys of a backlog entry. None takes one out."""
+
 
 class HoldBack(Exception):
     def __init__(self, signs: Iterable[Sign], reason: str) -> None:
@@ -26,7 +29,7 @@ class Restoration(NamedTuple):
 class Change:
     sign: Sign
     verb: str
-    fields: dict[str, str] = field(default_factory=dict)
+    fields: Fields = field(default_factory=dict)
     """To set in its backlog entry."""
     block: SignText | None = None
     """To add to `sign.path`."""
@@ -38,13 +41,13 @@ class Change:
     """The sign that such a decision had retired."""
 
     @property
-    def fields_by_sign(self) -> dict[Sign, dict[str, str]]:
+    def fields_by_sign(self) -> dict[Sign, Fields]:
         """To set in each backlog entry that it touches."""
         fields = {self.sign: self.fields}
         if self.retired:
             fields[self.retired] = fields.get(self.retired, {}) | self._retirement
         if self.restored:
-            fields[self.restored.sign] = {"retired-at": ""}
+            fields[self.restored.sign] = {"retired-at": None}
         return fields
 
     @property
@@ -69,7 +72,7 @@ class Change:
         return {"extracted-from": self.sign.origin, "extracted-at": _timestamp(self.sign.created_at)}
 
     @property
-    def _retirement(self) -> dict[str, str]:
+    def _retirement(self) -> Fields:
         return {
             "status": Status.APPLIED.value,
             "retired-at": _timestamp(self.sign.decided_at or self.sign.created_at),
@@ -82,12 +85,12 @@ def change_due(sign: Sign) -> Change:
 
 def change_for(sign: Sign, status: str) -> Change:
     """`status` is the sign's own, or the one that a reviewer is about to give it."""
-    fields = {name: getattr(sign, name) for name in sign.edits if MARK not in getattr(sign, name)}
+    fields: Fields = {name: getattr(sign, name) for name in sign.edits if MARK not in getattr(sign, name)}
     may_set_status = sign.file_status in OPEN_IN_FILE
     if status == Status.RETIRED:
         return Change(sign, "retire", fields, retired=sign)
     if status == Status.REJECTED and may_set_status:
-        reason = {"rejection-reason": sign.reason} if sign.reason else {}
+        reason: Fields = {"rejection-reason": sign.reason} if sign.reason else {}
         return Change(sign, "reject", fields | {"status": Status.REJECTED.value} | reason)
     if status in (Status.APPROVED, Status.APPLIED) and may_set_status:
         fields["status"] = Status.APPLIED.value

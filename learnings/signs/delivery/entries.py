@@ -11,7 +11,7 @@ from learnings.signs.backlog.edit import edit_backlog
 from learnings.signs.backlog.entries import BACKLOG_PATH, EditError, Entry, Key
 from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
-from learnings.signs.delivery.changes import Change, HoldBack
+from learnings.signs.delivery.changes import Change, Fields, HoldBack
 from learnings.signs.models import Backlog, Sign
 from learnings.signs.sync.files import file_digest
 from learnings.signs.sync.matching import match_entries
@@ -64,9 +64,9 @@ class BacklogFile:
             edit_backlog(data, edits, [change.new_entry for change in new], header) if edits or new else data
         )
 
-    def _edits(self, changes: Sequence[Change]) -> dict[Key, dict[str, str]]:
+    def _edits(self, changes: Sequence[Change]) -> dict[Key, Fields]:
         """Only the values that the file does not have yet."""
-        wanted: dict[Sign, dict[str, str]] = defaultdict(dict)
+        wanted: dict[Sign, Fields] = defaultdict(dict)
         for change in changes:
             for sign, fields in change.fields_by_sign.items():
                 wanted[sign] |= fields
@@ -74,7 +74,7 @@ class BacklogFile:
         for sign in wanted.keys() & self.entries.keys():
             entry = self.entries[sign]
             present = entry.content | entry.extra
-            if different := {key: text for key, text in wanted[sign].items() if present.get(key, "") != text}:
+            if different := {key: text for key, text in wanted[sign].items() if present.get(key) != text}:
                 edits[entry.key] = different
         return edits
 

@@ -68,9 +68,9 @@ class SharedBranch:
             return Change(sign, "withdraw", restored=self._restoration(sign))
         change = Change(sign, "withdraw", restored=self._restoration(sign.replaces))
         if sign.file_status in OPEN_IN_FILE:
-            reason = str(sign.extra.get("rejection-reason", ""))
             change.fields = {"status": sign.file_status or Status.PENDING.value}
-            change.fields |= {} if reason else {"rejection-reason": ""}
+            if "rejection-reason" not in sign.extra:
+                change.fields["rejection-reason"] = None
         if sign.ref in self.on_branch.marked and sign.ref not in self.on_default.marked:
             change.withdrawn_from, _ = self.on_branch.marked[sign.ref]
         return change

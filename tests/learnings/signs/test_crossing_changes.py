@@ -1,7 +1,6 @@
 """A decision in Signbook and a change in the repository that pass each other on the way."""
 
 import pytest
-import yaml
 
 from core.repos.models import SIGNBOOK_BRANCH as BRANCH
 from learnings.signs import review
@@ -110,11 +109,12 @@ class TestAfterAPersonsCommitToSignbooksBranch:
         assert team["one"].found_in == "api/CLAUDE.md"
 
     def test_undoing_a_retirement(self, team):
+        before = team.remote.read(BACKLOG_PATH)
         review.retire(team["old"], by=team.reviewer)
         self.deliver(team)
         review.undo(team["old"], by=team.reviewer)
         assert "Solution of old." in self.merge(team)
-        assert team["old"].status == "applied"
+        assert (team["old"].status, team.remote.read(BACKLOG_PATH)) == ("applied", before)
 
     def test_undoing_a_replacement(self, team):
         successor = replace_sign(team["old"], {"solution": "New."}, by=team.reviewer)
@@ -129,7 +129,7 @@ class TestAfterAPersonsCommitToSignbooksBranch:
         self.deliver(team)
         review.undo(team["one"], by=team.reviewer)
         self.merge(team, "one")
-        assert not yaml.safe_load(team.remote.read(BACKLOG_PATH))["learnings"][0].get("rejection-reason")
+        assert "rejection-reason" not in team.remote.read(BACKLOG_PATH)
 
     def test_their_rewording_survives_a_change_of_confidence(self, team):
         team.apply("one")

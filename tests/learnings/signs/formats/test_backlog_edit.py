@@ -48,6 +48,27 @@ def test_a_new_key_goes_after_the_entrys_last_line():
     assert edited(top + "  # B\n" + BOTTOM, {A: {"why": "Old"}}) == top + "    why: Old\n  # B\n" + BOTTOM
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"{TOP}    why: Old # note\n  # B\n{BOTTOM}", f"{TOP}  # B\n{BOTTOM}"),
+        (f"{TOP}    why: |\n      One\n      Two\n    title: A\n", f"{TOP}    title: A\n"),
+        (f"{TOP}    why: One\n    why: Two\n", TOP),
+        (f"{TOP}    why:", TOP.rstrip()),
+        (TOP, TOP),
+        ("learnings:\n  - why: Old\n    id: a\n", TOP),
+        ('{"learnings": [{"id": "a", "why": "Old"}]}', '{"learnings": [{"id": "a"}]}'),
+        ("learnings: [{why: Old, id: a}]", "learnings: [{id: a}]"),
+        (
+            f"{TOP}<<<<<<< ours\n    why: Old\n=======\n    by: me\n>>>>>>> theirs\n",
+            f"{TOP}<<<<<<< ours\n\n=======\n    by: me\n>>>>>>> theirs\n",
+        ),
+    ],
+)
+def test_none_takes_a_key_out(before, after):
+    assert edited(before, {A: {"why": None}}) == after
+
+
 def test_a_new_key_keeps_clear_of_damage():
     damage = "    source:\n    by: auto\n      tool: Bash\n  tags:\n"
     assert edited(TOP + damage, {A: {"why": "Old"}}) == TOP + "    why: Old\n" + damage
