@@ -1,6 +1,3 @@
-from typing import Any
-
-import msgspec
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from ninja import Query, Router, Status
@@ -13,28 +10,13 @@ from core.repos.models import RepositoryQuerySet
 from core.repos.queries import visible_repositories
 from core.repos.schemas import JobOut
 from learnings.agents import queries, repricing, schemas
+from learnings.agents.bodies import described_body, read_body
 from learnings.agents.drafting import draft_signs
-from learnings.agents.ingest import held_receipts, read_upload, store_upload
+from learnings.agents.ingest import held_receipts, store_upload
 from learnings.agents.models import Price, Receipt, Session
 from learnings.agents.reports import Drafted, Upload
 
 router = Router()
-
-
-def described_body(shape: type[msgspec.Struct]) -> dict[str, Any]:
-    """Uploads are checked by msgspec, being large, so their schema is put into the description by hand."""
-    (schema,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
-
-    def inline(part: Any) -> Any:
-        if isinstance(part, dict):
-            return (
-                inline(definitions[part["$ref"]])
-                if "$ref" in part
-                else {k: inline(v) for k, v in part.items()}
-            )
-        return [inline(item) for item in part] if isinstance(part, list) else part
-
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": inline(schema)}}}}
 
 
 @router.post(
@@ -44,7 +26,8 @@ def upload_sessions(request: HttpRequest, name: str) -> Status[Receipt]:
     """Stores reduced transcripts, as `signbook import --dry-run` shows them. A resend changes nothing."""
     repository = visible_repositories(request).named(name)
     require_recorder(actor_of(request))
-    return Status(201, store_upload(repository, read_upload(request.body), by=actor_of(request)))
+    upload = read_body(request.body, Upload, "a reduced transcript")
+    return Status(201, store_upload(repository, upload, by=actor_of(request)))
 
 
 @router.post("/receipts/held", response=dict[str, str])

@@ -1,15 +1,13 @@
 from typing import Annotated
 
-import msgspec
 from django.http import HttpRequest
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from core.accounts.actors import actor_of, require_recorder
-from core.errors import Refused
 from core.repos.queries import visible_repositories
 from core.text.decoding import storable
-from learnings.agents.api import described_body
+from learnings.agents.bodies import described_body, read_body
 from learnings.agents.live import advice, reporting
 from learnings.agents.models import Loaded
 from learnings.agents.reports import NAME_CHARS, LiveFailure
@@ -38,10 +36,7 @@ def report_failure(request: HttpRequest, name: str) -> Status[reporting.Reply]:
     """Records a failed tool call, and answers with the reviewed signs for it and any cascade."""
     repository = visible_repositories(request).named(name)
     require_recorder(actor_of(request))
-    try:
-        live = msgspec.json.decode(request.body.replace(rb"\u0000", rb"\ufffd"), type=LiveFailure)
-    except (ValueError, RecursionError) as error:
-        raise Refused(f"The body is not a failure as the hook reports it: {error}") from error
+    live = read_body(request.body, LiveFailure, "a failure as the hook reports it")
     return Status(201, reporting.report_failure(repository, live, by=actor_of(request)))
 
 

@@ -67,3 +67,12 @@ def test_blocks_are_grouped_by_the_rule_that_would_allow_them(api_as, store):
         ("Bash(make:*)", "policy", 1),
         ("Bash(python:*)", "risky", 1),
     ]
+
+
+def test_a_nul_is_replaced_and_text_that_quotes_its_escape_is_kept(api_as, shop):
+    client, error = api_as("agent"), "ERROR: \\u0000 cannot be converted to text: \\\0"
+    failure = {"kind": "real", "tool": "Bash", "command": "psql", "error": error}
+    client.post("/repos/shop/hook/failures", {"session": "s", "failure": failure | {"key": "live"}})
+    client.post("/repos/shop/sessions", {"sessions": [{"key": "s", "failures": [failure | {"key": "read"}]}]})
+    stored = client.get("/repos/shop/sessions/s").json()["failed_calls"]
+    assert [call["error"] for call in stored] == [error.replace("\0", "\ufffd")] * 2
