@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +15,7 @@ from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.audit import audit
+from core.batching import batched
 from core.errors import Refused
 from core.home import write_privately
 from core.jobs.kinds import Progress
@@ -129,18 +129,14 @@ def _load_table(reader: archive.Reader, name: str, model: type[Model] | None) ->
             f"{reader.file} has a table {name} that does not fit this installation. "
             "Restore it with the extras and sign-in settings that it was made with."
         )
-    fields, quote, rows = (
-        [known[column] for column in table.columns],
-        connection.ops.quote_name,
-        reader.rows(name),
-    )
+    fields, quote = [known[column] for column in table.columns], connection.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)
     # Not bulk_create, which would stamp `auto_now` columns afresh.
     insert = f"INSERT INTO {quote(name)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
     try:
         with connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM {quote(name)}")  # A migration may have seeded it.
-            while batch := list(islice(rows, ROWS_AT_ONCE)):
+            for batch in batched(reader.rows(name), ROWS_AT_ONCE):
                 cursor.executemany(insert, [list(map(_for_database, fields, row)) for row in batch])
     except (DataError, IntegrityError, ValidationError, TypeError, ValueError, OverflowError) as error:
         raise Refused(

@@ -8,6 +8,7 @@ from django.db.models import F, Model, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.utils import timezone
 
+from core.batching import batched
 from core.jobs.kinds import Progress, job, scheduler
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
@@ -53,9 +54,8 @@ def _remove_old_jobs(before: datetime) -> None:
 
 
 def _delete(rows: QuerySet[Model]) -> None:
-    doomed = list(rows.values_list("pk", flat=True))
-    for start in range(0, len(doomed), BATCH):
-        rows.model._base_manager.filter(pk__in=doomed[start : start + BATCH]).delete()
+    for batch in batched(rows.values_list("pk", flat=True), BATCH):
+        rows.model._base_manager.filter(pk__in=batch).delete()
 
 
 def _trim_session_failures(before: datetime) -> None:

@@ -6,6 +6,7 @@ import msgspec
 from django.db.models import Count
 
 from core.accounts.actors import Actor
+from core.batching import batched
 from core.repos.models import Repository
 from core.text.redaction import redact, redact_all
 from learnings.agents import ledgers
@@ -74,8 +75,7 @@ def as_record(failure: FailureReport, session: Session) -> Report:
 
 def _known(repository: Repository, keys: Sequence[str]) -> dict[str, Failure]:
     rows = Failure.objects.filter(repository=repository).select_related("session")
-    batches = (rows.filter(key__in=keys[start : start + BATCH]) for start in range(0, len(keys), BATCH))
-    return {row.key: row for batch in batches for row in batch}
+    return {row.key: row for batch in batched(keys, BATCH) for row in rows.filter(key__in=batch)}
 
 
 def _merge(row: Failure, failure: FailureReport, session: Session) -> bool:

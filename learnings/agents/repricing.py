@@ -8,6 +8,7 @@ from django.db import transaction
 
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
+from core.batching import batched
 from core.errors import NotFound
 from core.jobs.kinds import Progress, job
 from core.jobs.models import Job
@@ -60,9 +61,7 @@ def request_recompute(*, by: Actor) -> Job:
 def recompute(progress: Progress) -> int:
     done = 0
     for repository in Repository.objects.all():
-        keys = list(repository.sessions.values_list("pk", flat=True))
-        for start in range(0, len(keys), SESSIONS_PER_TRANSACTION):
-            batch = keys[start : start + SESSIONS_PER_TRANSACTION]
+        for batch in batched(repository.sessions.values_list("pk", flat=True), SESSIONS_PER_TRANSACTION):
             with ledgers.locked(repository):
                 ledgers.recost(list(Session.objects.filter(pk__in=batch)))
             done += len(batch)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from django.utils import timezone
 
+from core.batching import batched
 from core.repos.models import Repository
 from learnings.recorder.formats.read import RECORD_PATH
 from learnings.recorder.formats.schema import FileRecord, timestamp
@@ -48,9 +49,7 @@ def pair_with_sightings(entries: Sequence[Entry], sightings: Sequence[Sighting])
 def pair_with_records(repository: Repository, entries: Sequence[Entry]) -> dict[Entry, Record]:
     """Entries that are new to their file, each with the record that another file or the API brought."""
     pairs = _moved_without_id(repository, [entry for entry in entries if not entry.stated_id])
-    named = [entry for entry in entries if entry.stated_id]
-    for start in range(0, len(named), BATCH):
-        batch = named[start : start + BATCH]
+    for batch in batched((entry for entry in entries if entry.stated_id), BATCH):
         holders = _holders(repository, {entry.stated_id for entry in batch})
         for entry in batch:
             if found := next((one for one in holders[entry.stated_id] if _is_same_failure(entry, one)), None):

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from core.batching import batched
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source, register_source
 from core.text.wording import count
@@ -35,8 +36,8 @@ def read(changes: Changes) -> dict[str, FileReport]:
 def _take_in(recorder: Recorder, files: Mapping[str, RecordFile]) -> None:
     # A record's own file goes first: it has the better claim to its id.
     paths = sorted(files, key=lambda path: RECORD_PATH.fullmatch(path) is None)
-    for start in range(0, len(paths), BATCH):
-        _take_batch(recorder, {path: files[path] for path in paths[start : start + BATCH]})
+    for batch in batched(paths, BATCH):
+        _take_batch(recorder, {path: files[path] for path in batch})
     for file in files.values():
         if file.epic and file.epic.epic_id:
             note_state(recorder.repository, file.epic)
