@@ -35,8 +35,7 @@ def read_configuration(data: bytes) -> tuple[Configuration | None, list[Problem]
     except NotText as error:
         return None, [Problem(None, str(error), unread=True)]
     except RecursionError:
-        message = f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING)."
-        return None, [Problem(None, message, unread=True)]
+        return None, [Problem(None, limits.too_deep(), unread=True)]
     except yaml.YAMLError as error:
         return None, [_syntax_problem(error)]
     if root is None or _is_null(root):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from core.text.hidden import one_line
 from core.text.redaction import redact
+from core.text.wording import shortened
 
 LONGEST_LINE = 500
 MOST_LINES = 40
@@ -29,5 +30,4 @@ class Message:
 
 
 def _tidy(text: str) -> str:
-    line = one_line(redact(text))
-    return line if len(line) <= LONGEST_LINE else line[: LONGEST_LINE - 1] + "…"
+    return shortened(one_line(redact(text)), LONGEST_LINE)

@@ -15,7 +15,7 @@ View = Callable[[HttpRequest], HttpResponse]
 
 class TooDeep(ValueError):
     def __init__(self, *fields: str) -> None:
-        message = f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING)."
+        message = limits.too_deep()
         super().__init__(message)
         self.as_validation_error = [{"type": "too_deep", "loc": ["body", *fields], "msg": message}]
 

@@ -13,6 +13,7 @@ BYTE_ORDER_MARKS = (
 )
 STRAY_BYTE = re.compile("[\udc80-\udcff]")
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 class NotText(ValueError):
@@ -57,6 +58,11 @@ def storable(text: str) -> str:
         return text
     text = STRAY_BYTE.sub(lambda byte: bytes([ord(byte[0]) - 0xDC00]).decode("cp1252", "replace"), text)
     return UNSTORABLE.sub("\ufffd", text)
+
+
+def lines_of(text: str) -> list[str]:
+    """Each with its line end. `splitlines` would also break at characters where editors and git do not."""
+    return LINE.findall(text)
 
 
 def _error_handler(encoding: str) -> str:

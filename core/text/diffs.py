@@ -1,13 +1,13 @@
 """Differences between two versions of a text, for people to read."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Literal
 
+from core.text.decoding import lines_of
+
 CONTEXT = 3
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Diff:
     @classmethod
     def between(cls, path: str, before: str | None, after: str, *, first_line: int | None = 1) -> "Diff":
         """`first_line` is where both texts start in the file, if they are a part of it; None if unknown."""
-        lines = _compare(LINE.findall(before or ""), LINE.findall(after), first_line or 1)
+        lines = _compare(lines_of(before or ""), lines_of(after), first_line or 1)
         if first_line is None:
             lines = (Line(line.kind, line.text) for line in lines if line.kind != "hunk")
         return cls(path, list(lines), before is None)

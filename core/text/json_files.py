@@ -63,10 +63,7 @@ class JsonFile:
                 return  # An unclosed string: the parser stops there and says so.
             depth += (token[0] in "[{") - (token[0] in "]}")
             if depth > limits.MAX_NESTING:
-                raise UnreadableJson(
-                    self._line_at(token.start()),
-                    f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING).",
-                )
+                raise UnreadableJson(self._line_at(token.start()), limits.too_deep())
 
     def _line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset) + 1

@@ -25,3 +25,7 @@ def too_large(size: int) -> str:
         f"The file is {size / MEGABYTE:.1f} MB, over the limit of {MAX_FILE_BYTES // MEGABYTE} MB "
         "(SIGNBOOK_MAX_FILE_MB). It was not read."
     )
+
+
+def too_deep() -> str:
+    return f"Values are nested more than {MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING)."

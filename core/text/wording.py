@@ -10,3 +10,7 @@ def dollars(amount: Decimal | None) -> str:
     if amount is None:
         return "unknown"
     return f"${amount:.4f}" if 0 < amount < Decimal("0.005") else f"${amount:,.2f}"
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"

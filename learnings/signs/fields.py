@@ -11,6 +11,8 @@ from core.text.redaction import MARK, redact
 from learnings.signs.models import MERGED_FIELDS, Backlog, Confidence, Sign
 from learnings.signs.targets import Layout, resolve_target
 
+WORDING = ("title", "problem", "solution")
+"""What agents read of a sign."""
 LONGEST = {"title": 300, "problem": 20_000, "solution": 20_000, "target": 1000}
 
 
@@ -33,7 +35,7 @@ def set_fields(sign: Sign, values: Mapping[str, str | None]) -> list[str]:
             sign.edits.pop(field, None)
     if "target" in changed:
         aim(sign, Backlog.of(sign.repository).layout)
-    if {"title", "problem", "solution"}.intersection(changed):
+    if set(changed).intersection(WORDING):
         mark_text_changed(sign.repository)
     return changed
 

@@ -12,12 +12,11 @@ from core.errors import OutOfDate, Refused
 from core.repos.publish import is_being_written, schedule_publish
 from core.text.hidden import one_line
 from core.text.redaction import holds_secret, redact
-from learnings.signs.fields import aim, forgo_redacted_text, mark_text_changed, set_fields
+from learnings.signs.fields import WORDING, aim, forgo_redacted_text, mark_text_changed, set_fields
 from learnings.signs.models import OPEN_IN_FILE, Backlog, Sign, Status
 from learnings.signs.status import can_take_back, finish_retirement, follow_file, move, record, take_back
 
 LONGEST_REASON = 1000
-WORDING = {"title", "problem", "solution"}
 
 Side = Literal["ours", "theirs"]
 
@@ -108,7 +107,7 @@ def needs_another_reviewer(sign: Sign, by: Actor) -> bool:
     if not sign.repository.forbid_self_approval:
         return False
     edits = sign.decisions.filter(action="edited", actor=by.name).values_list("note", flat=True)
-    return sign.added_by == by.name or any(WORDING.intersection(fields.split(", ")) for fields in edits)
+    return sign.added_by == by.name or any(field in WORDING for note in edits for field in note.split(", "))
 
 
 def may_keep_status(sign: Sign) -> bool:

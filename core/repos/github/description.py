@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from core.repos.publishers import Item
 from core.text.hidden import one_line, reveal
 from core.text.redaction import redact
+from core.text.wording import shortened
 
 START, END = "<!-- signbook:start -->", "<!-- signbook:end -->"
 INTRODUCTION = (
@@ -50,20 +51,16 @@ def _section(item: Item, *, with_quotes: bool) -> str:
 
 
 def _code(text: str) -> str:
-    line = _cut(one_line(reveal(redact(text))), LONGEST_LINE)
+    line = shortened(one_line(reveal(redact(text))), LONGEST_LINE)
     ticks = _longer_than_any_in(line, at_least=1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
 def _fenced(text: str) -> str:
-    quote = _cut("\n".join(reveal(redact(text)).strip().splitlines()), LONGEST_QUOTE)
+    quote = shortened("\n".join(reveal(redact(text)).strip().splitlines()), LONGEST_QUOTE)
     fence = _longer_than_any_in(quote, at_least=3)
     return f"{fence}text\n{quote}\n{fence}"
 
 
 def _longer_than_any_in(text: str, *, at_least: int) -> str:
     return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"

@@ -15,6 +15,7 @@ from learnings.agents.failures.particulars import particular
 from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
 from learnings.recorder.errors.masking import mask
 from learnings.recorder.models import PatternKey, Record
+from learnings.signs.fields import WORDING
 from learnings.signs.models import PRESENT, VOUCHED, Sign, SignQuerySet, Status
 
 MOST_SERVED = 3
@@ -22,7 +23,6 @@ LONGEST_ERROR = 4000
 WORDS_IN_A_FRAGMENT = 4
 WORD = re.compile(r"[\w@/-]+(?:\.\w+)*")
 ASIDE = re.compile(r"\(<\w+>[^()]*\)")
-WORDING = ("title", "problem", "solution")
 
 IN_ITS_FILE = Q(status=Status.APPLIED) & ~Q(found_in="")
 AWAITING_ITS_COMMIT = Q(status=Status.APPROVED, conflicts={}) & PRESENT & VOUCHED

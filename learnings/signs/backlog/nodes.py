@@ -168,10 +168,7 @@ class Composer:
 
     def check_depth(self, depth: int, offset: int) -> None:
         if depth > limits.MAX_NESTING:
-            raise PastLimit(
-                self.source.line_at(offset),
-                f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING).",
-            )
+            raise PastLimit(self.source.line_at(offset), limits.too_deep())
 
 
 def mapping_value(members: Sequence[Node]) -> dict[str, Any]:

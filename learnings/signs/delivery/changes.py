@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from core.text.redaction import MARK
 from core.text.wording import count
+from learnings.recorder.formats.schema import timestamp
 from learnings.signs.instructions.write import SignText
 from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, Sign, Status
 
@@ -69,13 +69,14 @@ class Change:
         """A draft says where it came from as it enters the backlog."""
         if not self.sign.is_draft:
             return {}
-        return {"extracted-from": self.sign.origin, "extracted-at": _timestamp(self.sign.created_at)}
+        return {"extracted-from": self.sign.origin, "extracted-at": timestamp(self.sign.created_at)}
 
     @property
     def _retirement(self) -> Fields:
+        """Dated by the decision, not the write, so that rebuilding a commit gives the same files."""
         return {
             "status": Status.APPLIED.value,
-            "retired-at": _timestamp(self.sign.decided_at or self.sign.created_at),
+            "retired-at": timestamp(self.sign.decided_at or self.sign.created_at),
         }
 
 
@@ -104,8 +105,3 @@ def change_for(sign: Sign, status: str) -> Change:
 def summarise(changes: Iterable[Change]) -> str:
     verbs = Counter(change.verb for change in changes)
     return ", ".join(f"{verb} {count(number, 'sign')}" for verb, number in verbs.items())
-
-
-def _timestamp(moment: datetime) -> str:
-    # The time of the decision, not of the write, so that rebuilding a commit gives the same files.
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"

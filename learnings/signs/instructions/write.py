@@ -1,11 +1,10 @@
 """Adds a sign to an instruction file, or removes one. Each result is checked before it is returned."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from core.text import limits
-from core.text.decoding import Decoded, NotText, decode
+from core.text.decoding import Decoded, NotText, decode, lines_of
 from learnings.signs.instructions.blocks import (
     MARKER,
     TITLE_LEVEL,
@@ -20,7 +19,6 @@ from learnings.signs.instructions.markdown import Document, imports_in, parse_bl
 from learnings.signs.instructions.read import normalized
 
 SIGNS_HEADING_LINE = "## Signs (Accumulated Learnings)"
-LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 class InstructionsError(ValueError):
@@ -103,7 +101,7 @@ class _File:
             raise InstructionsError(str(error)) from error
         self.data = data
         self.newline = self.decoded.newline
-        self.lines: list[str] = LINE.findall(self.decoded.text)
+        self.lines = lines_of(self.decoded.text)
         self.document = Document(normalized(self.decoded.text))
         self.blocks = find_blocks(self.document)
 

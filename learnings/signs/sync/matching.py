@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from core.text.redaction import redact
 from learnings.signs.backlog.entries import Entry
-from learnings.signs.fields import digest
+from learnings.signs.fields import WORDING, digest
 from learnings.signs.models import Sign
 
 LONGEST_NAME = 200
@@ -27,7 +27,7 @@ def match_entries(entries: Iterable[Entry], signs: Iterable[Sign]) -> list[tuple
     named = [(entry, name_of(entry)) for entry in entries]
     matched: dict[int, Sign] = {}
     tests: list[Callable[[Entry, Sign], bool]] = [
-        lambda entry, sign: _knows(sign, entry, "title", "problem", "solution"),
+        lambda entry, sign: _knows(sign, entry, *WORDING),
         lambda entry, sign: _knows(sign, entry, "title"),
         # A sign that was never written cannot be an entry with other words, whatever its id.
         lambda entry, sign: bool(sign.base or sign.delivery_id),

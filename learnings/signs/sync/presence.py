@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from core.accounts.actors import SIGNBOOK
+from learnings.signs.fields import WORDING
 from learnings.signs.instructions.blocks import bare_title
 from learnings.signs.models import InstructionFile, Sign, Status
 from learnings.signs.status import finish_retirement, move, record
 
 Found = tuple[str, dict[str, Any]]
-WORDING = ("title", "problem", "solution")
 LAYOUT = re.compile(r"[\s`~\\]")
 
 

@@ -86,7 +86,6 @@ class WorkflowRun(BaseModel):
 class Artifact(BaseModel):
     id: int
     name: str
-    size_in_bytes: int
     expired: bool
     created_at: AwareDatetime | None = None
     workflow_run: WorkflowRun | None = None
