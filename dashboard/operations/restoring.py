@@ -2,13 +2,15 @@
 
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.color import no_style
-from django.db import DataError, IntegrityError, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Field, Model
 from django.utils import timezone
@@ -133,25 +135,26 @@ def _load_table(reader: archive.Reader, name: str, model: type[Model] | None) ->
     columns = ", ".join(quote(str(field.column)) for field in fields)
     # Not bulk_create, which would stamp `auto_now` columns afresh.
     insert = f"INSERT INTO {quote(name)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    # `connection` is a proxy, too slow to use for each value.
+    prepare = partial(_for_database, connections[DEFAULT_DB_ALIAS])
     try:
         with connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM {quote(name)}")  # A migration may have seeded it.
             for batch in batched(reader.rows(name), ROWS_AT_ONCE):
-                cursor.executemany(insert, [list(map(_for_database, fields, row)) for row in batch])
+                cursor.executemany(insert, [list(map(prepare, fields, row)) for row in batch])
     except (DataError, IntegrityError, ValidationError, TypeError, ValueError, OverflowError) as error:
         raise Refused(
             f"{reader.file}, table {name}: a row does not fit, so nothing changed: {one_line(str(error))}"
         ) from error
 
 
-def _for_database(field: "Field[Any, Any]", value: Any) -> Any:
-    return field.get_db_prep_save(field.to_python(_without_nul(value)), connection)
+def _for_database(database: BaseDatabaseWrapper, field: "Field[Any, Any]", value: Any) -> Any:
+    fit = value if database.vendor == "sqlite" else _without_nul(value)
+    return field.get_db_prep_save(field.to_python(fit), database)
 
 
 def _without_nul(value: Any) -> Any:
     """SQLite stores NUL and half surrogate pairs; PostgreSQL does not."""
-    if connection.vendor == "sqlite":
-        return value
     if isinstance(value, dict):
         return {storable(key): _without_nul(item) for key, item in value.items()}
     if isinstance(value, list):
