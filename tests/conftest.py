@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 
@@ -24,6 +25,12 @@ hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Walking all that was imported, again and again, took a tenth of the time of tests that render pages."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,11 @@ from django.urls import resolve
 
 from config.api import api
 
-VOLATILE = re.compile(r'(?<=csrfmiddlewaretoken" value=")\w+|(?<=X-CSRFToken": ")\w+|>[^<]*(?=</time>)')
+# Each starts with plain text, which is many times faster to search for than one pattern with all three.
+VOLATILE = [
+    re.compile(pattern)
+    for pattern in (r'csrfmiddlewaretoken" value="\w+', r'X-CSRFToken": "\w+', r">[^<]*+(?=</time>)")
+]
 MOMENT = re.compile(r"T\d\d:\d\d:\d\d[.\d]*Z")
 # Django's lists take these from a copy of the query string, where they cannot be noted.
 LIST_PARAMETERS = {"repo", "repository"}
@@ -45,8 +49,10 @@ def reply_to(client, method, url, data):
     with transaction.atomic():
         response = getattr(client, method)(url, data, **encoding)
         notices = [str(message) for message in getattr(response.wsgi_request, "_messages", [])]
-        text = VOLATILE.sub("", text_of(response))
+        text = text_of(response)
         transaction.set_rollback(True)
+    for pattern in VOLATILE:
+        text = pattern.sub("", text)
     if method != "get":
         text = MOMENT.sub("", text)
     return f"{response.status_code} {response.get('Location', '')} {notices}\n{text}"
