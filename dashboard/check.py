@@ -58,6 +58,8 @@ def check_file(file: Path) -> Checked:
         return _unread(f"The file cannot be opened: {error.strerror}.")
     if len(data) > limits.MAX_FILE_BYTES:
         return _unread(limits.too_large(max(len(data), file.stat().st_size)))
+    if not data.strip():  # An empty backlog is valid, but the file may have been meant as anything.
+        return Checked("backlog", count(0, "sign"), [], [Problem(None, "The file is empty.")])
     answers = (read(data) for read in FORMATS)
     return next(filter(None, answers), None) or _unread(
         "This is not a backlog, ClaudeStep metadata or learning records."

@@ -15,8 +15,9 @@ from tests.learnings.signs.backlogs import SECRET, entry
         (f"learnings:\n{entry('a', solution=SECRET)}", 0, ["a"], "holds a secret"),
         (f"version: 2\nlearnings:\n{entry('a')}", 1, [], "version"),
         ("name: some other file\n", 1, [], "not a backlog"),
+        ("\n", 0, [], "is empty"),
     ],
-    ids=["damaged", "secret", "newer", "foreign"],
+    ids=["damaged", "secret", "newer", "foreign", "empty"],
 )
 def test_check_reads_a_file_without_a_database(installation, text, exits, items, problem):
     (installation.folder / "file").write_text(text)

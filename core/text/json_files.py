@@ -18,6 +18,12 @@ STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+', re.DOTALL)
 STRING_OR_BRACKET = re.compile(rf'{STRING}|"|[\[\]{{}}]', re.DOTALL)
 LINE_END = re.compile(r"\r\n?|\n")
+LAST_COMMA = re.compile(r",\s*[\]}]")
+NOT_JSON = {
+    "<<<<<<<": "merge-conflict markers",
+    "```": "a Markdown code fence",
+    **dict.fromkeys(("//", "/*", "#"), "a comment"),
+}
 
 
 class UnreadableJson(ValueError):
@@ -50,11 +56,21 @@ class JsonFile:
         try:
             return json.loads(self.text, parse_float=Decimal, parse_constant=Decimal, strict=False)
         except json.JSONDecodeError as error:
-            conflict = self.text.startswith("<<<<<<<", error.pos)
-            cause = "it holds merge-conflict markers" if conflict else error.msg.removesuffix(" at").lower()
-            raise UnreadableJson(self._line_at(error.pos), f"This is not valid JSON: {cause}.") from error
+            offset, cause = self._explain(error)
+            raise UnreadableJson(self._line_at(offset), f"This is not valid JSON: {cause}.") from error
         except (ValueError, ArithmeticError) as error:
             raise UnreadableJson(None, "The file holds a number too long to read.") from error
+
+    def _explain(self, error: json.JSONDecodeError) -> tuple[int, str]:
+        """The parser says what it expected, which hides the commonest slips."""
+        for opening, what in NOT_JSON.items():
+            if self.text.startswith(opening, error.pos):
+                return error.pos, f"it holds {what}"
+        # Python 3.13 points at such a comma, and earlier versions at the bracket after it.
+        comma = LAST_COMMA.match(self.text, self.text.rfind(",", 0, error.pos + 1))
+        if comma and error.pos < comma.end():
+            return comma.start(), "it has a comma after the last item"
+        return error.pos, error.msg.removesuffix(" at").lower()
 
     def _check_nesting(self) -> None:
         depth = 0

@@ -35,10 +35,14 @@ def test_a_value_is_found_by_line(path, line):
         (b" \n", None, "empty"),
         (b'{\n"a": 1\n"b": 2}', 3, "not valid JSON"),
         (b'{\n<<<<<<< HEAD\n"a": 1}', 2, "merge-conflict"),
+        (b'```json\n{"a": 1}\n```', 1, "Markdown code fence"),
+        (b'{\n// Why\n"a": 1}', 2, "a comment"),
+        (b'{"a": 1,\n}', 1, "comma after the last"),
+        (b"[\n1,\n]", 2, "comma after the last"),
         (b"[" * 5000, 1, "SIGNBOOK_MAX_NESTING"),
         (b"9" * 5000, None, "too long"),
     ],
-    ids=["empty", "comma", "conflict", "deep", "number"],
+    ids=["empty", "comma", "conflict", "fence", "comment", "last member", "last item", "deep", "number"],
 )
 def test_a_refusal_names_line_and_cause(data, line, cause):
     with pytest.raises(UnreadableJson, match=cause) as refusal:
