@@ -164,9 +164,9 @@ def _first_fault(
         fields = changes.get(old.key)
         if new.content != _expected(old, fields or {}) or (fields is None and new.text != old.text):
             return EditError(f"This change would not leave the entry at line {old.line} as meant. {WAY_OUT}")
-    for fields, new in zip(additions, after.entries[len(before.entries) :], strict=True):
-        if new.content != _expected(new, fields):
-            return EditError(f"The new entry `{new.id}` would not read back as written.", (fields["id"], 1))
+    for added, new in zip(additions, after.entries[len(before.entries) :], strict=True):
+        if new.content != _expected(new, added):
+            return EditError(f"The new entry `{new.id}` would not read back as written.", (added["id"], 1))
     same_header = {"version": "1"} | after.header == {"version": "1"} | before.header | _as_read(header)
     same_fragments = [part.text for part in after.fragments] == [part.text for part in before.fragments]
     if not same_header or not same_fragments or (after.repairable and not before.repairable):
