@@ -80,7 +80,7 @@ E = TypeVar("E", bound=Entry)
 class EntryReader:
     def __init__(self, file: JsonFile) -> None:
         self.file = file
-        self.problems: list[Problem] = []
+        self.problems = file.problems
 
     def report(self, path: Path, message: str, *, unread: bool = False) -> None:
         self.problems.append(Problem(self.file.line_of(path), message, unread))

@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from core.text import limits
 from core.text.decoding import NotText, decode
 from core.text.problems import Problem
+from core.text.redaction import redact
 
 Path = tuple[str | int, ...]
 
@@ -43,7 +44,20 @@ class JsonFile:
         if not self.text.strip():
             raise UnreadableJson(None, "The file is empty.")
         self._check_nesting()
+        self._repeats_a_key = False
         self.value: Any = self._parse()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """A repeated key hides its earlier value, which can be a whole list of entries."""
+        problems = []
+        offsets: dict[Path, int] = {}
+        for path, offset in self._values() if self._repeats_a_key else ():
+            if path in offsets and offsets[path] > offsets[path[:-1]]:
+                message = f"`{redact(str(path[-1]))[:40]}` appears more than once. Only the last was read."
+                problems.append(Problem(self._line_at(offset), message, self.text[offsets[path]] in "[{"))
+            offsets[path] = offset
+        return problems
 
     def line_of(self, path: Sequence[str | int]) -> int:
         """The line of the value at `path`, or of its nearest parent that exists."""
@@ -54,12 +68,23 @@ class JsonFile:
 
     def _parse(self) -> Any:
         try:
-            return json.loads(self.text, parse_float=Decimal, parse_constant=Decimal, strict=False)
+            return json.loads(
+                self.text,
+                object_pairs_hook=self._object,
+                parse_float=Decimal,
+                parse_constant=Decimal,
+                strict=False,
+            )
         except json.JSONDecodeError as error:
             offset, cause = self._explain(error)
             raise UnreadableJson(self._line_at(offset), f"This is not valid JSON: {cause}.") from error
         except (ValueError, ArithmeticError) as error:
             raise UnreadableJson(None, "The file holds a number too long to read.") from error
+
+    def _object(self, members: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(members)
+        self._repeats_a_key |= len(found) < len(members)
+        return found
 
     def _explain(self, error: json.JSONDecodeError) -> tuple[int, str]:
         """The parser says what it expected, which hides the commonest slips."""
@@ -90,7 +115,10 @@ class JsonFile:
 
     @cached_property
     def _offsets(self) -> dict[Path, int]:
-        offsets: dict[Path, int] = {}
+        return dict(self._values())
+
+    def _values(self) -> Iterator[tuple[Path, int]]:
+        """Each value's path and offset, in the file's order."""
         path: list[str | int] = []
         expecting_key = False
         for match in TOKEN.finditer(self.text):
@@ -106,8 +134,7 @@ class JsonFile:
             elif expecting_key:
                 path[-1] = json.loads(token, strict=False)
             else:
-                offsets[tuple(path)] = match.start()
+                yield tuple(path), match.start()
                 if token in ("[", "{"):
                     path.append(0 if token == "[" else "")
                     expecting_key = token == "{"
-        return offsets

@@ -47,6 +47,8 @@ def read_records(data: bytes, path: str = "") -> RecordFile:
     except UnreadableJson as error:
         found.lose(error.problem)
         return found
+    found.problems = file.problems
+    found.complete = not any(problem.unread for problem in found.problems)
     value = file.value
     if isinstance(value, list):
         _read_list(file, value, (), found)

@@ -72,3 +72,10 @@ def test_any_value_in_any_field_is_read_or_reported(key, value):
     entry = pull_request(1, operations=[operation() | {key: value}]) | {key: value}
     read, problems = read_metadata(json.dumps(json.loads(metadata(entry)) | {key: value}).encode())
     assert read.pull_requests or any(problem.unread for problem in problems)
+
+
+def test_pull_requests_that_a_second_list_hides_are_reported():
+    text = metadata(pull_request(1)).removesuffix("}") + ', "pull_requests": []}'
+    _, (problem,) = read_metadata(text.encode())
+    assert problem.unread
+    assert "`pull_requests` appears more than once" in problem.message

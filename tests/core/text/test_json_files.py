@@ -48,3 +48,9 @@ def test_a_refusal_names_line_and_cause(data, line, cause):
     with pytest.raises(UnreadableJson, match=cause) as refusal:
         JsonFile(data)
     assert refusal.value.problem.line == line
+
+
+def test_a_repeated_key_is_reported_and_a_lost_list_counts_as_unread():
+    file = JsonFile(b'{"list": [{"a": 1}],\n"list": [{"a": 1}, {"a": 2,\n"a": 3}]}')
+    assert [(problem.line, problem.unread) for problem in file.problems] == [(2, True), (3, False)]
+    assert JsonFile(DOCUMENT).problems == []

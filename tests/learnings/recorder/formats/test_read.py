@@ -107,3 +107,8 @@ def test_any_json_gives_a_record_or_a_problem(outer, context):
     found = read([{"type": "test", "context": context} | outer])
     assert found.records or found.problems
     json.dumps([as_listed(record) for record in found.records], allow_nan=False, ensure_ascii=False).encode()
+
+
+def test_records_that_a_second_list_hides_are_not_taken_for_gone():
+    found = read_records(b'{"learning_records": ["lr-2026-03-02-001"],\n"learning_records": []}')
+    assert (found.complete, [problem.line for problem in found.problems]) == (False, [2])
