@@ -121,7 +121,4 @@ def list_pull_requests(
 
 
 def _projects(request: HttpRequest, repo: str | None, project: str | None) -> QuerySet[Project]:
-    repositories = visible_repositories(request)
-    if repo:
-        repositories = repositories.filter(pk=repositories.named(repo).pk)
-    return named(projects_in(repositories), project)
+    return named(projects_in(visible_repositories(request).narrowed_to(repo)), project)

@@ -19,3 +19,8 @@ class OutOfDate(Refused):
 
 class Unavailable(Refused):
     """Something outside failed in a way that may pass, so a job tries again."""
+
+
+def cause_of(error: BaseException) -> str:
+    """A refusal speaks for itself. Anything else needs its type to be understood."""
+    return str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"

@@ -4,14 +4,15 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('claudestep', '0003_report_indexes'),
+        ("claudestep", "0003_report_indexes"),
     ]
 
     operations = [
         migrations.AddIndex(
-            model_name='pullrequest',
-            index=models.Index(fields=['project', 'created_at', 'number'], name='claudestep__project_513449_idx'),
+            model_name="pullrequest",
+            index=models.Index(
+                fields=["project", "created_at", "number"], name="claudestep__project_513449_idx"
+            ),
         ),
     ]

@@ -13,7 +13,7 @@ from django.db import DatabaseError, IntegrityError, InterfaceError, Operational
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from core.errors import Refused, Unavailable
+from core.errors import Refused, Unavailable, cause_of
 from core.jobs.kinds import KINDS, Kind, Postponed, Progress, Result
 from core.jobs.models import Job, State
 from core.jobs.queueing import wake_worker
@@ -128,7 +128,7 @@ def _run(job: Job, watcher: Progress | None = None) -> Any:
 
 
 def _record_failure(job: Job, error: BaseException) -> None:
-    cause = redact(str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}")
+    cause = redact(cause_of(error))
     row, now = _while_ours(job), timezone.now()
     first_retry = timedelta(seconds=settings.JOBS_FIRST_RETRY_SECONDS)
     if isinstance(error, Postponed):

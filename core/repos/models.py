@@ -39,6 +39,10 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
         except Repository.DoesNotExist:
             raise NotFound(f"There is no repository called {name}.") from None
 
+    def narrowed_to(self, name: str | None) -> "RepositoryQuerySet":
+        """The named repository, or without a name all of them."""
+        return self.filter(pk=self.named(name).pk) if name else self
+
 
 class Repository(models.Model):
     name = models.CharField(

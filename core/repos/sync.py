@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from core.accounts.actors import Actor, require_recorder
-from core.errors import Refused, Unavailable
+from core.errors import Refused, Unavailable, cause_of
 from core.jobs.kinds import Progress, job, scheduler
 from core.jobs.models import Job
 from core.jobs.queueing import enqueue
@@ -71,7 +71,7 @@ def sync(repository: Repository, progress: Progress) -> Heads:
         )
         github.after_git()
     except Exception as error:
-        cause = str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
+        cause = cause_of(error)
         _store(repository, sync_error=redact(cause), failing_since=repository.failing_since or timezone.now())
         raise
     now = timezone.now()

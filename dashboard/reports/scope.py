@@ -24,7 +24,7 @@ class Scope:
     def __init__(self, visible: RepositoryQuerySet, filters: Filters, *, sees_all: bool = False) -> None:
         self.is_everything = sees_all and not filters.repo
         self.visible, self.filters, self.period = visible, filters, filters.period
-        self.repositories = visible.filter(pk=visible.named(filters.repo).pk) if filters.repo else visible
+        self.repositories = visible.narrowed_to(filters.repo)
         self.names: dict[int, str] = dict(self.repositories.values_list("pk", "name"))
         self.selection = Selection(list(self.names), self.period, self._where())
         self._shared = {name: value for name, value in filters.given.items() if name in SHARED}

@@ -1,6 +1,6 @@
 """Notes what a sync or an import touched, and later works out which weeks that affects."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from claudestep.models import Operation, Project, PullRequest
 from claudestep.signals import ledger_saved
+from core.batching import batched
 from dashboard.rollups.finishes import TIMES
 from dashboard.rollups.models import Change, FinishSum, SpendSum
 from dashboard.rollups.periods import DAY, monday_of
@@ -48,7 +49,7 @@ def affected_weeks(repository_id: int, changes: Sequence[Change]) -> set[date]:
     """A pull request's state colours its operations, its task's other attempts, and its sessions."""
     days = set(map(date.fromisoformat, touched(changes, "days")))
     tasks, numbers = touched(changes, "tasks"), set()
-    for pulls in _batches(touched(changes, "pulls")):
+    for pulls in batched(touched(changes, "pulls"), KEYS_PER_QUERY):
         days |= _days(Operation.objects.filter(pull_request__in=pulls).values_list("created_at", flat=True))
         for number, task, *times in PullRequest.objects.filter(pk__in=pulls).values_list(
             "number", "task", *TIMES
@@ -56,11 +57,11 @@ def affected_weeks(repository_id: int, changes: Sequence[Change]) -> set[date]:
             days |= _days(times)
             numbers.add(number)
             tasks.add(task)
-    for batch in _batches(tasks - {None}):
+    for batch in batched(tasks - {None}, KEYS_PER_QUERY):
         for times in PullRequest.objects.filter(task__in=batch).values_list(*TIMES):
             days |= _days(times)
     for column, keys in (("pull_request", numbers), ("run_id", touched(changes, "runs"))):
-        for batch in _batches(keys):
+        for batch in batched(keys, KEYS_PER_QUERY):
             charges = Charge.objects.filter(
                 session__repository=repository_id, **{f"session__{column}__in": batch}
             )
@@ -90,8 +91,3 @@ def _utc_days(rows: QuerySet[Any], column: str) -> set[date]:
 def _days(moments: Iterable[datetime | None]) -> set[date]:
     zone = timezone.get_default_timezone()
     return {moment.astimezone(zone).date() for moment in moments if moment}
-
-
-def _batches(keys: Collection[Any]) -> Iterator[list[Any]]:
-    listed = list(keys)
-    return (listed[start : start + KEYS_PER_QUERY] for start in range(0, len(listed), KEYS_PER_QUERY))

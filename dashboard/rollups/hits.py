@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import F, Min, QuerySet, Sum
 from django.utils import timezone
 
+from core.batching import batched
 from core.inserting import insert
 from dashboard.rollups.models import PatternHit, PatternMark
 from dashboard.rollups.periods import SPANS, start_of_span
@@ -32,8 +33,8 @@ def count_hits(repository_id: int) -> None:
         changed_patterns().filter(repository=repository_id).values_list("pk", "occurrences", "last_seen")
     )
     marks = [PatternMark(pattern_id=pk, occurrences=count, last_seen=last) for pk, count, last in changed]
-    for start in range(0, len(marks), PATTERNS_PER_TRANSACTION):
-        _replace(repository_id, marks[start : start + PATTERNS_PER_TRANSACTION])
+    for batch in batched(marks, PATTERNS_PER_TRANSACTION):
+        _replace(repository_id, batch)
 
 
 def _replace(repository_id: int, marks: list[PatternMark]) -> None:

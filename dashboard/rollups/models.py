@@ -31,7 +31,7 @@ class Work(models.TextChoices):
 
 
 def _reference(to: type[models.Model]) -> Any:
-    """Needs no index or constraint of its own, since its target goes only when the repository does."""
+    """No index or constraint: whatever deletes its target also has the week replaced."""
     return models.ForeignKey(
         to, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )

@@ -108,4 +108,4 @@ def recompute(request: HttpRequest) -> Status[Job]:
 
 
 def _chosen(request: HttpRequest, name: str) -> RepositoryQuerySet:
-    return queries.only_named(visible_repositories(request), name)
+    return visible_repositories(request).narrowed_to(name)

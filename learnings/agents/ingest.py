@@ -3,11 +3,10 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-import msgspec
 from django.utils import timezone
 
 from core.accounts.actors import Actor, require_recorder
-from core.errors import Refused
+from core.batching import batched
 from core.repos.models import Repository
 from learnings.agents import failure_log, ledgers, pull_requests
 from learnings.agents.models import Receipt, Session, moment
@@ -19,18 +18,9 @@ DESCRIPTION = ["headless", "started_at", "ended_at", "dated", "branch", "run_id"
 LINK = ["pull_request", "pull_request_stated"]
 
 
-def read_upload(body: bytes) -> Upload:
-    try:
-        # PostgreSQL cannot store NUL.
-        return msgspec.json.decode(body.replace(rb"\u0000", rb"\ufffd"), type=Upload)
-    except (ValueError, RecursionError) as error:
-        raise Refused(f"The body is not a reduced transcript: {error}") from error
-
-
 def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receipt:
     require_recorder(by)
-    for start in range(0, len(upload.sessions), SESSIONS_PER_TRANSACTION):
-        reports = upload.sessions[start : start + SESSIONS_PER_TRANSACTION]
+    for reports in batched(upload.sessions, SESSIONS_PER_TRANSACTION):
         with ledgers.locked(repository):
             sessions = store_sessions(repository, reports)
             ledgers.add(reports, sessions)

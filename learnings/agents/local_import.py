@@ -7,8 +7,9 @@ import msgspec
 
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
+from learnings.agents.bodies import read_body
 from learnings.agents.drafting import draft_signs
-from learnings.agents.ingest import held_receipts, read_upload, store_upload
+from learnings.agents.ingest import held_receipts, store_upload
 from learnings.agents.reports import Drafted, Upload
 
 
@@ -26,7 +27,8 @@ class Database:
         return held_receipts([UUID(receipt) for receipt in receipts], by=COMMAND_LINE)
 
     def send(self, repository: str, upload: Upload) -> str:
-        as_sent = read_upload(msgspec.json.encode(upload))  # The same checks as over HTTP.
+        # The same checks as over HTTP.
+        as_sent = read_body(msgspec.json.encode(upload), Upload, "a reduced transcript")
         return str(store_upload(Repository.objects.named(repository), as_sent, by=COMMAND_LINE).pk)
 
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:

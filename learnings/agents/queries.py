@@ -52,10 +52,6 @@ def sessions_of(repositories: RepositoryQuerySet) -> QuerySet[Session]:
     return Session.objects.filter(repository__in=repositories)
 
 
-def only_named(repositories: RepositoryQuerySet, name: str) -> RepositoryQuerySet:
-    return repositories.filter(pk=repositories.named(name).pk) if name else repositories
-
-
 def using_model(sessions: QuerySet[Session], model: str) -> QuerySet[Session]:
     return sessions.filter(Exists(Charge.objects.filter(session=OuterRef("pk"), model=model)))
 

@@ -61,7 +61,7 @@ def session_page(request: HttpRequest, session_pk: int) -> HttpResponse:
 @require_safe
 def blocks_page(request: HttpRequest) -> HttpResponse:
     repositories, name = visible_repositories(request), request.GET.get("repo", "")
-    blocks = queries.blocks(queries.only_named(repositories, name))
+    blocks = queries.blocks(repositories.narrowed_to(name))
     context = {"title": "Blocked calls", "blocks": blocks, "repositories": repositories, "chosen": name}
     return render_page(request, "agents/blocks.html", context)
 

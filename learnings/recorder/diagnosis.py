@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from core.repos.models import Repository
 from core.text.hidden import one_line
-from core.text.wording import count
+from core.text.wording import count, shortened
 from learnings.recorder.fixes import Attempt, Fix, attempts_in, known_fixes
 from learnings.recorder.models import Cascade
 
@@ -65,8 +65,7 @@ def diagnose(cascade: Cascade, visible: QuerySet[Repository]) -> Diagnosis:
 
 
 def quoted(text: str, size: int = 300) -> str:
-    line = one_line(text).rstrip(".")
-    return f"“{line}”" if len(line) <= size else f"“{line[: size - 1]}…”"
+    return f"“{shortened(one_line(text).rstrip('.'), size)}”"
 
 
 def _commonest(contexts: list[dict[str, Any]], key: str) -> list[str]:

@@ -25,9 +25,7 @@ ORDERS = {"": "-occurrences", "recent": "-last_seen", "new": "-first_seen"}
 
 
 def chosen(request: HttpRequest, name: str) -> RepositoryQuerySet:
-    """The named repository, or without a name all that the caller may see."""
-    visible = visible_repositories(request)
-    return visible.filter(pk=visible.named(name).pk) if name else visible
+    return visible_repositories(request).narrowed_to(name)
 
 
 def find_pattern(visible: QuerySet[Repository], key: int) -> Pattern:

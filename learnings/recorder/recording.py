@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from django.utils import timezone
 
 from core.accounts.actors import Actor, require_recorder
+from core.batching import batched
 from core.errors import NotFound, Refused
 from core.repos.models import Repository
 from core.text.decoding import storable
@@ -41,9 +42,9 @@ def record_history(repository: Repository, reports: Sequence[Report], *, by: Act
     """
     require_recorder(by)
     records: list[Record] = []
-    for start in range(0, len(reports), BATCH):
+    for batch in batched(reports, BATCH):
         with locked(repository) as recorder:
-            records += _store_unknown(repository, reports[start : start + BATCH])
+            records += _store_unknown(repository, batch)
             schedule_publishing(recorder)
     return records
 

@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from core.batching import batched
 from core.prepared import Prepared
 from core.repos.models import Repository
 from learnings.recorder import cascades, grouping
@@ -76,8 +77,8 @@ def store(repository: Repository, reports: Sequence[Report]) -> list[Record]:
     """New records, in the order of `reports`."""
     records = [_new_record(repository, report) for report in reports]
     _assign_ids(repository, records)
-    for start in range(0, len(records), BATCH):
-        _insert(repository, records[start : start + BATCH], reports[start : start + BATCH])
+    for batch in zip(batched(records, BATCH), batched(reports, BATCH), strict=True):
+        _insert(repository, *batch)
     for record in records:
         if record.classification:
             grouping.follow_classification(record)
@@ -155,8 +156,8 @@ def _assign_ids(repository: Repository, records: Sequence[Record]) -> None:
     """A record keeps the id that its file states if that is free, and else keeps it as its alias."""
     stated = sorted({record.alias for record in records if record.alias})
     taken: set[str] = set()
-    for start in range(0, len(stated), BATCH):
-        same = repository.records.filter(record_id__in=stated[start : start + BATCH])
+    for batch in batched(stated, BATCH):
+        same = repository.records.filter(record_id__in=batch)
         taken.update(same.values_list("record_id", flat=True))
     highest_stated: dict[str, int] = {}
     for record in records:

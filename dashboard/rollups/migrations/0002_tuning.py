@@ -4,63 +4,66 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('claudestep', '0004_tuning'),
-        ('repos', '0003_forbid_self_approval'),
-        ('rollups', '0001_initial'),
+        ("claudestep", "0004_tuning"),
+        ("repos", "0003_forbid_self_approval"),
+        ("rollups", "0001_initial"),
     ]
 
     operations = [
         migrations.RemoveIndex(
-            model_name='finishsum',
-            name='finishes_by_facet',
+            model_name="finishsum",
+            name="finishes_by_facet",
         ),
         migrations.RemoveIndex(
-            model_name='spendsum',
-            name='spend_by_facet',
+            model_name="spendsum",
+            name="spend_by_facet",
         ),
         migrations.AlterField(
-            model_name='finishsum',
-            name='days',
-            field=models.PositiveSmallIntegerField(help_text='How many it covers, from `day` on.'),
+            model_name="finishsum",
+            name="days",
+            field=models.PositiveSmallIntegerField(help_text="How many it covers, from `day` on."),
         ),
         migrations.AlterField(
-            model_name='mergesample',
-            name='attempts',
+            model_name="mergesample",
+            name="attempts",
             field=models.BinaryField(),
         ),
         migrations.AlterField(
-            model_name='mergesample',
-            name='costs',
-            field=models.BinaryField(help_text='In billionths of a dollar.'),
+            model_name="mergesample",
+            name="costs",
+            field=models.BinaryField(help_text="In billionths of a dollar."),
         ),
         migrations.AlterField(
-            model_name='mergesample',
-            name='days',
-            field=models.PositiveSmallIntegerField(help_text='How many it covers, from `day` on.'),
+            model_name="mergesample",
+            name="days",
+            field=models.PositiveSmallIntegerField(help_text="How many it covers, from `day` on."),
         ),
         migrations.AlterField(
-            model_name='mergesample',
-            name='seconds',
+            model_name="mergesample",
+            name="seconds",
             field=models.BinaryField(),
         ),
         migrations.AlterField(
-            model_name='patternhit',
-            name='days',
-            field=models.PositiveSmallIntegerField(help_text='How many it covers, from `day` on.'),
+            model_name="patternhit",
+            name="days",
+            field=models.PositiveSmallIntegerField(help_text="How many it covers, from `day` on."),
         ),
         migrations.AlterField(
-            model_name='spendsum',
-            name='days',
-            field=models.PositiveSmallIntegerField(help_text='How many it covers, from `day` on.'),
+            model_name="spendsum",
+            name="days",
+            field=models.PositiveSmallIntegerField(help_text="How many it covers, from `day` on."),
         ),
         migrations.AddIndex(
-            model_name='finishsum',
-            index=models.Index(fields=['facet', 'days', 'day', 'repository', 'project'], name='finishes_by_facet'),
+            model_name="finishsum",
+            index=models.Index(
+                fields=["facet", "days", "day", "repository", "project"], name="finishes_by_facet"
+            ),
         ),
         migrations.AddIndex(
-            model_name='spendsum',
-            index=models.Index(fields=['facet', 'days', 'day', 'repository', 'project'], name='spend_by_facet'),
+            model_name="spendsum",
+            index=models.Index(
+                fields=["facet", "days", "day", "repository", "project"], name="spend_by_facet"
+            ),
         ),
     ]

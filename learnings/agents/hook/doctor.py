@@ -11,10 +11,10 @@ from core.text.wording import count
 from learnings.agents.hook import folder, spool
 from learnings.agents.hook.address import NOT_SET, Address, find_address
 from learnings.agents.hook.failing import PATIENCE_SECONDS
-from learnings.agents.hook.repositories import find_repository, route
+from learnings.agents.hook.repositories import find_repository
 from learnings.agents.hook.sending import send_spool
 from learnings.agents.hook.settings_file import LOCAL, SHARED, SettingsFile
-from learnings.agents.importing.client import Client
+from learnings.agents.importing.client import Client, route
 
 TIMEOUT_SECONDS = 10
 NOT_ON_PATH = "`signbook` is not on the PATH, so Claude Code cannot run it. Install it with pipx or uv tool."

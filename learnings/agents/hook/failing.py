@@ -17,8 +17,8 @@ from learnings.agents.hook import ending, folder, spool
 from learnings.agents.hook.address import Address
 from learnings.agents.hook.events import Event
 from learnings.agents.hook.pausing import ask_for_pause
-from learnings.agents.hook.repositories import repository_of_session, route
-from learnings.agents.importing.client import Client
+from learnings.agents.hook.repositories import repository_of_session
+from learnings.agents.importing.client import Client, route
 from learnings.agents.reports import NAME_CHARS, FailureReport, LiveFailure
 
 PATIENCE_SECONDS = limit("SIGNBOOK_HOOK_WAIT_SECONDS", 1)

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from core.errors import Refused
+from core.errors import cause_of
 from core.home import create_data_folder, data_folder
 
 LAST_PROBLEM = "last-problem.txt"
@@ -44,8 +44,7 @@ def note_problem(error: BaseException) -> None:
     with suppress(Exception):
         from core.text.redaction import redact
 
-        cause = str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
-        line = redact(cause)[:LONGEST_PROBLEM]
+        line = redact(cause_of(error))[:LONGEST_PROBLEM]
         if os.environ.get("SIGNBOOK_DEBUG"):
             print(f"signbook hook: {line}", file=sys.stderr, flush=True)
         write(path(LAST_PROBLEM), f"{time.strftime('%Y-%m-%d %H:%M')}: {line}")

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from urllib.parse import quote
 
 from core.errors import Refused
 from learnings.agents.hook.events import Event
@@ -36,7 +35,3 @@ def find_repository(client: Client, project: Path) -> str:
     raise Refused(
         f"No git remote of {project} is a repository that this token sees. Connect it, or set SIGNBOOK_REPO."
     )
-
-
-def route(repository: str, rest: str = "") -> str:
-    return f"/repos/{quote(repository, safe='')}{rest}"

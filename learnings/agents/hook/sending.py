@@ -14,8 +14,8 @@ from learnings.agents.failures.lessons import MEDIUM
 from learnings.agents.hook import folder, spool
 from learnings.agents.hook.address import Address, find_address
 from learnings.agents.hook.events import SESSIONS, Notes
-from learnings.agents.hook.repositories import NONE, repository_of_folder, route
-from learnings.agents.importing.client import BadRequest, Client
+from learnings.agents.hook.repositories import NONE, repository_of_folder
+from learnings.agents.importing.client import BadRequest, Client, route
 from learnings.agents.importing.destinations import Server
 from learnings.agents.importing.importer import Importer, Options
 from learnings.agents.reports import Upload

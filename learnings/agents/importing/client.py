@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
+from urllib.parse import quote
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 import msgspec
@@ -85,3 +86,7 @@ class Client:
             return kind(f"{self.url}: {msgspec.json.decode(refusal.read())['detail']}")
         except (ValueError, LookupError, TypeError, OSError):
             return kind(f"{self.url} answered HTTP {refusal.code} {refusal.reason}. Check SIGNBOOK_URL.")
+
+
+def route(repository: str, rest: str = "") -> str:
+    return f"/repos/{quote(repository, safe='')}{rest}"

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Collection
 from typing import Protocol
-from urllib.parse import quote
 
 import msgspec
 
 from core.errors import Forbidden
-from learnings.agents.importing.client import Client
+from learnings.agents.importing.client import Client, route
 from learnings.agents.reports import Drafted, Upload
 
 PAGE = 1000
@@ -50,7 +49,7 @@ class Server:
             needs = "--auto-approve needs a reviewer" if reviewer else "Importing needs an agent, a reviewer"
             raise Forbidden(f"{needs} or an admin; {caller['name']} has the role {caller['role']}.")
         if repository:
-            self.client.call("GET", _path(repository))
+            self.client.call("GET", route(repository))
 
     def repositories(self) -> dict[str, str]:
         found: dict[str, str] = {}
@@ -64,12 +63,8 @@ class Server:
         return dict(self.client.call("POST", "/receipts/held", {"receipts": list(receipts)}))
 
     def send(self, repository: str, upload: Upload) -> str:
-        return str(self.client.call("POST", f"{_path(repository)}/sessions", upload)["receipt"])
+        return str(self.client.call("POST", route(repository, "/sessions"), upload)["receipt"])
 
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
         body = {"confidence_min": confidence_min, "auto_approve": auto_approve}
-        return msgspec.convert(self.client.call("POST", f"{_path(repository)}/drafts", body), Drafted)
-
-
-def _path(repository: str) -> str:
-    return f"/repos/{quote(repository, safe='')}"
+        return msgspec.convert(self.client.call("POST", route(repository, "/drafts"), body), Drafted)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from core.batching import batched
 from core.text.problems import describe
 from learnings.agents.importing import batches
 from learnings.agents.importing.cursors import Bookmark, Bookmarks
@@ -94,8 +95,8 @@ class Importer:
         bookmarks = self._bookmarks.load(paths)
         receipts = sorted({receipt for bookmark in bookmarks.values() for receipt in bookmark.receipts})
         held: dict[str, str] = {}
-        for start in range(0, len(receipts), RECEIPTS_PER_CALL):
-            held |= self.destination.held(receipts[start : start + RECEIPTS_PER_CALL])
+        for batch in batched(receipts, RECEIPTS_PER_CALL):
+            held |= self.destination.held(batch)
         for repository in held.values():
             self.summary.sessions.setdefault(repository, set())
         return {path: bookmark for path, bookmark in bookmarks.items() if bookmark.receipts <= held.keys()}

@@ -12,8 +12,8 @@ from pydantic import Field
 from core.errors import Refused
 from core.text.redaction import redact_all
 from learnings.agents.hook.address import NOT_SET, find_address
-from learnings.agents.hook.repositories import find_repository, route
-from learnings.agents.importing.client import Client
+from learnings.agents.hook.repositories import find_repository
+from learnings.agents.importing.client import Client, route
 from learnings.recorder.formats.schema import Category, Classification, Failure, Resolution
 
 TIMEOUT_SECONDS = 20

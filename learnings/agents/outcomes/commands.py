@@ -4,7 +4,6 @@ from core.repos.models import Repository
 from core.terminal import json_option, print_json, print_table
 from learnings.agents.outcomes.measuring import measure_all
 from learnings.agents.outcomes.queries import Row, rows_for
-from learnings.agents.queries import only_named
 from learnings.signs.models import Sign
 
 
@@ -14,7 +13,7 @@ from learnings.signs.models import Sign
 def outcomes(repo: str, as_json: bool) -> None:
     """Measure now whether each applied sign's failure is seen less often."""
     everything = Repository.objects.all()
-    repositories = only_named(everything, repo)
+    repositories = everything.narrowed_to(repo)
     measure_all(repositories)
     rows = rows_for(Sign.objects.filter(repository__in=repositories), everything)
     if as_json:

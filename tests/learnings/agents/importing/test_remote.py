@@ -12,8 +12,8 @@ from core.accounts.models import Role
 from core.errors import Refused
 from core.repos.tokens.issuing import issue_token
 from learnings.agents import api
+from learnings.agents.bodies import read_body
 from learnings.agents.importing.client import Client
-from learnings.agents.ingest import read_upload
 from learnings.agents.models import Session
 from tests.learnings.agents.scripts import PRIVATE, Script, private_script
 
@@ -27,7 +27,7 @@ def server(live_server, shop, monkeypatch):
 
 def test_the_wire_carries_what_a_dry_run_shows_and_nothing_private(cli, server, folder, monkeypatch):
     bodies = []
-    monkeypatch.setattr(api, "read_upload", lambda body: bodies.append(body) or read_upload(body))
+    monkeypatch.setattr(api, "read_body", lambda body, *rest: bodies.append(body) or read_body(body, *rest))
     private_script().save(folder)
     shown = json.loads(cli("import", folder, "--repo", "shop", "--dry-run").stdout)
     assert bodies == []
