@@ -211,7 +211,7 @@ database: dict[str, Any] = (
 if database.get("ENGINE") == "django.db.backends.sqlite3":
     # Without these, concurrent writers fail with "database is locked" instead of waiting their turn.
     database["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-16000",
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }

@@ -1,5 +1,6 @@
 """Gets Django and the database ready for a command."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ def load_django() -> None:
     """Leaves the database alone."""
     # Not setdefault: a shell set up for another Django project must not redirect this command.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    # By default the collector runs every few hundred objects: a tenth of a start, and more of a big sync.
+    gc.set_threshold(20_000)
     try:
         django.setup()
     except ImproperlyConfigured as error:

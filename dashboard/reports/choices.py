@@ -27,7 +27,13 @@ class Choice:
 
 
 def choices_of(report: Report) -> list[Choice]:
-    return [_choice(report.scope, name) for name in report.filters if name in LABELS]
+    scope, names = report.scope, [name for name in report.filters if name in LABELS]
+    summed = [name for name in names if name in ("model", "reviewer")]
+    seen = SPEND.by(replace(scope.selection, where={}), summed, "entries") if summed else []
+    return [
+        _choice(scope, name, sorted({row[name] for row in seen}) if name in summed else _names(scope, name))
+        for name in names
+    ]
 
 
 def presets_of(report: Report) -> list[tuple[str, dict[str, Any], bool]]:
@@ -56,18 +62,16 @@ def budget_subjects(scope: Scope) -> SafeString:
     return _options(names, "/".join(filter(None, [scope.filters.repo, scope.filters.project])))
 
 
-def _choice(scope: Scope, name: str) -> Choice:
+def _choice(scope: Scope, name: str, values: list[str]) -> Choice:
     chosen = getattr(scope.filters, name)
-    return Choice(name, LABELS[name], _options([*_values(scope, name)[:MOST_OPTIONS], chosen], chosen))
+    return Choice(name, LABELS[name], _options([*values[:MOST_OPTIONS], chosen], chosen))
 
 
-def _values(scope: Scope, name: str) -> list[str]:
+def _names(scope: Scope, name: str) -> list[str]:
     if name == "repo":
         return list(scope.visible.values_list("name", flat=True))
-    if name == "project":
-        projects = Project.objects.filter(repository__in=scope.names).order_by("-synced_at")
-        return list(projects.values_list("name", flat=True)[:MOST_OPTIONS])
-    return [row[name] for row in SPEND.by(replace(scope.selection, where={}), [name], "entries")]
+    projects = Project.objects.filter(repository__in=scope.names).order_by("-synced_at")
+    return list(projects.values_list("name", flat=True)[:MOST_OPTIONS])
 
 
 def _options(values: list[str], chosen: str) -> SafeString:

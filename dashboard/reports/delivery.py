@@ -155,7 +155,11 @@ class Delivery(Report):
 
     @cached_property
     def _total(self) -> Row:
-        return _with_rate(FINISHES.total(self.selection))
+        return _with_rate({name: sum(row[name] for row in self._models) for name in FINISHES.measures})
+
+    @cached_property
+    def _models(self) -> list[Row]:
+        return FINISHES.by(self.selection, ["model"])
 
     @cached_property
     def _samples(self) -> dict[Measure, dict[str, Sample]]:
@@ -214,9 +218,8 @@ class Delivery(Report):
     def _burn_up(self) -> list[Row]:
         """Worked back from today, since a tick in spec.md has no date."""
         projects, timeline, period = self._projects[:PROJECTS_DRAWN], self._timeline, self.scope.period
-        drawn = Selection(
-            self.selection.repositories, period, {"project_id": [row["project_id"] for row in projects]}
-        )
+        owners, keys = ({row[name] for row in projects} for name in ("repository_id", "project_id"))
+        drawn = Selection(owners, period, {"project_id": keys})
         during = FINISHES.by(drawn, ["project_id", "day"], "tasks_completed", daily=timeline.daily)
         since_then = FINISHES.by(
             drawn.during(Period(period.until + DAY, timezone.localdate())), ["project_id"], "tasks_completed"
@@ -254,7 +257,7 @@ class Delivery(Report):
     def _by_model(self) -> list[Row]:
         costs, waits = self._samples["costs"], self._samples["seconds"]
         rows = []
-        for row in FINISHES.by(self.selection, ["model"]):
+        for row in self._models:
             name, sample = row["model"] or NONE, costs.get(row["model"], Sample())
             rows.append(
                 _with_rate(row)

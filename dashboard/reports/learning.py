@@ -168,18 +168,21 @@ class Learning(Report):
         return reviewed.annotate(at=at).filter(at__range=self.scope.period.moments)
 
     @cached_property
-    def _decisions(self) -> list[tuple[date, str, str]]:
-        zone = timezone.get_default_timezone()
-        return [
-            (at.astimezone(zone).date(), confidence, "rejected" if status == Status.REJECTED else "approved")
+    def _decisions(self) -> Counter[tuple[date, str, str]]:
+        """By day, confidence and decision."""
+        zone, rejected = timezone.get_default_timezone(), Status.REJECTED.value
+        return Counter(
+            (at.astimezone(zone).date(), confidence, "rejected" if status == rejected else "approved")
             for at, confidence, status in self._decided.values_list("at", "confidence", "status")
-        ]
+        )
 
     @cached_property
     def _over_time(self) -> list[Row]:
         timeline = Timeline(self.scope.period)
         sums = {
-            key: timeline.add_up((day, 1) for day, _, made in self._decisions if made == key)
+            key: timeline.add_up(
+                (day, size) for (day, _, made), size in self._decisions.items() if made == key
+            )
             for key in DECISIONS
         }
         days = [{"since": step.since, "until": step.until} for step in timeline.steps]
@@ -197,7 +200,7 @@ class Learning(Report):
 
     @cached_property
     def _applied(self) -> list[Row]:
-        signs = self._signs.filter(applied_at__range=self.scope.period.moments)
+        signs = self._signs.filter(applied_at__range=self.scope.period.moments, patterns__isnull=False)
         linked = signs.annotate(first_failure=Min("patterns__first_seen")).filter(
             first_failure__lte=F("applied_at")
         )
@@ -223,18 +226,23 @@ class Learning(Report):
         )
 
     def _approvals(self, confidence: str = "") -> Row:
-        made = Counter(decision for _, level, decision in self._decisions if confidence in ("", level))
-        row: Row = {key: made[key] for key in DECISIONS}
-        rate = ratio(made["approved"], made.total())
+        row: Row = dict.fromkeys(DECISIONS, 0)
+        for (_, level, decision), size in self._decisions.items():
+            row[decision] += size if confidence in ("", level) else 0
+        rate = ratio(row["approved"], sum(row.values()))
         return row | {"name": confidence, "approval_rate": rate, "filters": {"confidence": confidence}}
 
     def _patterns(self) -> list[Row]:
         sessions = dict(sessions_by_pattern(self.selection)[:MOST_PATTERNS])
         signs = Sign.objects.filter(patterns=OuterRef("pk"))
-        patterns = Pattern.objects.annotate(
-            applied=Exists(signs.filter(status=Status.APPLIED)),
-            proposed=Exists(signs.filter(status__in=[Status.PENDING, Status.APPROVED])),
-        ).in_bulk(sessions)
+        patterns = (
+            Pattern.objects.only("name", "masked", "repository", "occurrences")
+            .annotate(
+                applied=Exists(signs.filter(status=Status.APPLIED)),
+                proposed=Exists(signs.filter(status__in=[Status.PENDING, Status.APPROVED])),
+            )
+            .in_bulk(sessions)
+        )
         return [
             {
                 "pk": pattern.pk,

@@ -74,7 +74,9 @@ class Listing:
         return self._size
 
     def __getitem__(self, part: slice) -> list[Row]:
-        return [self._complete(row) for row in self._rows[part]]
+        # Keys first, so that the database sorts an index rather than whole rows with their joins.
+        rows = self._rows.filter(pk__in=self._rows.values("pk")[part])
+        return [self._complete(row) for row in rows]
 
     def __iter__(self) -> Iterator[Row]:
         return map(self._complete, self._rows.iterator())

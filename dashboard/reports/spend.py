@@ -156,7 +156,8 @@ class Spend(Report):
         costs = self._merge_costs
         dearest = [in_dollars(cost) for cost in costs.ranked(len(costs) - OUTLIERS, len(costs))]
         merges = FINISHES.facts(self.selection).filter(merged=True, cost_usd__in=dearest)
-        return merges.order_by("-cost_usd", "-pk")[:OUTLIERS], len(dearest)
+        order = "-cost_usd", "-pk"
+        return Finish.objects.filter(pk__in=merges.order_by(*order)[:OUTLIERS]).order_by(*order), len(dearest)
 
     def _over_time_table(self) -> Table:
         def link(**narrowing: str) -> Link:

@@ -1,4 +1,4 @@
-"""Facts are single rows to drill down to. Sums add them up by day, by week and by four weeks."""
+"""Facts are single rows to drill down to. Sums add them up by day, by week and by longer spans."""
 
 from typing import Any
 
@@ -97,7 +97,7 @@ class Finish(Dimensions):
 
     class Meta:
         indexes = [
-            models.Index(fields=["day", "repository"], name="finish_by_day"),
+            models.Index(fields=["day", "repository", "merged", "cost_usd", "seconds"], name="finish_by_day"),
             models.Index(fields=["project", "day"], name="finish_by_project"),
             models.Index(fields=["reviewer", "day"], name="finish_by_reviewer"),
             models.Index(fields=["cost_usd"], name="finish_by_cost"),

@@ -9,7 +9,7 @@ from django.db.models import Q
 from claudestep.queries import start_of
 
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
-SPANS = (1, 7, 28)
+SPANS = (1, 7, 28, 112)
 """The numbers of days that a stored sum can cover. Each is a multiple of the one before."""
 
 

@@ -67,15 +67,16 @@ def replace_week(repository_id: int, week: Period, finishes: Sequence[Row]) -> N
 
 
 def _replace_span(repository_id: int, span: Period, shorter: int) -> None:
-    its_own = MergeSample.objects.filter(day__in=span.days, repository=repository_id)
-    its_own.filter(days=len(span)).delete()
+    its_own = MergeSample.objects.filter(repository=repository_id)
+    its_own.filter(days=len(span), day=span.since).delete()
+    parts = its_own.filter(days=shorter, day__in=span.days[::shorter])
     spans = [
         {"repository_id": repository_id, "days": len(span), "day": span.since, "model": model}
         | {
             measure: _packed(chain.from_iterable(_runs(rows, place)))
             for place, measure in enumerate(FACT_COLUMNS, 1)
         }
-        for model, rows in _by_model(its_own.filter(days=shorter).values_list("model", *FACT_COLUMNS))
+        for model, rows in _by_model(parts.values_list("model", *FACT_COLUMNS))
     ]
     insert(MergeSample, spans)
 

@@ -91,10 +91,10 @@ class Rollup:
         return self.sum_model._default_manager.all()
 
     def _replace_span(self, repository_id: int, span: Period, shorter: int) -> None:
-        its_own = self._sums.filter(facet__in=self.facets, day__in=span.days, repository=repository_id)
-        its_own.filter(days=len(span)).delete()
+        its_own = self._sums.filter(facet__in=self.facets, repository=repository_id)
+        its_own.filter(days=len(span), day=span.since).delete()
         columns = ["facet", *IN_EVERY_FACET, *chain.from_iterable(self.facets.values())]
-        rows = self._added(its_own.filter(days=shorter), columns, self.measures)
+        rows = self._added(its_own.filter(days=shorter, day__in=span.days[::shorter]), columns, self.measures)
         insert(self.sum_model, [row | {"days": len(span), "day": span.since} for row in rows])
 
     def _added(self, sums: QuerySet[Any], columns: Sequence[str], measures: Collection[str]) -> list[Row]:
