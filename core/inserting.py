@@ -31,16 +31,23 @@ def insert_values(model: type[models.Model], rows: Iterable[Sequence[Any]]) -> N
     columns = [
         _prepared(field, values) for field, values in zip(fields, zip(*rows, strict=True), strict=False)
     ]
-    names, marks = ", ".join(quote(field.attname) for field in fields), ", ".join(["%s"] * len(fields))
+    if not columns:
+        return
+    into = f"{quote(model._meta.db_table)} ({', '.join(quote(field.attname) for field in fields)})"
     with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({marks})",
-            list(zip(*columns, strict=True)),
-        )
+        if connection.vendor == "postgresql":
+            with connection.wrap_database_errors, cursor.copy(f"COPY {into} FROM STDIN") as copy:
+                for row in zip(*columns, strict=True):
+                    copy.write_row(row)
+        else:
+            marks = ", ".join(["%s"] * len(fields))
+            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", zip(*columns, strict=True))
 
 
 def _prepared(field: "models.Field[Any, Any]", values: Sequence[Any]) -> Sequence[Any]:
     if isinstance(field, PLAIN_FIELDS) or field.is_relation:
         return values
     database = connections[DEFAULT_DB_ALIAS]  # `connection` is a proxy, too slow to use for each value.
+    if isinstance(field, models.DateTimeField):
+        return list(map(database.ops.adapt_datetimefield_value, values))
     return [None if value is None else field.get_db_prep_save(value, database) for value in values]

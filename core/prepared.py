@@ -1,6 +1,6 @@
 """Queries that are compiled once. The ORM takes several times longer to build one than to run it.
 
-Only for what runs at every recorded failure. Values reach the driver unconverted: keep to text and numbers.
+Only for what a profile shows to be hot. Values reach the driver unconverted: keep to text and numbers.
 """
 
 from collections.abc import Callable
@@ -37,7 +37,7 @@ class Prepared(Generic[M]):
     def rows(self, *values: str | int) -> list[tuple[Any, ...]]:
         with connection.cursor() as cursor:
             cursor.execute(self._compiled[1], self._parameters(values))
-            return cursor.fetchall()
+            return list(cursor.fetchall())
 
     @cached_property
     def _compiled(self) -> tuple[type[M], str, tuple[Any, ...]]:

@@ -28,7 +28,9 @@ class Costs:
     def __init__(self, pulls: Iterable[PullRequest]) -> None:
         """The pull requests must be of one project."""
         numbers = {pull.pk: pull.number for pull in pulls if pull.pk}
-        self._rows = Rows(Operation.objects.filter(pull_request__in=numbers).order_by())
+        self._rows = Rows(
+            Operation.objects.filter(pull_request__in=numbers).order_by(), known_empty=not numbers
+        )
         self._of: dict[int, dict[OperationKey, Operation]] = defaultdict(dict)
         for row in self._rows:
             self._of[numbers[row.pull_request_id]][row.run_id, row.type, row.occurrence] = row
@@ -89,8 +91,8 @@ class Costs:
         return True
 
     def _add(self, pull: PullRequest, source: str, key: OperationKey) -> Operation:
-        row = Operation(run_id=key[0], type=key[1], occurrence=key[2], source=source)
-        self._of[pull.number][key] = self._rows.add(row)
+        row = self._rows.add(run_id=key[0], type=key[1], occurrence=key[2], source=source)
+        self._of[pull.number][key] = row
         self._new.append((pull, row))
         return row
 

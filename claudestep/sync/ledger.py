@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from claudestep.formats.configuration import Configuration
@@ -13,22 +14,31 @@ from claudestep.signals import ledger_saved
 from claudestep.sync.costs import Costs
 from claudestep.sync.rows import Rows
 from claudestep.sync.tasks import TaskList, Wording
+from core.prepared import Prepared
 from core.repos.models import DEFAULT_BRANCH, Repository
 
 Kind = ProjectFile.Kind
+
+
+@Prepared
+def _project_named(repository: int, name: str) -> QuerySet[Project]:
+    return Project.objects.filter(repository=repository, name=name)
 
 
 class Ledger:
     """Use it inside a transaction, and end with `save`."""
 
     def __init__(self, repository: Repository, name: str) -> None:
-        self.project = Project.objects.get_or_create(repository=repository, name=name)[0]
-        self.files = Rows(self.project.files.all())
+        found = _project_named.objects(repository.pk, name)
+        self._is_new = not found
+        self.project = found[0] if found else Project.objects.create(repository=repository, name=name)
+        self.files = Rows(self.project.files.all(), known_empty=self._is_new)
+        self.has_adopted = False
         self._costs: Costs | None = None
 
     @cached_property
     def pulls(self) -> Rows[PullRequest]:
-        return Rows(self.project.pull_requests.all())
+        return Rows(self.project.pull_requests.all(), known_empty=self._is_new and not self.has_adopted)
 
     @property
     def costs(self) -> Costs:
@@ -38,14 +48,13 @@ class Ledger:
 
     def file(self, kind: str, branch: str, path: str) -> ProjectFile:
         stored = next((file for file in self.files if (file.branch, file.path) == (branch, path)), None)
-        return stored or self.files.add(
-            ProjectFile(project=self.project, kind=kind, branch=branch, path=path)
-        )
+        return stored or self.files.add(project_id=self.project.pk, kind=kind, branch=branch, path=path)
 
     def pull(self, number: int, created_at: datetime) -> PullRequest:
         if number not in self._by_number:
-            new = PullRequest(project_id=self.project.pk, number=number, created_at=created_at)
-            self._by_number[number] = self.pulls.add(new)
+            self._by_number[number] = self.pulls.add(
+                project_id=self.project.pk, number=number, created_at=created_at
+            )
         return self._by_number[number]
 
     def suggest_base_branch(self, branch: str) -> None:
@@ -62,7 +71,8 @@ class Ledger:
                 self._current(Kind.SPEC, or_gone=True),
                 self._current(Kind.METADATA, or_gone=True),
             )
-        TaskList(self.project, _tasks(spec), _tasks(metadata)).save_with(self.pulls)
+        tasks = Rows(self.project.tasks.all(), known_empty=self._is_new)
+        TaskList(self.project, tasks, _tasks(spec), _tasks(metadata)).save_with(self.pulls)
         pulls, operations = self.pulls.touched(), self._costs.touched() if self._costs else []
         self.pulls.save(set_keys=True)
         if self._costs:

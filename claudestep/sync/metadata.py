@@ -25,7 +25,10 @@ def is_metadata_file(path: str) -> bool:
 def read_metadata_branch(changes: Changes) -> dict[str, FileReport]:
     for path in changes.gone:
         _mark_gone(changes.repository, path)
-    return {path: _read_file(changes.repository, path, data) for path, data in changes.changed.items()}
+    is_first = not PullRequest.objects.filter(project__repository=changes.repository).exists()
+    return {
+        path: _read_file(changes.repository, path, data, is_first) for path, data in changes.changed.items()
+    }
 
 
 def _mark_gone(repository: Repository, path: str) -> None:
@@ -35,10 +38,10 @@ def _mark_gone(repository: Repository, path: str) -> None:
     ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path).gone = True
     _mark_unlisted(ledger, [])
     ledger.save()
-    drop_what_moved_earlier(ledger.project)
+    drop_what_moved_earlier(ledger)
 
 
-def _read_file(repository: Repository, path: str, data: bytes) -> FileReport:
+def _read_file(repository: Repository, path: str, data: bytes, is_first: bool) -> FileReport:
     metadata, problems = read_metadata(data)
     if metadata is None:
         return FileReport("", problems)
@@ -50,7 +53,8 @@ def _read_file(repository: Repository, path: str, data: bytes) -> FileReport:
     # What could not be read is not gone, so a damaged file only adds and updates.
     whole = not any(problem.unread for problem in problems)
     ledger = Ledger(repository, name)
-    adopt_from_former_name(ledger.project, metadata)
+    if not is_first:
+        adopt_from_former_name(ledger, metadata)
     _store_tasks(ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path), metadata, whole)
     for listed in metadata.pull_requests:
         opened = listed.entry.created_at or metadata.project.last_updated or timezone.now()
@@ -60,7 +64,7 @@ def _read_file(repository: Repository, path: str, data: bytes) -> FileReport:
     if whole:
         _mark_unlisted(ledger, metadata.pull_requests)
     ledger.save()
-    drop_what_moved_earlier(ledger.project)
+    drop_what_moved_earlier(ledger)
     return FileReport(metadata.summary, problems)
 
 

@@ -8,8 +8,9 @@ from claudestep.signals import ledger_saved
 from claudestep.sync.ledger import Ledger
 
 
-def adopt_from_former_name(project: Project, metadata: Metadata) -> None:
-    """Call it before the project's ledger loads its pull requests."""
+def adopt_from_former_name(ledger: Ledger, metadata: Metadata) -> None:
+    """Call it before the ledger loads its pull requests."""
+    project = ledger.project
     entries = {listed.entry.pr_number: listed.entry for listed in metadata.pull_requests}
     elsewhere = PullRequest.objects.filter(
         Q(gone=True) | Q(from_github=True), project__repository=project.repository_id, number__in=entries
@@ -21,12 +22,16 @@ def adopt_from_former_name(project: Project, metadata: Metadata) -> None:
         or pull.created_at == entries[pull.number].created_at
     }
     PullRequest.objects.filter(pk__in=[pull.pk for pull in same.values()]).update(project=project, task=None)
+    ledger.has_adopted = bool(same)
     for former in {pull.project for pull in same.values()}:
         _note_loss(former, [pull for pull in same.values() if pull.project == former], [])
 
 
-def drop_what_moved_earlier(project: Project) -> None:
+def drop_what_moved_earlier(ledger: Ledger) -> None:
     """The new name's file may be read while the former one still lists them, and so get copies."""
+    project = ledger.project
+    if not any(pull.gone for pull in ledger.pulls):
+        return
     listed_elsewhere = PullRequest.objects.filter(
         project__repository=project.repository_id,
         gone=False,

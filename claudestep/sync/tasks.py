@@ -23,8 +23,10 @@ class Wording(NamedTuple):
 class TaskList:
     """`spec` decides which tasks exist. Without one, the metadata's `listed` tasks do."""
 
-    def __init__(self, project: Project, spec: list[Wording], listed: list[Wording]) -> None:
-        self.rows = Rows(project.tasks.all())
+    def __init__(
+        self, project: Project, rows: Rows[Task], spec: list[Wording], listed: list[Wording]
+    ) -> None:
+        self.rows = rows
         current = self._update_rows(project, _keyed(spec or listed))
         # A task keeps its words when tasks are inserted above it, so words are matched before numbers.
         self._by_words = {
@@ -66,9 +68,7 @@ class TaskList:
             task.gone = key not in wanted
         current = {}
         for key, wording in wanted.items():
-            task = stored.get(key) or self.rows.add(
-                Task(project_id=project.pk, hash=key[0], occurrence=key[1])
-            )
+            task = stored.get(key) or self.rows.add(project_id=project.pk, hash=key[0], occurrence=key[1])
             task.index, task.description, task.ticked = wording.number, wording.description, wording.ticked
             current[key] = task
         return current

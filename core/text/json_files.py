@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from core.text import limits
@@ -20,6 +21,7 @@ TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+', re.DOTALL)
 STRING_OR_BRACKET = re.compile(rf'{STRING}|"|[\[\]{{}}]', re.DOTALL)
 LINE_END = re.compile(r"\r\n?|\n")
 LAST_COMMA = re.compile(r",\s*[\]}]")
+CONTAINERS = frozenset({dict, list})
 NOT_JSON = {
     "<<<<<<<": "merge-conflict markers",
     "```": "a Markdown code fence",
@@ -43,9 +45,14 @@ class JsonFile:
             raise UnreadableJson(None, str(error)) from error
         if not self.text.strip():
             raise UnreadableJson(None, "The file is empty.")
-        self._check_nesting()
         self._repeats_a_key = False
-        self.value: Any = self._parse()
+        try:
+            self.value: Any = self._parse()
+        except (UnreadableJson, RecursionError):
+            self._check_nesting()
+            raise
+        if _is_too_deep(self.value):  # Many times faster than the check that finds the line.
+            self._check_nesting()
 
     @property
     def problems(self) -> list[Problem]:
@@ -138,3 +145,12 @@ class JsonFile:
                 if token in ("[", "{"):
                     path.append(0 if token == "[" else "")
                     expecting_key = token == "{"
+
+
+def _is_too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(limits.MAX_NESTING + 1):
+        members = chain.from_iterable(one.values() if type(one) is dict else one for one in level)
+        if not (level := [member for member in members if type(member) in CONTAINERS]):
+            return False
+    return True

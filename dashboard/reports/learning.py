@@ -178,11 +178,9 @@ class Learning(Report):
 
     @cached_property
     def _over_time(self) -> list[Row]:
-        timeline = Timeline(self.scope.period)
+        timeline, sizes = Timeline(self.scope.period), self._decisions.items()
         sums = {
-            key: timeline.add_up(
-                (day, size) for (day, _, made), size in self._decisions.items() if made == key
-            )
+            key: timeline.add_up((day, size) for (day, _, made), size in sizes if made == key)
             for key in DECISIONS
         }
         days = [{"since": step.since, "until": step.until} for step in timeline.steps]
