@@ -35,6 +35,7 @@ def stats(
         rows = with_progress(projects).values_list(
             "repository__name", "name", "completed", "task_count", "open_count", "cost_usd"
         )
+        say("")
         print_table(
             ["Repository", "Project", "Done", "Tasks", "Open", "Cost, all time"],
             ([*cells, dollars(cost)] for *cells, cost in rows),
@@ -51,4 +52,5 @@ def _print_totals(totals: Statistics) -> None:
     say(f"Tasks:         {tasks.completed} of {tasks.total} completed, {tasks.in_progress} in progress")
     say(f"Pull requests: {pulls.merged:,} merged, {pulls.open:,} open, {pulls.closed:,} closed")
     if totals.by_model:
+        say("")
         print_table(["Model", "Cost"], ([share.name, dollars(share.cost_usd)] for share in totals.by_model))

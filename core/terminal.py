@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -32,14 +33,17 @@ def print_json(value: Any) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "") -> None:
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=box.SIMPLE_HEAD)
-    for row in rows:
-        table.add_row(*(Text(reveal(str(cell))) for cell in row))
-    if empty and not table.rows:
+    cells = [[reveal(str(cell)) for cell in row] for row in rows]
+    if empty and not cells:
         say(empty)
+    elif sys.stdout.isatty():
+        columns = (Column(heading, overflow="fold") for heading in headings)
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for row in cells:
+            table.add_row(*map(Text, row))
+        Console().print(table)
     else:
-        # In a pipe, a row stays on one line for grep.
-        Console(width=None if sys.stdout.isatty() else 1000).print(table)
+        _print_lines([headings, *cells])
 
 
 @contextmanager
@@ -47,6 +51,13 @@ def spinner(title: str) -> Iterator[Callable[[str], None]]:
     """Shows work in progress on a terminal, and yields a function that names the current step."""
     with Console(stderr=True).status(Text(title)) as status:
         yield lambda step: status.update(Text(reveal(f"{title}: {step}")))
+
+
+def _print_lines(rows: Sequence[Sequence[str]]) -> None:
+    """In a pipe, each row is exactly one line, for grep and wc."""
+    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    click.echo("\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows))
 
 
 def _as_json(value: object) -> object:

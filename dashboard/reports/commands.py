@@ -70,7 +70,7 @@ def _print_report(opened: Report) -> None:
         table = opened.tables[key]
         if size := len(table.rows):
             more = f": {ROWS_SHOWN} of {size:,} rows" if size > ROWS_SHOWN else ""
-            say(f"{table.title} ({key}){more}")
+            say(f"\n{table.title} ({key}){more}")
             _print_table(table, ROWS_SHOWN)
 
 

@@ -118,6 +118,7 @@ def aggregate(name: str, epic_id: str, as_json: bool) -> None:
     say(f"Epic {epic_id}: {report['resolved']} resolved and {report['unresolved']} unresolved.")
     if report["total_failures"]:
         print_table(["Category", "Failures"], report["by_category"].items())
+        say("")
         print_table(
             ["Pattern", "Failures"], ([row["pattern"], row["occurrences"]] for row in report["top_patterns"])
         )
