@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, path, reverse
@@ -17,12 +17,14 @@ from core.pages.templatetags.signbook import ago, badge
 from core.text.wording import count
 
 TONES: dict[str, str] = {State.RUNNING: "info", State.DONE: "good", State.FAILED: "bad"}
+SUBJECTS: dict[str, type[Model]] = {}
+"""By the first word of a key such as `repository:2`, the model whose row the number means."""
 
 
 @admin.register(Job)
 class JobAdmin(AdminsOnly):
     empty_message = "Syncs and writes appear here once a repository is connected."
-    list_display = ["kind", "key", "state_badge", "attempt", "when", "outcome", "retry_button"]
+    list_display = ["kind", "subject", "state_badge", "attempt", "when", "outcome", "retry_button"]
     list_before_template: Any = "jobs/pulse.html"
     list_filter = ["state", "kind"]
     search_fields = ["kind", "key", "error"]
@@ -36,11 +38,33 @@ class JobAdmin(AdminsOnly):
         context: dict[str, Any] = {"pulse": pulse}
         return super().changelist_view(request, context)
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        changelist, subjects = super().get_changelist_instance(request), _subjects()
+        for job in changelist.result_list:
+            # A key may go on after the number, as `channel:1:test` does.
+            word, number, *_ = *job.key.split(":"), ""
+            job.subject = subjects.get(f"{word}:{number}", "removed") if word in SUBJECTS else ""
+        return changelist
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Job], search_term: str
+    ) -> tuple[QuerySet[Job], bool]:
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        if word := search_term.strip().lower():
+            found |= queryset.filter(
+                key__in=[key for key, name in _subjects().items() if word in name.lower()]
+            )
+        return found, may_repeat
+
     def retry_one(self, request: HttpRequest, job_id: int) -> HttpResponse:
         require_admin(actor_of(request))
         queued = retry(get_object_or_404(Job, pk=job_id), by=actor_of(request))
-        self.message_user(request, f"Queued {queued} again.")
+        self.message_user(request, f"Queued “{queued.kind}” again.")
         return redirect("admin:jobs_job_changelist")
+
+    @admin.display(description="For", ordering="key")
+    def subject(self, job: Job) -> str:
+        return str(vars(job)["subject"])
 
     @admin.display(description="State", ordering="state")
     def state_badge(self, job: Job) -> str:
@@ -65,3 +89,11 @@ class JobAdmin(AdminsOnly):
     def retry_failed(self, request: HttpRequest, jobs: QuerySet[Job]) -> None:
         queued = {retry(job, by=actor_of(request)).pk for job in jobs.filter(state=State.FAILED)}
         self.message_user(request, f"Queued {count(len(queued), 'job')}.")
+
+
+def _subjects() -> dict[str, str]:
+    return {
+        f"{word}:{row.pk}": str(row)
+        for word, model in SUBJECTS.items()
+        for row in model._default_manager.all()
+    }

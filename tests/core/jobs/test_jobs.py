@@ -1,3 +1,4 @@
+import re
 import threading
 from datetime import timedelta
 
@@ -182,8 +183,28 @@ def test_an_admin_retries_a_job_from_the_jobs_page(kind_of, client_as):
     page = admin.get("/jobs/job/").text
     assert all(part in page for part in ("No such branch.", retry_url, "The sweep is not running"))
     assert client_as("reviewer").post(retry_url).status_code == 403
-    assert "Queued test (k) again" in admin.post(retry_url, follow=True).text
+    assert "Queued “test” again" in admin.post(retry_url, follow=True).text
     assert Job.objects.filter(state=State.QUEUED).count() == 1
+
+
+def test_the_jobs_page_names_what_each_job_is_for(connect, make_remote, add_channel, kind_of, client_as):
+    shop, kind = connect(make_remote("shop")), kind_of(print)
+    Job.objects.all().delete()
+    for key in (
+        shop.job_key,
+        f"rollups:{shop.pk}",
+        f"{add_channel().job_key}:test",
+        "repository:0",
+        "prices",
+    ):
+        enqueue(kind, key=key)
+
+    def listed(query=""):
+        page = client_as("admin").get(f"/jobs/job/{query}").text
+        return re.findall(r'class="field-subject[^>]*>([^<]*)<', page)[::-1]
+
+    assert listed() == ["shop", "shop", "webhook", "removed", ""]
+    assert listed("?q=Shop") == ["shop", "shop"]
 
 
 def test_a_long_job_renews_its_lease(transactional_db, kind_of, settings):
