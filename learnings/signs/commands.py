@@ -7,8 +7,12 @@ from core.errors import Refused
 from core.repos.commands import chosen_repositories, repo_filter, repo_option
 from core.repos.models import Repository, WriteMode
 from core.repos.publish import publish_now
+from core.repos.queries import warnings_of
+from core.repos.sync import sync_now
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
-from learnings.signs import adding, review
+from learnings.signs import adding, duplicates, review
+from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.models import Backlog, Confidence, Sign, Status
 from learnings.signs.queries import state_of
 from learnings.signs.repairing import repair_diff, request_repair
@@ -39,6 +43,28 @@ def list_signs(name: str | None, status: str | None, as_json: bool) -> None:
     else:
         rows = ([s.repository, s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
         print_table(["Repository", "Id", "Status", "Confidence", "Title"], rows, empty="No signs.")
+
+
+@signs.command()
+@repo_option
+@click.argument("ref", metavar="ID")
+def show(name: str, ref: str) -> None:
+    """Show a sign, its likely duplicates and its diff.
+
+    The diff is what approving it changes or, for an applied sign, what retiring it does.
+    """
+    sign = Repository.objects.named(name).signs.all().named(ref)
+    say(f"{sign.title}\n{state_of(sign)[0]}, {sign.confidence} confidence, for {sign.path or sign.target}")
+    say(f"\nProblem: {sign.problem.strip()}\nSolution: {sign.solution.strip()}")
+    if alike := [_likeness(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
+        say(f"\nLikely duplicates: {', '.join(alike)}")
+    preview = preview_for_reader(sign)
+    if preview.diffs:
+        is_written = sign.status in (Status.APPLIED, Status.RETIRED)
+        say(f"\nWhat {'retiring' if is_written else 'approving'} it changes:")
+        say("\n".join(map(str, preview.diffs)))
+    for note in filter(None, [describe_signs([sign])[0]["held_back"], preview.note]):
+        warn(note)
 
 
 @signs.command()
@@ -74,7 +100,7 @@ def add(name: str, title: str, problem: str, solution: str, target: str, confide
 @click.option("--target")
 @click.option("--confidence", type=click.Choice(Confidence.values))
 def edit(name: str, ids: tuple[str, ...], **values: str | None) -> None:
-    """Change signs that are not applied yet."""
+    """Change signs that are not applied yet. An approved one goes back to review."""
     _for_each(name, ids, "Edited", lambda sign: review.edit(sign, values, by=COMMAND_LINE))
 
 
@@ -117,7 +143,11 @@ def undo(name: str, ids: tuple[str, ...]) -> None:
 @dry_run_option
 def apply(name: str, dry_run: bool) -> None:
     """Write what is decided. The exit code is 1 if a sign was held back; the others are still written."""
-    _apply(Repository.objects.named(name), dry_run)
+    if held_back := _apply(Repository.objects.named(name), dry_run):
+        way_out = (
+            f"Change one with `signbook signs edit --repo {name} ID`, and approve it again; or reject it."
+        )
+        raise Refused("\n".join([*held_back, way_out]))
 
 
 @signs.command()
@@ -126,30 +156,42 @@ def apply(name: str, dry_run: bool) -> None:
 def repair(name: str, dry_run: bool) -> None:
     """Rewrite a damaged backlog as valid YAML with every entry."""
     repository = Repository.objects.named(name)
-    if dry_run:
-        say(str(repair_diff(Backlog.of(repository)) or "Nothing to repair."))
+    # A repair lapses if the file has changed since it was read.
+    with spinner(f"Syncing {repository}") as step:
+        sync_now(repository, step)
+    diff = repair_diff(Backlog.of(repository))
+    if diff is None:
+        if problems := [line for line in warnings_of(repository) if line.startswith(BACKLOG_PATH)]:
+            raise Refused("\n".join(["A repair cannot mend this. Edit the file by hand.", *problems]))
+        say("Nothing to repair.")
+    elif dry_run:
+        say(str(diff))
     else:
         request_repair(repository, by=COMMAND_LINE)
-        _apply(repository, dry_run=False)
+        for reason in _apply(repository, dry_run=False):
+            warn(reason)
 
 
 def _for_each(name: str, ids: tuple[str, ...], done: str, decide: Callable[[Sign], None]) -> None:
     known = Repository.objects.named(name).signs.all()
     refusals = []
     for sign in [known.named(ref) for ref in dict.fromkeys(ids)]:
+        was_approved = sign.status == Status.APPROVED
         try:
             decide(sign)
         except Refused as refusal:
             refusals.append(str(refusal))
             continue
-        say(f"{done} {sign.ref}.")
+        is_back = was_approved and sign.status == Status.PENDING
+        say(f"{done} {sign.ref}.{' It waits for review again.' if is_back else ''}")
         if sign.status == Status.APPROVED and sign.obstacle:
             warn(f"{sign.ref} will be held back. {sign.obstacle}")
     if refusals:
         raise Refused("\n".join(refusals))
 
 
-def _apply(repository: Repository, dry_run: bool) -> None:
+def _apply(repository: Repository, dry_run: bool) -> list[str]:
+    """Returns why each sign that was held back was."""
     with spinner(f"Writing to {repository}") as step:
         outcome = publish_now(repository, by=COMMAND_LINE, dry_run=dry_run, progress=step)
     for diff in outcome.diffs:
@@ -161,5 +203,9 @@ def _apply(repository: Repository, dry_run: bool) -> None:
         say("Nothing new to write.")
     if outcome.pull_request_url:
         say(f"Pull request: {outcome.pull_request_url}")
-    if outcome.held_back:
-        raise Refused("\n".join(outcome.held_back))
+    return outcome.held_back
+
+
+def _likeness(near: duplicates.Neighbour) -> str:
+    what = f"{near.rule.path} line {near.rule.line}" if near.rule else near.sign and near.sign.ref
+    return f"{what} ({near.score:.0%})"
