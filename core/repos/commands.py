@@ -110,9 +110,13 @@ def list_repositories(as_json: bool) -> None:
 
 @repo.command()
 @click.argument("name")
-def remove(name: str) -> None:
-    """Forget a repository and all that was read from it. The repository itself is not touched."""
-    remove_repository(Repository.objects.named(name), by=COMMAND_LINE)
+@click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is ever asked.")
+def remove(name: str, yes: bool) -> None:
+    """Forget a repository, with its decisions, failures and cost. The repository itself is not touched."""
+    repository = Repository.objects.named(name)
+    if sys.stdin.isatty() and not yes:
+        click.confirm(f"Forget {name} with its decisions, failures and cost? There is no undo.", abort=True)
+    remove_repository(repository, by=COMMAND_LINE)
     say(f"Removed {name}.")
 
 

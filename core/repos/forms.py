@@ -1,5 +1,7 @@
 """A repository's settings. Pages, the API and commands all validate with this form."""
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from django import forms
@@ -47,6 +49,9 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
             "write_mode": "Signbook writes only after a person's decision, never on connecting or syncing.",
             "default_branch": "Leave it empty to ask the repository.",
         }
+        error_messages = {
+            "name": {"unique": "A repository of this name already exists. Give this one another."}
+        }
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -70,6 +75,10 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
             self.data["url"] = "" if "@" in typed else typed
             raise forms.ValidationError(str(refusal)) from refusal
         self.data["url"] = self.address.url
+        if checkout := _checkout_around(self.address):
+            raise forms.ValidationError(
+                f"{self.address.url} is inside the checkout {checkout}. Connect that."
+            )
         return self.address.url
 
     def clean_token(self) -> str:
@@ -125,3 +134,13 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
                 )
             elif secret:
                 setattr(repository, f"sealed_{name}", seal(secret))
+
+
+def _checkout_around(address: Address) -> Path | None:
+    """For a folder that is no repository itself. If it cannot be read, git says so later."""
+    folder = Path(address.url)
+    with suppress(OSError):
+        is_folder = address.transport == "local" and folder.is_dir()
+        if is_folder and not any((folder / name).exists() for name in (".git", "HEAD")):
+            return next((parent for parent in folder.parents if (parent / ".git").exists()), None)
+    return None

@@ -1,3 +1,5 @@
+import io
+
 import pytest
 from django.contrib.auth.models import Group
 
@@ -15,10 +17,41 @@ def test_a_wrong_path_is_refused_and_nothing_is_stored(cli, tmp_path):
     assert cli.json("repo", "list") == []
 
 
-@pytest.mark.parametrize(("name", "cause"), [("app", "already exists"), ("a/b", "letters, digits")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("app", "already exists. Give this one another"), ("a/b", "letters, digits")]
+)
 def test_a_bad_name_is_refused(cli, remote, name, cause):
     cli("repo", "add", remote.path)
     assert cause in cli("repo", "add", remote.path, "--name", name, exits=1).refusal
+
+
+def test_a_folder_inside_a_checkout_is_refused_with_the_checkouts_name(cli, remote, tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "web").mkdir()
+    assert f"inside the checkout {tmp_path}." in cli("repo", "add", tmp_path / "web", exits=1).refusal
+    assert remote.path.parent == tmp_path
+    cli("repo", "add", remote.path)
+
+
+class Keyboard(io.BytesIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("options", "stdin", "is_kept"),
+    [
+        ([], Keyboard(b"\n"), True),
+        ([], Keyboard(b"y\n"), False),
+        (["--yes"], Keyboard(), False),
+        ([], "", False),
+    ],
+    ids=["declined", "confirmed", "told", "script"],
+)
+def test_removing_asks_a_person_first(cli, connect, remote, options, stdin, is_kept):
+    connect(remote)
+    cli("repo", "remove", "app", *options, stdin=stdin, exits=int(is_kept))
+    assert Repository.objects.exists() == is_kept
 
 
 def test_local_paths_can_be_turned_off(cli, remote, settings):
