@@ -14,6 +14,7 @@ from learnings.agents.hook import folder
 from learnings.agents.hook.address import NOT_SET, Address, find_address, forget_address, save_address
 from learnings.agents.hook.doctor import NOT_ON_PATH, check_token, examine
 from learnings.agents.hook.markers import Checkout
+from learnings.agents.hook.repositories import find_repository
 from learnings.agents.hook.settings_file import LOCAL, SHARED, SettingsFile
 
 project_option = click.option(
@@ -38,7 +39,7 @@ def install(project: Path, local: bool, url: str | None, token_stdin: bool) -> N
     """Add the hook to the project's Claude Code settings."""
     file = SettingsFile(project / (LOCAL if local else SHARED))
     if url:
-        _sign_in(url, _token(token_stdin))
+        _sign_in(url, _token(token_stdin), project.absolute())
     elif token_stdin:
         raise click.UsageError("--token-stdin needs --url.")
     say(f"Added the hook to {file.path}." if file.install() else f"{file.path} has the hook already.")
@@ -84,12 +85,21 @@ def _token(from_stdin: bool) -> str:
         return sys.stdin.readline()
     if sys.stdin.isatty() and not os.environ.get("SIGNBOOK_TOKEN"):
         return str(click.prompt("Agent token", hide_input=True))
-    return os.environ.get("SIGNBOOK_TOKEN", "")
+    if token := os.environ.get("SIGNBOOK_TOKEN"):
+        return token
+    raise Refused(
+        "There is no terminal to ask for the token. Give it with --token-stdin or SIGNBOOK_TOKEN. "
+        "An admin makes one with: signbook token create NAME --role agent"
+    )
 
 
-def _sign_in(url: str, token: str) -> None:
+def _sign_in(url: str, token: str, project: Path) -> None:
     client, caller = check_token(Address(url, token))
     save_address(Address(client.url, client.token))
     say(f"Saved {client.url} and {caller} in {folder.path()}.")
     if not caller.endswith("(agent)"):
         warn("Agents on this machine can read that token, and it can approve signs. Prefer an agent token.")
+    try:
+        find_repository(client, project)
+    except Refused as refusal:
+        warn(f"The hook will do nothing here yet. {refusal}")

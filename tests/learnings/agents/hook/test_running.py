@@ -155,6 +155,14 @@ def test_a_project_that_is_not_connected_sends_nothing(claude):
     assert (claude.spool, Failure.objects.count()) == ([], 0)
 
 
+def test_installing_says_what_keeps_the_hook_from_working(claude, laptop):
+    install = "hook", "install", "--project", claude.folder, "--url", claude.env["SIGNBOOK_URL"]
+    assert "--token-stdin" in laptop.run(*install, exits=1).stderr
+    assert "do nothing" not in laptop.run(*install, **claude.env).stderr
+    git(claude.folder, "remote", "set-url", "origin", "https://git.example.com/me/diary.git")
+    assert "The hook will do nothing here yet. No git remote" in laptop.run(*install, **claude.env).stderr
+
+
 def test_the_doctor_names_the_step_that_fails(claude, laptop):
     env = claude.env | {"PATH": f"{laptop.command.parent}:{laptop.env['PATH']}"}
     doctor = "hook", "doctor", "--project", claude.folder
