@@ -12,6 +12,7 @@ from dashboard.reports.filters import Filters
 from dashboard.reports.scope import Scope, all_time
 from dashboard.reports.spend import Spend
 from dashboard.rollups.models import ProjectProgress
+from learnings.recorder.queries import cascades_in
 from learnings.signs.queries import visible_signs
 
 ROWS_SHOWN = 6
@@ -31,6 +32,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "waiting_count": signs.waiting().count(),
         "waiting": signs.waiting().best_evidenced_first().select_related("repository")[:ROWS_SHOWN],
         "sign_counts": dict(signs.order_by().values_list("status").annotate(Count("pk"))),
+        "open_cascades": cascades_in(repositories).filter(cleared_at=None).count(),
         "projects": active_projects(repositories)[:ROWS_SHOWN],
     }
     return render_page(request, "dashboard/overview.html", context | _from_reports(repositories))

@@ -44,6 +44,20 @@ def test_pages_keep_their_number_of_queries_as_records_grow(agent, client_as):
     assert list(map(queries, paths)) == before
 
 
+def test_the_overview_leads_to_a_cascade_and_that_to_its_session(agent, client_as):
+    client = client_as("viewer")
+    for _ in range(3):
+        assert "open cascade" not in client.get("/").text
+        record = agent.fail("fmtx: command not found", session_id="night&1", command="fmtx --all")
+    assert '<a href="/cascades/">1 open cascade</a>' in client.get("/").text
+    cascade, session_link = Cascade.objects.get().get_absolute_url(), 'href="/agents/session/?q=night%261"'
+    assert all(part in client.get(cascade).text for part in (session_link, "<code>fmtx --all</code>"))
+    assert session_link in client.get(record.get_absolute_url()).text
+    agent.resolve(record, "Ran `just fmt`")
+    assert "Ran <code>just fmt</code>" in client.get(cascade).text
+    assert "open cascade" not in client.get("/").text
+
+
 def test_an_agents_text_stays_text(agent, client_as):
     for _ in range(3):
         record = agent.fail(f"Error: {MARKUP}", file=MARKUP, story_id=MARKUP, epic_id="7")
