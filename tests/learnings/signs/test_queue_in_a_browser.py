@@ -67,3 +67,11 @@ def test_a_conflict_is_settled_side_by_side_on_a_dark_phone(team, visit):
     page.get_by_role("button", name="Settle").click()
     expect(page.get_by_role("button", name="Approve").first).to_be_visible()
     assert (team["one"].solution, team["one"].conflicts) == ("Theirs.", {})
+
+
+def test_only_the_button_that_a_key_presses_shows_that_key(team_with, visit):
+    for name in ("api", "web"):
+        team_with(entry("one"), name=name).approve("one")
+    buttons = visit("/review/").get_by_role("button", name="Apply now")
+    expect(buttons.first.locator("kbd")).to_be_visible()
+    expect(buttons.nth(1)).to_have_text("Apply now", use_inner_text=True)
