@@ -17,6 +17,8 @@ from rich.text import Text
 
 from core.text.hidden import reveal
 
+NARROWEST_COLUMN = 14
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 
 
@@ -37,11 +39,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, em
     if empty and not cells:
         say(empty)
     elif sys.stdout.isatty():
-        columns = (Column(heading, overflow="fold") for heading in headings)
-        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for row in cells:
-            table.add_row(*map(Text, row))
-        Console().print(table)
+        _print_folded(headings, cells)
     else:
         _print_lines([headings, *cells])
 
@@ -51,6 +49,22 @@ def spinner(title: str) -> Iterator[Callable[[str], None]]:
     """Shows work in progress on a terminal, and yields a function that names the current step."""
     with Console(stderr=True).status(Text(title)) as status:
         yield lambda step: status.update(Text(reveal(f"{title}: {step}")))
+
+
+def _print_folded(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Ids are copied into the next command, so they stay whole as long as the other columns can be read."""
+    console = Console()
+    room = console.width - NARROWEST_COLUMN * (len(headings) - 1)
+    columns = (
+        Column(
+            heading, overflow="fold", no_wrap=heading == "Id" and max(map(cell_len, cells), default=0) <= room
+        )
+        for heading, *cells in zip(headings, *rows, strict=True)
+    )
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))
+    console.print(table)
 
 
 def _print_lines(rows: Sequence[Sequence[str]]) -> None:

@@ -40,6 +40,9 @@ def list_signs(name: str | None, status: str | None, as_json: bool) -> None:
             raise click.BadParameter(f"Use one of {', '.join(Status.values)}.", param_hint="--status")
     if as_json:
         print_json(describe_signs(found))
+    elif name:
+        rows = ([s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
+        print_table(["Id", "Status", "Confidence", "Title"], rows, empty="No signs.")
     else:
         rows = ([s.repository, s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
         print_table(["Repository", "Id", "Status", "Confidence", "Title"], rows, empty="No signs.")

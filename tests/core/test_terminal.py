@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from core.terminal import print_table
 
 HEADINGS = ["Name", "Note"]
@@ -17,10 +19,13 @@ def test_in_a_pipe_each_row_is_one_line_with_nothing_around_it(capsys):
     ]
 
 
-def test_on_a_terminal_a_long_cell_is_folded_to_fit(capsys, monkeypatch):
+@pytest.mark.parametrize(("width", "is_whole"), [(60, True), (30, False)])
+def test_a_terminal_folds_long_cells_and_ids_last(capsys, monkeypatch, width, is_whole):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    monkeypatch.setenv("COLUMNS", "30")
+    monkeypatch.setenv("COLUMNS", str(width))
     monkeypatch.setenv("TTY_COMPATIBLE", "0")
-    print_table(HEADINGS, [["[bold]", "x" * 50]])
+    print_table(["Id", "Note"], [["x" * 45, "[bold] " + "y" * 50]])
     shown = capsys.readouterr().out
-    assert (max(map(len, shown.splitlines())), shown.count("x"), "[bold]" in shown) == (30, 50, True)
+    assert max(map(len, shown.splitlines())) == width
+    assert (shown.count("x"), shown.count("y"), "[bold]" in shown) == (45, 50, True)
+    assert ("x" * 45 in shown) == is_whole

@@ -55,3 +55,8 @@ def test_show_gives_what_the_queue_shows(team_with, cli):
     assert "The folder gone does not exist" in cli("signs", "show", *IN_APP, "astray").stderr
     team.apply("one")
     assert "-### Title of one" in cli("signs", "show", *IN_APP, "one").stdout.partition("retiring it")[2]
+
+
+def test_a_list_names_the_repository_unless_one_was_asked_for(team, cli):
+    rows = [cli("signs", "list", *options).stdout.splitlines()[1].split()[:2] for options in ((), IN_APP)]
+    assert rows == [["app", "one"], ["one", "pending"]]
