@@ -54,7 +54,8 @@ def test_the_overview_leads_to_a_cascade_and_that_to_its_session(agent, client_a
     assert all(part in client.get(cascade).text for part in (session_link, "<code>fmtx --all</code>"))
     assert session_link in client.get(record.get_absolute_url()).text
     agent.resolve(record, "Ran `just fmt`")
-    assert "Ran <code>just fmt</code>" in client.get(cascade).text
+    agent.classify(record, prevention_rule="Use `just`")
+    assert all(part in client.get(cascade).text for part in ("Ran <code>just fmt<", "Use <code>just<"))
     assert "open cascade" not in client.get("/").text
 
 
