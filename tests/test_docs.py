@@ -40,14 +40,17 @@ def test_commands_and_their_options_exist(page):
         assert {word for word in words if word.startswith("--")} <= options, f"signbook {name}{rest}"
 
 
-def test_the_readme_lists_every_page():
-    assert [
-        page.name for page in CHECKOUT.glob("docs/*.md") if page.name not in PAGES[CHECKOUT / "README.md"]
-    ] == []
+@pytest.mark.parametrize("index", [CHECKOUT / "README.md", CHECKOUT / "docs/README.md"], ids=["top", "docs"])
+def test_both_indexes_list_every_page(index):
+    pages = set(CHECKOUT.glob("docs/*.md")) - {index}
+    assert [page.name for page in pages if page.name not in PAGES[index]] == []
 
 
 def test_every_command_is_in_the_reference():
-    assert [name for name in COMMANDS if f"`{name}`" not in PAGES[CHECKOUT / "docs/interface.md"]] == []
+    rows = PAGES[CHECKOUT / "docs/interface.md"].splitlines()
+    for name, listed in COMMANDS.items():
+        [row] = [row for row in rows if row.startswith("| `") and f"`{name}`" in row.split("|")[1]]
+        assert [one for one in getattr(listed.load(), "commands", []) if f"`{one}`" not in row] == [], name
 
 
 def test_every_setting_is_documented():
