@@ -42,7 +42,7 @@ class JobAdmin(AdminsOnly):
         changelist, subjects = super().get_changelist_instance(request), _subjects()
         for job in changelist.result_list:
             # A key may go on after the number, as `channel:1:test` does.
-            word, number, *_ = *job.key.split(":"), ""
+            word, number, *_ = f"{job.key}:".split(":")
             job.subject = subjects.get(f"{word}:{number}", "removed") if word in SUBJECTS else ""
         return changelist
 

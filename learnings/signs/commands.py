@@ -44,7 +44,7 @@ def list_signs(name: str | None, status: str | None, as_json: bool) -> None:
         rows = ([s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
         print_table(["Id", "Status", "Confidence", "Title"], rows, empty="No signs.")
     else:
-        rows = ([s.repository, s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
+        rows = ([s.repository.name, s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
         print_table(["Repository", "Id", "Status", "Confidence", "Title"], rows, empty="No signs.")
 
 
