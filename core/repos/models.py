@@ -34,9 +34,14 @@ class RepositoryQuerySet(models.QuerySet["Repository"]):
         return self.filter(models.Q(restricted=False) | models.Q(pk__in=granted))
 
     def named(self, name: str) -> "Repository":
-        if found := self.filter(name=name).first():
-            return found
-        raise NotFound(f"There is no repository called {name}.")
+        try:
+            return self.get(name=name)
+        except Repository.DoesNotExist:
+            raise NotFound(f"There is no repository called {name}.") from None
+
+    def narrowed_to(self, name: str | None) -> "RepositoryQuerySet":
+        """The named repository, or without a name all of them."""
+        return self.filter(pk=self.named(name).pk) if name else self
 
 
 class Repository(models.Model):

@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from core.text import limits
 from core.text.decoding import NotText, decode
 from core.text.problems import Problem
+from core.text.redaction import redact
 
 Path = tuple[str | int, ...]
 
@@ -18,6 +19,12 @@ STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 TOKEN = re.compile(rf'{STRING}|[\[\]{{}},:]|[^\s\[\]{{}},:"]+', re.DOTALL)
 STRING_OR_BRACKET = re.compile(rf'{STRING}|"|[\[\]{{}}]', re.DOTALL)
 LINE_END = re.compile(r"\r\n?|\n")
+LAST_COMMA = re.compile(r",\s*[\]}]")
+NOT_JSON = {
+    "<<<<<<<": "merge-conflict markers",
+    "```": "a Markdown code fence",
+    **dict.fromkeys(("//", "/*", "#"), "a comment"),
+}
 
 
 class UnreadableJson(ValueError):
@@ -37,7 +44,20 @@ class JsonFile:
         if not self.text.strip():
             raise UnreadableJson(None, "The file is empty.")
         self._check_nesting()
+        self._repeats_a_key = False
         self.value: Any = self._parse()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """A repeated key hides its earlier value, which can be a whole list of entries."""
+        problems = []
+        offsets: dict[Path, int] = {}
+        for path, offset in self._values() if self._repeats_a_key else ():
+            if path in offsets and offsets[path] > offsets[path[:-1]]:
+                message = f"`{redact(str(path[-1]))[:40]}` appears more than once. Only the last was read."
+                problems.append(Problem(self._line_at(offset), message, self.text[offsets[path]] in "[{"))
+            offsets[path] = offset
+        return problems
 
     def line_of(self, path: Sequence[str | int]) -> int:
         """The line of the value at `path`, or of its nearest parent that exists."""
@@ -48,13 +68,34 @@ class JsonFile:
 
     def _parse(self) -> Any:
         try:
-            return json.loads(self.text, parse_float=Decimal, parse_constant=Decimal, strict=False)
+            return json.loads(
+                self.text,
+                object_pairs_hook=self._object,
+                parse_float=Decimal,
+                parse_constant=Decimal,
+                strict=False,
+            )
         except json.JSONDecodeError as error:
-            conflict = self.text.startswith("<<<<<<<", error.pos)
-            cause = "it holds merge-conflict markers" if conflict else error.msg.removesuffix(" at").lower()
-            raise UnreadableJson(self._line_at(error.pos), f"This is not valid JSON: {cause}.") from error
+            offset, cause = self._explain(error)
+            raise UnreadableJson(self._line_at(offset), f"This is not valid JSON: {cause}.") from error
         except (ValueError, ArithmeticError) as error:
             raise UnreadableJson(None, "The file holds a number too long to read.") from error
+
+    def _object(self, members: list[tuple[str, Any]]) -> dict[str, Any]:
+        found = dict(members)
+        self._repeats_a_key |= len(found) < len(members)
+        return found
+
+    def _explain(self, error: json.JSONDecodeError) -> tuple[int, str]:
+        """The parser says what it expected, which hides the commonest slips."""
+        for opening, what in NOT_JSON.items():
+            if self.text.startswith(opening, error.pos):
+                return error.pos, f"it holds {what}"
+        # Python 3.13 points at such a comma, and earlier versions at the bracket after it.
+        comma = LAST_COMMA.match(self.text, self.text.rfind(",", 0, error.pos + 1))
+        if comma and error.pos < comma.end():
+            return comma.start(), "it has a comma after the last item"
+        return error.pos, error.msg.removesuffix(" at").lower()
 
     def _check_nesting(self) -> None:
         depth = 0
@@ -63,10 +104,7 @@ class JsonFile:
                 return  # An unclosed string: the parser stops there and says so.
             depth += (token[0] in "[{") - (token[0] in "]}")
             if depth > limits.MAX_NESTING:
-                raise UnreadableJson(
-                    self._line_at(token.start()),
-                    f"Values are nested more than {limits.MAX_NESTING} levels deep (SIGNBOOK_MAX_NESTING).",
-                )
+                raise UnreadableJson(self._line_at(token.start()), limits.too_deep())
 
     def _line_at(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset) + 1
@@ -77,7 +115,10 @@ class JsonFile:
 
     @cached_property
     def _offsets(self) -> dict[Path, int]:
-        offsets: dict[Path, int] = {}
+        return dict(self._values())
+
+    def _values(self) -> Iterator[tuple[Path, int]]:
+        """Each value's path and offset, in the file's order."""
         path: list[str | int] = []
         expecting_key = False
         for match in TOKEN.finditer(self.text):
@@ -93,8 +134,7 @@ class JsonFile:
             elif expecting_key:
                 path[-1] = json.loads(token, strict=False)
             else:
-                offsets[tuple(path)] = match.start()
+                yield tuple(path), match.start()
                 if token in ("[", "{"):
                     path.append(0 if token == "[" else "")
                     expecting_key = token == "{"
-        return offsets

@@ -1,8 +1,7 @@
 """What gets done, how quickly, and by which model."""
 
-from collections import Counter
 from functools import cached_property, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 from django.db.models import F
@@ -18,7 +17,8 @@ from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.models import Part, ProjectProgress
 from dashboard.rollups.periods import DAY, Period
-from dashboard.rollups.samples import Sample, in_dollars, samples_by_model
+from dashboard.rollups.ranks import Sample
+from dashboard.rollups.samples import Measure, in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, Selection
 
 PROJECTS_DRAWN = 6
@@ -30,8 +30,8 @@ class Delivery(Report):
     def figures(self) -> list[Figure]:
         now, link = self._total, self._pulls
         before = _with_rate(FINISHES.total(self.selection.during(self.scope.period.before)))
-        waits, merged = Sample.joined(self._waits.values()), partial(link, part=Part.MERGED)
-        mean_attempts = ratio(sum(self._attempts.values), len(self._attempts))
+        waits, merged = Sample.joined(self._samples["seconds"].values()), partial(link, part=Part.MERGED)
+        mean_attempts = ratio(self._attempts.total, len(self._attempts))
         finished = f"of {count(now['merged'] + now['abandoned'], 'finished PR')}"
         return [
             Figure("merged", "Merged", now["merged"], Unit.COUNT, merged(), previous=before["merged"]),
@@ -155,27 +155,30 @@ class Delivery(Report):
 
     @cached_property
     def _total(self) -> Row:
-        return _with_rate(FINISHES.total(self.selection))
+        return _with_rate({name: sum(row[name] for row in self._models) for name in FINISHES.measures})
 
     @cached_property
-    def _waits(self) -> dict[str, Sample]:
-        return samples_by_model(self.selection, "seconds")
+    def _models(self) -> list[Row]:
+        return FINISHES.by(self.selection, ["model"])
+
+    @cached_property
+    def _samples(self) -> dict[Measure, dict[str, Sample]]:
+        return samples_by_model(self.selection, "costs", "seconds", "attempts")
 
     @cached_property
     def _attempts(self) -> Sample:
-        return Sample.joined(samples_by_model(self.selection, "attempts").values())
+        return Sample.joined(self._samples["attempts"].values())
 
     @cached_property
     def _by_attempts(self) -> list[Row]:
-        tasks = Counter(self._attempts.values)
-        tasks[MOST_ATTEMPTS] = sum(some for attempts, some in tasks.items() if attempts >= MOST_ATTEMPTS)
+        at_least = [self._attempts.at_least(n) for n in range(1, MOST_ATTEMPTS + 1)]
         return [
             {
                 "attempts": f"{n} or more" if n == MOST_ATTEMPTS else str(n),
-                "merged": tasks[n],
+                "merged": so_many - more,
                 "filters": {"attempts": n},
             }
-            for n in range(1, MOST_ATTEMPTS + 1)
+            for n, (so_many, more) in enumerate(pairwise([*at_least, 0]), 1)
         ]
 
     @cached_property
@@ -215,9 +218,8 @@ class Delivery(Report):
     def _burn_up(self) -> list[Row]:
         """Worked back from today, since a tick in spec.md has no date."""
         projects, timeline, period = self._projects[:PROJECTS_DRAWN], self._timeline, self.scope.period
-        drawn = Selection(
-            self.selection.repositories, period, {"project_id": [row["project_id"] for row in projects]}
-        )
+        owners, keys = ({row[name] for row in projects} for name in ("repository_id", "project_id"))
+        drawn = Selection(owners, period, {"project_id": keys})
         during = FINISHES.by(drawn, ["project_id", "day"], "tasks_completed", daily=timeline.daily)
         since_then = FINISHES.by(
             drawn.during(Period(period.until + DAY, timezone.localdate())), ["project_id"], "tasks_completed"
@@ -253,9 +255,9 @@ class Delivery(Report):
         return Chart("Tasks completed in each project", self._timeline.labels, series, "line", links=links)
 
     def _by_model(self) -> list[Row]:
-        costs = samples_by_model(self.selection, "costs")
+        costs, waits = self._samples["costs"], self._samples["seconds"]
         rows = []
-        for row in FINISHES.by(self.selection, ["model"]):
+        for row in self._models:
             name, sample = row["model"] or NONE, costs.get(row["model"], Sample())
             rows.append(
                 _with_rate(row)
@@ -265,7 +267,7 @@ class Delivery(Report):
                     "median_merge_usd": in_dollars(sample.median),
                     "p90_merge_usd": in_dollars(sample.percentile_90),
                     "cost_sample": len(sample),
-                    "median_seconds_to_merge": self._waits.get(row["model"], Sample()).median,
+                    "median_seconds_to_merge": waits.get(row["model"], Sample()).median,
                 }
             )
         return sorted(rows, key=lambda row: (-row["merged"], row["name"]))

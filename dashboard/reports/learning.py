@@ -16,7 +16,7 @@ from dashboard.reports.timeline import Timeline
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.hits import sessions_by_pattern
-from dashboard.rollups.samples import Sample
+from dashboard.rollups.ranks import Sample
 from learnings.recorder.models import Pattern
 from learnings.signs.models import Confidence, Decision, Sign, SignQuerySet, Status
 
@@ -37,7 +37,7 @@ class Learning(Report):
 
     def figures(self) -> list[Figure]:
         waiting, decided = sum(row["signs"] for row in self._ages), self._approvals()
-        delays = Sample(row["seconds"] for row in self._applied)
+        delays = Sample.of(row["seconds"] for row in self._applied)
         queue, applied = self._link("waiting"), self._link("applied")
         return [
             Figure("waiting", "Signs waiting", waiting, Unit.COUNT, queue),
@@ -168,18 +168,21 @@ class Learning(Report):
         return reviewed.annotate(at=at).filter(at__range=self.scope.period.moments)
 
     @cached_property
-    def _decisions(self) -> list[tuple[date, str, str]]:
-        zone = timezone.get_default_timezone()
-        return [
-            (at.astimezone(zone).date(), confidence, "rejected" if status == Status.REJECTED else "approved")
+    def _decisions(self) -> Counter[tuple[date, str, str]]:
+        """By day, confidence and decision."""
+        zone, rejected = timezone.get_default_timezone(), Status.REJECTED.value
+        return Counter(
+            (at.astimezone(zone).date(), confidence, "rejected" if status == rejected else "approved")
             for at, confidence, status in self._decided.values_list("at", "confidence", "status")
-        ]
+        )
 
     @cached_property
     def _over_time(self) -> list[Row]:
         timeline = Timeline(self.scope.period)
         sums = {
-            key: timeline.add_up((day, 1) for day, _, made in self._decisions if made == key)
+            key: timeline.add_up(
+                (day, size) for (day, _, made), size in self._decisions.items() if made == key
+            )
             for key in DECISIONS
         }
         days = [{"since": step.since, "until": step.until} for step in timeline.steps]
@@ -197,7 +200,7 @@ class Learning(Report):
 
     @cached_property
     def _applied(self) -> list[Row]:
-        signs = self._signs.filter(applied_at__range=self.scope.period.moments)
+        signs = self._signs.filter(applied_at__range=self.scope.period.moments, patterns__isnull=False)
         linked = signs.annotate(first_failure=Min("patterns__first_seen")).filter(
             first_failure__lte=F("applied_at")
         )
@@ -218,23 +221,28 @@ class Learning(Report):
     def _waits(self, first: int, last: int) -> Sample:
         """Of the signs at these places in the queue, counted from the oldest."""
         queue = self._signs.waiting().order_by("created_at").values_list("created_at", flat=True)
-        return Sample(
+        return Sample.of(
             round((timezone.now() - since).total_seconds()) for since in queue[max(first, 0) : last + 1]
         )
 
     def _approvals(self, confidence: str = "") -> Row:
-        made = Counter(decision for _, level, decision in self._decisions if confidence in ("", level))
-        row: Row = {key: made[key] for key in DECISIONS}
-        rate = ratio(made["approved"], made.total())
+        row: Row = dict.fromkeys(DECISIONS, 0)
+        for (_, level, decision), size in self._decisions.items():
+            row[decision] += size if confidence in ("", level) else 0
+        rate = ratio(row["approved"], sum(row.values()))
         return row | {"name": confidence, "approval_rate": rate, "filters": {"confidence": confidence}}
 
     def _patterns(self) -> list[Row]:
         sessions = dict(sessions_by_pattern(self.selection)[:MOST_PATTERNS])
         signs = Sign.objects.filter(patterns=OuterRef("pk"))
-        patterns = Pattern.objects.annotate(
-            applied=Exists(signs.filter(status=Status.APPLIED)),
-            proposed=Exists(signs.filter(status__in=[Status.PENDING, Status.APPROVED])),
-        ).in_bulk(sessions)
+        patterns = (
+            Pattern.objects.only("name", "masked", "repository", "occurrences")
+            .annotate(
+                applied=Exists(signs.filter(status=Status.APPLIED)),
+                proposed=Exists(signs.filter(status__in=[Status.PENDING, Status.APPROVED])),
+            )
+            .in_bulk(sessions)
+        )
         return [
             {
                 "pk": pattern.pk,

@@ -7,9 +7,10 @@ from django.db import transaction
 from django.db.models import F, Min, QuerySet, Sum
 from django.utils import timezone
 
+from core.batching import batched
 from core.inserting import insert
 from dashboard.rollups.models import PatternHit, PatternMark
-from dashboard.rollups.periods import monday_of
+from dashboard.rollups.periods import SPANS, start_of_span
 from dashboard.rollups.sums import Selection
 from learnings.recorder.models import Pattern, Record
 
@@ -32,8 +33,8 @@ def count_hits(repository_id: int) -> None:
         changed_patterns().filter(repository=repository_id).values_list("pk", "occurrences", "last_seen")
     )
     marks = [PatternMark(pattern_id=pk, occurrences=count, last_seen=last) for pk, count, last in changed]
-    for start in range(0, len(marks), PATTERNS_PER_TRANSACTION):
-        _replace(repository_id, marks[start : start + PATTERNS_PER_TRANSACTION])
+    for batch in batched(marks, PATTERNS_PER_TRANSACTION):
+        _replace(repository_id, batch)
 
 
 def _replace(repository_id: int, marks: list[PatternMark]) -> None:
@@ -42,7 +43,7 @@ def _replace(repository_id: int, marks: list[PatternMark]) -> None:
     hits: Counter[tuple[int, int, date]] = Counter()
     for pattern, _, first in records.values_list("pattern", "session").annotate(Min("created_at")):
         day = timezone.localdate(first, timezone.get_default_timezone())
-        hits.update([(pattern, 1, day), (pattern, 7, monday_of(day))])
+        hits.update((pattern, span, start_of_span(day, span)) for span in SPANS)
     rows = [
         {
             "repository_id": repository_id,

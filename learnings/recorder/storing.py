@@ -9,9 +9,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
+from core.batching import batched
+from core.prepared import Prepared
 from core.repos.models import Repository
 from learnings.recorder import cascades, grouping
 from learnings.recorder.errors.fingerprint import Fingerprint
@@ -56,9 +58,15 @@ class Report:
 def locked(repository: Repository) -> Iterator[Recorder]:
     """One writer at a time for each repository, which keeps ids distinct and counts exact."""
     with transaction.atomic():
-        recorder, _ = Recorder.objects.select_for_update().get_or_create(repository=repository)
+        found = _lock_recorder.objects(repository.pk)
+        recorder, *_ = found or Recorder.objects.select_for_update().get_or_create(repository=repository)
         recorder.repository = repository
         yield recorder
+
+
+@Prepared
+def _lock_recorder(repository: int) -> QuerySet[Recorder]:
+    return Recorder.objects.select_for_update().filter(repository=repository)
 
 
 def hash_of(value: object) -> str:
@@ -69,8 +77,8 @@ def store(repository: Repository, reports: Sequence[Report]) -> list[Record]:
     """New records, in the order of `reports`."""
     records = [_new_record(repository, report) for report in reports]
     _assign_ids(repository, records)
-    for start in range(0, len(records), BATCH):
-        _insert(repository, records[start : start + BATCH], reports[start : start + BATCH])
+    for batch in zip(batched(records, BATCH), batched(reports, BATCH), strict=True):
+        _insert(repository, *batch)
     for record in records:
         if record.classification:
             grouping.follow_classification(record)
@@ -148,8 +156,8 @@ def _assign_ids(repository: Repository, records: Sequence[Record]) -> None:
     """A record keeps the id that its file states if that is free, and else keeps it as its alias."""
     stated = sorted({record.alias for record in records if record.alias})
     taken: set[str] = set()
-    for start in range(0, len(stated), BATCH):
-        same = repository.records.filter(record_id__in=stated[start : start + BATCH])
+    for batch in batched(stated, BATCH):
+        same = repository.records.filter(record_id__in=batch)
         taken.update(same.values_list("record_id", flat=True))
     highest_stated: dict[str, int] = {}
     for record in records:
@@ -167,8 +175,13 @@ def _assign_ids(repository: Repository, records: Sequence[Record]) -> None:
 
 
 def _highest(repository: Repository, day: str) -> int:
-    numbers = Record.objects.filter(repository=repository, id_day=day).values_list("id_number", flat=True)
-    return numbers.order_by("-id_number").first() or 0
+    return next((number for (number,) in _last_number.rows(repository.pk, day)), 0)
+
+
+@Prepared
+def _last_number(repository: int, day: str) -> QuerySet[Record, tuple[int]]:
+    numbers = Record.objects.filter(repository=repository, id_day=day).values_list("id_number")
+    return numbers.order_by("-id_number")[:1]
 
 
 def _insert(repository: Repository, records: Sequence[Record], reports: Sequence[Report]) -> None:
