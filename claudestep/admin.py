@@ -42,9 +42,8 @@ class OperationInline(ReadOnlyInline):
     run = staticmethod(columns.run)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
-        return Operation.objects.select_related("pull_request__project__repository").order_by(
-            "created_at", "pk"
-        )
+        operations = Operation.objects.select_related("pull_request__project__repository__github__connection")
+        return operations.order_by("created_at", "pk")
 
 
 @admin.register(Project)

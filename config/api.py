@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError
 
@@ -60,6 +61,14 @@ def too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
     megabytes = settings.DATA_UPLOAD_MAX_MEMORY_SIZE // MEGABYTE
     detail = f"The body is over the limit of {megabytes} MB (SIGNBOOK_MAX_BODY_MB)."
     return api.create_response(request, {"detail": detail}, status=413)
+
+
+@csrf_exempt
+@login_not_required
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    """A script would otherwise be sent to the sign-in page."""
+    detail = "There is no such route. /api/v1/openapi.json lists them; none ends in a slash."
+    return api.create_response(request, {"detail": detail}, status=404)
 
 
 def api_urls() -> Any:

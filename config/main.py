@@ -73,6 +73,10 @@ class Commands(click.Group):
             from config.startup import start_django
 
             start_django()
+            if os.environ.get("SIGNBOOK_URL"):
+                from core.terminal import warn
+
+                warn(f"`{cmd_name}` uses this machine's database, not the server at SIGNBOOK_URL.")
         return listed.load()
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,7 +1,7 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, re_path
 
-from config.api import api_urls
+from config.api import api_urls, no_such_route
 from dashboard.health import healthz, server_error
 
 handler500 = server_error
@@ -9,6 +9,7 @@ handler500 = server_error
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("api/v1/", api_urls()),
+    re_path(r"^api/", no_such_route),
     path("", include("core.accounts.urls")),
     path("", include("core.repos.urls")),
     path("", include("core.repos.github.urls")),

@@ -39,16 +39,17 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _from_reports(repositories: RepositoryQuerySet) -> dict[str, Any]:
-    now = Scope(repositories, Filters())
+    now = Scope(repositories, Filters(days=DAYS_DRAWN))
     is_up_to_date = now.is_up_to_date  # Asked first, or the rollups could catch up after they were read.
     ever = all_time(now.names)
     spend = Spend(Scope(repositories, Filters(since=ever.since, until=ever.until)))
-    lately = Spend(Scope(repositories, Filters(days=DAYS_DRAWN)))
+    lately = Spend(now)
     chart = lately.charts()["over_time"]
     progress = ProjectProgress.objects.filter(project__in=now.projects.filter(gone=False))
     return {
         "is_up_to_date": is_up_to_date,
         "costs": {figure.key: figure for figure in spend.cost_figures()},
+        "uncounted_usd": spend.uncounted_usd,
         "spend_link": spend.scope.link(Spend.name),
         "lately_link": lately.scope.link(Spend.name),
         "spend": spend.charts()["over_time"] if chart.is_empty else chart,

@@ -2,147 +2,47 @@
 
 import re
 from contextlib import contextmanager
-from datetime import timedelta
 from difflib import unified_diff
-from uuid import UUID
 
 import pytest
-from django.apps import apps
-from django.contrib import admin
-from django.db import connection, transaction
+from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
-from django.urls import URLResolver, get_resolver, resolve
+from django.urls import resolve
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
-from core.accounts.models import Role, User
-from core.alerts.models import Channel
-from core.jobs.models import Job, Routine, State
-from core.jobs.sweeping import SWEEP
+from core.accounts.models import User
 from core.repos.connecting import remove_repository
-from core.repos.github.models import Connection
 from core.repos.models import Repository
-from core.repos.tokens.issuing import issue_token
-from dashboard.demo.build import build_demo
-from dashboard.demo.repositories import BILLING, STOREFRONT
 from dashboard.reports.catalogue import REPORTS, open_report
 from dashboard.reports.filters import Filters
 from learnings.agents.outcomes import judging
 from tests.support.probing import replies_to, text_of, variants_of
+from tests.support.walking import (
+    HIDDEN,
+    PARAMETERS,
+    VISIBLE,
+    caller,
+    demo_site,
+    reachable,
+    urls,
+)
 
-VISIBLE, HIDDEN = STOREFRONT, BILLING
 OPEN_TO_STRANGERS = {"/healthz", "/login/", "/forgot-password/"}
-OWN_ACCOUNT = {"/login/", "/logout/", "/password_change/"}
 METHODS = ["get", "post", "put", "patch", "delete"]
-
-# A value for each URL parameter, given a repository. A route with a new parameter needs a line here.
-PARAMETERS = {
-    "name": lambda repository: repository.name,
-    "job_id": lambda repository: Job.objects.filter(key=repository.job_key).first().pk,
-    "project_id": lambda repository: repository.projects.first().pk,
-    "pattern_id": lambda repository: repository.patterns.order_by("-occurrences").first().pk,
-    "cascade_id": lambda repository: repository.cascades.first().pk,
-    "record_id": lambda repository: repository.records.last().record_id,
-    "epic_id": lambda repository: "4",
-    "origin": lambda repository: UUID(int=1),
-    "sign_pk": lambda repository: repository.signs.waiting().first().pk,
-    "sign_id": lambda repository: repository.signs.waiting().first().ref,
-    "file_pk": lambda repository: repository.instruction_files.first().pk,
-    "connection_id": lambda repository: Connection.objects.get().pk,
-    "connection": lambda repository: "github",
-    "session_pk": lambda repository: repository.sessions.first().pk,
-    "session_id": lambda repository: repository.sessions.first().key,
-    "channel_name": lambda repository: "team",
-    "report": lambda repository: "spend",
-    "table": lambda repository: "entries",
-    "token_id": lambda repository: 1,
-    "code": lambda repository: "guess",
-    "member_pk": lambda repository: User.objects.first().pk,
-    "username": lambda repository: "someone-else",
-    "group_id": lambda repository: 1,
-    "invitation_id": lambda repository: 1,
-    "uidb64": lambda repository: "MQ",
-    "token": lambda repository: "guess",
-    "provider_id": lambda repository: "oidc",
-    "app_label": lambda repository: "repos",
-    "url": lambda repository: "nowhere",
-}
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _demo(django_db_setup, django_db_blocker):
-    with django_db_blocker.unblock(), transaction.atomic():
-        build_demo()
-        Repository.objects.filter(name=HIDDEN).update(restricted=True)
-        User.objects.create(username="someone-else")
-        Connection.objects.create(name="github", url="http://127.0.0.1")
-        Channel.objects.create(name="team", kind="email", all_repositories=True)
-        issue_token("other", Role.AGENT, by=COMMAND_LINE)
-        later = timezone.now() + timedelta(hours=1)  # Keeps /healthz content during a slow walk.
-        Routine.objects.create(name=SWEEP, ran_at=later)
-        Job.objects.filter(state=State.QUEUED).update(run_at=later)
+    with demo_site(django_db_blocker):
         yield
-        transaction.set_rollback(True)
 
 
 @pytest.fixture(autouse=True)
 def _no_copies_of_contexts(monkeypatch):
     """The test client keeps one for each template that it renders, and nothing here reads them."""
     monkeypatch.setattr("django.test.client.store_rendered_templates", lambda *args, **kwargs: None)
-
-
-def routes(patterns=None, prefix=""):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + str(pattern.pattern).lstrip("^").rstrip("$")
-        if isinstance(pattern, URLResolver):
-            yield from routes(pattern.url_patterns, route)
-        else:
-            yield route
-
-
-def admin_row(route, repository):
-    model = apps.get_model(*route.split("/")[:2])
-    rows = model._default_manager.all()
-    if model is Repository:
-        return repository.pk
-    if path := getattr(admin.site.get_model_admin(model), "repository_path", None):
-        rows = rows.filter(**{path: repository})
-    return rows.values_list("pk", flat=True).first() or 0
-
-
-def urls(name, last_from=None):
-    """With `last_from`, a route's last parameter names something in that repository instead."""
-    usual, last = (Repository.objects.get(name=one) for one in (name, last_from or name))
-
-    def fill(route):
-        def value(match):
-            repository = usual if "<" in route[match.end() :] else last
-            parameter = match[1] or match[2]
-            return str(
-                admin_row(route, repository)
-                if parameter == "object_id"
-                else PARAMETERS[parameter](repository)
-            )
-
-        return "/" + re.sub(r"\(\?P<(\w+)>[^)]*\)|<(?:\w+:)?(\w+)>", value, route)
-
-    return list(dict.fromkeys(map(fill, routes())))
-
-
-def caller(kind, role, client_as, **narrowing):
-    if kind == "member":
-        return client_as(role)
-    _, secret = issue_token("walker", Role(role), by=COMMAND_LINE, **narrowing)
-    client = Client(headers={"Authorization": f"Bearer {secret}"})
-    client.get("/api/v1/me")  # Notes the token's last use now, rather than during the walk.
-    return client
-
-
-def reachable(kind, all_urls):
-    return [
-        url for url in all_urls if url.startswith("/api/") == (kind == "token") and url not in OWN_ACCOUNT
-    ]
 
 
 @contextmanager
@@ -161,6 +61,12 @@ def test_a_stranger_gets_nothing_anywhere(db, client):
             sent_to_sign_in = response.status_code == 302 and response.url.startswith("/login/")
             assert sent_to_sign_in or response.status_code in (401, 404, 405), f"{method} {url}"
             assert VISIBLE not in text_of(response).replace(url, ""), url
+
+
+@pytest.mark.parametrize("url", ["/api/v1/nothing", "/api/v1/repos/", "/api/v2/repos"])
+def test_a_mistyped_route_is_refused_in_json(db, client_as, url):
+    response = caller("token", "agent", client_as).post(url)
+    assert (response.status_code, "no such route" in response.json()["detail"]) == (404, True)
 
 
 def test_a_token_opens_no_page_and_a_session_no_route(db, client_as):

@@ -6,6 +6,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from core.accounts.actors import actor_of
 from core.accounts.admin_base import ReadOnlyAdmin
 from core.repos.queries import visible_repositories
 
@@ -37,6 +38,8 @@ class ScopedAdmin(ReadOnlyAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows: QuerySet[Any] = super().get_queryset(request)
+        if actor_of(request).is_admin:  # With the filter, SQLite sorts every row to find the first page.
+            return rows
         return rows.filter(**{f"{self.repository_path}__in": visible_repositories(request)})
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:

@@ -23,8 +23,7 @@ repo_filter = click.option("--repo", "name", metavar="NAME", help="Only this rep
 
 def chosen_repositories(name: str | None) -> RepositoryQuerySet:
     """What `repo_filter` selects."""
-    everything = Repository.objects.all()
-    return everything.filter(pk=everything.named(name).pk) if name else everything
+    return Repository.objects.narrowed_to(name)
 
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:

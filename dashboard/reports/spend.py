@@ -21,6 +21,7 @@ from dashboard.rollups.samples import in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, SPEND
 
 TONES = {Part.MERGED: "good", Part.OPEN: "info", Part.ABANDONED: "warning", Part.SESSIONS: "other"}
+UNCOUNTED = [Part.APART, Part.COVERED]
 OUTLIERS = 10
 
 
@@ -53,6 +54,12 @@ class Spend(Report):
             self._cost_figure("rework_usd", "Retries and refinement", OPERATIONS, REWORK, work="rework"),
         ]
 
+    @property
+    def uncounted_usd(self) -> Decimal | None:
+        """What the list of sessions has beyond the sessions' figure here."""
+        cost: Decimal | None = _sum(self._parts, UNCOUNTED)
+        return cost
+
     def charts(self) -> dict[str, Chart]:
         rows = self._over_time
         series = [
@@ -70,7 +77,7 @@ class Spend(Report):
             "over_time": self._over_time_table(),
             **{f"by_{name}": breakdown(self.scope, name, lambda: self.total) for name in BREAKDOWNS},
             "by_outcome": self._parts_table("What became of it", COUNTED),
-            "not_counted": self._parts_table("Not in any total", [Part.APART, Part.COVERED]),
+            "not_counted": self._parts_table("Not in any total", UNCOUNTED),
             "outliers": finishes_table(self.scope, "The dearest merged pull requests", self._outliers),
         }
 

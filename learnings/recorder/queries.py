@@ -92,8 +92,7 @@ class EpicRow:
 def epics_in(visible: QuerySet[Repository]) -> list[EpicRow]:
     """Those that a record or a state file mentions, the latest failure first."""
     totals = (
-        Record.objects.filter(repository__in=visible)
-        .exclude(epic="")
+        Record.objects.filter(repository__in=visible, epic__gt="")  # Unlike `exclude`, this uses the index.
         .values_list("repository__name", "epic")
         .annotate(Count("pk"), Count("fixed_at"), last=Max("created_at"))
     )

@@ -78,7 +78,7 @@ def import_transcripts(
         with _printed_uploads() as show:
             summary = Importer(destination, options, instead_of_sending=show).run(paths)
         _report_problems(summary)
-        click.echo(f"Dry run: nothing was sent to {destination.name}. {_files(summary)}", err=True)
+        click.echo(f"Dry run: nothing was sent or stored. {_files(summary)}", err=True)
         return
     destination.check(repo, reviewer=auto_approve)
     with _progress_bar() as on_progress:
@@ -91,7 +91,7 @@ def import_transcripts(
     if as_json:
         print_json(_as_json(summary, drafts))
         return
-    say(_files(summary))
+    say(_files(summary) + (" Nothing was imported." if summary.left_over and not drafts else ""))
     for name, drafted in drafts.items():
         say(f"{name}: {count(len(summary.sessions[name]), 'session')} imported. {_drafts(drafted)}")
 

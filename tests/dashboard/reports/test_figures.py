@@ -50,7 +50,7 @@ def test_unknown_cost_is_never_zero(work, report, client_as):
     assert "$0.00" not in page
 
 
-def test_a_run_known_to_both_counts_once_whichever_arrives_first(work, report):
+def test_a_run_known_to_both_counts_once_whichever_arrives_first(work, report, client_as):
     repository = work()
     import_session(repository, "same-run", 1, at="2026-03-20T09:00:00Z", headless=True, run_id="500")
     import_session(repository, "other-run", 2, headless=True, run_id="501")
@@ -63,6 +63,7 @@ def test_a_run_known_to_both_counts_once_whichever_arrives_first(work, report):
     spend = report("spend")
     assert (spend["operations_usd"], spend["sessions_usd"], spend["cost_usd"]) == (48, 10, 58)
     assert [row["cost_usd"] for row in spend["not_counted"]] == [4, 1]
+    assert "apart from $5.00 in CI" in client_as("viewer").get("/").text
 
 
 def test_a_pull_request_that_moves_to_another_project_takes_its_figures_along(work, report):

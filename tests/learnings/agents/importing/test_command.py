@@ -105,6 +105,7 @@ def test_sessions_find_their_repository_by_their_folders_remote(cli, shop, folde
     assert "Left over: 1 session (stray) from /gone." in cli("import", folder).stderr
     assert {session.key for session in shop.sessions.all()} == {"here", "worktree", "linked"}
     assert cli.json("import", folder)["left_over"] == [{"folder": "/gone", "sessions": ["stray"]}]
+    assert "Nothing was imported" in cli("import", next(folder.rglob("stray.jsonl"))).stdout
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,11 @@ def test_a_second_machine_needs_no_database_and_changes_no_total(cli, server, fo
     assert [file.name for file in installation.home.iterdir()] == ["transcript-cursors.sqlite3"]
 
 
+def test_other_commands_say_that_they_do_not_use_the_server(installation):
+    done = installation.run("sessions", SIGNBOOK_URL="http://127.0.0.1:9")
+    assert "this machine's database, not the server" in done.stderr
+
+
 def test_a_refusal_says_what_to_change(cli, server, folder, monkeypatch):
     Script().mistype_option().save(folder)
     assert "needs a reviewer" in cli("import", folder, "--repo", "shop", "--auto-approve", exits=1).refusal
