@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -40,6 +41,8 @@ def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> No
             build_demo(step)
     for address in repositories:
         connect_once(address)
+    # A query gives up the interpreter's lock often, and by default a busy thread then keeps it for 5 ms.
+    sys.setswitchinterval(0.0005)
     background.start_worker(background.WORKER_THREADS)
     background.start_beat()
 

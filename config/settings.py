@@ -209,6 +209,7 @@ database: dict[str, Any] = (
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "signbook.sqlite3"}
 )
 if database.get("ENGINE") == "django.db.backends.sqlite3":
+    database["ENGINE"] = "config.sqlite"
     # Without these, concurrent writers fail with "database is locked" instead of waiting their turn.
     database["OPTIONS"] = {
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-16000",

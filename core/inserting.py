@@ -1,7 +1,7 @@
 """Writes many rows quickly. bulk_create prepares each value in Python, half the time of a big sync."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
@@ -41,7 +41,20 @@ def insert_values(model: type[models.Model], rows: Iterable[Sequence[Any]]) -> N
                     copy.write_row(row)
         else:
             marks = ", ".join(["%s"] * len(fields))
-            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", zip(*columns, strict=True))
+            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", list(zip(*columns, strict=True)))
+
+
+def update(rows: Collection[models.Model], names: Sequence[str]) -> None:
+    """Saves these fields of one model's rows. bulk_update builds a CASE for each, which is far slower."""
+    if not rows:
+        return
+    meta, quote = next(iter(rows))._meta, connection.ops.quote_name
+    fields = [cast("models.Field[Any, Any]", meta.get_field(name)) for name in (*names, meta.pk.name)]
+    columns = [_prepared(field, [getattr(row, field.attname) for row in rows]) for field in fields]
+    *changes, key = (f"{quote(field.attname)} = %s" for field in fields)
+    with connection.cursor() as cursor:
+        statement = f"UPDATE {quote(meta.db_table)} SET {', '.join(changes)} WHERE {key}"
+        cursor.executemany(statement, list(zip(*columns, strict=True)))
 
 
 def _prepared(field: "models.Field[Any, Any]", values: Sequence[Any]) -> Sequence[Any]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import Expression, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -31,8 +31,13 @@ class Prepared(Generic[M]):
         self.queryset = build
 
     def objects(self, *values: str | int) -> list[M]:
-        model, sql, _ = self._compiled
-        return list(model._default_manager.raw(sql, self._parameters(values)))
+        """For a queryset of whole rows of one model."""
+        model, rows = self._compiled[0], [list(row) for row in self.rows(*values)]
+        for place, column, convert in self._converters:
+            for row in rows:
+                row[place] = convert(row[place], column, connection)
+        names = [field.attname for field in model._meta.concrete_fields]
+        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
 
     def rows(self, *values: str | int) -> list[tuple[Any, ...]]:
         with connection.cursor() as cursor:
@@ -43,6 +48,15 @@ class Prepared(Generic[M]):
     def _compiled(self) -> tuple[type[M], str, tuple[Any, ...]]:
         queryset = self.queryset(*map(Slot, range(self.queryset.__code__.co_argcount)))
         return queryset.model, *queryset.query.sql_with_params()
+
+    @cached_property
+    def _converters(self) -> list[tuple[int, Expression, Callable[..., Any]]]:
+        columns = (field.cached_col for field in self._compiled[0]._meta.concrete_fields)
+        return [
+            (place, column, convert)
+            for place, column in enumerate(columns)
+            for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection)
+        ]
 
     def _parameters(self, values: tuple[str | int, ...]) -> list[Any]:
         return [values[one.position] if isinstance(one, Slot) else one for one in self._compiled[2]]

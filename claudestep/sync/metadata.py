@@ -3,13 +3,14 @@
 import re
 from pathlib import PurePosixPath
 
+from django.db.models import Q
 from django.utils import timezone
 
 from claudestep.formats.metadata import ListedPullRequest, Metadata, PullRequestEntry, read_metadata
 from claudestep.formats.names import METADATA_BRANCH, parse_branch, task_hash
 from claudestep.models import CostSource, ProjectFile, PullRequest
 from claudestep.sync.ledger import Ledger
-from claudestep.sync.moves import adopt_from_former_name, drop_what_moved_earlier
+from claudestep.sync.moves import MOVABLE, adopt_from_former_name, drop_what_moved_earlier
 from claudestep.sync.tasks import Wording
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source, register_source
@@ -25,9 +26,14 @@ def is_metadata_file(path: str) -> bool:
 def read_metadata_branch(changes: Changes) -> dict[str, FileReport]:
     for path in changes.gone:
         _mark_gone(changes.repository, path)
-    is_first = not PullRequest.objects.filter(project__repository=changes.repository).exists()
+    # Looking for moved pull requests file by file would take a tenth of a first sync, where none can be.
+    names = [PurePosixPath(path).stem for path in changes.changed]
+    movable = PullRequest.objects.filter(
+        MOVABLE | Q(project__name__in=names), project__repository=changes.repository
+    )
+    may_adopt = movable.exists()
     return {
-        path: _read_file(changes.repository, path, data, is_first) for path, data in changes.changed.items()
+        path: _read_file(changes.repository, path, data, may_adopt) for path, data in changes.changed.items()
     }
 
 
@@ -41,7 +47,7 @@ def _mark_gone(repository: Repository, path: str) -> None:
     drop_what_moved_earlier(ledger)
 
 
-def _read_file(repository: Repository, path: str, data: bytes, is_first: bool) -> FileReport:
+def _read_file(repository: Repository, path: str, data: bytes, may_adopt: bool) -> FileReport:
     metadata, problems = read_metadata(data)
     if metadata is None:
         return FileReport("", problems)
@@ -53,7 +59,7 @@ def _read_file(repository: Repository, path: str, data: bytes, is_first: bool) -
     # What could not be read is not gone, so a damaged file only adds and updates.
     whole = not any(problem.unread for problem in problems)
     ledger = Ledger(repository, name)
-    if not is_first:
+    if may_adopt:
         adopt_from_former_name(ledger, metadata)
     _store_tasks(ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path), metadata, whole)
     for listed in metadata.pull_requests:
@@ -104,4 +110,6 @@ def _mark_unlisted(ledger: Ledger, listed: list[ListedPullRequest]) -> None:
         ledger.costs.mark_unlisted(pull, operations.get(pull.number, {}))
 
 
-register_source(Source("metadata", is_metadata_file, read_metadata_branch, lambda _: [METADATA_BRANCH]))
+register_source(
+    Source("metadata", is_metadata_file, read_metadata_branch, lambda _: [METADATA_BRANCH], files_at_once=10)
+)

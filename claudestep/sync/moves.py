@@ -7,13 +7,15 @@ from claudestep.models import Operation, Project, PullRequest
 from claudestep.signals import ledger_saved
 from claudestep.sync.ledger import Ledger
 
+MOVABLE = Q(gone=True) | Q(from_github=True)
+
 
 def adopt_from_former_name(ledger: Ledger, metadata: Metadata) -> None:
     """Call it before the ledger loads its pull requests."""
     project = ledger.project
     entries = {listed.entry.pr_number: listed.entry for listed in metadata.pull_requests}
     elsewhere = PullRequest.objects.filter(
-        Q(gone=True) | Q(from_github=True), project__repository=project.repository_id, number__in=entries
+        MOVABLE, project__repository=project.repository_id, number__in=entries
     ).exclude(number__in=project.pull_requests.values("number"))
     same = {
         pull.number: pull

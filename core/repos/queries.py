@@ -1,12 +1,14 @@
 from dataclasses import dataclass
+from functools import lru_cache
 
 from django.db.models import IntegerField, OuterRef, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.utils import timezone
 
-from core.accounts.actors import actor_of
+from core.accounts.actors import Actor, actor_of
 from core.jobs.models import Job, State
+from core.prepared import Prepared
 from core.repos.models import Repository, RepositoryQuerySet, SourceFile
 from core.text.problems import describe
 from core.text.wording import count
@@ -14,6 +16,19 @@ from core.text.wording import count
 
 def visible_repositories(request: HttpRequest) -> RepositoryQuerySet:
     return Repository.objects.visible_to(actor_of(request))
+
+
+def visible_repository(request: HttpRequest, name: str) -> Repository:
+    """`visible_repositories(request).named(name)`, several times faster, for agents' busiest routes."""
+    actor = actor_of(request)
+    found = _named_for(actor, actor.is_narrowed).objects(name)
+    return found[0] if found else visible_repositories(request).named(name)
+
+
+@lru_cache(maxsize=512)
+def _named_for(actor: Actor, is_narrowed: bool) -> Prepared[Repository]:
+    """Only the SQL is kept. Actors compare by their token's key, so its narrowing is an argument too."""
+    return Prepared(lambda name: Repository.objects.visible_to(actor).filter(name=name))
 
 
 def with_problem_count(repositories: RepositoryQuerySet) -> RepositoryQuerySet:

@@ -1,11 +1,12 @@
 """Hands one source the changes on one branch, and records what it made of each file."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from django.db import transaction
 from django.utils import timezone
 
+from core.batching import batched
 from core.repos.git.tree import Tree
 from core.repos.models import Reading, SourceFile
 from core.repos.sources import Changes, FileReport, Source
@@ -14,6 +15,8 @@ from core.text.problems import Problem
 from core.text.redaction import redact
 
 MOST_PROBLEMS = 200
+UNFINISHED = "unfinished"
+"""Equals no commit, so the next sync goes on wherever the branch is by then."""
 
 
 def read_branch(source: Source, reading: Reading, tree: Tree | None) -> None:
@@ -39,12 +42,18 @@ def read_branch(source: Source, reading: Reading, tree: Tree | None) -> None:
         path: FileReport("", [Problem(None, limits.too_large(size), unread=True)])
         for path, size in too_large.items()
     }
-    with transaction.atomic():
-        reports |= dict.fromkeys(contents, FileReport("")) | dict(source.read(changes))
-        files.filter(path__in=changes.gone).update(gone_at=timezone.now(), problems=[], problem_count=0)
-        _store_reports(reading, reports, wanted)
-        reading.commit, reading.version = tree.commit if tree else "", source.version
-        reading.save()
+    batches = list(batched(contents.items(), source.files_at_once or len(contents))) or [[]]
+    for number, batch in enumerate(batches, 1):
+        part = replace(changes, changed=dict(batch), gone=changes.gone if number == 1 else [])
+        with transaction.atomic():
+            reports |= dict.fromkeys(part.changed, FileReport("")) | dict(source.read(part))
+            files.filter(path__in=part.gone).update(gone_at=timezone.now(), problems=[], problem_count=0)
+            _store_reports(reading, reports, wanted)
+            is_last = number == len(batches)
+            reading.commit = UNFINISHED if not is_last else tree.commit if tree else ""
+            reading.version = source.version if is_last or not known else reading.version
+            reading.save()
+        reports = {}
 
 
 def _store_reports(reading: Reading, reports: Mapping[str, FileReport], blobs: Mapping[str, str]) -> None:

@@ -47,6 +47,8 @@ class Source:
     branches: Callable[[Repository], Iterable[str]] = default_branch_only
     """Asked after the sources registered before this one have been read. A branch need not exist."""
     needs_links: bool = False
+    files_at_once: int | None = None
+    """If each file stands alone: how many to read in one transaction, so that other writers get a turn."""
     version: int = 1
     """Raise it when `read` changes its results, and every file is read again."""
 

@@ -18,8 +18,8 @@ class Imported:
 
 
 def relatives_of(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Pattern]:
-    matching = PatternKey.objects.filter(digest__in=_digests([pattern.pk]), repository__in=visible)
-    return Pattern.objects.filter(pk__in=matching.values("pattern")).exclude(pk=pattern.pk)
+    matching = Pattern.objects.filter(keys__digest__in=_digests([pattern.pk]), repository__in=visible)
+    return matching.exclude(pk=pattern.pk).distinct()
 
 
 def other_repositories(patterns: Collection[Pattern], visible: QuerySet[Repository]) -> dict[int, list[str]]:

@@ -13,6 +13,7 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from core.batching import batched
+from core.inserting import update
 from core.prepared import Prepared
 from core.repos.models import Repository
 from learnings.recorder import cascades, grouping
@@ -194,5 +195,4 @@ def _insert(repository: Repository, records: Sequence[Record], reports: Sequence
         pattern.last_seen = max(pattern.last_seen, record.created_at)
         pattern.last_fixed = max(filter(None, (pattern.last_fixed, record.fixed_at)), default=None)
     Record.objects.bulk_create(records)
-    for pattern in set(patterns.values()):
-        pattern.save(update_fields=["occurrences", "first_seen", "last_seen", "last_fixed"])
+    update(set(patterns.values()), ["occurrences", "first_seen", "last_seen", "last_fixed"])

@@ -2,9 +2,12 @@ from decimal import Decimal
 
 import pytest
 
+from claudestep.formats.metadata import read_metadata
 from claudestep.formats.names import METADATA_BRANCH
 from claudestep.models import Operation, Project, PullRequest, Task
 from claudestep.statistics import statistics
+from core.errors import Refused, Unavailable
+from core.repos.models import Repository
 from core.repos.queries import warnings_of
 from core.repos.sync import sync_now
 from tests.claudestep.files import metadata, operation, pull_request
@@ -101,6 +104,27 @@ def test_two_projects_may_use_one_number(push_metadata):
     push_metadata(metadata(PAID))
     push_metadata(metadata(PAID | {"branch_name": "claude-step-neat-1"}, project="neat"), "neat")
     assert spent() == Decimal("0.6")
+
+
+def test_a_large_sync_that_is_cut_off_keeps_its_work_and_goes_on(push, monkeypatch):
+    read = []
+
+    def read_until_cut_off(data):
+        read.append(data)
+        if len(read) == 15:
+            raise Unavailable("The power went.")
+        return read_metadata(data)
+
+    monkeypatch.setattr("claudestep.sync.metadata.read_metadata", read_until_cut_off)
+    files = {
+        f"projects/p{n}.json": metadata(pull_request(n, operations=[operation(1)]), project=f"p{n}")
+        for n in range(25)
+    }
+    with pytest.raises(Refused, match="The power went"):
+        push(files, METADATA_BRANCH)
+    assert spent() == 10
+    sync_now(Repository.objects.get())
+    assert (spent(), len(read)) == (25, 30)
 
 
 def test_the_number_of_queries_does_not_follow_the_number_of_pull_requests(

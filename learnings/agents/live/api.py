@@ -5,7 +5,7 @@ from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
 from core.accounts.actors import actor_of, require_recorder
-from core.repos.queries import visible_repositories
+from core.repos.queries import visible_repository
 from core.text.decoding import storable
 from learnings.agents.bodies import described_body, read_body
 from learnings.agents.live import advice, reporting
@@ -34,7 +34,7 @@ class LoadedIn(LoadedSigns):
 )
 def report_failure(request: HttpRequest, name: str) -> Status[reporting.Reply]:
     """Records a failed tool call, and answers with the reviewed signs for it and any cascade."""
-    repository = visible_repositories(request).named(name)
+    repository = visible_repository(request, name)
     require_recorder(actor_of(request))
     live = read_body(request.body, LiveFailure, "a failure as the hook reports it")
     return Status(201, reporting.report_failure(repository, live, by=actor_of(request)))
@@ -43,7 +43,7 @@ def report_failure(request: HttpRequest, name: str) -> Status[reporting.Reply]:
 @router.post("/repos/{name}/hook/loaded", response=LoadedSigns)
 def note_loaded(request: HttpRequest, name: str, body: LoadedIn) -> Loaded:
     """Adds to the signs and instruction files that a session is known to have had."""
-    repository = visible_repositories(request).named(name)
+    repository = visible_repository(request, name)
     return reporting.note_loaded(repository, **body.model_dump(), by=actor_of(request))
 
 
@@ -51,7 +51,7 @@ def note_loaded(request: HttpRequest, name: str, body: LoadedIn) -> Loaded:
 @paginate
 def list_advice(request: HttpRequest, name: str, q: str = "", record: str = "") -> list[advice.Advice]:
     """Reviewed signs only: those for a record's failure, or those that quote `q` or hold its words."""
-    repository = visible_repositories(request).named(name)
+    repository = visible_repository(request, name)
     if record:
         return advice.advice_for_record(find_record(repository, storable(record)))
     words = storable(q)[: advice.LONGEST_ERROR]

@@ -8,7 +8,7 @@ from ninja.params.functions import Header
 
 from core.accounts.actors import actor_of
 from core.errors import Refused
-from core.repos.queries import visible_repositories
+from core.repos.queries import visible_repositories, visible_repository
 from core.text.decoding import storable
 from learnings.recorder import queries, recording, replies
 from learnings.recorder.api.schemas import AggregateOut, ListedEpic, ListedRecord, RecordedOut, RecordOut
@@ -43,7 +43,7 @@ def record_failure(
     visible, actor = visible_repositories(request), actor_of(request)
     # Two clients may well both count from 1.
     report = Report(body.failure, key=key and f"{actor.name}: {key}")
-    recorded = recording.record_failure(visible.named(name), report, by=actor)
+    recorded = recording.record_failure(visible_repository(request, name), report, by=actor)
     if not recorded.is_new and recorded.record.fingerprint != report.fingerprint.digest:
         raise Refused(f"Idempotency-Key: it was used for another failure, {recorded.record}. Send a new key.")
     return Status(201, replies.recorded_reply(recorded, visible))
