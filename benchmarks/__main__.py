@@ -17,6 +17,7 @@ from benchmarks.measuring import Result
 ROWS = {
     "importing": False,
     "sync": True,
+    "busy": True,
     "reports": True,
     "review": True,
     "record": True,
@@ -50,7 +51,7 @@ def _measure(row: str, size: float, database: str) -> list[Result]:
         if database == "PostgreSQL":
             from tests.support.services import PostgreSQL
 
-            environment["SIGNBOOK_DATABASE_URL"] = stack.enter_context(PostgreSQL()).url  # type: ignore[no-untyped-call]
+            environment["SIGNBOOK_DATABASE_URL"] = stack.enter_context(PostgreSQL(durable=True)).url  # type: ignore[no-untyped-call]
         subprocess.run(
             [sys.executable, "-m", "benchmarks.one_row", row, str(size), folder], env=environment, check=True
         )
@@ -66,8 +67,8 @@ def _cells(full: Result, tenth: Result, database: str) -> Iterator[str]:
         full.reference,
         _duration(full.reference_seconds),
     )
-    yield f"{ratio:.2f}" if ratio <= full.limit else f"**{ratio:.2f}, missed**"
-    yield from (f"{full.limit:g}", _cost(tenth))
+    yield f"{ratio:.2f}" if ratio <= (full.limit or ratio) else f"**{ratio:.2f}, missed**"
+    yield from (f"{full.limit:g}" if full.limit else "none", _cost(tenth))
 
 
 def _cost(result: Result) -> str:

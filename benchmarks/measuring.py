@@ -17,7 +17,7 @@ class Result:
     seconds: float
     reference: str
     reference_seconds: float
-    limit: float
+    limit: float | None
     """The most that `seconds` may be, as a multiple of `reference_seconds`."""
     megabytes: float | None = None
     """The peak memory of the process that did the work, unless that ends too soon to tell."""

@@ -35,6 +35,8 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
 
     with serving() as (url, _):
         environment = os.environ | {"SIGNBOOK_URL": url, "SIGNBOOK_TOKEN": token, "SIGNBOOK_REPO": "app"}
+        # As on a laptop, where the hook has to find its data folder itself.
+        environment |= {"SIGNBOOK_HOME": "", "XDG_DATA_HOME": str(folder / "laptop")}
 
         def hook(**event: object) -> bytes:
             event |= {

@@ -20,21 +20,28 @@ from dashboard.rollups.refreshing import refresh_now
 from learnings.recorder.models import Pattern, Record
 from learnings.signs.models import Sign
 
-ROUNDS = 30
+ROUNDS = 60
 REPOSITORIES, PROJECTS_EACH, PATTERNS_EACH, SIGNS_EACH = 20, 10, 250, 500
 MODELS = ["opus", "sonnet", "haiku"]
 TYPES = ["PRCreation", "PRRefinement", "PRSummary"]
-FILTERED = ["spend/?days=365", "spend/?by=project", "spend/?project=project-0", "spend/?reviewer=reviewer-3"]
-FILTERED += ["spend/?model=opus", "spend/entries/", "delivery/?days=365", "learning/?days=365"]
+VIEWS = [
+    *(f"{name}/?days=365" for name in ("spend", "delivery", "learning")),
+    *(
+        f"spend/?{query}"
+        for query in ("by=project", "project=project-0", "reviewer=reviewer-3", "model=opus")
+    ),
+    "spend/entries/",
+    "delivery/pull_requests/?order=cost",
+]
 
 
 def measure(size: float, folder: Path) -> Iterator[Result]:
     generate(round(1_000_000 * size))
     refresh_now(Repository.objects.all())
     client = signed_in_client()
-    for path in [*(f"{name}/" for name in REPORTS), *FILTERED]:
-        ours, theirs = in_turns(opener(client, f"/reports/{path}"), empty_page(client), rounds=ROUNDS)
-        yield Result(f"The report {path}, p95", p95(ours), EMPTY_PAGE, p95(theirs), 8, own_megabytes())
+    for path in ["/", *(f"/reports/{view}" for view in [*(f"{name}/" for name in REPORTS), *VIEWS])]:
+        ours, theirs = in_turns(opener(client, path), empty_page(client), rounds=ROUNDS)
+        yield Result(f"`{path}`, p95", p95(ours), EMPTY_PAGE, p95(theirs), 8, own_megabytes())
 
 
 def generate(total: int) -> None:
@@ -131,3 +138,5 @@ def _signs(repository: Repository, dice: random.Random) -> None:
         sign.status, sign.decided_by = dice.choice(["applied", "rejected"]), "reviewer-a"
         sign.decided_at = sign.applied_at = sign.created_at
     Sign.objects.bulk_create(signs)
+    for sign, pattern in zip(signs[::5], repository.patterns.all(), strict=False):
+        sign.patterns.add(pattern)

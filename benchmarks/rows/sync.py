@@ -1,19 +1,17 @@
 """The first sync of a large metadata branch, and a sync that finds nothing new."""
 
 import json
-import random
 import sqlite3
 import statistics
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from benchmarks.measuring import Result, medians, own_megabytes, timed
+from benchmarks.metadata import PULLS_PER_PROJECT, TYPES, create_metadata_remote
 from benchmarks.site import connect
 from claudestep.formats.names import METADATA_BRANCH
 from claudestep.models import Operation
@@ -21,18 +19,13 @@ from core.accounts.actors import COMMAND_LINE
 from core.jobs.running import run_job
 from core.repos.connecting import remove_repository
 from core.repos.sync import request_sync, sync_now
-from dashboard.demo.build import create_remote
 
-PULLS_PER_PROJECT = 50
-TYPES = ("PRCreation", "PRRefinement", "PRSummary")
-ROUNDS = 3
+ROUNDS = 7
 
 
 def measure(size: float, folder: Path) -> Iterator[Result]:
-    projects, dice = round(200 * size), random.Random(1)
-    files = {f"projects/p{n}.json": json.dumps(_project(n, dice), indent=2) for n in range(projects)}
-    remote = folder / "app.git"
-    create_remote(remote, {"main": {"README.md": "# App\n"}, METADATA_BRANCH: files})
+    projects, remote = round(200 * size), folder / "app.git"
+    create_metadata_remote(remote, projects)
 
     ours, theirs = [], []
     for round_number in range(ROUNDS):
@@ -63,43 +56,6 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
         5,
         own_megabytes(),
     )
-
-
-def _project(number: int, dice: random.Random) -> dict[str, Any]:
-    pulls = []
-    for index in range(1, PULLS_PER_PROJECT + 1):
-        pr_number = number * PULLS_PER_PROJECT + index
-        at = (datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=dice.randrange(250_000))).isoformat()
-        operations = [
-            {
-                "type": kind,
-                "model": dice.choice(["claude-sonnet-4", "claude-opus-4"]),
-                "cost_usd": dice.randrange(1, 20_000) / 10_000,
-                "created_at": at,
-                "workflow_run_id": pr_number,
-                "tokens_input": dice.randrange(50_000),
-                "tokens_output": dice.randrange(5_000),
-                "duration_seconds": dice.randrange(3000) / 10,
-            }
-            for kind in TYPES
-        ]
-        pulls.append(
-            {
-                "task_index": index,
-                "pr_number": pr_number,
-                "branch_name": f"claude-step-p{number}-{index}",
-                "reviewer": f"reviewer-{dice.randrange(20)}",
-                "pr_state": dice.choices(["merged", "open", "closed"], [8, 1, 1])[0],
-                "created_at": at,
-                "ai_operations": operations,
-            }
-        )
-    tasks = [
-        {"index": n, "description": f"Convert module {n} of part {number}", "status": "completed"}
-        for n in range(1, len(pulls) + 1)
-    ]
-    head = {"schema_version": "2.0", "project": f"p{number}", "last_updated": "2026-07-01T00:00:00Z"}
-    return head | {"tasks": tasks, "pull_requests": pulls}
 
 
 def _plain_import(remote: Path) -> None:

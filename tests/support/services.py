@@ -60,8 +60,10 @@ class PostgreSQL(Service):
     stop_signal = signal.SIGINT  # The "fast" shutdown, which does not wait for clients.
     user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
 
-    def __init__(self, parent=None):
+    def __init__(self, parent=None, *, durable=False):
         super().__init__(parent)
+        # fsync guards against a power cut, not against a killed process.
+        self.options = ["-k", ""] if durable else ["-k", "", "-F"]
         self.url = f"postgres://signbook@127.0.0.1:{self.port}/postgres"
         if self.user:
             shutil.chown(self.folder, self.user)
@@ -75,8 +77,7 @@ class PostgreSQL(Service):
         )
 
     def command(self):
-        # fsync guards against a power cut, not against a killed process.
-        return [_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        return [_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), *self.options]
 
     def answers(self):
         import psycopg
