@@ -50,9 +50,11 @@ class SignQuerySet(models.QuerySet["Sign"]):
         """What was decided or edited in Signbook and is not on the default branch yet."""
         approved = Q(status=Status.APPROVED) & VOUCHED
         status_behind = Q(status__in=[Status.REJECTED, Status.APPLIED], file_status__in=OPEN_IN_FILE)
-        edited = Q(revision__gt=1) & ~Q(edits={})  # The revision is in the index, and rules out most rows.
+        edited = Q(revision__gt=1) & ~Q(edits={})
         unwritten = PRESENT & (approved | ((status_behind | edited) & Q(is_draft=False)))
-        return self.filter(unwritten | (Q(status=Status.RETIRED) & ~Q(file_status=Status.RETIRED)))
+        # The first condition only spares the join for the many signs that nobody has touched.
+        touched = self.filter(Q(revision__gt=1) | ~Q(status=Status.PENDING))
+        return touched.filter(unwritten | (Q(status=Status.RETIRED) & ~Q(file_status=Status.RETIRED)))
 
     def best_evidenced_first(self) -> "SignQuerySet":
         """A level of confidence weighs as much as two sightings."""

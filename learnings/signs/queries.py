@@ -1,5 +1,6 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import chain
 
 from django.db.models import Max, Q
 from django.http import HttpRequest
@@ -33,7 +34,9 @@ def search(signs: SignQuerySet, words: str) -> SignQuerySet:
 
 def last_undoable(signs: SignQuerySet, actor_name: str) -> Sign | None:
     recent = signs.filter(decided_by=actor_name).exclude(status=Status.APPLIED).select_related("delivery")
-    return next(filter(can_take_back, recent.order_by("-decided_at")[:RECENT_DECISIONS]), None)
+    recent = recent.order_by("-decided_at")
+    # It is nearly always the last, and then the others are never loaded.
+    return next(filter(can_take_back, chain(recent[:1], recent[1:RECENT_DECISIONS])), None)
 
 
 @dataclass(frozen=True)

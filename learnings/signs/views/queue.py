@@ -15,7 +15,7 @@ from core.repos.queries import visible_repositories
 from learnings.signs import duplicates
 from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.forms import QueueFilter, WordingForm
-from learnings.signs.models import Sign, Status
+from learnings.signs.models import MERGED_FIELDS, Sign, Status
 from learnings.signs.queries import last_undoable, on_the_way, state_of, visible_sign, visible_signs
 from learnings.signs.review import may_keep_status, needs_another_reviewer
 from learnings.signs.status import can_take_back
@@ -24,6 +24,12 @@ from learnings.signs.views.panels import PANELS
 SKIPPED = "skipped_signs"
 LISTED_BEFORE, LISTED = 8, 30
 HISTORY_SHOWN = 20
+# What a row shows, and what `state_of` reads.
+LISTED_FIELDS = (
+    *(*MERGED_FIELDS, "ref", "evidence", "status", "file_status", "conflicts", "decided_by", "gone_at"),
+    *("path", "path_is_proposed", "path_note", "found_in", "write_error"),
+    *("repository__name", "repository__trust_file_approvals"),
+)
 
 
 @require_safe
@@ -73,11 +79,7 @@ def _list_context(request: HttpRequest, order: list[int], sign: Sign | None) -> 
     place = order.index(sign.pk) if sign and sign.pk in order else -1
     start = max(0, min(place - LISTED_BEFORE, len(order) - LISTED))
     window = order[start : start + LISTED]
-    rows = (
-        Sign.objects.select_related("repository")
-        .defer("entry_text", "source", "extra", "base")
-        .in_bulk(window)
-    )
+    rows = Sign.objects.select_related("repository").only(*LISTED_FIELDS).in_bulk(window)
     return {
         "rows": [(rows[pk], state_of(rows[pk])) for pk in window if pk in rows],
         "total": len(order),
