@@ -212,7 +212,7 @@ if database.get("ENGINE") == "django.db.backends.sqlite3":
     database["ENGINE"] = "config.sqlite"
     # Without these, concurrent writers fail with "database is locked" instead of waiting their turn.
     database["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-16000",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-16000; PRAGMA temp_store=MEMORY",
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }

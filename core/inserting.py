@@ -1,10 +1,14 @@
 """Writes many rows quickly. bulk_create prepares each value in Python, half the time of a big sync."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, groupby
 from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
+from core.batching import batched
+
+ROWS_PER_STATEMENT = 25
 # What a database driver takes as it is.
 PLAIN_FIELDS = (
     models.IntegerField,
@@ -34,14 +38,17 @@ def insert_values(model: type[models.Model], rows: Iterable[Sequence[Any]]) -> N
     if not columns:
         return
     into = f"{quote(model._meta.db_table)} ({', '.join(quote(field.attname) for field in fields)})"
+    prepared = zip(*columns, strict=True)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             with connection.wrap_database_errors, cursor.copy(f"COPY {into} FROM STDIN") as copy:
-                for row in zip(*columns, strict=True):
+                for row in prepared:
                     copy.write_row(row)
-        else:
-            marks = ", ".join(["%s"] * len(fields))
-            cursor.executemany(f"INSERT INTO {into} VALUES ({marks})", list(zip(*columns, strict=True)))
+            return
+        marks = f"({', '.join(['%s'] * len(fields))})"
+        for size, batches in groupby(batched(prepared, ROWS_PER_STATEMENT), len):
+            statement = f"INSERT INTO {into} VALUES {', '.join([marks] * size)}"
+            cursor.executemany(statement, [list(chain.from_iterable(batch)) for batch in batches])
 
 
 def update(rows: Collection[models.Model], names: Sequence[str]) -> None:

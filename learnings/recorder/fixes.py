@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from core.repos.models import Repository
 from learnings.recorder.models import Pattern, Record
-from learnings.recorder.relatives import imported_relatives, relatives_of
+from learnings.recorder.relatives import fixed_relatives, imported_relatives
 
 RECORDS_READ = 50
 
@@ -33,8 +33,8 @@ class Attempt:
 def known_fixes(pattern: Pattern, visible: QuerySet[Repository]) -> list[Fix]:
     """The pattern's own, newest first, then those of other visible repositories, then imported ones."""
     own = fixes_in(pattern.records.all()) if pattern.last_fixed else []
-    fixed = list(relatives_of(pattern, visible).exclude(last_fixed=None).values_list("pk", flat=True))
-    related = fixes_in(Record.objects.filter(pattern__in=fixed)) if fixed else []
+    elsewhere = fixed_relatives(pattern, visible)
+    related = [] if elsewhere is None else fixes_in(elsewhere)
     imported = imported_relatives(pattern, visible)
     return own + related + [Fix(fix, one.origin) for one in imported for fix in one.shared.fixes]
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
+from core.prepared import Prepared
 from core.repos.models import Repository
 from learnings.recorder.formats.exchange import SharedPattern
-from learnings.recorder.models import ImportedOrigin, ImportedPattern, Pattern, PatternKey, Recorder
+from learnings.recorder.models import ImportedOrigin, ImportedPattern, Pattern, PatternKey, Record, Recorder
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,20 @@ class Imported:
 
 
 def relatives_of(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Pattern]:
-    matching = Pattern.objects.filter(keys__digest__in=_digests([pattern.pk]), repository__in=visible)
+    matching = Pattern.objects.filter(keys__digest__in=_digests(pattern=pattern.pk), repository__in=visible)
     return matching.exclude(pk=pattern.pk).distinct()
+
+
+def fixed_relatives(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Record] | None:
+    """The records of those that have a fix, if there can be any."""
+    fixed = {pk for (pk,) in _fixed_like.rows(pattern.pk)} - {pattern.pk}
+    return Record.objects.filter(pattern__in=fixed, repository__in=visible) if fixed else None
 
 
 def other_repositories(patterns: Collection[Pattern], visible: QuerySet[Repository]) -> dict[int, list[str]]:
     """By pattern, the names of the other repositories that have it."""
     ids = [pattern.pk for pattern in patterns]
-    matching = PatternKey.objects.filter(digest__in=_digests(ids), repository__in=visible)
+    matching = PatternKey.objects.filter(digest__in=_digests(pattern__in=ids), repository__in=visible)
     names, holders = defaultdict(set), defaultdict(set)
     for digest, pattern_id, name in matching.values_list("digest", "pattern", "repository__name"):
         names[digest].add(name)
@@ -39,8 +46,7 @@ def other_repositories(patterns: Collection[Pattern], visible: QuerySet[Reposito
 
 
 def imported_relatives(pattern: Pattern, visible: QuerySet[Repository]) -> list[Imported]:
-    matching = ImportedPattern.objects.filter(keys__digest__in=_digests([pattern.pk]))
-    ids = list(matching.values_list("pk", flat=True))
+    ids = [pk for (pk,) in _imported_like.rows(pattern.pk)]
     return imported_patterns(ImportedPattern.objects.filter(pk__in=ids), visible) if ids else []
 
 
@@ -53,5 +59,16 @@ def imported_patterns(among: QuerySet[ImportedPattern], visible: QuerySet[Reposi
     return [Imported(name, SharedPattern.model_validate(shared)) for name, shared in rows]
 
 
-def _digests(patterns: Collection[int]) -> QuerySet[PatternKey, str]:
-    return PatternKey.objects.filter(pattern__in=patterns, vague=False).values_list("digest", flat=True)
+@Prepared
+def _imported_like(pattern: int) -> QuerySet[ImportedPattern, tuple[int]]:
+    return ImportedPattern.objects.filter(keys__digest__in=_digests(pattern=pattern)).values_list("pk")
+
+
+@Prepared
+def _fixed_like(pattern: int) -> QuerySet[Pattern, tuple[int]]:
+    matching = Pattern.objects.filter(keys__digest__in=_digests(pattern=pattern), last_fixed__isnull=False)
+    return matching.values_list("pk")
+
+
+def _digests(**of_patterns: object) -> QuerySet[PatternKey, str]:
+    return PatternKey.objects.filter(vague=False, **of_patterns).values_list("digest", flat=True)

@@ -118,7 +118,8 @@ def may_keep_status(sign: Sign) -> bool:
 def _deciding(sign: Sign, by: Actor, seen: int | None) -> Iterator[None]:
     require_reviewer(by)
     with transaction.atomic():
-        sign.refresh_from_db(from_queryset=Sign.objects.select_for_update())
+        current = Sign.objects.select_related("repository").select_for_update(of=["self"])
+        sign.refresh_from_db(from_queryset=current)
         if seen is not None and seen != sign.revision:
             last = sign.decisions.first()
             change = f" ({last})" if last else ""

@@ -109,4 +109,6 @@ def _seen(request: HttpRequest) -> int:
 
 
 def _following(request: HttpRequest) -> Sign | None:
-    return visible_signs(request).filter(pk=_number(request, "following")).first()
+    return (
+        visible_signs(request).select_related("repository").filter(pk=_number(request, "following")).first()
+    )
