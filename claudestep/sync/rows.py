@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from django.db import models
 from django.db.models.base import ModelState
 
-from core.inserting import columns_of, insert_values
+from core.inserting import columns_of, insert_values, update
 
 M = TypeVar("M", bound=models.Model)
 
@@ -46,13 +46,9 @@ class Rows(Generic[M]):
 
     def save(self, *, set_keys: bool = False) -> None:
         """With `set_keys`, new rows learn their primary keys. They must belong to `stored` for that."""
-        manager = self._model._default_manager
         if removed := self._removed():
-            manager.filter(pk__in=removed).delete()
-        if changed := self._changed():
-            # An upsert is one plain statement, where bulk_update builds a CASE for every column.
-            names = [field.name for field in self._fields]
-            manager.bulk_create(changed, update_conflicts=True, unique_fields=["id"], update_fields=names)
+            self._model._default_manager.filter(pk__in=removed).delete()
+        update(self._changed(), [field.name for field in self._fields])
         if self._new:
             insert_values(self._model, map(self._values, map(vars, self._new)))
         if self._new and set_keys:

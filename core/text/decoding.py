@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -20,8 +20,7 @@ class NotText(ValueError):
     pass
 
 
-@dataclass(frozen=True)
-class Decoded:
+class Decoded(NamedTuple):
     text: str
     """Line ends are as in the file. Bytes that fit no character stand as lone surrogates: see `storable`."""
     encoding: str = "utf-8"

@@ -7,9 +7,9 @@ from django.db.models import Count
 
 from core.accounts.actors import Actor
 from core.batching import batched
+from core.inserting import update
 from core.repos.models import Repository
 from core.text.redaction import redact, redact_all
-from learnings.agents import ledgers
 from learnings.agents.failures import blocks, excerpts
 from learnings.agents.failures.fixes import describe_fix
 from learnings.agents.failures.lessons import lesson
@@ -45,9 +45,7 @@ def add(
     _keep_records(repository, changed.values(), by)
     known = [row for row in changed.values() if row.pk]
     Failure.objects.bulk_create(row for row in changed.values() if not row.pk)
-    Failure.objects.bulk_create(
-        known, update_conflicts=True, unique_fields=["id"], update_fields=CHANGEABLE + PLACE
-    )
+    update(known, CHANGEABLE + PLACE)
     _recount(affected)
 
 
@@ -149,4 +147,4 @@ def _recount(session_ids: Collection[int]) -> None:
             for kind, number in now.items():
                 setattr(session, f"failures_{kind}", number)
             changed.append(session)
-    ledgers.save_sessions(changed, [f"failures_{kind}" for kind in Kind])
+    update(changed, [f"failures_{kind}" for kind in Kind])

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_recorder
 from core.batching import batched
+from core.inserting import update
 from core.repos.models import Repository
 from learnings.agents import failure_log, ledgers, pull_requests
 from learnings.agents.models import Receipt, Session, moment
@@ -47,7 +48,7 @@ def store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> 
                 repository=repository, key=report.key, started_at=now, ended_at=now, dated=False
             )
         _describe(sessions[report.key], report, repository)
-    ledgers.save_sessions(existing, DESCRIPTION + LINK)
+    update(existing, DESCRIPTION + LINK)
     Session.objects.bulk_create(session for session in sessions.values() if session.pk is None)
     return sessions
 

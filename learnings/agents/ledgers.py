@@ -11,6 +11,7 @@ from django.db import connection
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from core.inserting import update
 from core.money import as_stored
 from core.repos.models import Repository
 from learnings.agents import costing
@@ -80,12 +81,7 @@ def _recost(sessions: Sequence[Session], ledgers: dict[int, Ledger]) -> None:
     charges_changed.send(Charge, repository_id=repository, days=days)
     replaced.delete()
     Charge.objects.bulk_create(rows)
-    save_sessions(affected, COST_FIELDS)
-
-
-def save_sessions(sessions: Collection[Session], fields: list[str]) -> None:
-    """An upsert, as bulk_update builds a CASE for every field and is many times slower."""
-    Session.objects.bulk_create(sessions, update_conflicts=True, unique_fields=["id"], update_fields=fields)
+    update(affected, COST_FIELDS)
 
 
 def _load(sessions: Iterable[Session]) -> dict[int, Ledger]:

@@ -1,9 +1,10 @@
 """Recognises the errors that name their own cause."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache
+
+from msgspec import Struct
 
 
 class Cause(Enum):
@@ -93,8 +94,7 @@ SUGGESTION = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     cause: Cause | None
     subject: str = ""
     """The command, option, script, module or path that the error blames."""

@@ -1,9 +1,10 @@
 """Takes a shell command apart, well enough to compare two of them and to leave out the prose in one."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import dropwhile
+
+from msgspec import Struct
 
 GAP = "…"
 QUOTED = r""""(?:[^"\\]|\\.)*+(?:"|\\?\Z)|'[^']*+(?:'|\Z)"""
@@ -34,8 +35,7 @@ LOOKUPS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True, dict=True):
     """One simple command. `joint` is the operator before it."""
 
     words: tuple[str, ...]

@@ -4,11 +4,11 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from core.errors import Refused, Unavailable
 from core.text.limits import limit

@@ -3,11 +3,11 @@
 import shutil
 import time
 from collections import Counter
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 from filelock import FileLock
+from msgspec.structs import replace
 
 from core.errors import Refused, Unavailable
 from learnings.agents.failures.lessons import MEDIUM

@@ -2,7 +2,6 @@
 
 import os
 import time
-from dataclasses import dataclass, field
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
@@ -27,13 +26,15 @@ class NoRedirects(HTTPRedirectHandler):
         return None
 
 
-@dataclass(frozen=True)
-class Client:
+class Client(msgspec.Struct, frozen=True):
     url: str
-    token: str = field(repr=False)
+    token: str
     timeout: float = 120
     pauses: tuple[float, ...] = (0.5, 2)
     """Seconds to wait before each further attempt. Only use it for calls that are safe to repeat."""
+
+    def __repr__(self) -> str:
+        return self.url  # Never the token.
 
     @classmethod
     def from_environment(cls) -> "Client":

@@ -1,12 +1,12 @@
 """The tools. Their names, annotations and docstrings are what an agent sees."""
 
 import uuid
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import quote, urlencode
 
+from msgspec.structs import replace
 from pydantic import Field
 
 from core.errors import Refused
