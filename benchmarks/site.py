@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from django.db import connection
 from django.test import Client
 
 from core.accounts.actors import COMMAND_LINE
@@ -21,6 +22,13 @@ def connect(remote: Path, name: str | None = None) -> Repository:
     """Without syncing."""
     values = {"url": str(remote), "name": name, "write_mode": "push", "sync_minutes": 0}
     return save_repository(form_for(values), by=COMMAND_LINE)
+
+
+def settle() -> None:
+    """Does now what PostgreSQL does by itself a while after a large load."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM ANALYZE")
 
 
 def signed_in_client() -> Client:

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.measuring import Result, in_turns, own_megabytes, p95
-from benchmarks.site import EMPTY_PAGE, empty_page, opener, signed_in_client
+from benchmarks.site import EMPTY_PAGE, empty_page, opener, settle, signed_in_client
 from claudestep.models import Operation, Project, PullRequest, Task
 from core.inserting import insert
 from core.repos.models import Repository
@@ -37,7 +37,9 @@ VIEWS = [
 
 def measure(size: float, folder: Path) -> Iterator[Result]:
     generate(round(1_000_000 * size))
+    settle()
     refresh_now(Repository.objects.all())
+    settle()
     client = signed_in_client()
     for path in ["/", *(f"/reports/{view}" for view in [*(f"{name}/" for name in REPORTS), *VIEWS])]:
         ours, theirs = in_turns(opener(client, path), empty_page(client), rounds=ROUNDS)

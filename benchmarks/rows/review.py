@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from benchmarks.measuring import Result, medians, own_megabytes
-from benchmarks.site import EMPTY_PAGE, connect, empty_page, signed_in_client
+from benchmarks.site import EMPTY_PAGE, connect, empty_page, settle, signed_in_client
 from core.repos.sync import sync_now
 from dashboard.demo.build import create_remote
 from learnings.signs.backlog.entries import BACKLOG_PATH
@@ -45,6 +45,7 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
     create_remote(folder / "app.git", {"main": files})
     repository, client = connect(folder / "app.git"), signed_in_client()
     sync_now(repository)
+    settle()
     page = client.get("/review/").text
 
     def approve() -> None:

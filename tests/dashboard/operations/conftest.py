@@ -35,4 +35,4 @@ def install_next_release(own_folder, settings, monkeypatch):
     monkeypatch.syspath_prepend(package.parent)
     yield lambda: setattr(settings, "MIGRATION_MODULES", {"jobs": package.name})
     call_command("migrate", "jobs", last, verbosity=0)
-    del sys.modules[package.name]
+    sys.modules.pop(package.name, None)
