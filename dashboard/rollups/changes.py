@@ -11,14 +11,12 @@ from django.utils import timezone
 
 from claudestep.models import Operation, Project, PullRequest
 from claudestep.signals import ledger_saved
-from core.batching import batched
+from core.batching import KEYS_PER_QUERY, batched
 from dashboard.rollups.finishes import TIMES
 from dashboard.rollups.models import Change, FinishSum, SpendSum
 from dashboard.rollups.periods import DAY, monday_of
 from learnings.agents.models import Charge
 from learnings.agents.signals import charges_changed
-
-KEYS_PER_QUERY = 5000
 
 
 @receiver(ledger_saved)

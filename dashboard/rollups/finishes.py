@@ -1,15 +1,16 @@
 """The pull requests that one repository merged or abandoned in one week."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from decimal import Decimal
-from itertools import takewhile
+from itertools import chain, takewhile
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from claudestep.models import Operation, PullRequest, State
+from core.batching import KEYS_PER_QUERY, batched
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.periods import Period
 
@@ -22,8 +23,8 @@ def finishes_of(repository_id: int, week: Period) -> Iterator[Row]:
     near = Q(*(Q(**{f"{time}__range": week.moments}) for time in TIMES), _connector=Q.OR)
     candidates = PullRequest.objects.filter(near, project__repository=repository_id).exclude(state=State.OPEN)
     pulls = list(candidates.order_by().values(*COLUMNS))
-    attempts = _attempts_by_task(candidates)
-    models, partly_known = _read_operations(candidates)
+    attempts = _attempts_by_task({pull["task_id"] for pull in pulls} - {None})
+    models, partly_known = _read_operations({one["pk"] for one in chain(pulls, *attempts.values())})
     for pull in pulls:
         day = timezone.localdate(_finished_at(pull), timezone.get_default_timezone())
         if day not in week:
@@ -57,12 +58,13 @@ def _seconds_to_merge(pull: Row) -> int | None:
     return pull["merged_at"] and max(round((pull["merged_at"] - pull["created_at"]).total_seconds()), 0)
 
 
-def _attempts_by_task(pulls: QuerySet[PullRequest]) -> dict[int, list[Row]]:
+def _attempts_by_task(tasks: Collection[int | None]) -> dict[int, list[Row]]:
     """The latest first."""
-    siblings = PullRequest.objects.filter(task__in=pulls.values("task")).order_by("-attempt")
     attempts = defaultdict(list)
-    for sibling in siblings.values("pk", "task_id", "attempt", "state", "cost_usd"):
-        attempts[sibling["task_id"]].append(dict(sibling))
+    for batch in batched(tasks, KEYS_PER_QUERY):
+        siblings = PullRequest.objects.filter(task__in=batch).order_by("-attempt")
+        for sibling in siblings.values("pk", "task_id", "attempt", "state", "cost_usd"):
+            attempts[sibling["task_id"]].append(dict(sibling))
     return attempts
 
 
@@ -73,13 +75,14 @@ def _failed_before(pull: Row, siblings: list[Row]) -> list[Row]:
     return [one for one in since_last_merge if one["state"] == State.CLOSED]
 
 
-def _read_operations(pulls: QuerySet[PullRequest]) -> tuple[dict[int, str], set[int]]:
-    """The model that cost most in each pull request, and the attempts with an operation of unknown cost."""
+def _read_operations(pulls: Collection[int]) -> tuple[dict[int, str], set[int]]:
+    """The model that cost most in each pull request, and those with an operation of unknown cost."""
     shares: dict[int, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
-    operations = Operation.objects.filter(pull_request__in=pulls.values("pk")).order_by("pk")
-    for pull, model, cost in operations.values_list("pull_request", "model", "cost_usd"):
-        shares[pull][model] += cost or 0
-    siblings = PullRequest.objects.filter(Q(task__in=pulls.values("task")) | Q(pk__in=pulls.values("pk")))
-    unknown = Operation.objects.filter(pull_request__in=siblings.values("pk"), cost_usd=None)
-    models = {pull: max(costs, key=costs.__getitem__) for pull, costs in shares.items()}
-    return models, set(unknown.order_by().values_list("pull_request", flat=True))
+    partly_known = set()
+    for batch in batched(pulls, KEYS_PER_QUERY):
+        operations = Operation.objects.filter(pull_request__in=batch).order_by("pk")
+        for pull, model, cost in operations.values_list("pull_request", "model", "cost_usd"):
+            shares[pull][model] += cost or 0
+            if cost is None:
+                partly_known.add(pull)
+    return {pull: max(costs, key=costs.__getitem__) for pull, costs in shares.items()}, partly_known
