@@ -40,10 +40,10 @@ def count_hits(repository_id: int) -> None:
 def _replace(repository_id: int, marks: list[PatternMark]) -> None:
     patterns = [mark.pattern_id for mark in marks]
     records = Record.objects.filter(pattern__in=patterns).exclude(session="")
-    hits: Counter[tuple[int, int, date]] = Counter()
+    hits: Counter[tuple[int, date, int]] = Counter()
     for pattern, _, first in records.values_list("pattern", "session").annotate(Min("created_at")):
         day = timezone.localdate(first, timezone.get_default_timezone())
-        hits.update((pattern, span, start_of_span(day, span)) for span in SPANS)
+        hits.update((span, start_of_span(day, span), pattern) for span in SPANS)
     rows = [
         {
             "repository_id": repository_id,
@@ -52,7 +52,8 @@ def _replace(repository_id: int, marks: list[PatternMark]) -> None:
             "day": day,
             "sessions": sessions,
         }
-        for (pattern, days, day), sessions in hits.items()
+        # In the order of the index, so that a report finds its rows side by side.
+        for (days, day, pattern), sessions in sorted(hits.items())
     ]
     with transaction.atomic():
         PatternHit.objects.filter(pattern__in=patterns).delete()
