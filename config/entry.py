@@ -1,5 +1,6 @@
 """Where the `signbook` program starts. Claude Code runs the hook after every tool call, so it goes first."""
 
+import gc
 import sys
 
 SETUP_WORDS = frozenset({"install", "uninstall", "doctor", "-h", "--help"})
@@ -7,6 +8,7 @@ SETUP_WORDS = frozenset({"install", "uninstall", "doctor", "-h", "--help"})
 
 def main() -> None:
     if _runs_as_hook(sys.argv[1:]):
+        gc.disable()  # It is over in a tenth of a second, and importing would set off many collections.
         from learnings.agents.hook.running import run_hook
 
         run_hook(sys.argv[2:])

@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from queue import Empty, SimpleQueue
 from typing import Any
 
 import msgspec
@@ -75,19 +74,20 @@ def _send(event: Event, address: Address, report: LiveFailure) -> Json | None:
 
 def _within(seconds: float, work: Callable[[], Json | None]) -> Json | None:
     """A socket's timeout covers neither a name lookup nor a reply that trickles in."""
-    outcomes: SimpleQueue[Json | Exception | None] = SimpleQueue()
+    outcomes: list[Json | Exception | None] = []
 
     def attempt() -> None:
         try:
-            outcomes.put(work())
+            outcomes.append(work())
         except Exception as error:
-            outcomes.put(error)
+            outcomes.append(error)
 
-    threading.Thread(target=attempt, daemon=True).start()
-    try:
-        outcome = outcomes.get(timeout=seconds)
-    except Empty:
-        raise Unavailable(f"The server did not answer within {seconds} s.") from None
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if not outcomes:
+        raise Unavailable(f"The server did not answer within {seconds} s.")
+    (outcome,) = outcomes
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

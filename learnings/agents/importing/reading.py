@@ -1,5 +1,6 @@
 """Reduces many files in order, on several cores when there is enough to read."""
 
+import gc
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -70,7 +71,7 @@ def _tasks(files: Sequence[Unread]) -> list[list[Unread]]:
 def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[Outcome]:
     """Workers stay only a little ahead, so that memory does not grow while the destination is busy."""
     # Not fork: a worker must not inherit the database connection.
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, (20_000,)) as pool:
         running: deque[Future[bytes]] = deque()
         for number, task in enumerate(tasks, 1):
             running.append(
