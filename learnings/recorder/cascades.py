@@ -1,8 +1,10 @@
 """Notices that one failure keeps coming back within a run, and that it has stopped."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, partial
 from typing import Any
 
 from django.db.models import Count, Max, Min, Q, QuerySet
@@ -10,6 +12,8 @@ from django.utils import timezone
 
 from core.prepared import Prepared
 from learnings.recorder.models import Cascade, CascadeAction, Epic, Record, Recorder, RunKind
+
+Run = tuple[RunKind, str, QuerySet[Record]]
 
 
 @dataclass(frozen=True)
@@ -25,11 +29,13 @@ class Check:
 
 def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> Check:
     """Counts the unresolved failures like `record` in its run. The caller holds the repository's lock."""
-    failures, cascade_id = _count_similar(record, recorder)
+    # Found at most once, and for most failures in a session never.
+    find_run = cache(partial(_similar_in_run, record, recorder))
+    failures, cascade_id = _count_similar(record, find_run)
     is_cascade = failures >= recorder.threshold and is_watched(record, recorder)
     if not (is_cascade and (cascade_id or may_open)):
         return Check(failures, recorder.threshold, "continue")
-    kind, run, similar = _similar_in_run(record, recorder)
+    kind, run, similar = find_run()
     if cascade_id:
         cascade = Cascade.objects.get(pk=cascade_id)
     else:
@@ -57,12 +63,13 @@ def is_watched(record: Record, recorder: Recorder) -> bool:
     return says_something and not record.pattern.muted and recorder.action != CascadeAction.OFF
 
 
-def _count_similar(record: Record, recorder: Recorder) -> tuple[int, int | None]:
+def _count_similar(record: Record, find_run: Callable[[], Run]) -> tuple[int, int | None]:
     """How many there are, and the cascade that any of them is in."""
     if record.session and not record.epic:
         found = _tally_in_session.rows(record.repository_id, record.pattern_id, record.session)
     else:
-        found = list(_tally(_similar_in_run(record, recorder)[2]))
+        *_, similar = find_run()
+        found = list(_tally(similar))
     return found[0] if found else (0, None)
 
 
@@ -83,7 +90,7 @@ def _unresolved(repository: int, pattern: int, epic: str) -> QuerySet[Record]:
     )
 
 
-def _similar_in_run(record: Record, recorder: Recorder) -> tuple[RunKind, str, QuerySet[Record]]:
+def _similar_in_run(record: Record, recorder: Recorder) -> Run:
     similar = _unresolved(record.repository_id, record.pattern_id, record.epic)
     if record.epic:
         return RunKind.EPIC, record.epic, similar.filter(_last_stories(record, recorder.window_stories))
