@@ -19,7 +19,7 @@ def start_of_span(day: date, span: int) -> date:
 
 
 def monday_of(day: date) -> date:
-    return day - DAY * day.weekday()
+    return start_of_span(day, WEEK.days)
 
 
 @dataclass(frozen=True)

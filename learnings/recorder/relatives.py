@@ -19,8 +19,7 @@ class Imported:
 
 
 def relatives_of(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Pattern]:
-    matching = Pattern.objects.filter(keys__digest__in=_digests(pattern=pattern.pk), repository__in=visible)
-    return matching.exclude(pk=pattern.pk).distinct()
+    return _sharing_a_key(pattern.pk).filter(repository__in=visible).exclude(pk=pattern.pk).distinct()
 
 
 def fixed_relatives(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Record] | None:
@@ -66,8 +65,11 @@ def _imported_like(pattern: int) -> QuerySet[ImportedPattern, tuple[int]]:
 
 @Prepared
 def _fixed_like(pattern: int) -> QuerySet[Pattern, tuple[int]]:
-    matching = Pattern.objects.filter(keys__digest__in=_digests(pattern=pattern), last_fixed__isnull=False)
-    return matching.values_list("pk")
+    return _sharing_a_key(pattern).filter(last_fixed__isnull=False).values_list("pk")
+
+
+def _sharing_a_key(pattern: int) -> QuerySet[Pattern]:
+    return Pattern.objects.filter(keys__digest__in=_digests(pattern=pattern))
 
 
 def _digests(**of_patterns: object) -> QuerySet[PatternKey, str]:

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Sequence
 from copy import deepcopy
 
+from core.inserting import columns_of, update
 from core.repos.sources import Changes, FileReport, Source, register_source
 from core.text.problems import Problem
 from core.text.wording import count
@@ -16,7 +17,7 @@ from learnings.signs.sync.matching import match_entries, name_of
 from learnings.signs.targets import Layout, is_instruction_file, resolve_links
 
 NAME = "signs"
-COLUMNS = [field for field in Sign._meta.concrete_fields if not field.primary_key]
+COLUMNS = columns_of(Sign)
 
 
 def read_signs(changes: Changes) -> dict[str, FileReport]:
@@ -83,12 +84,8 @@ def _update_signs(
     for sign in signs.values():
         presence.follow_block(sign, blocks)
     presence.retire_replaced(signs)
-    Sign.objects.bulk_create(
-        (sign for pk, sign in signs.items() if _values(sign) != before[pk]),
-        update_conflicts=True,
-        unique_fields=["id"],
-        update_fields=[field.name for field in COLUMNS],
-    )
+    changed = [sign for pk, sign in signs.items() if _values(sign) != before[pk]]
+    update(changed, [field.name for field in COLUMNS])
 
 
 def _merge_entries(backlog: Backlog, entries: Sequence[Entry], signs: list[Sign]) -> list[Sign]:
