@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -19,7 +20,7 @@ UNFINISHED = "unfinished"
 """Equals no commit, so the next sync goes on wherever the branch is by then."""
 
 
-def read_branch(source: Source, reading: Reading, tree: Tree | None) -> None:
+def read_branch(source: Source[Any], reading: Reading, tree: Tree | None) -> None:
     """`tree` is None if the branch is gone."""
     files = SourceFile.objects.filter(
         repository=reading.repository, source=source.name, branch=reading.branch
@@ -29,10 +30,10 @@ def read_branch(source: Source, reading: Reading, tree: Tree | None) -> None:
     outdated = reading.version != source.version
     different = [path for path, blob in wanted.items() if outdated or known.get(path) != blob]
     contents, too_large = tree.read_many(different) if tree else ({}, {})
-    changes = Changes(
+    changes = Changes[Any](
         repository=reading.repository,
         branch=reading.branch,
-        changed=contents,
+        changed={},
         gone=[path for path in known if path not in wanted],
         paths=tree.files if tree else (),
         links=tree.links if tree and source.needs_links else None,
@@ -44,7 +45,8 @@ def read_branch(source: Source, reading: Reading, tree: Tree | None) -> None:
     }
     batches = list(batched(contents.items(), source.files_at_once or len(contents))) or [[]]
     for number, batch in enumerate(batches, 1):
-        part = replace(changes, changed=dict(batch), gone=changes.gone if number == 1 else [])
+        parsed = {path: source.parse(path, data) for path, data in batch}
+        part = replace(changes, changed=parsed, gone=changes.gone if number == 1 else [])
         with transaction.atomic():
             reports |= dict.fromkeys(part.changed, FileReport("")) | dict(source.read(part))
             files.filter(path__in=part.gone).update(gone_at=timezone.now(), problems=[], problem_count=0)

@@ -1,20 +1,25 @@
 """How an app asks for files from every repository. This package itself knows no file format."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from core.repos.models import DEFAULT_BRANCH, Repository
 from core.text.problems import Problem
 
+Parsed = TypeVar("Parsed", default=bytes)
+
 
 @dataclass(frozen=True)
-class Changes:
+class Changes(Generic[Parsed]):
     """What happened on one branch since this source last read it."""
 
     repository: Repository
     branch: str
-    changed: Mapping[str, bytes]
-    """Wanted files that are new or different."""
+    changed: Mapping[str, Parsed]
+    """Wanted files that are new or different, as the source's `parse` returned them."""
     gone: Sequence[str]
     """Wanted files that were there before. All of them, if the branch itself is gone."""
     paths: Iterable[str] = ()
@@ -36,13 +41,15 @@ def default_branch_only(repository: Repository) -> Iterable[str]:
 
 
 @dataclass(frozen=True)
-class Source:
+class Source(Generic[Parsed]):
     name: str
     wants: Callable[[str], bool]
-    read: Callable[[Changes], Mapping[str, FileReport]]
+    parse: Callable[[str, bytes], Parsed | bytes] = field(kw_only=True, default=lambda path, data: data)
+    """Called with each changed file's path and content. No transaction is open, so slow work belongs here."""
+    read: Callable[[Changes[Parsed]], Mapping[str, FileReport]]
     """Called in a transaction whenever the branch has moved; returns a report for each changed file.
 
-    It must not run git or use the network, and a file that it cannot read keeps its last good data.
+    It must not parse, run git or use the network, and a file that it cannot read keeps its last good data.
     """
     branches: Callable[[Repository], Iterable[str]] = default_branch_only
     """Asked after the sources registered before this one have been read. A branch need not exist."""
@@ -50,11 +57,11 @@ class Source:
     files_at_once: int | None = None
     """If each file stands alone: how many to read in one transaction, so that other writers get a turn."""
     version: int = 1
-    """Raise it when `read` changes its results, and every file is read again."""
+    """Raise it when `parse` or `read` changes its results, and every file is read again."""
 
 
-SOURCES: dict[str, Source] = {}
+SOURCES: dict[str, Source[Any]] = {}
 
 
-def register_source(source: Source) -> None:
+def register_source(source: Source[Any]) -> None:
     SOURCES[source.name] = source

@@ -2,6 +2,7 @@ import shutil
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from core.errors import Refused
@@ -27,7 +28,11 @@ def readings(monkeypatch):
         return dict.fromkeys(changes.changed, FileReport("text"))
 
     source = Source(
-        "text", lambda path: path.endswith(".txt"), read, lambda repository: [DEFAULT_BRANCH, "notes"]
+        "text",
+        lambda path: path.endswith(".txt"),
+        read,
+        lambda repository: [DEFAULT_BRANCH, "notes"],
+        parse=lambda path, data: data,
     )
     monkeypatch.setitem(SOURCES, "text", source)
     return calls
@@ -81,9 +86,24 @@ def test_a_file_past_the_limit_is_named_and_the_others_still_sync(
     assert "SIGNBOOK_MAX_FILE_MB" in repository.files.get(path="huge.txt").problems[0]["message"]
 
 
+def test_files_are_parsed_before_the_transaction_that_stores_them(remote, connect, monkeypatch):
+    stored = {}
+
+    def read(changes):
+        stored.update(changes.changed)
+        return {}
+
+    outside = len(connection.atomic_blocks)
+    source = Source("depth", lambda path: True, read, parse=lambda path, data: len(connection.atomic_blocks))
+    monkeypatch.setitem(SOURCES, "depth", source)
+    connect(remote)
+    assert stored == {"README.md": outside}
+
+
 def test_a_fault_in_one_source_does_not_stop_the_others(remote, connect, monkeypatch, request):
     repository = connect(remote)
-    monkeypatch.setitem(SOURCES, "broken", Source("broken", lambda path: True, lambda changes: 1 / 0))
+    broken = Source("broken", lambda path: True, lambda changes: {}, parse=lambda path, data: 1 / 0)
+    monkeypatch.setitem(SOURCES, "broken", broken)
     readings = request.getfixturevalue("readings")
     with pytest.raises(Refused, match="ZeroDivisionError"):
         sync_now(repository)
