@@ -4,11 +4,12 @@ from typing import Any
 from django.contrib import messages
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import resolve_url
+from django.shortcuts import redirect, resolve_url
 from django.utils.deprecation import MiddlewareMixin
 from django_htmx.http import HttpResponseClientRedirect
 
 from core.errors import Forbidden, NotFound, OutOfDate, Refused, Unavailable
+from core.pages.once import AlreadySent
 from core.pages.rendering import is_htmx, redirect_back, render_page
 
 STATUSES = {Forbidden: 403, NotFound: 404, OutOfDate: 409, Unavailable: 503}
@@ -32,6 +33,9 @@ class RefusalMiddleware(MiddlewareMixin):
     """Shows a service's refusal to the person, so that views need not catch it."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, AlreadySent):
+            messages.info(request, str(error))
+            return redirect(error.destination)
         if not isinstance(error, Refused):
             return None
         status = status_of(error)

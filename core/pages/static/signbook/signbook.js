@@ -1,4 +1,4 @@
-// Behaviour shared by every page: error toasts for htmx, confirmations and copy buttons.
+// Behaviour shared by every page: error toasts for htmx, confirmations, double clicks and copy buttons.
 
 htmx.config.allowEval = false;
 // Pages are fetched anew on "back", so that nothing a member saw stays in the browser's storage.
@@ -31,6 +31,20 @@ document.addEventListener("submit", (event) => {
     event.stopPropagation();
   }
 }, true);
+
+// A second click would cancel the first request, whose reply may be the only one to show a secret.
+// The pause ends by itself, because a download or the browser's Stop button leaves the page in place.
+const RESUBMIT_PAUSE_MS = 10000;
+let submittedAt = new WeakMap();
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
+  if (event.timeStamp - submittedAt.get(form) < RESUBMIT_PAUSE_MS) event.preventDefault();
+  else submittedAt.set(form, event.timeStamp);
+});
+
+window.addEventListener("pageshow", () => (submittedAt = new WeakMap()));
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-copy]");
