@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from celery import Celery
@@ -18,6 +19,10 @@ class InlineScheduler(Scheduler):
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         self.app.tasks[entry.task].apply()
 
+
+# Celery lets these override its settings, and a shell set up for another project may hold that project's.
+for name in [name for name in os.environ if name.startswith("CELERY_")]:
+    del os.environ[name]
 
 app = Celery("signbook", broker=settings.REDIS_URL or "memory://localhost/", include=["core.jobs.tasks"])
 app.conf.update(

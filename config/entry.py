@@ -1,4 +1,4 @@
-"""Where the `signbook` program starts. Claude Code runs the hook after every tool call, so it goes first."""
+"""Chooses between the hook and a command. An agent runs the hook at every tool call, so it goes first."""
 
 import gc
 import sys

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 import click
 
+from core.environment import debugging
 from core.errors import Refused
 
 
@@ -91,10 +92,12 @@ def signbook() -> None:
 
 
 def main() -> None:
+    show_traceback = False
     try:
+        show_traceback = debugging()
         signbook(prog_name="signbook")
     except Exception as error:
-        if os.environ.get("SIGNBOOK_DEBUG"):
+        if show_traceback:
             raise
         from core.text.hidden import reveal
 

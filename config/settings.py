@@ -1,26 +1,29 @@
 """All settings come from the environment; docs/settings.md lists them."""
 
 from importlib.util import find_spec
-from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from config import environment
+from config.environment import choice, env, networks, setting
 from core.accounts.sso.configuration import read_providers
+from core.environment import debugging, is_on
 from core.home import create_data_folder, read_or_create_key
 from core.text.limits import MEGABYTE, limit
 
 django_stubs_ext.monkeypatch()
-env = environ.FileAwareEnv()
+environment.require_readable_files()
 
 DATA_FOLDER = create_data_folder()
-DEBUG = env.bool("SIGNBOOK_DEBUG", False)
-REDIS_URL = env.str("SIGNBOOK_REDIS_URL", "")
-PUBLIC_URL = env.str("SIGNBOOK_PUBLIC_URL", "").rstrip("/")
+DEBUG = debugging()
+REDIS_URL = setting(
+    "SIGNBOOK_REDIS_URL", environment.redis_url, "look like redis://HOST:6379/0, or rediss://"
+)
+PUBLIC_URL = setting("SIGNBOOK_PUBLIC_URL", environment.public_url, "look like https://signbook.example.com")
 
 # Keys
 
@@ -106,12 +109,12 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
 
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("SIGNBOOK_ALLOWED_HOSTS", default=[])]
-if PUBLIC_URL:
-    public = urlsplit(PUBLIC_URL)
-    if public.scheme not in ("http", "https") or not public.hostname or public.path:
-        raise ImproperlyConfigured("SIGNBOOK_PUBLIC_URL must look like https://signbook.example.com")
-    ALLOWED_HOSTS.append(public.hostname)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += setting(
+    "SIGNBOOK_ALLOWED_HOSTS", environment.host_names, "list host names, with no scheme or port."
+)
+if public_host := urlsplit(PUBLIC_URL).hostname:
+    ALLOWED_HOSTS.append(public_host)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if PUBLIC_URL.lower().startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
@@ -121,15 +124,11 @@ if PUBLIC_URL.lower().startswith("https:"):
     # Probes and scripts may come from inside the proxy, and a redirect could not take a sent token back.
     SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/"]
     # Browsers' preload lists take only a year or more, so the default commits no domain to them.
-    SECURE_HSTS_SECONDS = env.int("SIGNBOOK_HSTS_SECONDS", 180 * 24 * 60 * 60)
+    SECURE_HSTS_SECONDS = setting(
+        "SIGNBOOK_HSTS_SECONDS", int, "be a whole number.", default=str(180 * 24 * 60 * 60)
+    )
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-try:
-    TRUSTED_PROXIES = [
-        ip_network(network.strip())
-        for network in env.list("SIGNBOOK_TRUSTED_PROXIES", default=["127.0.0.0/8", "::1"])
-    ]
-except ValueError as error:
-    raise ImproperlyConfigured(f"SIGNBOOK_TRUSTED_PROXIES: {error}") from error
+TRUSTED_PROXIES = networks("SIGNBOOK_TRUSTED_PROXIES", default="127.0.0.0/8,::1")
 
 # Cookies ignore ports, so Django's default names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "signbook_session"
@@ -140,7 +139,9 @@ API_REQUESTS_PER_SECOND = limit("SIGNBOOK_MAX_REQUESTS_PER_SECOND", 200)
 NINJA_PAGINATION_CLASS = "core.pages.paging.Pages"
 NINJA_PAGINATION_MAX_LIMIT = 1000
 
-TIME_ZONE = env.str("SIGNBOOK_TIME_ZONE", "UTC")
+TIME_ZONE = setting(
+    "SIGNBOOK_TIME_ZONE", environment.time_zone, "name a time zone, such as Europe/Paris.", default="UTC"
+)
 USE_I18N = False
 FORMAT_MODULE_PATH = "config.formats"
 
@@ -188,9 +189,7 @@ PASSWORD_RESET_TIMEOUT = 24 * 60 * 60
 
 SSO_PROVIDERS = read_providers(env)
 SSO_SESSION_HOURS = limit("SIGNBOOK_SSO_SESSION_HOURS", 24)
-SSO_ROLE = env.str("SIGNBOOK_SSO_ROLE", "") or "viewer"
-if SSO_ROLE not in ("viewer", "reviewer", "none"):
-    raise ImproperlyConfigured("SIGNBOOK_SSO_ROLE must be viewer, reviewer or none.")
+SSO_ROLE = choice("SIGNBOOK_SSO_ROLE", ["viewer", "reviewer", "none"], default="viewer")
 SSO_APPS = ["allauth", "allauth.account", "allauth.socialaccount"]
 SSO_MIDDLEWARE = ["allauth.account.middleware.AccountMiddleware"]
 if SSO_PROVIDERS:
@@ -202,12 +201,11 @@ SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
 
 # Database
 
-database_url = env.str("SIGNBOOK_DATABASE_URL", "")
-database: dict[str, Any] = (
-    env.db_url_config(database_url)
-    if database_url
-    else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "signbook.sqlite3"}
-)
+database: dict[str, Any] = setting(
+    "SIGNBOOK_DATABASE_URL",
+    environment.database_config,
+    "look like postgres://USER:PASSWORD@HOST:5432/NAME or sqlite:///PATH. Percent-encode any / ? # or @ in a password.",
+) or {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "signbook.sqlite3"}
 if database.get("ENGINE") == "django.db.backends.sqlite3":
     database["ENGINE"] = "config.sqlite"
     # Without these, concurrent writers fail with "database is locked" instead of waiting their turn.
@@ -216,18 +214,14 @@ if database.get("ENGINE") == "django.db.backends.sqlite3":
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }
-elif database.get("ENGINE") == "django.db.backends.postgresql":
+else:
     if not find_spec("psycopg"):
         raise ImproperlyConfigured("PostgreSQL needs psycopg. Install Signbook with its `postgres` extra.")
     database["OPTIONS"] = {"connect_timeout": 5, **database.get("OPTIONS", {})}
-else:
-    raise ImproperlyConfigured("SIGNBOOK_DATABASE_URL must start with postgres:// or sqlite://")
 DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **database}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 if REDIS_URL:
-    if not REDIS_URL.startswith(("redis://", "rediss://")):
-        raise ImproperlyConfigured("SIGNBOOK_REDIS_URL must start with redis:// or rediss://")
     if not find_spec("redis"):
         raise ImproperlyConfigured("Redis needs its client. Install Signbook with its `scale` extra.")
     # Throttles count in the cache, so every web process must see the same one.
@@ -251,43 +245,49 @@ JOBS_FIRST_RETRY_SECONDS = limit("SIGNBOOK_JOB_RETRY_SECONDS", 15)
 # Repositories
 
 MIRRORS_FOLDER = DATA_FOLDER / "mirrors"
-ALLOW_LOCAL_PATHS = env.bool("SIGNBOOK_ALLOW_LOCAL_PATHS", True)
+ALLOW_LOCAL_PATHS = is_on("SIGNBOOK_ALLOW_LOCAL_PATHS", env.str("SIGNBOOK_ALLOW_LOCAL_PATHS", "true"))
 GIT_TIMEOUT_SECONDS = limit("SIGNBOOK_GIT_TIMEOUT_SECONDS", 120)
-GIT_EMAIL = env.str("SIGNBOOK_GIT_EMAIL", "signbook@localhost")
+GIT_EMAIL = setting(
+    "SIGNBOOK_GIT_EMAIL",
+    environment.git_email,
+    "be an address alone, such as signbook@example.com",
+    default="signbook@localhost",
+)
 WRITE_DELAY_SECONDS = limit("SIGNBOOK_WRITE_DELAY_SECONDS", 60)
 
 # Mail and alerts
 
-mail = env.email_url_config(env.str("SIGNBOOK_EMAIL_URL", "") or "smtp://")
-if "smtp" not in mail.get("EMAIL_BACKEND", ""):
-    raise ImproperlyConfigured("SIGNBOOK_EMAIL_URL must start with smtp://, smtp+tls:// or smtp+ssl://")
+mail = setting(
+    "SIGNBOOK_EMAIL_URL",
+    environment.mail_config,
+    "look like smtp://USER:PASSWORD@HOST:25, or smtp+tls:// or smtp+ssl://",
+    default="smtp://",
+)
 EMAIL_HOST = mail["EMAIL_HOST"] or ""
 EMAIL_USE_TLS, EMAIL_USE_SSL = mail.get("EMAIL_USE_TLS", False), mail.get("EMAIL_USE_SSL", False)
 EMAIL_PORT = mail["EMAIL_PORT"] or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = mail["EMAIL_HOST_USER"] or "", mail["EMAIL_HOST_PASSWORD"] or ""
-DEFAULT_FROM_EMAIL = env.str("SIGNBOOK_EMAIL_FROM", "Signbook <signbook@localhost>")
+DEFAULT_FROM_EMAIL = setting(
+    "SIGNBOOK_EMAIL_FROM",
+    environment.mail_sender,
+    "look like Signbook <signbook@example.com>",
+    default="Signbook <signbook@localhost>",
+)
 EMAIL_TIMEOUT = ALERT_TIMEOUT_SECONDS = limit("SIGNBOOK_ALERT_TIMEOUT_SECONDS", 10)
 ALERT_SYNC_MINUTES = limit("SIGNBOOK_ALERT_SYNC_MINUTES", 30)
 ALERT_SIGN_DAYS = limit("SIGNBOOK_ALERT_SIGN_DAYS", 3)
-DIGEST_HOUR = limit("SIGNBOOK_DIGEST_HOUR", 8)
-try:
-    ALERT_PRIVATE_NETWORKS = [
-        ip_network(network.strip()) for network in env.list("SIGNBOOK_ALERT_PRIVATE_NETWORKS", default=[])
-    ]
-except ValueError as error:
-    raise ImproperlyConfigured(f"SIGNBOOK_ALERT_PRIVATE_NETWORKS: {error}") from error
+DIGEST_HOUR = limit("SIGNBOOK_DIGEST_HOUR", 8, least=0)
+ALERT_PRIVATE_NETWORKS = networks("SIGNBOOK_ALERT_PRIVATE_NETWORKS")
 
 # Operations
 
 KEEP_JOBS_DAYS = limit("SIGNBOOK_KEEP_JOBS_DAYS", 30)
-KEEP_ERRORS_DAYS = limit("SIGNBOOK_KEEP_ERRORS_DAYS", 0)
+KEEP_ERRORS_DAYS = limit("SIGNBOOK_KEEP_ERRORS_DAYS", 0, least=0)
 
-LOG_FORMAT = env.str("SIGNBOOK_LOG_FORMAT", "json" if REDIS_URL else "plain").lower()
-LOG_LEVEL = env.str("SIGNBOOK_LOG_LEVEL", "INFO" if REDIS_URL else "WARNING").upper()
-if LOG_FORMAT not in ("plain", "json"):
-    raise ImproperlyConfigured("SIGNBOOK_LOG_FORMAT must be plain or json.")
-if LOG_LEVEL not in ("DEBUG", "INFO", "WARNING", "ERROR"):
-    raise ImproperlyConfigured("SIGNBOOK_LOG_LEVEL must be debug, info, warning or error.")
+LOG_FORMAT = choice("SIGNBOOK_LOG_FORMAT", ["plain", "json"], default="json" if REDIS_URL else "plain")
+LOG_LEVEL = choice(
+    "SIGNBOOK_LOG_LEVEL", ["debug", "info", "warning", "error"], default="info" if REDIS_URL else "warning"
+).upper()
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

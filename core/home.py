@@ -8,7 +8,10 @@ from core.errors import Refused
 
 def data_folder() -> Path:
     if chosen := os.environ.get("SIGNBOOK_HOME"):
-        return Path(chosen).expanduser().absolute()
+        try:
+            return Path(chosen).expanduser().absolute()
+        except RuntimeError as error:
+            raise Refused(f"SIGNBOOK_HOME is {chosen}, and that home folder is not known.") from error
     from platformdirs import user_data_path  # Slow to import, and often not needed.
 
     return user_data_path("signbook", appauthor=False)

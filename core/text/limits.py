@@ -5,12 +5,12 @@ import os
 MEGABYTE = 1024 * 1024
 
 
-def limit(name: str, default: int) -> int:
+def limit(name: str, default: int, *, least: int = 1) -> int:
     value = os.environ.get(name, "").strip()
     if not value:
         return default
-    if not value.isdecimal() or int(value) == 0:
-        raise SystemExit(f"{name} must be a whole number above 0, not {value!r}.")
+    if not value.isdecimal() or int(value) < least:
+        raise SystemExit(f"{name} must be a whole number from {least} up, not {value!r}.")
     return int(value)
 
 

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from core.environment import is_on
+
 GITHUB, OIDC = "github", "oidc"
 GITHUB_URL = "https://github.com"
 LOOPBACK = [("http", host) for host in ("localhost", "127.0.0.1", "::1")]
@@ -46,7 +48,10 @@ def _read(env: environ.Env, provider_id: str, label: str, url: str, limit: str) 
         raise ImproperlyConfigured(f"With {prefix}CLIENT_ID, set {prefix}{name} too.")
 
     url = required("URL", url).rstrip("/")
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError as error:
+        raise ImproperlyConfigured(f"{prefix}URL is not a URL: {error}.") from error
     if parts.scheme != "https" and (parts.scheme, parts.hostname) not in LOOPBACK:
         raise ImproperlyConfigured(f"{prefix}URL must start with https://, since the secret is sent to it.")
     return Provider(
@@ -56,5 +61,5 @@ def _read(env: environ.Env, provider_id: str, label: str, url: str, limit: str) 
         client_id=required("CLIENT_ID"),
         secret=required("CLIENT_SECRET"),
         allowed=tuple(name.lstrip("@").lower() for name in required(limit).replace(",", " ").split()),
-        trust_email=env.bool(prefix + "TRUST_EMAIL", False),
+        trust_email=is_on(prefix + "TRUST_EMAIL", env.str(prefix + "TRUST_EMAIL", "")),
     )
