@@ -19,12 +19,14 @@ GRACE_SECONDS = 3
 
 def start_worker(threads: int) -> None:
     from config.celery import app
+    from core.jobs.sharing import FEWEST_THREADS
 
+    threads = max(threads, FEWEST_THREADS)
+    app.conf.worker_concurrency = threads
     settings.JOBS_WAKE_WORKERS = True
     app.set_default()
     worker = app.WorkController(
         pool_cls="threads",
-        concurrency=threads,
         without_heartbeat=True,
         without_mingle=True,
         without_gossip=True,

@@ -9,15 +9,15 @@ SWEEP_SECONDS = 2
 
 
 class InlineScheduler(Scheduler):
-    """Runs its tasks in beat itself, so that a sweep never waits behind jobs or for the broker.
+    """Runs the sweep in beat itself, so that it never waits behind jobs or for the broker.
 
-    Schedules are columns in the database, so it keeps no file either.
+    Schedules are columns in the database, so it keeps no file either. Nor does it read the clock: Celery's
+    own scheduler stops for as long as the clock was set back.
     """
 
-    producer: Any = None
-
-    def apply_entry(self, entry: Any, producer: Any = None) -> None:
-        self.app.tasks[entry.task].apply()
+    def tick(self, *args: Any, **kwargs: Any) -> float:
+        self.app.tasks["signbook.sweep"].apply()
+        return SWEEP_SECONDS
 
 
 # Celery lets these override its settings, and a shell set up for another project may hold that project's.

@@ -4,6 +4,11 @@ from typing import Any
 from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
+from gunicorn.workers import gthread
+
+# A thread waits this long for a new connection's first byte before it leaves the connection to the poller.
+# With gunicorn's five seconds, a few idle connections take every thread.
+gthread.DEFAULT_WORKER_DATA_TIMEOUT = 0.001
 
 
 class SharedLogger(Logger):  # type: ignore[misc]
@@ -23,6 +28,7 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
             "logger_class": SharedLogger,
             "preload_app": True,
             "graceful_timeout": 8,
+            "keepalive": 5,
             "control_socket_disable": True,
             **options,
         }

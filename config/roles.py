@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db import connection
 
 from config import background
-from config.serve import WEB_THREADS, answer_to
+from config.serve import WEB_THREADS, answer_to, browser_url, with_port
 from config.startup import load_django, start_django
 from core.errors import Refused
 
@@ -34,17 +34,21 @@ def web(host: str, port: int, processes: int, threads: int) -> None:
     from core.accounts.first_run import first_run_path
 
     answer_to(host)
-    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     if path := first_run_path():
-        url = settings.PUBLIC_URL or f"http://{address}"
-        logger.warning("Create the admin account with this one-time link: %s%s", url, path)
+        logger.warning(
+            "Create the admin account with this one-time link: %s%s", browser_url(host, port), path
+        )
     connection.close()  # Forked processes must not share it.
-    Gunicorn(bind=address, workers=processes, threads=threads).run()
+    Gunicorn(bind=with_port(host, port), workers=processes, threads=threads).run()
 
 
 @click.command()
 @click.option(
-    "--threads", default=background.WORKER_THREADS, show_default=True, type=AT_LEAST_ONE, help="Jobs at once."
+    "--threads",
+    default=background.WORKER_THREADS,
+    show_default=True,
+    type=AT_LEAST_ONE,
+    help="Jobs at once. Never fewer than 2.",
 )
 def worker(threads: int) -> None:
     """Run jobs: syncs, writes and alerts. Run any number of these."""

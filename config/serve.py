@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 from django.conf import settings
-from waitress.server import create_server
 
 from config import background
 from config.startup import start_django
+from config.waitress import create_waitress
 from core.errors import Refused
 from core.home import data_folder
 from core.terminal import say, spinner, warn
@@ -46,7 +46,7 @@ def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> No
     background.start_worker(background.WORKER_THREADS)
     background.start_beat()
 
-    url = settings.PUBLIC_URL or _local_url(host, server)
+    url = browser_url(host, _port_of(server))
     greeting = f"Signbook is running at {url}/ with its data in {settings.DATA_FOLDER}"
     if path := first_run_path():
         greeting += f"\nCreate the admin account with this one-time link:\n  {url}{path}"
@@ -72,6 +72,15 @@ def answer_to(host: str) -> None:
         settings.ALLOWED_HOSTS.append("*")
 
 
+def browser_url(host: str, port: int) -> str:
+    """Where a browser finds a server that listens there. No browser opens 0.0.0.0."""
+    return settings.PUBLIC_URL or f"http://{with_port('localhost' if host in EVERY_ADDRESS else host, port)}"
+
+
+def with_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def _listen(host: str, port: int) -> Any:
     from config.wsgi import application
     from core.repos.github import webhooks
@@ -80,7 +89,7 @@ def _listen(host: str, port: int) -> Any:
     # waitress stores a whole body before Django sees it, by default up to a gigabyte.
     largest_body = max(webhooks.MAX_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) * 2
     try:
-        return create_server(
+        return create_waitress(
             application,
             host=host,
             port=port,
@@ -97,8 +106,8 @@ def _listen(host: str, port: int) -> Any:
         ) from error
 
 
-def _local_url(host: str, server: Any) -> str:
+def _port_of(server: Any) -> int:
     # A name with several addresses gets a server that lists them.
-    port = server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
-    name = "localhost" if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-    return f"http://{name}:{port}"
+    return int(
+        server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
+    )

@@ -204,7 +204,8 @@ SOCIALACCOUNT_REQUESTS_TIMEOUT = 10
 database: dict[str, Any] = setting(
     "SIGNBOOK_DATABASE_URL",
     environment.database_config,
-    "look like postgres://USER:PASSWORD@HOST:5432/NAME or sqlite:///PATH. Percent-encode any / ? # or @ in a password.",
+    "look like postgres://USER:PASSWORD@HOST:5432/NAME or sqlite:///PATH. "
+    "Percent-encode any / ? # or @ in a password.",
 ) or {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_FOLDER / "signbook.sqlite3"}
 if database.get("ENGINE") == "django.db.backends.sqlite3":
     database["ENGINE"] = "config.sqlite"

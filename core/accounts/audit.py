@@ -12,3 +12,15 @@ def audit(by: Actor, action: str, subject: object, *, repository: object = "", n
         repository=str(repository),
         note=redact(note),
     )
+
+
+def audit_rename(by: Actor, repository: object, *, old_name: str) -> None:
+    """Files the repository's events under its new name, so that its trail stays in one piece.
+
+    The events of a removed repository that once had the old name stay where they are.
+    """
+    events = AuditEvent.objects.filter(repository=old_name)
+    if removal := events.filter(action="repository removed").first():
+        events = events.filter(pk__gt=removal.pk)
+    events.update(repository=str(repository))
+    audit(by, "repository renamed", repository, repository=repository, note=f"It was called {old_name}.")

@@ -16,6 +16,7 @@ class Kind(Generic[Result]):
     name: str
     work: Callable[..., Result]
     attempts: int
+    waits_on: Callable[..., set[str]] | None = None
 
 
 class Postponed(Unavailable):
@@ -30,14 +31,17 @@ KINDS: dict[str, Kind[Any]] = {}
 SCHEDULERS: list[Callable[[], None]] = []
 
 
-def job(name: str, *, attempts: int = 5) -> Callable[[Callable[..., Result]], Kind[Result]]:
+def job(
+    name: str, *, attempts: int = 5, waits_on: Callable[..., set[str]] | None = None
+) -> Callable[[Callable[..., Result]], Kind[Result]]:
     """Registers `work(progress, **arguments)`. It may run twice, so it must be idempotent.
 
     `Refused` fails the job at once. `Unavailable` and unexpected errors are retried with backoff.
+    `waits_on(**arguments)` names the servers that could keep it waiting, so that none takes every thread.
     """
 
     def register(work: Callable[..., Result]) -> Kind[Result]:
-        kind = KINDS[name] = Kind(name, work, attempts)
+        kind = KINDS[name] = Kind(name, work, attempts, waits_on)
         return kind
 
     return register

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -14,6 +14,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from core.errors import Refused, Unavailable, cause_of
+from core.jobs.clock import correct_future_times, new_lease
 from core.jobs.kinds import KINDS, Kind, Postponed, Progress, Result
 from core.jobs.models import Job, State
 from core.jobs.queueing import wake_worker
@@ -50,11 +51,11 @@ def run_job(job_id: int) -> bool:
 
 def run_now(kind: Kind[Result], *, key: str, progress: Progress | None = None, **arguments: Any) -> Result:
     """Does the work in this process, once, as soon as the key is free. Errors reach the caller."""
-    give_up_at = timezone.now() + LONGEST_WAIT_FOR_KEY
-    while timezone.now() < give_up_at:
+    give_up_at = time.monotonic() + LONGEST_WAIT_FOR_KEY.total_seconds()
+    while time.monotonic() < give_up_at:
         release_expired()
         job = Job(kind=kind.name, key=key, arguments=arguments, attempts_left=0, restarts_left=0)
-        job.state, job.attempt, job.lease_until = State.RUNNING, 1, _new_lease()
+        job.state, job.attempt, job.lease_until = State.RUNNING, 1, new_lease()
         try:
             with transaction.atomic():
                 job.save()
@@ -77,6 +78,7 @@ def hand_back(grace_seconds: float) -> None:
 
 
 def release_expired() -> None:
+    correct_future_times()
     expired = Job.objects.filter(state=State.RUNNING, lease_until__lt=timezone.now())
     if expired.exists():
         _release(expired)
@@ -95,7 +97,7 @@ def _claim(job_id: int) -> Job | None:
                 state=State.RUNNING,
                 attempt=F("attempt") + 1,
                 attempts_left=F("attempts_left") - 1,
-                lease_until=_new_lease(),
+                lease_until=new_lease(),
                 progress="",
             )
         )
@@ -165,10 +167,6 @@ def _while_ours(job: Job) -> QuerySet[Job]:
     return Job.objects.filter(pk=job.pk, state=State.RUNNING, attempt=job.attempt)
 
 
-def _new_lease() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.JOBS_LEASE_SECONDS)
-
-
 @contextmanager
 def _renewed_lease(job: Job) -> Iterator[None]:
     finished = threading.Event()
@@ -176,7 +174,7 @@ def _renewed_lease(job: Job) -> Iterator[None]:
     def renew() -> None:
         while not finished.wait(settings.JOBS_LEASE_SECONDS / 3):
             with suppress(DatabaseError):
-                _while_ours(job).update(lease_until=_new_lease())
+                _while_ours(job).update(lease_until=new_lease())
             connection.close()
 
     threading.Thread(target=renew, name=f"lease-{job.pk}", daemon=True).start()

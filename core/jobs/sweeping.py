@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import OperationalError
-from django.db.models import Max, Q
+from django.db.models import Q
 from django.utils import timezone
 
+from core.jobs.clock import SKEW, new_lease
 from core.jobs.kinds import SCHEDULERS
 from core.jobs.models import Job, State
 from core.jobs.queueing import wake_worker
@@ -76,5 +77,4 @@ def _is_unattended() -> bool:
     long_ago = timezone.now() - STALE_AFTER
     if not due_jobs().filter(run_at__lt=long_ago).exists():
         return False
-    last_lease = Job.objects.aggregate(until=Max("lease_until"))["until"]
-    return last_lease is None or last_lease < long_ago
+    return not Job.objects.filter(lease_until__range=(long_ago, new_lease() + SKEW)).exists()

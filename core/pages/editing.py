@@ -89,9 +89,7 @@ class EditForm(KeepsOthersChanges, forms.ModelForm[M]):
             raise NotFound(f"{instance} was removed while you were editing it.")
         for name, value in changed.items():
             if getattr(stored, name) not in (self._loaded[name], value):
-                raise OutOfDate(
-                    f"Somebody changed {name} of {stored} just now, so nothing was saved."
-                )
+                raise OutOfDate(f"Somebody changed {name} of {stored} just now, so nothing was saved.")
         instance.save(update_fields=list(changed))
         for field in instance._meta.many_to_many:
             if field.name in self.changed_data:
