@@ -18,12 +18,14 @@ from core.text.problems import Problem
 
 PATH = re.compile(r"projects/[^/]{1,255}\.json")
 
+Parsed = tuple[Metadata | None, list[Problem]]
+
 
 def is_metadata_file(path: str) -> bool:
     return PATH.fullmatch(path) is not None
 
 
-def read_metadata_branch(changes: Changes) -> dict[str, FileReport]:
+def read_metadata_branch(changes: Changes[Parsed]) -> dict[str, FileReport]:
     for path in changes.gone:
         _mark_gone(changes.repository, path)
     # Looking for moved pull requests file by file would take a tenth of a first sync, where none can be.
@@ -33,7 +35,7 @@ def read_metadata_branch(changes: Changes) -> dict[str, FileReport]:
     )
     may_adopt = movable.exists()
     return {
-        path: _read_file(changes.repository, path, data, may_adopt) for path, data in changes.changed.items()
+        path: _read_file(changes.repository, path, parsed, may_adopt) for path, parsed in changes.changed.items()
     }
 
 
@@ -47,8 +49,8 @@ def _mark_gone(repository: Repository, path: str) -> None:
     drop_what_moved_earlier(ledger)
 
 
-def _read_file(repository: Repository, path: str, data: bytes, may_adopt: bool) -> FileReport:
-    metadata, problems = read_metadata(data)
+def _read_file(repository: Repository, path: str, parsed: Parsed, may_adopt: bool) -> FileReport:
+    metadata, problems = parsed
     if metadata is None:
         return FileReport("", problems)
     name = PurePosixPath(path).stem
@@ -111,5 +113,5 @@ def _mark_unlisted(ledger: Ledger, listed: list[ListedPullRequest]) -> None:
 
 
 register_source(
-    Source("metadata", is_metadata_file, read_metadata_branch, lambda _: [METADATA_BRANCH], files_at_once=10)
+    Source("metadata", is_metadata_file, read_metadata_branch, lambda _: [METADATA_BRANCH], files_at_once=10, parse=lambda path, data: read_metadata(data))
 )

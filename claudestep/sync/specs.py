@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache, partial
+from typing import Any
 
 from django.db.models import Q
 
@@ -19,6 +20,9 @@ from core.text.wording import count
 
 PATH = re.compile(rf"(?:{'|'.join(PROJECT_FOLDERS)})/([^/]{{1,255}})/(spec\.md|configuration\.yml)")
 
+Parsed = tuple[dict[str, Any] | None, FileReport]
+"""What to store as the file's content, or None if it cannot be read, and its report."""
+
 
 def is_project_file(path: str) -> bool:
     return PATH.fullmatch(path) is not None
@@ -31,7 +35,7 @@ def base_branches(repository: Repository) -> Iterable[str]:
     return elsewhere.order_by("base_branch").values_list("base_branch", flat=True).distinct()
 
 
-def read_project_files(changes: Changes) -> dict[str, FileReport]:
+def read_project_files(changes: Changes[Parsed]) -> dict[str, FileReport]:
     ledger_of = cache(partial(Ledger, changes.repository))
     ledgers, reports = set(), {}
     for path in (*changes.gone, *changes.changed):
@@ -41,30 +45,34 @@ def read_project_files(changes: Changes) -> dict[str, FileReport]:
         file = ledger.file(kind, changes.branch, path)
         file.gone = path not in changes.changed
         if not file.gone:
-            store = _store_spec if kind == ProjectFile.Kind.SPEC else _store_configuration
-            reports[path] = store(file, changes.changed[path])
+            content, reports[path] = changes.changed[path]
+            file.content = file.content if content is None else content
     for ledger in ledgers:
         ledger.save()
     return reports
 
 
-def _store_spec(file: ProjectFile, data: bytes) -> FileReport:
+def parse_project_file(path: str, data: bytes) -> Parsed:
+    return _parse_spec(data) if path.endswith("/spec.md") else _parse_configuration(data)
+
+
+def _parse_spec(data: bytes) -> Parsed:
     tasks, problems = read_spec(data)
     if tasks is None:
-        return FileReport("", problems)
-    file.content = {
-        "tasks": [Wording(task.index, task.description, task.hash, task.ticked) for task in tasks]
-    }
-    return FileReport(f"{count(len(tasks), 'task')}, {sum(task.ticked for task in tasks)} ticked", problems)
+        return None, FileReport("", problems)
+    wordings = [Wording(task.index, task.description, task.hash, task.ticked) for task in tasks]
+    summary = f"{count(len(tasks), 'task')}, {sum(task.ticked for task in tasks)} ticked"
+    return {"tasks": wordings}, FileReport(summary, problems)
 
 
-def _store_configuration(file: ProjectFile, data: bytes) -> FileReport:
+def _parse_configuration(data: bytes) -> Parsed:
     configuration, problems = read_configuration(data)
     if configuration is None:
-        return FileReport("", problems)
-    file.content = asdict(configuration)
-    return FileReport("project settings", problems)
+        return None, FileReport("", problems)
+    return asdict(configuration), FileReport("project settings", problems)
 
 
-register_source(Source("projects", is_project_file, read_project_files))
-register_source(Source("projects on base branches", is_project_file, read_project_files, base_branches))
+register_source(Source("projects", is_project_file, read_project_files, parse=parse_project_file))
+register_source(
+    Source("projects on base branches", is_project_file, read_project_files, base_branches, parse=parse_project_file)
+)
