@@ -4,6 +4,8 @@ from django.db.models import Count, Sum
 from django.http import HttpRequest, HttpResponse
 
 from claudestep.queries import active_projects
+from core.accounts.actors import actor_of
+from core.alerts.channels import failing_channels
 from core.pages.rendering import render_page
 from core.repos.models import RepositoryQuerySet
 from core.repos.queries import health_of, visible_repositories, with_problem_count
@@ -24,6 +26,7 @@ def overview(request: HttpRequest) -> HttpResponse:
     repositories, signs = visible_repositories(request), visible_signs(request)
     health = [(repository, health_of(repository)) for repository in with_problem_count(repositories)]
     health.sort(key=lambda pair: WORST_FIRST.index(pair[1].tone))
+    actor = actor_of(request)
     context = {
         "title": "Overview",
         "health": health[:ROWS_SHOWN],
@@ -33,6 +36,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "waiting": signs.waiting().best_evidenced_first().select_related("repository")[:ROWS_SHOWN],
         "sign_counts": dict(signs.order_by().values_list("status").annotate(Count("pk"))),
         "open_cascades": cascades_in(repositories).filter(cleared_at=None).count(),
+        "failing_channels": failing_channels(by=actor) if actor.is_admin else [],
         "projects": active_projects(repositories, ROWS_SHOWN),
     }
     return render_page(request, "dashboard/overview.html", context | _from_reports(repositories))

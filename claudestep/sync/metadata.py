@@ -35,7 +35,8 @@ def read_metadata_branch(changes: Changes[Parsed]) -> dict[str, FileReport]:
     )
     may_adopt = movable.exists()
     return {
-        path: _read_file(changes.repository, path, parsed, may_adopt) for path, parsed in changes.changed.items()
+        path: _read_file(changes.repository, path, parsed, may_adopt)
+        for path, parsed in changes.changed.items()
     }
 
 
@@ -113,5 +114,12 @@ def _mark_unlisted(ledger: Ledger, listed: list[ListedPullRequest]) -> None:
 
 
 register_source(
-    Source("metadata", is_metadata_file, read_metadata_branch, lambda _: [METADATA_BRANCH], files_at_once=10, parse=lambda path, data: read_metadata(data))
+    Source(
+        "metadata",
+        is_metadata_file,
+        read_metadata_branch,
+        lambda _: [METADATA_BRANCH],
+        files_at_once=10,
+        parse=lambda path, data: read_metadata(data),
+    )
 )

@@ -74,5 +74,11 @@ def _parse_configuration(data: bytes) -> Parsed:
 
 register_source(Source("projects", is_project_file, read_project_files, parse=parse_project_file))
 register_source(
-    Source("projects on base branches", is_project_file, read_project_files, base_branches, parse=parse_project_file)
+    Source(
+        "projects on base branches",
+        is_project_file,
+        read_project_files,
+        base_branches,
+        parse=parse_project_file,
+    )
 )

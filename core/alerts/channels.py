@@ -4,24 +4,32 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import Case, F, OuterRef, QuerySet, Subquery, TextField, Value, When
 from django.forms import model_to_dict
 from django.utils import timezone
 
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.alerts.forms import ChannelForm
-from core.alerts.models import TEST_TOPIC, Alert, Channel, Topic
+from core.alerts.models import Alert, Channel, Topic
 from core.errors import NotFound
 from core.pages.forms import require_valid
 from core.repos.models import Repository
 
 
 def all_channels(*, by: Actor) -> QuerySet[Channel]:
-    """Each has `last_error`, from its latest alert."""
+    """Each has `last_error`: why the latest alert that was tried has not gone out, or empty if it has."""
     require_admin(by)
-    latest = Alert.objects.filter(channel=OuterRef("pk")).values("error")[:1]
+    tried = Alert.objects.filter(channel=OuterRef("pk")).exclude(sent_at=None, error="")
+    latest = tried.values(
+        cause=Case(When(sent_at=None, then="error"), default=Value(""), output_field=TextField())
+    )[:1]
     return Channel.objects.prefetch_related("repositories").annotate(last_error=Subquery(latest))
+
+
+def failing_channels(*, by: Actor) -> QuerySet[Any]:
+    channels: QuerySet[Any] = all_channels(by=by)
+    return channels.filter(paused=False, last_error__gt="")
 
 
 def channel_named(name: str, *, by: Actor) -> Channel:
@@ -47,11 +55,11 @@ def save_channel(form: ChannelForm, *, by: Actor) -> Channel:
     require_admin(by)
     require_valid(form)
     action = "alert channel changed" if form.instance.pk else "alert channel added"
-    form.instance.revision += 1
-    form.instance.next_check_at = timezone.now()
-    channel = form.save()
+    channel = form.save_changes()
+    Channel.objects.filter(pk=channel.pk).update(revision=F("revision") + 1, next_check_at=timezone.now())
+    channel.refresh_from_db()
     # They may be about a repository that it has just lost. The next check raises those that still apply.
-    channel.alerts.filter(sent_at=None).exclude(topic=TEST_TOPIC).delete()
+    channel.alerts.withdraw()
     note = f"To {channel.destination}: {', '.join(channel.topics)}. About: {reach_of(channel)}."
     audit(by, action, channel, note=note + (" Paused." if channel.paused else ""))
     return channel

@@ -21,14 +21,16 @@ def alerts() -> None:
 @click.argument("name")
 @click.option("--kind", type=click.Choice(Kind.values), help="Slack, unless you say otherwise.")
 @click.option("--url-stdin", is_flag=True, help="Read the URL, and on a second line a webhook's secret.")
-@click.option("--to", "recipients", metavar="ADDRESSES", help="E-mail addresses, with commas between them.")
+@click.option("--to", "recipients", metavar="ADDRESSES", multiple=True, help="E-mail addresses. Repeatable.")
 @click.option("--topic", "topics", type=click.Choice(Topic.values), multiple=True, help="By default, all.")
 @click.option("--repo", "repositories", metavar="NAME", multiple=True, help="Repeatable.")
 @click.option("--all-repos", "all_repositories", is_flag=True, default=None, help="Restricted ones too.")
 @click.option("--pause/--resume", "paused", default=None)
-def set_channel(name: str, url_stdin: bool, **options: Any) -> None:
+def set_channel(name: str, url_stdin: bool, recipients: tuple[str, ...], **options: Any) -> None:
     """Add a channel, or change the settings that you name."""
     values = {option: None if value == () else value for option, value in options.items()}
+    if recipients:
+        values["recipients"] = ",".join(recipients)
     if url_stdin:
         values |= {"url": sys.stdin.readline(), "secret": sys.stdin.readline()}
     form = channels.form_for(values | {"name": name}, Channel.objects.filter(name=name).first())

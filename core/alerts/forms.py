@@ -10,6 +10,7 @@ from core.accounts.encryption import seal
 from core.alerts.addresses import parse_url
 from core.alerts.models import Channel, Kind, Topic
 from core.errors import Refused
+from core.pages.editing import EditForm
 from core.pages.forms import Styled
 from core.repos.models import Repository
 
@@ -21,7 +22,7 @@ def _hidden() -> forms.PasswordInput:
     return forms.PasswordInput(attrs={"autocomplete": "new-password"})
 
 
-class ChannelForm(Styled, forms.ModelForm[Channel]):
+class ChannelForm(Styled, EditForm[Channel]):
     url = forms.CharField(
         label="URL", required=False, widget=_hidden(), help_text="It is stored encrypted, and never shown."
     )
@@ -100,5 +101,6 @@ class ChannelForm(Styled, forms.ModelForm[Channel]):
     def _seal_secrets(self) -> None:
         if url := self.cleaned_data["url"]:
             self.instance.sealed_url, self.instance.host = seal(url), parse_url(url).host
+            self.instance.wait_until = None
         if secret := self.cleaned_data["secret"]:
             self.instance.sealed_secret = seal(secret)

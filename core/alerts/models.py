@@ -39,6 +39,7 @@ class Channel(models.Model):
     repositories = models.ManyToManyField(Repository, blank=True, related_name="+")
     paused = models.BooleanField(default=False)
     next_check_at = models.DateTimeField(default=timezone.now)
+    wait_until = models.DateTimeField(null=True, help_text="The receiver asked to be sent nothing before.")
     revision = models.PositiveIntegerField(default=0, help_text="Rises with each change of its settings.")
 
     class Meta:
@@ -65,6 +66,14 @@ class Channel(models.Model):
         return everything if self.all_repositories else everything.filter(pk__in=self.repositories.all())
 
 
+class AlertQuerySet(models.QuerySet["Alert"]):
+    def withdraw(self) -> None:
+        """Deletes the unsent ones. A partly sent mail is closed instead, so that nobody gets it twice."""
+        unsent = self.filter(sent_at=None)
+        unsent.exclude(accepted=[]).update(sent_at=timezone.now())
+        unsent.exclude(topic=TEST_TOPIC).delete()
+
+
 class Alert(models.Model):
     """One event, told to one channel."""
 
@@ -76,6 +85,9 @@ class Alert(models.Model):
     raised_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True)
     error = models.TextField(blank=True)
+    accepted = models.JSONField(default=list, help_text="The mail recipients that the server has taken.")
+
+    objects = AlertQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
@@ -89,6 +101,12 @@ class Alert(models.Model):
     @property
     def message(self) -> Message:
         return Message(**self.content)
+
+    @property
+    def state(self) -> str:
+        if self.error:
+            return "partly sent" if self.accepted else "not sent"
+        return "sent" if self.sent_at else "waiting"
 
     @property
     def link(self) -> str:

@@ -4,15 +4,20 @@ import re
 import ssl
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from datetime import datetime, timedelta
 
 import httpx
 from django.conf import settings
+from django.utils import timezone
+from django.utils.http import parse_http_date_safe
 
 from core.alerts import addresses
 from core.errors import Refused, Unavailable
+from core.jobs.kinds import Postponed
 
 MOST_ADDRESSES = 4
 MAY_PASS = (408, 425, 429)
+LONGEST_WAIT = timedelta(days=1)
 # Slack explains a refusal in a word or two. Anything longer could echo the URL.
 SHORT_REASON = re.compile(rb"[a-z_ ]{1,60}")
 
@@ -33,6 +38,10 @@ def post_json(url_text: str, body: str, headers: Mapping[str, str] | None = None
         ) from error
     except httpx.TransportError as error:
         raise Unavailable(f"{url.host} could not be reached: {error}") from error
+
+
+def asked_to_wait(receiver: str, until: datetime) -> Postponed:
+    return Postponed(f"{receiver} asked to wait until {timezone.localtime(until):%d %b %H:%M:%S %Z}.", until)
 
 
 def _pinned(
@@ -70,5 +79,17 @@ def _send(request: httpx.Request, host: str) -> None:
         if reason := SHORT_REASON.fullmatch(next(response.iter_raw(), b"").strip()):
             answer += f" ({reason[0].decode()})"
         if response.is_server_error or response.status_code in MAY_PASS:
+            if until := _end_of_wait(response.headers.get("Retry-After", "")):
+                raise asked_to_wait(f"{answer} and", until)
             raise Unavailable(f"{answer}.")
         raise Refused(f"{answer}. Check the channel's URL.")
+
+
+def _end_of_wait(retry_after: str) -> datetime | None:
+    """Reads a Retry-After header, which holds seconds or a date. None if it asks for no wait."""
+    now = timezone.now()
+    if retry_after.isdecimal():
+        seconds = float(retry_after)
+    else:
+        seconds = (parse_http_date_safe(retry_after) or 0) - now.timestamp()
+    return now + timedelta(seconds=min(seconds, LONGEST_WAIT.total_seconds())) if seconds > 0 else None

@@ -43,3 +43,4 @@ class AlertOut(Schema):
     raised_at: datetime
     sent_at: datetime | None
     error: str
+    state: str

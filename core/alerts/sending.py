@@ -10,9 +10,10 @@ from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.alerts.messages import Message
 from core.alerts.models import TEST_TOPIC, Alert, Channel
+from core.alerts.posting import LONGEST_WAIT, asked_to_wait
 from core.alerts.transports import TRANSPORTS
 from core.errors import Refused
-from core.jobs.kinds import Progress, job
+from core.jobs.kinds import Postponed, Progress, job
 from core.jobs.queueing import enqueue
 from core.jobs.running import run_now
 from core.text.redaction import redact
@@ -51,8 +52,24 @@ def send_alert(progress: Progress, alert_id: int) -> None:
     if alert is None:
         return
     try:
-        TRANSPORTS[alert.channel.kind].send(alert)
+        _deliver(alert)
     except Refused as refusal:
-        unsent.update(error=redact(str(refusal)))
+        unsent.update(error=redact(str(refusal)), accepted=alert.accepted)
+        # Waiting uses up no attempt, so it must end some other way.
+        may_wait = alert.topic != TEST_TOPIC and timezone.now() < alert.raised_at + LONGEST_WAIT
+        if isinstance(refusal, Postponed) and not may_wait:
+            raise Refused(str(refusal)) from refusal
         raise
-    unsent.update(sent_at=timezone.now(), error="")
+    unsent.update(sent_at=timezone.now(), error="", accepted=alert.accepted)
+
+
+def _deliver(alert: Alert) -> None:
+    """A receiver's Retry-After holds back every alert of its channel."""
+    channel = alert.channel
+    if channel.wait_until and channel.wait_until > timezone.now():
+        raise asked_to_wait(channel.host, channel.wait_until)
+    try:
+        TRANSPORTS[channel.kind].send(alert)
+    except Postponed as wait:
+        Channel.objects.filter(pk=channel.pk).update(wait_until=wait.until)
+        raise

@@ -12,6 +12,8 @@ from core.alerts.forms import ChannelForm
 from core.alerts.models import Kind, Topic
 from core.alerts.sending import send_test
 from core.alerts.watching import preview
+from core.errors import Refused
+from core.pages.once import once
 from core.pages.rendering import render_page
 
 ALERTS_PER_PAGE = 25
@@ -46,7 +48,10 @@ def edit_channel(request: HttpRequest, channel_name: str = "") -> HttpResponse:
     channel = channels.channel_named(channel_name, by=actor) if channel_name else None
     form = ChannelForm(request.POST or None, instance=channel)
     if form.is_valid():
-        return redirect(channels.save_channel(form, by=actor))
+        try:
+            return redirect(channels.save_channel(form, by=actor))
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
     title = f"Settings of {channel_name}" if channel else "Add a channel"
     return render_page(request, "alerts/settings.html", {"title": title, "form": form, "name": channel_name})
 
@@ -54,7 +59,8 @@ def edit_channel(request: HttpRequest, channel_name: str = "") -> HttpResponse:
 @require_POST
 def test(request: HttpRequest, channel_name: str) -> HttpResponse:
     channel = channels.channel_named(channel_name, by=actor_of(request))
-    send_test(channel, by=actor_of(request))
+    with once(request, otherwise=channel.get_absolute_url()):
+        send_test(channel, by=actor_of(request))
     messages.success(request, f"A test was sent to {channel.destination}.")
     return redirect(channel)
 

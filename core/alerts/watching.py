@@ -1,7 +1,7 @@
 """Looks for events on each channel's behalf. Apps register what there is to look for."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import asdict, dataclass
 from datetime import timedelta
 from itertools import islice
@@ -29,6 +29,10 @@ class Event:
     """The same for as long as it is the same event."""
     compose: Callable[[], Message]
     """Called only if the channel has not had it."""
+    outdates: Collection[str] = ()
+    """Keys of milder events. Their alerts are withdrawn if they are still unsent when this one is raised."""
+    outdated_by: Collection[str] = ()
+    """Keys of graver events. A channel that has had one of them is not told of this one."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +88,15 @@ def preview(channel: Channel) -> list[Preview]:
 
 
 def _raise_new_events(channel: Channel, topic: str) -> None:
-    events = {event.key: event for event in WATCHERS[topic](channel)}
-    told = set(channel.alerts.filter(topic=topic, key__in=events).values_list("key", flat=True))
-    for key in [key for key in events if key not in told][:MOST_PER_CHECK]:
-        message = events[key].compose()
+    events = list(WATCHERS[topic](channel))
+    alerts = channel.alerts.filter(topic=topic)
+    keys = {key for event in events for key in (event.key, *event.outdated_by)}
+    told = set(alerts.filter(key__in=keys).values_list("key", flat=True))
+    new = [event for event in events if told.isdisjoint([event.key, *event.outdated_by])]
+    for event in new[:MOST_PER_CHECK]:
+        message = event.compose()
         with transaction.atomic():
             # An admin may have narrowed the channel while the message was being composed.
             if Channel.objects.select_for_update().filter(pk=channel.pk, revision=channel.revision).exists():
-                raise_alert(channel, topic, key, message)
+                alerts.filter(key__in=event.outdates).withdraw()
+                raise_alert(channel, topic, event.key, message)

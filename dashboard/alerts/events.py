@@ -16,7 +16,7 @@ from core.alerts.models import Channel, Topic
 from core.alerts.watching import Event, watcher
 from core.repos.models import Repository
 from core.text.wording import count, dollars
-from dashboard.budgets.standing import Standing, standings
+from dashboard.budgets.standing import THRESHOLDS, Standing, standings
 from dashboard.rollups.periods import DAY, Period, monday_of
 from learnings.recorder.models import Cascade
 from learnings.recorder.queries import cascades_in
@@ -33,8 +33,10 @@ def budgets_reached(channel: Channel) -> Iterator[Event]:
     for standing in standings(repositories, month, overall=channel.all_repositories):
         budget = standing.budget
         if standing.threshold:
-            key = f"{budget.pk} {budget.monthly_usd} {month.since} {standing.threshold}"
-            yield Event(key, partial(_budget_message, standing))
+            keys = [f"{budget.pk} {budget.monthly_usd} {month.since} {percent}" for percent in THRESHOLDS]
+            place = THRESHOLDS.index(standing.threshold)
+            message = partial(_budget_message, standing)
+            yield Event(keys[place], message, outdates=keys[:place], outdated_by=keys[place + 1 :])
 
 
 @watcher(Topic.CASCADE)

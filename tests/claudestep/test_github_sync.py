@@ -174,7 +174,7 @@ def test_a_forged_cost_is_ignored_and_shown_until_its_author_is_trusted(app, pic
     assert "stranger is not a trusted author" in page
     assert f"{repository.github.web_url}/pull/1" in page
 
-    cli("github", "set", "work", "--trust", "@Stranger, other[bot]")
+    cli("github", "set", "work", "--trust", "@Stranger, other[bot]", "--trust", "third")
     sync_now(repository)
     assert (costs(), PullRequest.objects.get().cost_notes) == ([cost("comment", "900")], None)
 

@@ -31,6 +31,8 @@ class Handler(BaseHTTPRequestHandler):
             self.server.closing.wait()
             return
         self.send_response(answer[0])
+        for name, value in answer[2:]:
+            self.send_header(name, value)
         self.send_header("Location", "/elsewhere")
         self.send_header("Content-Length", len(answer[1]))
         self.end_headers()
@@ -66,6 +68,12 @@ def receiver(settings):
 class Mailbox:
     def __init__(self):
         self.mails, self.recipients, self.answers = [], [], []
+        self.refusals = {}
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.refusals:
+            envelope.rcpt_tos.append(address)
+        return self.refusals.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         if self.answers:

@@ -26,7 +26,13 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--app-id", help="The ID or client ID of a GitHub App."),
         click.option("--private-key", type=click.File("rb"), help="The App's .pem file."),
         click.option("--webhook-secret", type=click.File("rb"), help="A file that holds the webhook secret."),
-        click.option("--trust", "trusted_authors", metavar="LOGINS", help="More authors of cost comments."),
+        click.option(
+            "--trust",
+            "trusted_authors",
+            metavar="LOGINS",
+            multiple=True,
+            help="More authors of cost comments. Repeatable.",
+        ),
     ]
     for option in reversed(options):
         command = option(command)
@@ -128,6 +134,7 @@ def _save(
     token_stdin: bool,
     private_key: BinaryIO | None,
     webhook_secret: BinaryIO | None,
+    trusted_authors: tuple[str, ...],
     **others: str | None,
 ) -> Connection:
     token = sys.stdin.read().strip() if token_stdin else None
@@ -137,4 +144,6 @@ def _save(
     values = (
         others | {"token": token} | {name: decode(file.read()).text for name, file in files.items() if file}
     )
+    if trusted_authors:
+        values["trusted_authors"] = " ".join(trusted_authors)
     return connections.save_connection(connections.form_for(values, connection), by=COMMAND_LINE)

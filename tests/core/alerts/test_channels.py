@@ -80,3 +80,37 @@ def test_narrowing_a_channel_withdraws_what_was_not_sent_yet(add_channel, receiv
     save_channel(form_for({"repositories": ["app"]}, channel), by=COMMAND_LINE)
     run_jobs()
     assert receiver.requests == []
+
+
+def test_every_repeated_recipient_is_kept(cli):
+    recipients = "--to", "a@example.com,b@example.com", "--to", "c@example.com"
+    cli("alerts", "set", "leads", "--kind", "email", "--all-repos", *recipients)
+    cli("alerts", "set", "leads", "--pause")
+    assert Channel.objects.get().recipients == "a@example.com, b@example.com, c@example.com"
+
+
+def test_admins_see_a_failing_channel_on_the_overview_until_an_alert_arrives(
+    add_channel, receiver, client_as
+):
+    channel, admin = add_channel("slack"), client_as("admin")
+    receiver.answers.append((404, b"no_service"))
+    raise_alert(channel, "sync", "1", Message("The first"))
+    run_jobs()
+    raise_alert(channel, "sync", "2", Message("Not tried yet"))
+    assert "no_service" in admin.get("/").text
+    assert "no_service" in admin.get("/alerts/").text
+    assert "no_service" not in client_as("reviewer").get("/").text
+    run_jobs()
+    assert "no_service" not in admin.get("/").text
+
+
+def test_two_admins_keep_each_others_changes_to_a_channel(add_channel, visit):
+    channel = add_channel("email")
+    page = visit("/alerts/channels/email/settings/", "admin")
+    save_channel(form_for({"repositories": ["app"]}, channel), by=COMMAND_LINE)
+    page.fill("[name=recipients]", "new@example.com")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/channels/email/")
+    channel.refresh_from_db()
+    assert channel.recipients == "new@example.com"
+    assert [repository.name for repository in channel.scope] == ["app"]

@@ -2,15 +2,19 @@ import hashlib
 import hmac
 import logging
 import ssl
+from datetime import timedelta
 from ipaddress import ip_address
 
 import pytest
 import trustme
+from django.utils import timezone
+from django.utils.http import http_date
 
 from core.accounts.actors import COMMAND_LINE
 from core.alerts import addresses
+from core.alerts.channels import failing_channels, form_for, save_channel
 from core.alerts.messages import Message
-from core.alerts.models import Alert
+from core.alerts.models import Alert, Channel
 from core.alerts.sending import raise_alert, send_alert, send_test
 from core.errors import Refused, Unavailable
 from core.jobs.models import Job
@@ -144,3 +148,95 @@ def test_mail_is_tried_again_only_if_the_server_asks(add_channel, mailbox, answe
 def test_mail_with_no_server_names_the_setting(add_channel):
     with pytest.raises(Refused, match="SIGNBOOK_EMAIL_URL"):
         send_test(add_channel("email"), by=COMMAND_LINE)
+
+
+@pytest.fixture
+def team(add_channel):
+    return add_channel("email", recipients="lead@example.com, left@example.com")
+
+
+@pytest.mark.parametrize(("refusal", "job"), [("550 No such user", "failed"), ("450 Mailbox busy", "queued")])
+def test_a_refused_recipient_is_named_and_the_alert_is_only_partly_sent(team, mailbox, api_as, refusal, job):
+    mailbox.refusals["left@example.com"] = refusal
+    raise_alert(team, "sync", "1", NEWS)
+    run_jobs()
+    (alert,) = api_as("admin").get("/channels/email/alerts").json()["items"]
+    assert alert["state"] == "partly sent"
+    assert alert["sent_at"] is None
+    assert f"left@example.com ({refusal})" in alert["error"]
+    assert Job.objects.get().state == job
+
+
+def test_a_retry_goes_only_to_those_who_lack_the_mail(team, mailbox):
+    mailbox.refusals["left@example.com"] = "450 Mailbox busy"
+    raise_alert(team, "sync", "1", NEWS)
+    run_jobs()
+    run_jobs()
+    mailbox.refusals.clear()
+    run_jobs()
+    assert mailbox.recipients == [["lead@example.com"], ["left@example.com"]]
+    assert Alert.objects.get().state == "sent"
+
+
+def test_a_server_that_hangs_up_at_one_recipient_has_taken_none(team, mailbox):
+    mailbox.refusals["left@example.com"] = "421 Shutting down"
+    raise_alert(team, "sync", "1", NEWS)
+    run_jobs()
+    mailbox.refusals.clear()
+    run_jobs()
+    assert mailbox.recipients == [["lead@example.com", "left@example.com"]]
+
+
+def test_a_test_says_which_recipient_was_refused(team, mailbox):
+    mailbox.refusals["left@example.com"] = "550 No such user"
+    with pytest.raises(Refused, match=r"refused left@example\.com"):
+        send_test(team, by=COMMAND_LINE)
+
+
+def test_removing_a_refused_recipient_ends_the_failure_and_repeats_nothing(team, mailbox):
+    mailbox.refusals["left@example.com"] = "450 Mailbox busy"
+    raise_alert(team, "sync", "1", NEWS)
+    run_jobs()
+    save_channel(form_for({"recipients": "lead@example.com"}, team), by=COMMAND_LINE)
+    raise_alert(team, "sync", "1", NEWS)
+    run_jobs()
+    assert len(mailbox.mails) == 1
+    assert Alert.objects.get().state == "partly sent"
+    assert not failing_channels(by=COMMAND_LINE)
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_holds_back_the_whole_channel(add_channel, receiver, as_date):
+    until = timezone.now() + timedelta(hours=1)
+    receiver.answers.append((429, b"", ("Retry-After", http_date(until.timestamp()) if as_date else "3600")))
+    channel = add_channel("slack")
+    for key in "12":
+        raise_alert(channel, "sync", key, NEWS)
+    run_jobs()
+    assert len(receiver.requests) == 1
+    assert [round((job.run_at - until) / timedelta(minutes=10)) for job in Job.objects.all()] == [0, 0]
+
+    Channel.objects.update(wait_until=timezone.now())
+    run_jobs()
+    assert [alert.state for alert in Alert.objects.all()] == ["sent", "sent"]
+
+
+@pytest.mark.parametrize("header", ["soon", "-5", "0", "9" * 400, "Wed, 21 Oct 2015 07:28:00 GMT"])
+def test_an_odd_retry_after_delays_an_alert_by_a_day_at_most(add_channel, receiver, header):
+    receiver.answers.append((429, b"", ("Retry-After", header)))
+    raise_alert(add_channel("slack"), "sync", "1", NEWS)
+    run_jobs()
+    job = Job.objects.get(state="queued")
+    assert job.created_at < job.run_at <= timezone.now() + timedelta(days=1)
+    assert "answered 429" in job.error
+
+
+def test_neither_a_test_nor_a_day_old_alert_waits(add_channel, receiver):
+    receiver.answers.append((429, b"", ("Retry-After", "3600")))
+    channel = add_channel("slack")
+    with pytest.raises(Refused, match="asked to wait until"):
+        send_test(channel, by=COMMAND_LINE)
+    raise_alert(channel, "sync", "1", NEWS)
+    Alert.objects.update(raised_at=timezone.now() - timedelta(days=1))
+    run_jobs()
+    assert [job.state for job in Job.objects.all()] == ["failed", "failed"]

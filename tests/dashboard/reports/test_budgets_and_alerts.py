@@ -105,6 +105,25 @@ def test_a_budget_alerts_once_at_80_and_once_at_100_percent(work, add_channel, n
     ]
 
 
+def test_80_percent_does_not_follow_used_up_when_a_cost_falls(work, add_channel, news):
+    add_channel(topics=["budget"])
+    set_budget("100", by=COMMAND_LINE)
+    spend(work, 120)
+    assert titles(news()) == ["The budget for everything is used up"]
+    spend(work, 90)
+    assert news() == []
+
+
+def test_80_percent_is_not_retried_after_used_up(work, add_channel, news, receiver):
+    add_channel(topics=["budget"])
+    set_budget("100", by=COMMAND_LINE)
+    spend(work, 90)
+    receiver.answers.append((503, b""))
+    news()
+    spend(work, 120)
+    assert titles(news()) == ["The budget for everything is used up"]
+
+
 def test_a_sync_alerts_once_for_each_long_outage(work, add_channel, news):
     work()
     add_channel(topics=["sync"])
