@@ -84,7 +84,7 @@ class EditForm(KeepsOthersChanges, forms.ModelForm[M]):
         if instance._state.adding:
             return self.save()
         changed = {name: value for name, value in _columns(instance).items() if value != self._loaded[name]}
-        stored = type(instance)._default_manager.select_for_update().filter(pk=instance.pk).first()
+        stored = type(instance)._default_manager.select_for_update(no_key=True).filter(pk=instance.pk).first()
         if stored is None:
             raise NotFound(f"{instance} was removed while you were editing it.")
         for name, value in changed.items():

@@ -12,7 +12,8 @@ from core.repos.publish import schedule_publish
 from core.text.redaction import redact_all
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.fields import set_fields
-from learnings.signs.models import MERGED_FIELDS, Confidence, Sign, Status
+from learnings.signs.models import Backlog, Confidence, Sign, Status
+from learnings.signs.review import lock_sign
 from learnings.signs.status import record
 
 ROOT_FILE = "CLAUDE.md"
@@ -43,7 +44,7 @@ def add_sign(
         is_draft=is_draft,
         added_by=by.name,
     )
-    # This also locks the backlog's row, so two writers cannot pick the same id.
+    Backlog.lock(repository)  # Two writers must not pick the same id.
     text = {"title": title, "problem": problem, "solution": solution}
     set_fields(sign, text | {"target": target or ROOT_FILE, "confidence": confidence})
     taken = {known for both in repository.signs.values_list("name", "ref") for known in both}
@@ -61,10 +62,11 @@ def add_sign(
 def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
     """The copy keeps its target if that exists there too, and otherwise goes to the root file."""
     require_reviewer(by)
+    Backlog.lock(to)
     if twin := to.signs.filter(title__iexact=sign.title, gone_at=None).first():
         raise Refused(f"{to} has a sign with this title already: {twin.ref} ({twin.status}).")
     keeps_target = to.instruction_files.filter(path=sign.path, gone_at=None).exists()
-    values = {field: getattr(sign, field) for field in MERGED_FIELDS}
+    values = sign.values
     values["target"] = sign.path if keeps_target else ROOT_FILE
     # The origin is written to the other repository, whose readers must not learn a restricted one's name.
     origin = "import-signbook" if sign.repository.restricted else f"import-{sign.repository.name}"
@@ -73,14 +75,18 @@ def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
 
 
 @transaction.atomic
-def replace_sign(sign: Sign, values: Mapping[str, str | None], *, by: Actor) -> Sign:
+def replace_sign(sign: Sign, values: Mapping[str, str | None], *, by: Actor, seen: int | None = None) -> Sign:
     """A pending successor. The commit that applies it also removes the old sign's block."""
     require_reviewer(by)
+    lock_sign(sign, seen)
     if sign.status != Status.APPLIED:
         raise Refused(f"{sign.ref} is {sign.status}. Only applied signs can be replaced.")
-    current = {field: getattr(sign, field) for field in MERGED_FIELDS} | {
-        "target": sign.found_in or sign.path
-    }
+    if other := sign.open_replacement:
+        raise Refused(
+            f"{other.added_by} has proposed {other.ref} to replace {sign.ref} already. "
+            "Edit that sign, or reject it first."
+        )
+    current = sign.values | {"target": sign.found_in or sign.path}
     wording: dict[str, Any] = current | {field: value for field, value in values.items() if value is not None}
     successor = add_sign(
         sign.repository, by=by, source=sign.source, origin=sign.origin, evidence=sign.evidence, **wording

@@ -175,9 +175,9 @@ def settle_conflict(request: HttpRequest, name: str, sign_id: str, body: Settlem
 @router.post(SIGN + "/replace", response={201: SignDetail})
 def replace_sign(request: HttpRequest, name: str, sign_id: str, body: Wording) -> Status[dict[str, Any]]:
     """Answers with the pending successor."""
-    return Status(
-        201, _detail(adding.replace_sign(_sign(request, name, sign_id), body.values(), by=actor_of(request)))
-    )
+    sign = _sign(request, name, sign_id)
+    successor = adding.replace_sign(sign, body.values(), by=actor_of(request), seen=body.revision)
+    return Status(201, _detail(successor))
 
 
 @router.post(SIGN + "/copy", response={201: SignDetail})

@@ -102,6 +102,12 @@ class Sign(models.Model):
     merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="duplicates")
     replaces = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replacements")
     patterns = models.ManyToManyField("recorder.Pattern", related_name="signs", blank=True)
+    borrowed_patterns = models.ManyToManyField(
+        "recorder.Pattern",
+        related_name="borrowing_signs",
+        blank=True,
+        help_text="Those of its patterns that it has only from a merged duplicate.",
+    )
 
     # The entry as last read from the default branch: the base of the three-way merge.
     file_status = models.CharField("status in the backlog", max_length=50, blank=True)
@@ -193,6 +199,30 @@ class Sign(models.Model):
         return any(has_hidden(getattr(self, field)) for field in REVIEWED_FIELDS)
 
     @property
+    def values(self) -> dict[str, str]:
+        """The fields that can be edited."""
+        return {field: getattr(self, field) for field in MERGED_FIELDS}
+
+    @property
+    def open_replacement(self) -> "Sign | None":
+        """The successor that is on its way."""
+        return self.replacements.filter(PRESENT, status__in=[Status.PENDING, Status.APPROVED]).first()
+
+    @property
+    def rival_obstacle(self) -> str:
+        """A sign has one successor: the one that is applied, or else the oldest that is approved."""
+        if self.replaces_id is None:
+            return ""
+        approved = PRESENT & VOUCHED & Q(status=Status.APPROVED)
+        if self.status == Status.APPROVED and not self.is_approved_only_in_file:
+            approved &= Q(pk__lt=self.pk)
+        others = Sign.objects.filter(replaces=self.replaces_id).exclude(pk=self.pk)
+        rival = others.filter(approved | Q(status=Status.APPLIED)).first()
+        if rival is None:
+            return ""
+        return f"{rival.ref} replaces the same sign, and is {rival.status}. Reject one of the two."
+
+    @property
     def obstacle(self) -> str:
         """What keeps the sign out of its instruction file even once it is approved."""
         if self.conflicts:
@@ -201,6 +231,8 @@ class Sign(models.Model):
             return f"It held a secret, shown as {MARK}. Edit that out."
         if not (self.title and self.solution):
             return "It needs a title and a solution. Edit it."
+        if rival := self.rival_obstacle:
+            return rival
         if self.path_is_proposed:
             return f"{self.path_note} Confirm it in the queue, or approve with --target {self.path}"
         return "" if self.path else self.path_note
@@ -214,6 +246,7 @@ class Decision(models.Model):
     actor = models.CharField(max_length=200)
     action = models.CharField(max_length=50)
     note = models.TextField(blank=True)
+    changes = models.JSONField(default=dict, help_text="Each changed field's text, `before` and `after`.")
 
     class Meta:
         ordering = ["-id"]
@@ -232,6 +265,7 @@ class Backlog(models.Model):
     digest = models.CharField(max_length=64, blank=True)
     repair_diff = models.JSONField(default=list, help_text="Empty if the file needs no repair.")
     repair_requested = models.BooleanField(default=False)
+    repair_delivery = models.ForeignKey(Delivery, models.SET_NULL, null=True, related_name="+")
     text_stamp = models.UUIDField(default=uuid.uuid4, help_text="Changes with the text of any sign or rule.")
 
     def __str__(self) -> str:
@@ -240,6 +274,15 @@ class Backlog(models.Model):
     @classmethod
     def of(cls, repository: Repository) -> "Backlog":
         return cls.objects.filter(repository=repository).first() or cls(repository=repository)
+
+    @classmethod
+    def lock(cls, repository: Repository) -> "Backlog":
+        """Makes every other writer of the repository's signs wait until this transaction ends.
+
+        Call it before locking or changing a sign. All transactions lock in one order, or PostgreSQL would
+        deadlock: the recorder, the backlog, signs, jobs. Several repositories go by ascending key.
+        """
+        return cls.objects.select_for_update().get_or_create(repository=repository)[0]
 
     @cached_property
     def layout(self) -> Layout:

@@ -35,6 +35,7 @@ def link(sign: Sign, pattern: Pattern, *, by: Actor) -> None:
         raise Refused(f"{sign.ref} belongs to another repository. Copy it to {pattern.repository} first.")
     with locked(pattern.repository):
         pattern = _current(pattern)
+        sign.borrowed_patterns.remove(pattern)
         if not sign.patterns.contains(pattern):
             sign.patterns.add(pattern)
             _note(sign, "linked to a pattern", pattern, by)
@@ -45,7 +46,15 @@ def unlink(sign: Sign, pattern: Pattern, *, by: Actor) -> None:
     with locked(pattern.repository):
         if sign.patterns.contains(pattern):
             sign.patterns.remove(pattern)
+            sign.borrowed_patterns.remove(pattern)
             _note(sign, "unlinked from a pattern", pattern, by)
+
+
+def copy_links(source: Pattern, target: Pattern) -> None:
+    """Links the source's signs to the target. A link is the sign's own if its link to either one was."""
+    owners = {sign for one in (source, target) for sign in one.signs.exclude(borrowed_patterns=one)}
+    target.signs.add(*source.signs.all())
+    target.borrowing_signs.set(set(target.signs.all()) - owners)
 
 
 def sign_from_pattern(pattern: Pattern, *, by: Actor, solution: str = "") -> Sign:

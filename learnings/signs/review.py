@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Literal
 
 from django.db import transaction
-from django.db.models import F
 
 from core.accounts.actors import Actor, require_reviewer
 from core.errors import OutOfDate, Refused
@@ -13,6 +12,7 @@ from core.repos.publish import is_being_written, schedule_publish
 from core.text.hidden import one_line
 from core.text.redaction import holds_secret, redact
 from learnings.signs.fields import WORDING, aim, forgo_redacted_text, mark_text_changed, set_fields
+from learnings.signs.merging import add_duplicate, survivors_of
 from learnings.signs.models import OPEN_IN_FILE, Backlog, Sign, Status
 from learnings.signs.status import can_take_back, finish_retirement, follow_file, move, record, take_back
 
@@ -43,12 +43,11 @@ def merge(sign: Sign, into: Sign, *, by: Actor, seen: int | None = None) -> None
     if into.repository_id != sign.repository_id or into.pk == sign.pk:
         raise Refused("A sign can be merged only into another sign of the same repository.")
     with _deciding(sign, by, seen):
-        if Sign.objects.filter(pk=into.pk, merged_into=sign).exists():
+        into = Sign.objects.get(pk=into.pk)
+        if sign in survivors_of(into):
             raise Refused(f"{into.ref} was merged into {sign.ref}, so both would be rejected.")
         _reject(sign, f"Merged into {into.ref}", by)
-        sign.merged_into = into
-        Sign.objects.filter(pk=into.pk).update(evidence=F("evidence") + sign.evidence)
-        into.patterns.add(*sign.patterns.all())
+        add_duplicate(sign, into)
         into.decisions.create(actor=by.name, action="took in a duplicate", note=sign.ref)
 
 
@@ -86,9 +85,7 @@ def settle(sign: Sign, choices: Mapping[str, Side], *, by: Actor, seen: int | No
             raise Refused(f"Choose a side for: {', '.join(undecided)}.")
         if choices.get("status") == "ours" and "status" in sign.conflicts and not may_keep_status(sign):
             raise Refused(f"The backlog says {sign.file_status}, and the format allows no change after that.")
-        record(
-            sign, "settled", by=by, note=", ".join(f"{field}: {choices[field]}" for field in sign.conflicts)
-        )
+        before, note = sign.values, ", ".join(f"{field}: {choices[field]}" for field in sign.conflicts)
         for field, theirs in sign.conflicts.items():
             if choices[field] == "ours":
                 continue
@@ -98,6 +95,7 @@ def settle(sign: Sign, choices: Mapping[str, Side], *, by: Actor, seen: int | No
                 setattr(sign, field, theirs)
                 sign.edits.pop(field, None)
         sign.conflicts = {}
+        record(sign, "settled", by=by, note=note, before=before)
         aim(sign, Backlog.of(sign.repository).layout)
         mark_text_changed(sign.repository)
 
@@ -114,16 +112,22 @@ def may_keep_status(sign: Sign) -> bool:
     return sign.file_status in OPEN_IN_FILE
 
 
+def lock_sign(sign: Sign, seen: int | None) -> None:
+    """Reads the sign again under its locks, and refuses if it is no longer the revision that was seen."""
+    Backlog.lock(sign.repository)
+    current = Sign.objects.select_related("repository").select_for_update(of=["self"])
+    sign.refresh_from_db(from_queryset=current)
+    if seen is not None and seen != sign.revision:
+        last = sign.decisions.first()
+        change = f" ({last})" if last else ""
+        raise OutOfDate(f"“{sign}” changed after you opened it{change}. Nothing was saved.")
+
+
 @contextmanager
 def _deciding(sign: Sign, by: Actor, seen: int | None) -> Iterator[None]:
     require_reviewer(by)
     with transaction.atomic():
-        current = Sign.objects.select_related("repository").select_for_update(of=["self"])
-        sign.refresh_from_db(from_queryset=current)
-        if seen is not None and seen != sign.revision:
-            last = sign.decisions.first()
-            change = f" ({last})" if last else ""
-            raise OutOfDate(f"“{sign}” changed after you opened it{change}. Nothing was saved.")
+        lock_sign(sign, seen)
         yield
         sign.save()
         schedule_publish(sign.repository)
@@ -137,6 +141,8 @@ def _approve(sign: Sign, by: Actor) -> None:
             f"{by.name} wrote or reworded {sign.ref}, and in {sign.repository} nobody approves their own. "
             "Ask another reviewer."
         )
+    if sign.is_reviewable and (rival := sign.rival_obstacle):
+        raise Refused(rival)
     move(sign, Status.APPROVED, by=by)
 
 
@@ -157,8 +163,9 @@ def _edit(sign: Sign, values: Mapping[str, str | None], by: Actor) -> None:
         raise Refused(
             f"{sign.ref} is {'gone' if sign.gone_at else sign.status}, so it cannot be edited.{way_out}"
         )
+    before = sign.values
     if changed := set_fields(sign, values):
-        record(sign, "edited", by=by, note=", ".join(changed))
+        record(sign, "edited", by=by, note=", ".join(changed), before=before)
         if sign.decided_by and changed != ["confidence"]:
             _require_not_being_written(sign)
             take_back(sign, by=by, note="It was edited after its approval.")

@@ -38,11 +38,17 @@ class SignOut(Schema):
     gone: bool
 
 
+class ChangeOut(Schema):
+    before: str
+    after: str
+
+
 class DecisionOut(Schema):
     at: datetime
     actor: str
     action: str
     note: str
+    changes: dict[str, ChangeOut]
 
 
 class RuleOut(Schema):

@@ -1,5 +1,7 @@
 """The status rules, and the history that every change leaves. Callers save the sign."""
 
+from collections.abc import Mapping
+
 from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK, Actor
@@ -7,6 +9,7 @@ from core.accounts.audit import audit
 from core.errors import Refused
 from core.repos.models import WriteMode
 from core.text.redaction import redact
+from learnings.signs.merging import remove_duplicate
 from learnings.signs.models import Sign, Status
 
 NEXT: dict[str, tuple[Status, ...]] = {
@@ -46,10 +49,7 @@ def take_back(sign: Sign, *, by: Actor, note: str = "") -> None:
         before = Status.APPLIED
     else:
         before = Status.APPROVED if sign.file_status == Status.APPROVED else Status.PENDING
-    if sign.merged_into:
-        sign.merged_into.evidence = max(0, sign.merged_into.evidence - sign.evidence)
-        sign.merged_into.save(update_fields=["evidence"])
-    sign.decided_by, sign.decided_at, sign.reason, sign.merged_into = "", None, "", None
+    sign.decided_by, sign.decided_at, sign.reason = "", None, ""
     _set(sign, before)
     record(sign, "kept" if before == Status.APPLIED else "returned to review", by=by, note=note)
 
@@ -67,15 +67,27 @@ def follow_file(sign: Sign, status: str) -> None:
     record(sign, f"{status} in the backlog"[:50], by=SIGNBOOK)
 
 
-def record(sign: Sign, action: str, *, by: Actor, note: str = "") -> None:
-    """Also makes every open view of the sign out of date, and its last delivery too."""
+def record(
+    sign: Sign, action: str, *, by: Actor, note: str = "", before: Mapping[str, str] | None = None
+) -> None:
+    """Adds a line to the history, and makes every open view of the sign and its last delivery out of date.
+
+    `before` is `sign.values` from before a change of text. The history keeps both versions.
+    """
+    changes = {
+        field: {"before": old, "after": new}
+        for field, old in (before or {}).items()
+        if (new := getattr(sign, field)) != old
+    }
     sign.revision += 1
     sign.is_delivered, sign.write_error = False, ""
-    sign.decisions.create(actor=by.name, action=action, note=redact(note))
+    sign.decisions.create(actor=by.name, action=action, note=redact(note), changes=changes)
     audit(by, f"sign {action}", sign.ref, repository=sign.repository, note=note)
 
 
 def _set(sign: Sign, status: str) -> None:
     if status == Status.APPLIED and sign.status != Status.RETIRED:
         sign.applied_at = timezone.now()
+    if status != Status.REJECTED:
+        remove_duplicate(sign)
     sign.status = status

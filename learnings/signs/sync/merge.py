@@ -12,6 +12,7 @@ from learnings.signs.backlog.entries import Entry
 from learnings.signs.fields import digest
 from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, REVIEWED_FIELDS, Sign, Status
 from learnings.signs.status import follow_file, move, record, take_back
+from learnings.signs.sync.matching import name_of
 
 MOST_EVIDENCE = 1_000_000
 SESSION_ID = re.compile(r"(?:session-)?([\w.-]{1,80})", re.ASCII)
@@ -36,8 +37,12 @@ def merge_entry(sign: Sign, entry: Entry) -> None:
         record(sign, "back in the backlog", by=SIGNBOOK)
     if (status := status_of(entry)) != sign.file_status:
         _merge_status(sign, status)
+    before, edited = sign.values, set(sign.edits)
     if changed := [field for field in MERGED_FIELDS if _merge_field(sign, field, getattr(entry, field))]:
-        record(sign, "changed in the backlog", by=SIGNBOOK, note=", ".join(changed))
+        note = ", ".join(changed)
+        if any(getattr(sign, field) != before[field] for field in edited):
+            note += f". This overwrote an edit made here, because the sign is {sign.status}."
+        record(sign, "changed in the backlog", by=SIGNBOOK, note=note, before=before)
     if _has_unwritten_verdict(sign) and set(changed) & set(REVIEWED_FIELDS):
         take_back(sign, by=SIGNBOOK, note="Its text or target changed after the decision.")
     _remember(sign, entry)
@@ -107,7 +112,7 @@ def _has_unwritten_verdict(sign: Sign) -> bool:
 
 
 def _remember(sign: Sign, entry: Entry) -> None:
-    sign.file_status, sign.is_draft = status_of(entry), False
+    sign.name, sign.file_status, sign.is_draft = name_of(entry), status_of(entry), False
     sign.base = {field: digest(getattr(entry, field)) for field in MERGED_FIELDS}
     if entry.id_generated:
         sign.base["id"] = "generated"

@@ -77,9 +77,13 @@ class SignLinks:
             found[pattern_id].append(lessons.Lesson(ref, title, status))
         return found
 
+    def copy(self, source: Pattern, target: Pattern) -> None:
+        patterns.copy_links(source, target)
+
     def move(self, source: Pattern, target: Pattern) -> None:
-        target.signs.add(*source.signs.all())
+        patterns.copy_links(source, target)
         source.signs.clear()
+        source.borrowing_signs.clear()
 
 
 lessons.register(SignLinks())
