@@ -126,6 +126,7 @@ class Sign(models.Model):
     path = models.TextField("instruction file", blank=True)
     path_is_proposed = models.BooleanField(default=False)
     path_note = models.TextField(blank=True, help_text="With no path, why the target is not allowed.")
+    path_warning = models.TextField(blank=True, help_text="Why agents may never read the sign in that file.")
 
     # Writing.
     delivery = models.ForeignKey(Delivery, models.SET_NULL, null=True, related_name="signs")
@@ -223,6 +224,11 @@ class Sign(models.Model):
         return f"{rival.ref} replaces the same sign, and is {rival.status}. Reject one of the two."
 
     @property
+    def target_warning(self) -> str:
+        """The path's warning, while the sign is in force or may come to be."""
+        return "" if self.status in (Status.REJECTED, Status.RETIRED) else self.path_warning
+
+    @property
     def obstacle(self) -> str:
         """What keeps the sign out of its instruction file even once it is approved."""
         if self.conflicts:
@@ -298,6 +304,10 @@ class InstructionFile(models.Model):
     line_count = models.PositiveIntegerField("lines")
     tokens = models.PositiveIntegerField("estimated tokens")
     blocks = models.JSONField(default=list)
+    lookalikes = models.JSONField(
+        default=list,
+        help_text="Bullets and sections shaped like signs. Those that applied signs name are blocks too.",
+    )
     rules = models.JSONField(default=list)
     mentioned_paths = models.JSONField(default=list)
     dead_paths = models.JSONField(default=list)
