@@ -8,9 +8,16 @@ from functools import cached_property
 from typing import Any
 
 CLAUDE, AGENTS = "CLAUDE.md", "AGENTS.md"
+SIGNS_RULES_FILE = ".claude/rules/signs.md"
 MOST_LINK_HOPS = 40
 LONGEST_TARGET = 1024
 RULES_FILE = re.compile(r"(?:^|/)\.claude/rules/.+\.md\Z", re.I | re.ASCII)
+OWN_FOLDERS = re.compile(r"(?:^|/)\.claude(?:/rules(?:/.*)?)?\Z")
+VENDORED = re.compile(
+    r"(?:^|/)[._]*(?:vendor(?:ed|s)?|(?:third|3rd)[-_]?party|extern(?:als?)?|deps|node_modules"
+    r"|bower_components|site-packages|venv|pods|fixtures|test[-_]?data)_*/",
+    re.I,
+)
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/|file:|\$\{?\w+|%\w+%")
 ELSEWHERE = re.compile(
     r"(?:home|users|root|mnt|tmp|var|opt|private|workspaces?)/[^/]+/|(?:.*/)?\.?(?:work)?trees/[^/]+/", re.I
@@ -26,6 +33,12 @@ class Layout:
     folders: frozenset[str] = frozenset()
     links: dict[str, str] = field(default_factory=dict)
     submodules: frozenset[str] = frozenset()
+    imports: dict[str, list[str]] = field(default_factory=dict)
+    """What each instruction file imports, as it is written there."""
+    generator_lines: dict[str, int | None] = field(default_factory=dict)
+    """The line where an instruction file says that a tool generates it."""
+    resolved: dict[str, "Target"] = field(default_factory=dict, init=False, compare=False)
+    """What `resolve_target` has found so far. Thousands of signs share a few targets."""
 
     @classmethod
     def of(cls, paths: Iterable[str], links: Mapping[str, str], submodules: Iterable[str]) -> "Layout":
@@ -43,7 +56,8 @@ class Layout:
         files, folders, modules = (
             frozenset(value.get(key, ())) for key in ("files", "folders", "submodules")
         )
-        return cls(files, folders, dict(value.get("links", {})), modules)
+        links, imports, lines = (dict(value.get(key, {})) for key in ("links", "imports", "generator_lines"))
+        return cls(files, folders, links, modules, imports, lines)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -51,6 +65,8 @@ class Layout:
             "folders": sorted(self.folders),
             "links": dict(sorted(self.links.items())),
             "submodules": sorted(self.submodules),
+            "imports": self.imports,
+            "generator_lines": self.generator_lines,
         }
 
     def has_folder(self, path: str) -> bool:
@@ -63,9 +79,26 @@ class Layout:
     def folder_in_any_case(self, path: str) -> str | None:
         return path if path in self.folders else self._folders_by_lower_path.get(path.lower())
 
+    def warning_about(self, path: str) -> str:
+        """Why agents may never read a sign in this real file. Empty if they will."""
+        if line := self.generator_lines.get(path):
+            return (
+                f"{path} says at line {line} that a tool generates it, and that tool's next run drops "
+                f"any sign there. Put signs in the tool's source, or in a file such as {SIGNS_RULES_FILE}."
+            )
+        return "" if not path or path in self._loaded else _why_not_loaded(path, self)
+
     @cached_property
-    def has_agents_file(self) -> bool:
-        return any(name == AGENTS.lower() for _, name in self._files_by_lower_name)
+    def _loaded(self) -> set[str]:
+        """The real files that Claude Code loads: by their own name, through a link, or as an import."""
+        loaded: set[str] = set()
+        ahead = [path for path in self.files if not _why_not_loaded(path, self)]
+        while ahead:
+            real = resolve_links(ahead.pop(), self.links)
+            if real and real not in loaded:
+                loaded.add(real)
+                ahead += [posixpath.join(posixpath.dirname(real), one) for one in self.imports.get(real, ())]
+        return loaded
 
     @cached_property
     def _files_by_lower_name(self) -> dict[tuple[str, str], str]:
@@ -124,6 +157,12 @@ def resolve_links(path: str, links: Mapping[str, str]) -> str | None:
 
 
 def resolve_target(target: str, layout: Layout) -> Target:
+    if target not in layout.resolved:
+        layout.resolved[target] = _target(target, layout)
+    return layout.resolved[target]
+
+
+def _target(target: str, layout: Layout) -> Target:
     path = target.strip().replace("\\", "/")
     try:
         if len(path) > LONGEST_TARGET or not path.isprintable():
@@ -137,13 +176,48 @@ def resolve_target(target: str, layout: Layout) -> Target:
         return Target(refusal=str(refusal))
 
 
+def target_for_copy(path: str, layout: Layout) -> str:
+    """Where a sign from another repository's `path` goes: the closest file that agents will read it in."""
+    for target in (path or CLAUDE, posixpath.join(_scope(posixpath.dirname(path)), CLAUDE), CLAUDE):
+        found = resolve_target(target, layout)
+        is_there = found.exists or (found.path and target == CLAUDE)
+        if is_there and not found.proposed and not layout.warning_about(found.path):
+            return target
+    return SIGNS_RULES_FILE
+
+
+def _why_not_loaded(path: str, layout: Layout) -> str:
+    """Judged by the file's name and place alone."""
+    folder, name = posixpath.split(path)
+    if rules := RULES_FILE.search(path):
+        inside = rules[0].lstrip("/").split("/", 2)[2]
+        proper = f"{path[: rules.start()]}/.claude/rules/{inside[:-3]}.md".lstrip("/")
+    else:
+        proper = posixpath.join(folder, AGENTS if name.lower() == AGENTS.lower() else CLAUDE)
+        scope = _scope(folder)
+        above = (_claude_file(one, layout) for one in (scope, *_folders_above(scope)))
+        claude = next((one for one in above if one and one.endswith(CLAUDE)), None)
+        if claude and proper.endswith(AGENTS):
+            return (
+                f"Claude Code does not load {path}, because there is a {claude}. "
+                f"Import it from a {CLAUDE}, or put signs in {posixpath.join(scope, CLAUDE)}."
+            )
+    return "" if path == proper else f"Agents do not load {path} on Linux. Rename it to {proper}."
+
+
+def _scope(folder: str) -> str:
+    """The folder that instructions are for: `api` for `api`, `api/.claude` and `api/.claude/rules`."""
+    return OWN_FOLDERS.sub("", folder)
+
+
 def _is_foreign(path: str, layout: Layout) -> bool:
     if ABSOLUTE.match(path):
         return path.partition("/")[0] not in layout.folders
     real = resolve_links(path, layout.links)
     if real is None or layout.has_folder(real) or layout.has_folder(folder := posixpath.dirname(real)):
         return False
-    return bool(ELSEWHERE.match(real) or layout.folder_in_any_case(folder))
+    is_elsewhere = ELSEWHERE.match(real) and not layout.has_folder(_scope(folder))
+    return bool(is_elsewhere or layout.folder_in_any_case(folder))
 
 
 def _proposal(path: str, layout: Layout) -> Target:
@@ -153,6 +227,9 @@ def _proposal(path: str, layout: Layout) -> Target:
     folder, is_whole = _best_folder(folders, layout)
     if not is_file and not is_whole and not path.endswith("/"):
         raise _Refused(_not_instructions(path))
+    if not is_whole and (rules := RULES_FILE.search(whole := "/".join(parts))):
+        folder, _ = _best_folder(whole[: rules.start()].split("/"), layout)
+        name = rules[0].lstrip("/")
     match = posixpath.join(folder, name)
     found = _resolve(match if is_instruction_file(match) else posixpath.join(folder, CLAUDE), layout)
     note = f"{path} is not a path in this repository. The best match is {found.path}"
@@ -212,25 +289,32 @@ def _choose(folder: str, name: str, layout: Layout) -> tuple[str, str]:
     """The file that agents load for this name in this folder, and why if that is a surprise."""
     asked = posixpath.join(folder, name)
     found = layout.file_in_any_case(folder, name)
-    if name.lower() not in (CLAUDE.lower(), AGENTS.lower()) or RULES_FILE.search(asked):
+    if found or name.lower() not in (CLAUDE.lower(), AGENTS.lower()) or RULES_FILE.search(asked):
         return found or asked, ""
-    scope = posixpath.dirname(folder) if posixpath.basename(folder) == ".claude" else folder
-    claude = _claude_file(scope, layout)
-    if found:
-        is_unread = name.lower() == AGENTS.lower() and claude and resolve_links(claude, layout.links) != found
-        return found, f"Claude Code loads {found} only if {claude} imports it." if is_unread else ""
-    if claude:
+    scope = _scope(folder)
+    if claude := _claude_file(scope, layout):
         return claude, ""
-    has_claude_above = any(_claude_file(above, layout) for above in _folders_above(scope))
     if name.lower() == AGENTS.lower():
         return posixpath.join(folder, AGENTS), ""
-    if layout.has_agents_file and not has_claude_above:
+    if loaded := _agents_file_at_stake(scope, layout):
         agents = layout.file_in_any_case(scope, AGENTS) or posixpath.join(scope, AGENTS)
         return (
             agents,
-            f"A new {CLAUDE} would stop agents from loading {AGENTS}, so the sign goes to {agents}.",
+            f"A new {CLAUDE} would stop agents from loading {loaded}, so the sign goes to {agents}.",
         )
     return posixpath.join(folder, CLAUDE), ""
+
+
+def _agents_file_at_stake(scope: str, layout: Layout) -> str | None:
+    """An AGENTS.md of the team's own that a new CLAUDE.md in this folder would switch off."""
+    above = {scope, *_folders_above(scope)}
+    for path in sorted(path for path in layout.files if posixpath.basename(path).lower() == AGENTS.lower()):
+        home = _scope(posixpath.dirname(path))
+        holders = {home, *_folders_above(home)}
+        is_own_below = scope in holders and not VENDORED.search(path.removeprefix(scope))
+        if (home in above or is_own_below) and not any(_claude_file(one, layout) for one in above | holders):
+            return path
+    return None
 
 
 def _claude_file(folder: str, layout: Layout) -> str | None:
@@ -259,8 +343,8 @@ def _followed(path: str, layout: Layout) -> str:
 
 def _check_can_be_created(path: str, layout: Layout) -> None:
     folder, name = posixpath.split(path)
-    if not layout.has_folder(folder):
-        raise _Refused(f"The folder {folder} does not exist in the repository.")
+    if not layout.has_folder(scope := _scope(folder)):
+        raise _Refused(f"The folder {scope} does not exist in the repository.")
     if layout.folder_in_any_case(path):
         raise _Refused(f"{path} is a folder, not a file.")
     if resolve_links(_choose(folder, name, layout)[0], layout.links) != path:

@@ -1,10 +1,17 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learnings.signs.targets import Layout, is_instruction_file, resolve_links, resolve_target
+from learnings.signs.targets import (
+    Layout,
+    is_instruction_file,
+    resolve_links,
+    resolve_target,
+    target_for_copy,
+)
 
 SHOP = Layout.of(
     ["CLAUDE.md", "README.md", "api/CLAUDE.md", "api/v1/app.py", "web/claude.md", "docs/AGENTS.md",
@@ -48,6 +55,10 @@ def test_a_target_leads_to_the_file_that_agents_load(target, path, exists, has_n
         (["api/AGENTS.md"], "CLAUDE.md", "AGENTS.md"),
         (["AGENTS.md", "CLAUDE.md"], "CLAUDE.md", "CLAUDE.md"),
         ([], "CLAUDE.md", "CLAUDE.md"),
+        (["vendor/kit/AGENTS.md", "web/node_modules/a/AGENTS.md"], "CLAUDE.md", "CLAUDE.md"),
+        (["third_party/kit/AGENTS.md", "AGENTS.md"], "CLAUDE.md", "AGENTS.md"),
+        (["api/AGENTS.md", "api/CLAUDE.md"], "CLAUDE.md", "CLAUDE.md"),
+        (["api/AGENTS.md", "web/a.js"], "web/CLAUDE.md", "web/CLAUDE.md"),
     ],
 )
 def test_agents_md_is_never_switched_off(files, target, path):
@@ -67,6 +78,7 @@ def test_agents_md_is_never_switched_off(files, target, path):
         ("/srv/shop/.claude/rules/tests.md", ".claude/rules/tests.md"),
         (".worktrees/fix/api/CLAUDE.md", "api/CLAUDE.md"),
         (".claude/worktrees/fix/CLAUDE.md", "CLAUDE.md"),
+        ("/srv/shop/api/.claude/rules/new.md", "api/.claude/rules/new.md"),
         ("/srv/shop/backend", "api/CLAUDE.md"),
         ("API/CLAUDE.md", "api/CLAUDE.md"),
     ],
@@ -93,6 +105,7 @@ def test_a_foreign_path_gets_a_proposal(target, path):
         ("/home/dev/shop/vendor/kit/CLAUDE.md", "submodule"),
         ("sub/CLAUDE.md", "submodule"),
         ("gone/CLAUDE.md", "does not exist"),
+        ("gone/.claude/rules/new.md", "The folder gone does not exist"),
         (".claude/rules/a\nb.md", "cannot be seen"),
     ],
 )
@@ -102,8 +115,81 @@ def test_a_refusal_says_why(target, cause):
     assert cause in found.refusal
 
 
+@pytest.mark.parametrize("target", [".claude/rules/x.md", ".claude/rules/web/x.md", "api/.claude/rules/x.md"])
+def test_the_first_rules_file_brings_its_folders(target):
+    found = resolve_target(target, Layout.of(["api/a.py"], {}, []))
+    assert found.path == target
+    assert not found.proposed
+
+
+def layout_of(files, links=None, **contents):
+    return replace(Layout.of(files, links or {}, []), **contents)
+
+
+@pytest.mark.parametrize(
+    ("layout", "path", "warning"),
+    [
+        (layout_of(["web/claude.md"]), "web/claude.md", "Rename it to web/CLAUDE.md."),
+        (layout_of(["Agents.md"]), "Agents.md", "Rename it to AGENTS.md."),
+        (layout_of([]), ".claude/Rules/Go.MD", "Rename it to .claude/rules/Go.md."),
+        (layout_of(["AGENTS.md", ".claude/CLAUDE.md"]), "AGENTS.md", "there is a .claude/CLAUDE.md"),
+        (layout_of(["CLAUDE.md", "a/b/c.py"]), "a/b/AGENTS.md", "put signs in a/b/CLAUDE.md"),
+        (layout_of(["CLAUDE.md"], generator_lines={"CLAUDE.md": 3}), "CLAUDE.md", "at line 3"),
+        (
+            layout_of(["CLAUDE.md", "claude.md", "AGENTS.md"], imports={"claude.md": ["AGENTS.md"]}),
+            "AGENTS.md",
+            "does not load",
+        ),
+    ],
+)
+def test_a_file_that_agents_may_never_read_has_a_warning(layout, path, warning):
+    assert warning in layout.warning_about(path)
+
+
+@pytest.mark.parametrize(
+    ("layout", "path"),
+    [
+        (layout_of(["AGENTS.md", "api/AGENTS.md"]), "api/AGENTS.md"),
+        (layout_of(["AGENTS.md", "claude.md", "api/CLAUDE.md"]), "AGENTS.md"),
+        (layout_of(["AGENTS.md"], {"CLAUDE.md": "AGENTS.md"}), "AGENTS.md"),
+        (layout_of(["a/claude.md"], {"CLAUDE.md": "a/claude.md"}), "a/claude.md"),
+        (layout_of(["CLAUDE.md"]), ".claude/rules/AGENTS.md"),
+        (
+            layout_of(
+                [".claude/CLAUDE.md", "AGENTS.md", "api/AGENTS.md"],
+                imports={
+                    ".claude/CLAUDE.md": ["../AGENTS.md"],
+                    "AGENTS.md": ["./api/AGENTS.md", "AGENTS.md"],
+                },
+            ),
+            "api/AGENTS.md",
+        ),
+    ],
+)
+def test_a_file_that_loads_by_name_link_or_import_has_no_warning(layout, path):
+    assert layout.warning_about(path) == ""
+
+
+@pytest.mark.parametrize(
+    ("layout", "original", "path"),
+    [
+        (layout_of(["CLAUDE.md", "api/CLAUDE.md"]), "api/CLAUDE.md", "api/CLAUDE.md"),
+        (layout_of(["CLAUDE.md", "api/a.py"]), "api/CLAUDE.md", "CLAUDE.md"),
+        (layout_of(["CLAUDE.md", "AGENTS.md"]), "AGENTS.md", "CLAUDE.md"),
+        (layout_of(["api/CLAUDE.md", "api/AGENTS.md"]), "api/AGENTS.md", "api/CLAUDE.md"),
+        (layout_of(["CLAUDE.md", "web/claude.md"]), "web/CLAUDE.md", "CLAUDE.md"),
+        (layout_of(["AGENTS.md"]), ".claude/rules/tests.md", "AGENTS.md"),
+        (layout_of([]), "", "CLAUDE.md"),
+        (layout_of(["CLAUDE.md"], generator_lines={"CLAUDE.md": 1}), "CLAUDE.md", ".claude/rules/signs.md"),
+    ],
+)
+def test_a_copy_goes_to_the_closest_file_that_loads(layout, original, path):
+    assert resolve_target(target_for_copy(original, layout), layout).path == path
+
+
 def test_a_layout_survives_json():
-    assert Layout.from_json(json.loads(json.dumps(SHOP.to_json()))) == SHOP
+    layout = replace(SHOP, imports={"CLAUDE.md": ["docs/AGENTS.md"]}, generator_lines={"api/CLAUDE.md": 1})
+    assert Layout.from_json(json.loads(json.dumps(layout.to_json()))) == layout
 
 
 def test_dots_are_followed_after_links():
@@ -130,4 +216,5 @@ def test_whatever_is_found_may_be_written_and_resolves_to_itself(paths, links, t
             assert (again.path, again.proposed) == (found.path, False)
             assert is_instruction_file(found.path)
             assert resolve_links(found.path, links) == found.path
-            assert layout.has_folder(found.path.rpartition("/")[0])
+            folder = found.path.rpartition("/")[0]
+            assert layout.has_folder(folder) or layout.has_folder(OWN_FOLDERS.sub("", folder))
