@@ -33,7 +33,7 @@ class KeepsOthersChanges(forms.BaseForm):
 
     @cached_property
     def changed_data(self) -> list[str]:
-        return [f.name for f in self if _comparable(f, f.data) != _comparable(f, f.initial)]
+        return [f.name for f in self._editable() if _comparable(f, f.data) != _comparable(f, f.initial)]
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -50,6 +50,9 @@ class KeepsOthersChanges(forms.BaseForm):
                 "Nothing was saved. Save again to replace that with what is above.",
             )
 
+    def _editable(self) -> list[forms.BoundField]:
+        return [field for field in self if not field.field.disabled]
+
     def _merge_with_current(self) -> list[forms.BoundField]:
         """Puts the current value into each untouched field, and returns the fields in conflict."""
         shown = _read_shown(self.data.get(SHOWN, ""))
@@ -57,7 +60,7 @@ class KeepsOthersChanges(forms.BaseForm):
             return []
         data: Any = deepcopy(self.data)
         conflicts = []
-        for field in (field for field in self if field.name in shown):
+        for field in (field for field in self._editable() if field.name in shown):
             typed, current = _comparable(field, field.data), _comparable(field, field.initial)
             if typed == shown[field.name]:
                 data.setlist(field.html_name, current if isinstance(current, list) else [str(current)])

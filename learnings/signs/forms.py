@@ -1,12 +1,14 @@
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
+from core.pages.editing import KeepsOthersChanges
 from core.pages.forms import Styled
 from core.repos.models import Repository, RepositoryQuerySet
 from core.text.hidden import HIDDEN
 from learnings.signs.fields import LONGEST
-from learnings.signs.models import MERGED_FIELDS, Confidence, Sign, SignQuerySet, Status
+from learnings.signs.models import Confidence, Sign, SignQuerySet, Status
 from learnings.signs.queries import search
 
 WAITING, OUTSTANDING, ALL = "waiting", "outstanding", "all"
@@ -63,11 +65,17 @@ class WordingForm(Styled, forms.Form):
     )
     confidence = forms.ChoiceField(choices=Confidence.choices, initial=Confidence.MEDIUM)
 
-    @classmethod
-    def showing(cls, sign: Sign) -> "WordingForm":
+
+class EditSignForm(KeepsOthersChanges, WordingForm):
+    def __init__(self, sign: Sign, data: QueryDict | None = None) -> None:
         """Hidden characters could be neither seen nor deleted in a text box, so they are left out."""
-        initial = {field: HIDDEN.sub("", getattr(sign, field)) for field in MERGED_FIELDS}
-        return cls(initial=initial | {"target": sign.found_in or initial["target"] or sign.path})
+        visible = {field: HIDDEN.sub("", text) for field, text in sign.values.items()}
+        self.with_hidden = [field for field, text in sign.values.items() if text != visible[field]]
+        super().__init__(data, initial=visible | {"target": sign.found_in or visible["target"] or sign.path})
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return super().changes | {field: self.cleaned_data[field] for field in self.with_hidden}
 
 
 class NewSignForm(WordingForm):

@@ -8,6 +8,7 @@ from django.shortcuts import redirect
 
 from core.accounts.actors import actor_of, require_reviewer
 from core.errors import Refused
+from core.pages.once import once
 from core.pages.rendering import render_page
 from core.repos.queries import visible_repositories
 from core.text.wording import count
@@ -28,7 +29,8 @@ def add(request: HttpRequest) -> HttpResponse:
     )
     if form.is_valid():
         try:
-            return redirect(adding.add_sign(by=actor, **form.cleaned_data))
+            with once(request, otherwise="review"):
+                return redirect(adding.add_sign(by=actor, **form.cleaned_data))
         except Refused as refusal:
             form.add_error(None, str(refusal))
     return render_page(
@@ -60,8 +62,8 @@ def decide_many(request: HttpRequest) -> HttpResponse:
     """Shows the signs in full first. The form carries their revisions, so only what was seen is decided."""
     require_reviewer(actor_of(request))
     verdict: Verdict = "reject" if request.GET.get("verdict") == "reject" else "approve"
-    if request.method == "POST":
-        return _decide(request, verdict)
+    if request.method == "POST" and _decide(request, verdict):
+        return redirect("review")
     signs = QueueFilter(request.GET).apply(visible_signs(request))
     if "signs" in request.GET:
         signs = signs.filter(pk__in=re.findall(NUMBER, request.GET["signs"])[:MOST_AT_ONCE])
@@ -71,6 +73,8 @@ def decide_many(request: HttpRequest) -> HttpResponse:
     context = {
         "title": f"{verdict.capitalize()} signs",
         "verdict": verdict,
+        "reason": request.POST.get("reason", ""),
+        "unticked": {sign.pk for sign, _ in judged} - _ticked(request).keys() if request.POST else (),
         "ready": [sign for sign, reason in judged if not reason],
         "left": [(sign, reason) for sign, reason in judged if reason],
         "beyond": signs.count() - len(judged),
@@ -78,16 +82,24 @@ def decide_many(request: HttpRequest) -> HttpResponse:
     return render_page(request, "signs/bulk.html", context)
 
 
-def _decide(request: HttpRequest, verdict: Verdict) -> HttpResponse:
+def _ticked(request: HttpRequest) -> dict[int, int]:
+    """Each ticked sign's key, with the revision that was shown."""
     pairs = re.findall(f"({NUMBER}):({NUMBER})", " ".join(request.POST.getlist("sign")))
-    seen = {int(pk): int(revision) for pk, revision in pairs}
+    return {int(pk): int(revision) for pk, revision in pairs}
+
+
+def _decide(request: HttpRequest, verdict: Verdict) -> bool:
+    """Says whether any sign was decided."""
+    seen = _ticked(request)
     chosen = [(sign, seen[sign.pk]) for sign in visible_signs(request).filter(pk__in=seen)]
     tally = decide_all(chosen, verdict, by=actor_of(request), reason=request.POST.get("reason", ""))
-    messages.success(
-        request, f"{'Approved' if verdict == 'approve' else 'Rejected'} {count(len(tally.done), 'sign')}."
+    messages.add_message(
+        request,
+        messages.SUCCESS if tally.done else messages.WARNING,
+        f"{'Approved' if verdict == 'approve' else 'Rejected'} {count(len(tally.done), 'sign')}.",
     )
     for sign, reason in tally.left[:5]:
         messages.warning(request, f"{sign.ref} was left as it is. {reason}")
     if len(tally.left) > 5:
         messages.warning(request, f"{len(tally.left) - 5} more were left as they are.")
-    return redirect("review")
+    return bool(tally.done)

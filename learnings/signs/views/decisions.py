@@ -9,10 +9,11 @@ from django.views.decorators.http import require_POST
 
 from core.accounts.actors import Actor, actor_of, require_reviewer
 from core.errors import Refused
+from core.pages.editing import SHOWN
 from core.pages.rendering import is_htmx
 from learnings.signs import adding, review
-from learnings.signs.forms import WordingForm
-from learnings.signs.models import Sign, Status
+from learnings.signs.forms import EditSignForm
+from learnings.signs.models import Sign
 from learnings.signs.queries import visible_sign, visible_signs
 from learnings.signs.views.queue import SKIPPED, queue_url, show_queue
 
@@ -32,8 +33,9 @@ def decision(decide: Decide) -> Callable[[HttpRequest, int], HttpResponse]:
         try:
             shown = decide(request, sign, actor)
         except Refused as refusal:
-            typed = WordingForm(request.POST) if "solution" in request.POST else None
-            return show_queue(request, visible_sign(request, sign_pk), form=typed, error=str(refusal))
+            current = visible_sign(request, sign_pk)
+            typed = EditSignForm(current, request.POST) if "solution" in request.POST else None
+            return show_queue(request, current, form=typed, error=str(refusal))
         return show_queue(request, shown) if is_htmx(request) else redirect(queue_url(request, shown))
 
     return view
@@ -90,12 +92,14 @@ def settle(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
 
 @decision
 def edit(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
-    form = WordingForm(request.POST)
+    form = EditSignForm(sign, request.POST)
     if not form.is_valid():
-        raise Refused("Correct the fields below.")
-    if "replace" in request.POST and sign.status == Status.APPLIED:
-        return adding.replace_sign(sign, form.cleaned_data, by=by)
-    review.edit(sign, form.cleaned_data, by=by, seen=_seen(request))
+        raise Refused(f"Nothing was saved yet. See the note under: {', '.join(form.errors)}.")
+    # The form has compared what the page showed with this revision, field by field.
+    seen = sign.revision if SHOWN in request.POST else _seen(request)
+    if "replace" in request.POST:
+        return adding.replace_sign(sign, form.changes, by=by, seen=seen)
+    review.edit(sign, form.changes, by=by, seen=seen)
     return sign
 
 

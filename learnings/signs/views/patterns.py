@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
@@ -10,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from core.accounts.actors import actor_of
 from core.repos.queries import visible_repositories
+from core.text.redaction import redact
 from learnings.recorder import lessons
 from learnings.recorder.models import Pattern
 from learnings.recorder.queries import find_pattern
@@ -24,7 +26,12 @@ OFFERS_SHOWN, SIGNS_LISTED = 3, 200
 @require_POST
 def write_sign(request: HttpRequest, pattern_id: int) -> HttpResponse:
     pattern, solution = _find(request, pattern_id), request.POST.get("solution", "")
-    return redirect(patterns.sign_from_pattern(pattern, by=actor_of(request), solution=solution))
+    sign = patterns.sign_from_pattern(pattern, by=actor_of(request), solution=solution)
+    if solution.strip() and redact(solution).split() != sign.solution.split():
+        messages.warning(
+            request, f"The pattern got this sign while you were typing. Yours was not saved: “{solution}”"
+        )
+    return redirect(sign)
 
 
 @require_POST

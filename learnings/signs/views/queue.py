@@ -14,7 +14,7 @@ from core.pages.rendering import is_htmx, render_page
 from core.repos.queries import visible_repositories
 from learnings.signs import duplicates
 from learnings.signs.delivery.preview import preview_for_reader
-from learnings.signs.forms import QueueFilter, WordingForm
+from learnings.signs.forms import EditSignForm, QueueFilter
 from learnings.signs.models import MERGED_FIELDS, Sign, Status
 from learnings.signs.queries import last_undoable, on_the_way, state_of, visible_sign, visible_signs
 from learnings.signs.review import may_keep_status, needs_another_reviewer
@@ -37,7 +37,7 @@ def review(request: HttpRequest) -> HttpResponse:
     chosen = request.GET.get("sign", "")
     sign = visible_sign(request, int(chosen)) if chosen.isdecimal() and len(chosen) < 18 else None
     editing = sign is not None and "edit" in request.GET and actor_of(request).can_review
-    return show_queue(request, sign, form=WordingForm.showing(sign) if sign and editing else None)
+    return show_queue(request, sign, form=EditSignForm(sign) if sign and editing else None)
 
 
 def queue_order(request: HttpRequest) -> list[int]:
@@ -53,7 +53,7 @@ def queue_url(request: HttpRequest, sign: Sign | None) -> str:
 
 
 def show_queue(
-    request: HttpRequest, sign: Sign | None, *, form: WordingForm | None = None, error: str = ""
+    request: HttpRequest, sign: Sign | None, *, form: EditSignForm | None = None, error: str = ""
 ) -> HttpResponse:
     """With no sign, it shows the first."""
     order, filters = queue_order(request), QueueFilter(request.GET)
@@ -66,6 +66,7 @@ def show_queue(
         "repositories": visible_repositories(request).only("name"),
         "form": form,
         "error": error,
+        "unsaved_reason": request.POST.get("reason", "") if error else "",
         **_list_context(request, order, sign),
         **_progress_context(request),
         **(_sign_context(request, sign) if sign else {}),
@@ -108,6 +109,7 @@ def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:
         "can_approve": sign.is_reviewable or (sign.status == Status.APPROVED and sign.path_is_proposed),
         "is_own": sign.is_reviewable and needs_another_reviewer(sign, actor_of(request)),
         "can_edit": sign.gone_at is None and sign.status in (Status.PENDING, Status.APPROVED),
+        "replacement": sign.open_replacement if sign.status == Status.APPLIED else None,
         "can_undo": can_take_back(sign),
         "panels": [panel(request, sign) for panel in PANELS],
     }

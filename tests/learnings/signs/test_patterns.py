@@ -113,3 +113,9 @@ def test_a_sign_for_the_same_error_is_pointed_out_until_it_is_linked(agent, revi
     assert signs_with_same_error(pattern) == [sign]
     client_as("reviewer").post(f"/patterns/{pattern.pk}/link/", {"sign": sign.ref})
     assert (signs_with_same_error(pattern), pattern.signs.get()) == ([], sign)
+
+
+def test_a_solution_that_comes_second_is_shown_rather_than_dropped(agent, client_as):
+    client, url = client_as("reviewer"), f"/patterns/{agent.fail().pattern_id}/sign/"
+    assert "was not saved" not in client.post(url, {"solution": "First."}, follow=True).text
+    assert "Yours was not saved: “Second.”" in client.post(url, {"solution": "Second."}, follow=True).text

@@ -95,6 +95,24 @@ def test_an_edit_that_is_out_of_date_keeps_what_was_typed(team, client_as):
     )
 
 
+def test_a_form_that_is_sent_twice_adds_one_sign(team, client_as):
+    client = client_as("reviewer")
+    words = {"title": "Once", "problem": "p", "solution": "s", "target": "CLAUDE.md", "confidence": "low"}
+    body = words | {"repository": "app", "csrfmiddlewaretoken": "from one page"}
+    client.post("/review/add/", body)
+    assert "was sent already" in client.post("/review/add/", body, follow=True).text
+    assert team.repository.signs.filter(title="Once").count() == 1
+
+
+def test_a_refused_rejection_keeps_its_reason(team, client_as):
+    client, one = client_as("reviewer"), team["one"]
+    stale = {"reason": "Too vague", "revision": 0, "sign": f"{one.pk}:0"}
+    assert 'value="Too vague"' in client.post(f"/review/{one.pk}/reject/", stale, headers=HTMX).text
+    page = client.post("/review/bulk/?verdict=reject", stale)
+    assert 'value="Too vague"' in page.text
+    assert page.context["unticked"] == {team["two"].pk}
+
+
 def test_undo_works_until_the_decision_is_written(team):
     team.approve("one")
     review.undo(team["one"], by=team.reviewer)
