@@ -28,7 +28,8 @@ def reason_to_leave(sign: Sign, verdict: Verdict) -> str:
         return "It is no longer in the backlog." if sign.gone_at else f"It is {sign.status} already."
     if verdict == "reject":
         return ""
-    return sign.obstacle or ("It holds hidden characters." if sign.has_hidden_characters else "")
+    hidden = "It holds hidden characters." if sign.has_hidden_characters else ""
+    return sign.obstacle or hidden or sign.target_warning
 
 
 @transaction.atomic
@@ -38,7 +39,8 @@ def decide_all(
     """Each sign comes with the revision that the reviewer saw."""
     require_reviewer(by)
     tally = Tally()
-    for sign, seen in signs:
+    # Repositories are always locked in this order.
+    for sign, seen in sorted(signs, key=lambda pair: pair[0].repository_id):
         try:
             if left_because := reason_to_leave(sign, verdict):
                 raise Refused(left_because)

@@ -1,6 +1,8 @@
 from collections.abc import Callable
 
 import click
+from django.db.models import Q
+from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
@@ -66,7 +68,7 @@ def show(name: str, ref: str) -> None:
         is_written = sign.status in (Status.APPLIED, Status.RETIRED)
         say(f"\nWhat {'retiring' if is_written else 'approving'} it changes:")
         say("\n".join(map(str, preview.diffs)))
-    for note in filter(None, [describe_signs([sign])[0]["held_back"], preview.note]):
+    for note in filter(None, [describe_signs([sign])[0]["held_back"], sign.target_warning, preview.note]):
         warn(note)
 
 
@@ -90,8 +92,8 @@ def add(name: str, title: str, problem: str, solution: str, target: str, confide
         confidence=confidence,
     )
     say(sign.ref)
-    if sign.obstacle:
-        warn(sign.obstacle)
+    if note := sign.obstacle or sign.target_warning:
+        warn(note)
 
 
 @signs.command()
@@ -159,7 +161,6 @@ def apply(name: str, dry_run: bool) -> None:
 def repair(name: str, dry_run: bool) -> None:
     """Rewrite a damaged backlog as valid YAML with every entry."""
     repository = Repository.objects.named(name)
-    # A repair lapses if the file has changed since it was read.
     with spinner(f"Syncing {repository}") as step:
         sync_now(repository, step)
     diff = repair_diff(Backlog.of(repository))
@@ -189,12 +190,15 @@ def _for_each(name: str, ids: tuple[str, ...], done: str, decide: Callable[[Sign
         say(f"{done} {sign.ref}.{' It waits for review again.' if is_back else ''}")
         if sign.status == Status.APPROVED and sign.obstacle:
             warn(f"{sign.ref} will be held back. {sign.obstacle}")
+        elif sign.target_warning:
+            warn(f"{sign.ref}: {sign.target_warning}")
     if refusals:
         raise Refused("\n".join(refusals))
 
 
 def _apply(repository: Repository, dry_run: bool) -> list[str]:
-    """Returns why each sign that was held back was."""
+    """Returns the reason for each sign that could not be written."""
+    started = timezone.now()
     with spinner(f"Writing to {repository}") as step:
         outcome = publish_now(repository, by=COMMAND_LINE, dry_run=dry_run, progress=step)
     for diff in outcome.diffs:
@@ -206,6 +210,9 @@ def _apply(repository: Repository, dry_run: bool) -> list[str]:
         say("Nothing new to write.")
     if outcome.pull_request_url:
         say(f"Pull request: {outcome.pull_request_url}")
+    written = Q(status=Status.APPROVED, write_error="", gone_at=None) | Q(applied_at__gte=started)
+    for sign in repository.signs.filter(written).exclude(path_warning=""):
+        warn(f"{sign.ref}: {sign.path_warning}")
     return outcome.held_back
 
 

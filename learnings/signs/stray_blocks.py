@@ -12,7 +12,7 @@ from learnings.signs import review
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.fields import free_ref, mark_text_changed
 from learnings.signs.instructions.blocks import same_title
-from learnings.signs.models import InstructionFile, Sign, Status
+from learnings.signs.models import Backlog, InstructionFile, Sign, Status
 from learnings.signs.sync.matching import LONGEST_NAME
 
 
@@ -20,7 +20,8 @@ from learnings.signs.sync.matching import LONGEST_NAME
 def retire_block(file: InstructionFile, line: int, title: str, *, by: Actor) -> Sign:
     """The block becomes a sign with no entry, so that it is written, undone and audited like any other."""
     require_reviewer(by)
-    mark_text_changed(file.repository)  # This also waits for a sync that is storing the file.
+    Backlog.lock(file.repository)
+    mark_text_changed(file.repository)
     file.refresh_from_db()
     block = next((one for one in file.blocks if (one["line"], one["title"]) == (line, title)), None)
     if block is None or file.gone_at:
@@ -47,6 +48,7 @@ def _ref_for(block: dict[str, Any], file: InstructionFile) -> str:
     taken = {known for both in signs.values_list("name", "ref") for known in both}
     if ref is not None and ref != free_ref(ref[:LONGEST_NAME], taken):
         raise Refused(f"Its marker names the sign {ref}, which is not applied. Remove the block by hand.")
-    if MARK in title or sum(same_title(title, other["title"]) for other in file.blocks) > 1:
+    lines = {one["line"] for one in (*file.blocks, *file.lookalikes) if same_title(title, one["title"])}
+    if MARK in title or len(lines) > 1:
         raise Refused(f"Its title does not tell it from the others in {file}. Remove the block by hand.")
     return str(ref or generate_id(title, taken))

@@ -110,9 +110,8 @@ def instructions(data):
     read_instructions(data)
     text = text_of(data[-80:])
     with suppress(InstructionsError):
-        remove_sign(
-            add_sign(data, SignText("ref", f"Title {text[:20]}", text, "Solution", "here")), "ref", ""
-        )
+        sign = SignText("ref", f"Title {text[:20]}", text, "Solution", "here")
+        remove_sign(add_sign(data, sign), sign)
 
 
 @target(json.dumps(RECORD), json.dumps({"epic_id": 7, "learning_records": [RECORD]}))

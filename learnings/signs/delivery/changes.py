@@ -97,9 +97,12 @@ def change_for(sign: Sign, status: str) -> Change:
         fields["status"] = Status.APPLIED.value
     if status == Status.APPROVED:
         replaced = sign.replaces if sign.replaces and sign.replaces.status == Status.APPLIED else None
-        block = SignText(sign.ref, sign.title, sign.problem, sign.solution, sign.origin)
-        return Change(sign, "apply", fields, block, replaced)
+        return Change(sign, "apply", fields, text_of(sign), replaced)
     return Change(sign, "update" if sign.base else "propose", fields)
+
+
+def text_of(sign: Sign) -> SignText:
+    return SignText(sign.ref, sign.title, sign.problem, sign.solution, sign.origin)
 
 
 def summarise(changes: Iterable[Change]) -> str:

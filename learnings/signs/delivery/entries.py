@@ -13,7 +13,6 @@ from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
 from learnings.signs.delivery.changes import Change, Fields, HoldBack
 from learnings.signs.models import Backlog, Sign
-from learnings.signs.sync.files import file_digest
 from learnings.signs.sync.matching import match_entries
 
 
@@ -39,7 +38,9 @@ class BacklogFile:
     @cached_property
     def is_to_be_repaired(self) -> bool:
         stored = Backlog.of(self.repository)
-        return stored.repair_requested and file_digest(self.data or b"") == stored.digest
+        return (
+            bool(stored.repair_requested and stored.repair_diff) and read_backlog(self.data or b"").repairable
+        )
 
     def changed_by(self, changes: Sequence[Change]) -> dict[str, bytes]:
         """Raises HoldBack with the signs at fault; with all of them, if the file as a whole is."""

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from inspect import cleandoc
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -14,11 +15,19 @@ from learnings.signs.instructions.markdown import Document, Heading, rows_of
 SIGNS_HEADING = re.compile(r"\W*signs(?: \(accumulated learnings\))?[\s:*]*", re.I)
 MARKER = re.compile(r"\s*<!-- signbook:(sign|end) id=(\S*)( escaped)? -->\s*")
 TITLE_LEVEL = 3
+ABOVE_SIGNS = re.compile(rf"{SIGNS_HEADING.pattern}|\W*(?:accumulated )?learnings[\s:*]*", re.I)
+BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+(?=\*\*|__)")
+# `**Title**: text`, `**Title:** text`, `**Title.** text` or `**Title** - text`.
+BOLD_TITLE = re.compile(
+    r"(\*\*|__)(?P<title>(?:`[^`]*`|(?!\1)[^`])+?)(?::\1|(?<=[.!?])\1:?|\1\s*(?:[:.\u2013\u2014]|--?\s|\Z))"
+)
+LONGEST_LABEL = 2
+"""In words. A title this short, such as "Testing", can be the same as an ordinary rule's by chance."""
 
 
 @dataclass(frozen=True)
 class Block:
-    """A sign in an instruction file. `ref` is None if it was written before Signbook."""
+    """A sign in an instruction file, as a section or a bullet. `ref` is None if Signbook did not write it."""
 
     ref: str | None
     title: str
@@ -30,6 +39,18 @@ class Block:
     """Lines count from 1. Both ends are part of the block."""
     stray_marker_line: int | None = field(default=None, compare=False)
     """Its end marker, if somebody's text has come between that and the sign."""
+    is_lookalike: bool = False
+    """Ordinary rules have this shape too, so it is a sign only if it `stands_for` one."""
+    is_bullet: bool = False
+
+    def stands_for(self, title: str, wording: str) -> bool:
+        """Whether this block, having no marker, is that sign. `wording` is its problem and solution."""
+        if self.ref is not None or not same_title(self.title, title):
+            return False
+        if not self.is_lookalike or len(title.split()) > LONGEST_LABEL:
+            return True
+        ours, theirs = _words(f"{self.problem} {self.solution}"), _words(wording)
+        return 2 * len(ours & theirs) >= max(1, min(len(ours), len(theirs)))
 
     @property
     def rows(self) -> range:
@@ -56,11 +77,54 @@ def signs_heading(document: Document) -> Heading | None:
 
 
 def find_blocks(document: Document) -> list[Block]:
-    return list(_Finder(document).blocks())
+    """In the file's order, lookalikes included."""
+    sections = list(_Finder(document).blocks())
+    taken = {row for block in sections if not block.is_lookalike for row in block.rows}
+    bullets = (bullet for bullet in _bullets(document) if bullet.rows.start not in taken)
+    return sorted([*sections, *bullets], key=lambda block: block.line)
+
+
+def find_unmarked(blocks: Iterable[Block], title: str, wording: str) -> Block | None:
+    """A lookalike is taken only if nothing else has the title."""
+    found = (block for block in blocks if block.stands_for(title, wording))
+    return min(found, key=lambda block: block.is_lookalike, default=None)
 
 
 def bare_title(title: str) -> str:
-    return "".join(re.sub(r"[`\\]", "", unicodedata.normalize("NFKC", title)).casefold().split())
+    letters = re.sub(r"[`\\]", "", unicodedata.normalize("NFKC", title)).casefold()
+    return "".join(letters.split()).rstrip(".:")
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
+
+
+def _bullets(document: Document) -> Iterator[Block]:
+    """Each list item that starts with a bold title. Only those under Signs or Learnings are plainly signs."""
+    heading = ""
+    for place, token in enumerate(document.tokens):
+        if token.type == "heading_open":
+            heading = document.tokens[place + 1].content
+        if token.type != "list_item_open" or not (found := _bold_title(document, rows_of(token))):
+            continue
+        rows = rows_of(token)
+        yield Block(
+            ref=None,
+            title=" ".join(found["title"].split()),
+            problem="",
+            solution=cleandoc(found.string[found.end() :]).strip(),
+            origin="",
+            line=rows.start + 1,
+            end_line=document.above_blanks(min(rows.stop, len(document.lines))),
+            is_lookalike=token.level > 1 or not ABOVE_SIGNS.fullmatch(heading),
+            is_bullet=True,
+        )
+
+
+def _bold_title(document: Document, rows: range) -> re.Match[str] | None:
+    text = "\n".join(document.lines[rows.start : rows.stop]).rstrip()
+    bullet = None if LABEL.match(text.lstrip()) else BULLET.match(text)
+    return BOLD_TITLE.match(text, bullet.end()) if bullet else None
 
 
 def _is_signs(heading: Heading) -> bool:
@@ -126,7 +190,18 @@ class _Finder:
         if end != self._next_text(stop) or end in self.claimed:
             end = None
         marker = None if end is None else self.markers[end]
-        return self._block(marker, heading, labels, range(heading.rows.stop, stop), heading.rows.start, end)
+        body = range(heading.rows.stop, stop)
+        block = self._block(marker, heading, labels, body, heading.rows.start, end)
+        if marker or "origin" in labels:
+            return block
+        return None if self._is_collection(labels, body) else replace(block, is_lookalike=not in_signs)
+
+    def _is_collection(self, labels: dict[str, int], body: range) -> bool:
+        """Whether a section, such as "Common Issues", lists several problems or titled bullets."""
+        if not labels:
+            return _bold_title(self.document, range(self._next_text(body.start), body.stop)) is not None
+        below = self._next_text(body.stop)
+        return below < len(self.lines) and self._label(below) == "problem"
 
     def _block(
         self,

@@ -9,6 +9,7 @@ from core.text import limits
 from core.text.decoding import NotText, decode, storable
 from core.text.problems import Problem
 from learnings.signs.instructions.blocks import Block, find_blocks
+from learnings.signs.instructions.generated import generator_line
 from learnings.signs.instructions.markdown import IMPORT, Document, imports_in, rows_of
 from learnings.signs.instructions.paths import mentioned_paths
 
@@ -29,9 +30,12 @@ class Instructions:
     text: str = ""
     line_count: int = 0
     blocks: list[Block] = field(default_factory=list)
+    lookalikes: list[Block] = field(default_factory=list)
+    """They are among the rules too."""
     rules: list[Rule] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
     """Without their `@`."""
+    generator_line: int | None = None
     mentioned_paths: list[tuple[str, int]] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     readable: bool = True
@@ -46,14 +50,17 @@ def read_instructions(data: bytes) -> Instructions:
     except NotText as error:
         return _unreadable(str(error))
     document = Document(text)
-    blocks = find_blocks(document)
+    found = find_blocks(document)
+    blocks = [block for block in found if not block.is_lookalike]
     imports = (path.rstrip(".,;:!?)") for path in imports_in(document.tokens))
     return Instructions(
         text=text,
         line_count=len(document.lines),
         blocks=blocks,
+        lookalikes=[block for block in found if block.is_lookalike],
         rules=_rules(document, blocks),
         imports=list(dict.fromkeys(filter(None, imports))),
+        generator_line=generator_line(document, above=blocks[0].line if blocks else None),
         mentioned_paths=mentioned_paths(document),
         problems=_problems(document),
     )

@@ -1,6 +1,6 @@
 """Adds a sign to an instruction file, or removes one. Each result is checked before it is returned."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from core.text import limits
@@ -10,6 +10,7 @@ from learnings.signs.instructions.blocks import (
     TITLE_LEVEL,
     Block,
     find_blocks,
+    find_unmarked,
     marker_line,
     same_title,
     signs_heading,
@@ -33,6 +34,10 @@ class SignText:
     solution: str
     origin: str
 
+    @property
+    def wording(self) -> str:
+        return f"{self.problem} {self.solution}"
+
 
 def render_block(sign: SignText) -> str:
     """The sign's lines, from marker to marker, with LF line ends."""
@@ -48,21 +53,21 @@ def render_block(sign: SignText) -> str:
     raise InstructionsError("The sign's text cannot be written as plain Markdown. Simplify its title.")
 
 
-def find_block(blocks: Iterable[Block], ref: str, title: str) -> Block | None:
-    """The block with this ref, else an unmarked one with this title. Never another sign's."""
-    blocks = list(blocks)
-    unmarked = (block for block in blocks if block.ref is None and same_title(block.title, title))
-    return next((block for block in blocks if block.ref == ref), None) or next(unmarked, None)
+def find_block(blocks: Sequence[Block], sign: SignText) -> Block | None:
+    """The block with the sign's ref, else an unmarked one that stands for it. Never another sign's."""
+    marked = next((block for block in blocks if block.ref == sign.ref), None)
+    return marked or find_unmarked(blocks, normalized(sign.title), sign.wording)
 
 
 def find_same_title(blocks: Iterable[Block], title: str) -> Block | None:
     """Whoever's it is: a title that is there already is not added again."""
-    return next((block for block in blocks if same_title(block.title, normalized(title))), None)
+    signs = (block for block in blocks if not block.is_lookalike)
+    return next((block for block in signs if same_title(block.title, normalized(title))), None)
 
 
 def add_sign(data: bytes | None, sign: SignText) -> bytes:
     file = _File(data or b"")
-    if find_block(file.blocks, sign.ref, sign.title) or find_same_title(file.blocks, sign.title):
+    if find_block(file.blocks, sign) or find_same_title(file.blocks, sign.title):
         return file.data
     new = render_block(sign).removesuffix("\n").split("\n")
     if signs_heading(file.document) is None:
@@ -71,7 +76,7 @@ def add_sign(data: bytes | None, sign: SignText) -> bytes:
     if row and (new[0] != SIGNS_HEADING_LINE or not file.document.is_blank(row - 1)):
         new = ["", *new]
     result = file.with_inserted(row, new)
-    added = find_block(result.blocks, sign.ref, sign.title)
+    added = find_block(result.blocks, sign)
     if not added or not _differ_only_by(result, file, range(row, row + len(new)), added):
         raise InstructionsError(
             f"Adding the sign at line {row + 1} would change how the rest of the file reads. "
@@ -80,13 +85,13 @@ def add_sign(data: bytes | None, sign: SignText) -> bytes:
     return result.data
 
 
-def remove_sign(data: bytes, ref: str, title: str) -> bytes:
+def remove_sign(data: bytes, sign: SignText) -> bytes:
     """Unchanged if the sign is not there."""
     file = _File(data)
-    while block := find_block(file.blocks, ref, title):
+    while block := find_block(file.blocks, sign):
         file = _without(file, block)
         # A merge can leave a marked sign in the file twice.
-        if not any(other.ref == ref for other in file.blocks):
+        if not any(other.ref == sign.ref for other in file.blocks):
             break
     return file.data
 
@@ -213,4 +218,6 @@ def _differ_only_by(longer: _File, shorter: _File, rows: Iterable[int], block: B
 
 
 def _said(blocks: list[Block]) -> list[tuple[str | None, ...]]:
-    return [(block.ref, block.title, block.problem, block.solution, block.origin) for block in blocks]
+    """Bullets are left out: whether one is a sign depends on the heading above it, which may come or go."""
+    sections = (block for block in blocks if not block.is_bullet)
+    return [(block.ref, block.title, block.problem, block.solution, block.origin) for block in sections]

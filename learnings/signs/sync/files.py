@@ -1,48 +1,81 @@
-"""Stores what the backlog and the instruction files say, apart from the signs themselves."""
+"""Parses and stores what the backlog and the instruction files say, apart from the signs themselves."""
 
 import hashlib
 import posixpath
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from django.utils import timezone
 
 from core.repos.models import Repository
-from core.repos.sources import FileReport
 from core.text.decoding import decode, storable
 from core.text.diffs import Diff
 from core.text.redaction import redact, redact_all
-from core.text.wording import count
 from learnings.signs.backlog import entries
+from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
-from learnings.signs.instructions.read import estimate_tokens, read_instructions
+from learnings.signs.instructions.read import Instructions, estimate_tokens, read_instructions
 from learnings.signs.models import Backlog, InstructionFile
 from learnings.signs.targets import Layout, resolve_links
 
 
-def file_digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+@dataclass(frozen=True)
+class ParsedInstructions:
+    read: Instructions
+    columns: dict[str, Any]
+    """For its InstructionFile, redacted."""
 
 
-def store_instructions(repository: Repository, path: str, data: bytes) -> FileReport:
+@dataclass(frozen=True)
+class ParsedBacklog:
+    read: entries.Backlog
+    columns: dict[str, Any]
+    """For its Backlog, redacted."""
+
+
+def parse_instructions(data: bytes) -> ParsedInstructions:
     read = read_instructions(data)
-    if not read.readable:
-        return FileReport("not read", read.problems)
+    columns = {
+        "text": read.text,
+        "line_count": read.line_count,
+        "tokens": estimate_tokens(read.text),
+        "blocks": [asdict(block) for block in read.blocks],
+        "lookalikes": [asdict(block) for block in read.lookalikes],
+        "rules": [asdict(rule) for rule in read.rules],
+        "mentioned_paths": read.mentioned_paths,
+    }
+    return ParsedInstructions(read, {name: redact_all(value) for name, value in columns.items()})
+
+
+def parse_backlog(data: bytes) -> ParsedBacklog:
+    read = read_backlog(data)
+    columns = {
+        "digest": hashlib.sha256(data).hexdigest(),
+        "header": redact_all(read.header),
+        "fragments": redact_all([asdict(fragment) for fragment in read.fragments]),
+        "repair_diff": _repair_diff(data) if read.repairable else [],
+    }
+    return ParsedBacklog(read, columns)
+
+
+def store_instructions(repository: Repository, path: str, parsed: ParsedInstructions) -> None:
     InstructionFile.objects.update_or_create(
-        repository=repository,
-        path=path,
-        defaults={
-            "text": redact(read.text),
-            "line_count": read.line_count,
-            "tokens": estimate_tokens(read.text),
-            "blocks": redact_all([asdict(block) for block in read.blocks]),
-            "rules": redact_all([asdict(rule) for rule in read.rules]),
-            "mentioned_paths": redact_all(read.mentioned_paths),
-            "gone_at": None,
-        },
+        repository=repository, path=path, defaults=parsed.columns | {"gone_at": None}
     )
-    return FileReport(f"{count(read.line_count, 'line')}, {count(len(read.blocks), 'sign')}", read.problems)
+
+
+def with_contents(layout: Layout, before: Layout, changed: Mapping[str, ParsedInstructions]) -> Layout:
+    """Adds what each file imports, and whether it is generated. For an unchanged file, `before` has that."""
+    imports = before.imports | {path: redact_all(one.read.imports) for path, one in changed.items()}
+    lines = before.generator_lines | {path: one.read.generator_line for path, one in changed.items()}
+    present = layout.files - layout.links.keys()
+    return replace(
+        layout,
+        imports={path: found for path, found in imports.items() if found and path in present},
+        generator_lines={path: line for path, line in lines.items() if line and path in present},
+    )
 
 
 def mark_instructions_gone(repository: Repository, paths: Iterable[str]) -> None:
@@ -59,21 +92,21 @@ def find_dead_paths(files: Iterable[InstructionFile], paths: Iterable[str], layo
             file.save(update_fields=["dead_paths"])
 
 
-def describe_backlog(backlog: Backlog, data: bytes, read: entries.Backlog) -> None:
-    """The repair's diff is made here, as only here is the raw text at hand. Callers save the backlog."""
-    if (digest := file_digest(data)) != backlog.digest:
-        backlog.digest, backlog.repair_requested = digest, False
-    backlog.header = redact_all(read.header)
-    backlog.fragments = redact_all([asdict(fragment) for fragment in read.fragments])
-    backlog.repair_diff = []
-    if read.repairable:
-        try:
-            before, after = (
-                redact(storable(decode(version).text)) for version in (data, repair_backlog(data))
-            )
-        except entries.EditError:
-            return
-        backlog.repair_diff = [asdict(line) for line in Diff.between("", before, after).lines]
+def describe_backlog(backlog: Backlog, parsed: ParsedBacklog) -> None:
+    """Callers save the backlog."""
+    for name, value in parsed.columns.items():
+        setattr(backlog, name, value)
+    if parsed.read.readable and not parsed.read.repairable:
+        backlog.repair_requested = False
+
+
+def _repair_diff(data: bytes) -> list[dict[str, Any]]:
+    """It is made during a sync, as only then is the raw text at hand."""
+    try:
+        before, after = (redact(storable(decode(version).text)) for version in (data, repair_backlog(data)))
+    except entries.EditError:
+        return []
+    return [asdict(line) for line in Diff.between("", before, after).lines]
 
 
 class _Existing:

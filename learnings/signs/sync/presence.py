@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 from core.accounts.actors import SIGNBOOK
 from learnings.signs.fields import WORDING
-from learnings.signs.instructions.blocks import bare_title
+from learnings.signs.instructions.blocks import Block, bare_title
 from learnings.signs.models import InstructionFile, Sign, Status
 from learnings.signs.status import finish_retirement, move, record
 
@@ -17,24 +18,27 @@ LAYOUT = re.compile(r"[\s`~\\]")
 class Blocks:
     def __init__(self, files: Iterable[InstructionFile]) -> None:
         self.marked: dict[str, Found] = {}
-        self.unmarked: dict[str, dict[str, Found]] = {}
+        self.unmarked: dict[str, list[Found]] = {}
         for file in files:
-            for block in file.blocks:
+            # In this order, so that a lookalike is taken only if no plain sign in its file has the title.
+            for block in (*_plain(file), *file.lookalikes):
                 if block["ref"] is not None:
                     self.marked.setdefault(block["ref"], (file.path, block))
                 else:
-                    self.unmarked.setdefault(bare_title(block["title"]), {}).setdefault(
-                        file.path, (file.path, block)
-                    )
+                    self.unmarked.setdefault(bare_title(block["title"]), []).append((file.path, block))
 
     def find(self, sign: Sign) -> Found | None:
         """By its marker in any file, since people move signs; else by its title, if that has no marker."""
         if sign.ref in self.marked:
             return self.marked[sign.ref]
-        same_title = self.unmarked.get(bare_title(sign.title), {})
-        if sign.path in same_title or (sign.path and not sign.path_is_proposed):
-            return same_title.get(sign.path)
-        return next(iter(same_title.values()), None)
+        same = [
+            (path, block)
+            for path, block in self.unmarked.get(bare_title(sign.title), ())
+            if Block(**block).stands_for(sign.title, f"{sign.problem} {sign.solution}")
+        ]
+        in_its_file = [(path, block) for path, block in same if path == sign.path]
+        has_own_file = sign.path and not sign.path_is_proposed
+        return next(iter(in_its_file if in_its_file or has_own_file else same), None)
 
 
 def locate(sign: Sign, blocks: Blocks) -> None:
@@ -60,13 +64,13 @@ def follow_block(sign: Sign, blocks: Blocks) -> None:
     if reworded := [
         field for field in WORDING if block[field] and not _reads_alike(block[field], getattr(sign, field))
     ]:
-        note = f"The {', '.join(reworded)} changed in {path}."
+        before, note = sign.values, f"The {', '.join(reworded)} changed in {path}."
         for field in reworded:
             if sign.edits.pop(field, None):
                 late = getattr(sign, field)
                 note += f" An edit made here came too late, and needs Replace: “{late}”"
             setattr(sign, field, block[field])
-        record(sign, "reworded", by=SIGNBOOK, note=note)
+        record(sign, "reworded", by=SIGNBOOK, note=note, before=before)
 
 
 def retire_replaced(signs: dict[int, Sign]) -> None:
@@ -75,6 +79,21 @@ def retire_replaced(signs: dict[int, Sign]) -> None:
         if sign.status == Status.APPLIED and replaced and replaced.is_missing_from_file:
             move(replaced, Status.RETIRED, by=SIGNBOOK, note=f"Replaced by {sign.ref}.")
             finish_retirement(replaced)
+
+
+def adopt_lookalikes(files: Iterable[InstructionFile], signs: Iterable[Sign]) -> None:
+    """A bullet or section that an applied sign was found in counts among its file's signs."""
+    written = (sign for sign in signs if sign.status in (Status.APPLIED, Status.RETIRED))
+    places = {(sign.found_in, sign.found_at_line) for sign in written}
+    for file in files:
+        adopted = [block for block in file.lookalikes if (file.path, block["line"]) in places]
+        if (blocks := sorted([*_plain(file), *adopted], key=itemgetter("line"))) != file.blocks:
+            file.blocks = blocks
+            file.save(update_fields=["blocks"])
+
+
+def _plain(file: InstructionFile) -> list[dict[str, Any]]:
+    return [block for block in file.blocks if not block.get("is_lookalike")]
 
 
 def _is_ours(sign: Sign, blocks: Blocks) -> bool:

@@ -3,13 +3,13 @@
 import uuid
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 
 from core.inserting import columns_of, update
 from core.repos.sources import Changes, FileReport, Source, register_source
 from core.text.problems import Problem
 from core.text.wording import count
 from learnings.signs.backlog.entries import BACKLOG_PATH, Entry, generate_id
-from learnings.signs.backlog.read import read_backlog
 from learnings.signs.fields import aim, free_ref
 from learnings.signs.models import Backlog, Sign
 from learnings.signs.sync import files, merge, presence
@@ -18,33 +18,49 @@ from learnings.signs.targets import Layout, is_instruction_file, resolve_links
 
 NAME = "signs"
 COLUMNS = columns_of(Sign)
+NO_BACKLOG = files.parse_backlog(b"")
+
+Parsed = files.ParsedBacklog | files.ParsedInstructions
 
 
-def read_signs(changes: Changes) -> dict[str, FileReport]:
+def parse(path: str, data: bytes) -> Parsed:
+    return files.parse_backlog(data) if path == BACKLOG_PATH else files.parse_instructions(data)
+
+
+def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
     repository = changes.repository
-    layout = Layout.of(changes.paths, changes.links or {}, changes.submodules)
-    backlog, _ = Backlog.objects.select_for_update().get_or_create(repository=repository)
-    backlog.layout_json = layout.to_json()
+    backlog = Backlog.lock(repository)
     if changes.changed or changes.gone:
         backlog.text_stamp = uuid.uuid4()
 
-    reports = {
-        path: files.store_instructions(repository, path, data)
-        for path, data in changes.changed.items()
-        if path != BACKLOG_PATH
+    reports = {path: FileReport("not read", one.read.problems) for path, one in changes.changed.items()}
+    readable = {
+        path: one
+        for path, one in changes.changed.items()
+        if isinstance(one, files.ParsedInstructions) and one.read.readable
     }
+    tree = Layout.of(changes.paths, changes.links or {}, changes.submodules)
+    layout = files.with_contents(tree, Layout.from_json(backlog.layout_json), readable)
+    backlog.layout_json = layout.to_json()
+    for path, parsed in readable.items():
+        files.store_instructions(repository, path, parsed)
     files.mark_instructions_gone(repository, changes.gone)
     instruction_files = list(repository.instruction_files.filter(gone_at=None).defer("text", "rules"))
     files.find_dead_paths(instruction_files, changes.paths, layout)
 
     entries = _read_entries(changes, backlog, layout, reports)
     backlog.save()
-    _update_signs(backlog, entries, layout, presence.Blocks(instruction_files))
+    signs = _update_signs(backlog, entries, layout, presence.Blocks(instruction_files))
+    presence.adopt_lookalikes(instruction_files, signs)
+    for file in instruction_files:
+        if file.path in readable:
+            summary = f"{count(file.line_count, 'line')}, {count(len(file.blocks), 'sign')}"
+            reports[file.path] = replace(reports[file.path], summary=summary)
     return reports
 
 
 def _read_entries(
-    changes: Changes, backlog: Backlog, layout: Layout, reports: dict[str, FileReport]
+    changes: Changes[Parsed], backlog: Backlog, layout: Layout, reports: dict[str, FileReport]
 ) -> Sequence[Entry] | None:
     """None if the file is unchanged, or cannot be read and so keeps its last good data."""
     if resolve_links(BACKLOG_PATH, layout.links) != BACKLOG_PATH:
@@ -53,22 +69,24 @@ def _read_entries(
         )
         reports[BACKLOG_PATH] = FileReport("not read", [problem])
         return None
-    if BACKLOG_PATH not in changes.changed and BACKLOG_PATH not in changes.gone:
+    parsed = NO_BACKLOG if BACKLOG_PATH in changes.gone else changes.changed.get(BACKLOG_PATH)
+    if not isinstance(parsed, files.ParsedBacklog):
         return None
-    data = changes.changed.get(BACKLOG_PATH, b"")
-    read = read_backlog(data)
-    files.describe_backlog(backlog, data, read)
+    files.describe_backlog(backlog, parsed)
+    if not parsed.read.readable:
+        return None
     if BACKLOG_PATH in changes.changed:
-        reports[BACKLOG_PATH] = FileReport(
-            count(len(read.entries), "sign") if read.readable else "not read", read.problems
-        )
-    return read.entries if read.readable else None
+        reports[BACKLOG_PATH] = FileReport(count(len(parsed.read.entries), "sign"), parsed.read.problems)
+    return parsed.read.entries
 
 
 def _update_signs(
     backlog: Backlog, entries: Sequence[Entry] | None, layout: Layout, blocks: presence.Blocks
-) -> None:
+) -> list[Sign]:
     signs = {sign.pk: sign for sign in backlog.repository.signs.select_for_update()}
+    for sign in signs.values():
+        if sign.merged_into_id:  # Undoing a merge changes that sign too, so there must be one copy of it.
+            sign.merged_into = signs[sign.merged_into_id]
     before = {pk: deepcopy(_values(sign)) for pk, sign in signs.items()}
     # First, so that rewording in the commit that applies a sign does not revoke its approval.
     for sign in signs.values():
@@ -78,6 +96,7 @@ def _update_signs(
     for sign in (*signs.values(), *new):
         aim(sign, layout)
         presence.locate(sign, blocks)
+        sign.path_warning = layout.warning_about(sign.found_in or sign.path)
     Sign.objects.bulk_create(new)
     for sign in new:
         signs[sign.pk], before[sign.pk] = sign, deepcopy(_values(sign))
@@ -86,6 +105,7 @@ def _update_signs(
     presence.retire_replaced(signs)
     changed = [sign for pk, sign in signs.items() if _values(sign) != before[pk]]
     update(changed, [field.name for field in COLUMNS])
+    return list(signs.values())
 
 
 def _merge_entries(backlog: Backlog, entries: Sequence[Entry], signs: list[Sign]) -> list[Sign]:
@@ -119,7 +139,9 @@ register_source(
     Source(
         NAME,
         wants=lambda path: path == BACKLOG_PATH or is_instruction_file(path),
+        parse=parse,
         read=read_signs,
         needs_links=True,
+        version=2,
     )
 )

@@ -41,6 +41,7 @@ def instruction_file(request: HttpRequest, file_pk: int) -> HttpResponse:
     context = {
         "title": "Instruction file",
         "file": file,
+        "warning": "" if file.gone_at else Backlog.of(file.repository).layout.warning_about(file.path),
         "blocks": blocks,
         "sign_tokens": sum(block["tokens"] for block in blocks),
         "dead_paths": [(path, line, "".join(lines[line - 1 : line])) for path, line in file.dead_paths],

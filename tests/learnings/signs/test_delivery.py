@@ -16,7 +16,6 @@ from learnings.signs.adding import add_sign, copy_sign, replace_sign
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.models import Backlog
-from learnings.signs.repairing import request_repair
 from tests.learnings.signs.backlogs import NOTES, SECRET, backlog, entry
 from tests.support.git import git
 from tests.support.jobs import run_jobs
@@ -341,7 +340,7 @@ def test_a_sign_deleted_by_hand_is_shown_as_such_and_not_put_back(team, client_a
     team.apply("two")
     assert titles(team) == ["Title of two"]
     page = client_as("viewer").get(team.repository.instruction_files.get().get_absolute_url()).text
-    assert "Title of one" in page.partition("deleted from the file by hand")[2]
+    assert "Title of one" in page.partition("Applied, but not in the file")[2]
 
 
 def test_a_copy_arrives_as_pending_once(team, team_with):
@@ -368,10 +367,3 @@ def test_a_damaged_backlog_is_edited_in_place_and_repaired_only_on_request(team_
         "two",
     ]
     assert (team.remote.log()[0], Backlog.of(team.repository).repair_diff) == ("Repair the backlog", [])
-
-
-def test_a_repair_lapses_if_the_file_changes_first(team_with):
-    team = team_with(files=DAMAGED)
-    request_repair(team.repository, by=team.reviewer)
-    team.remote.push({BACKLOG_PATH: DAMAGED[BACKLOG_PATH] + entry("three")})
-    assert team.apply().delivery is None

@@ -252,7 +252,7 @@ def test_an_instruction_files_page_shows_size_old_signs_and_dead_paths(team_with
     page = client_as("viewer").get(team.repository.instruction_files.get().get_absolute_url())
     assert [(path, line) for path, line, _ in page.context["dead_paths"]] == [("src/moved.py", 201)]
     assert all(
-        words in page.text for words in ("Over the advice of 200", "Old one", "written before Signbook")
+        words in page.text for words in ("Over the advice of 200", "Old one", "not written by Signbook")
     )
 
 

@@ -27,7 +27,7 @@ html = MarkdownIt().render
 
 
 def removed(text):
-    return remove_sign(text.encode(), SIGN.ref, SIGN.title).decode()
+    return remove_sign(text.encode(), SIGN).decode()
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_encoding_line_ends_and_a_missing_last_one_stay(encoding, newline):
     original = saved("# Café\n## Signs")
     result = add_sign(original, SIGN)
     assert result == saved("# Café\n## Signs\n\n" + BLOCK.rstrip())
-    assert remove_sign(result, SIGN.ref, SIGN.title) == original
+    assert remove_sign(result, SIGN) == original
 
 
 def test_a_character_that_the_encoding_lacks_is_refused():
@@ -91,6 +91,20 @@ def test_removing_takes_just_the_block(block):
     assert removed(f"{above}\n{block}{below}") == above + below
 
 
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("## Tips\n\n", "- **B**: b\n"),
+        ("## Tips\n\n- **A**: a\n", "- **B**: b\n"),
+        ("## Tips\n\n- **A**: a\n", "\n## Commands\n"),
+        ("## Tips\r\n- A\r\n", ""),
+    ],
+)
+def test_removing_a_bullet_takes_its_own_lines_only(above, below):
+    bullet = "- **seed first**: Run the\n  seed script:\n  - twice\n"
+    assert removed(above + bullet + below) == above + below
+
+
 def test_text_put_inside_the_markers_stays():
     assert (
         removed(f"## Signs\n\n{START}{LEGACY}\n### Theirs\nText\n{END}") == "## Signs\n\n### Theirs\nText\n"
@@ -108,7 +122,7 @@ def test_removing_does_not_join_the_neighbours():
 )
 def test_what_is_not_this_sign_is_never_removed(text):
     text = f"## Signs\n\n{text}"
-    assert find_block(read_instructions(text.encode()).blocks, SIGN.ref, SIGN.title) is None
+    assert find_block(read_instructions(text.encode()).blocks, SIGN) is None
     assert removed(text) == text
 
 
@@ -159,7 +173,7 @@ def test_an_open_fence_is_closed():
 
 PIECES = [
     *"\n\n\n \t\r`*_\\|[]()<>#@\0\u2028", "\n\n", "    ", "```", "~~~", "# ", "## Signs", "### ",
-    "---", "===", "- ",
+    "---", "===", "- ", "- **Tip**: ",
     "1. ", "> ", "<!--", "-->", "<div>", "<pre>", "<?", '<a href="', '">', "@a.md", " @b", "word", "[a]: b",
     "**Origin**: x", "**Problem**: x", "**Solution**: x", START, END, "|-|-|",
 ]  # fmt: skip
@@ -176,15 +190,15 @@ def test_no_sign_changes_the_rest_of_the_file(sign):
     assert rendered.endswith(html(below))
     assert [rendered.count(f"<h{level}>") for level in (1, 2, 3, 4)] == [1, 2, 2, 0]
     assert ([one.ref for one in read.blocks], read.imports) == (["other", sign.ref], [])
-    assert remove_sign(result, sign.ref, sign.title).decode() == above + below
+    assert remove_sign(result, sign).decode() == above + below
 
 
 @given(TANGLED, TANGLED)
 def test_any_file_takes_a_sign_and_gives_it_up(above, below):
     original = f"# A file of some length\n\n{above}\n\n## Signs\n\n{below}".replace("\0", "").encode()
     result = add_sign(original, OTHER)
-    assert find_block(read_instructions(result).blocks, OTHER.ref, "").solution == OTHER.solution
-    restored = remove_sign(result, OTHER.ref, OTHER.title)
+    assert find_block(read_instructions(result).blocks, OTHER).solution == OTHER.solution
+    restored = remove_sign(result, OTHER)
     if HEADING.strip().encode() in result:
         assert restored.replace(HEADING.strip().encode(), b"").split() == original.split()
     else:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from learnings.signs.targets import (
+    OWN_FOLDERS,
     Layout,
     is_instruction_file,
     resolve_links,
@@ -78,7 +79,6 @@ def test_agents_md_is_never_switched_off(files, target, path):
         ("/srv/shop/.claude/rules/tests.md", ".claude/rules/tests.md"),
         (".worktrees/fix/api/CLAUDE.md", "api/CLAUDE.md"),
         (".claude/worktrees/fix/CLAUDE.md", "CLAUDE.md"),
-        ("/srv/shop/api/.claude/rules/new.md", "api/.claude/rules/new.md"),
         ("/srv/shop/backend", "api/CLAUDE.md"),
         ("API/CLAUDE.md", "api/CLAUDE.md"),
     ],
@@ -117,9 +117,10 @@ def test_a_refusal_says_why(target, cause):
 
 @pytest.mark.parametrize("target", [".claude/rules/x.md", ".claude/rules/web/x.md", "api/.claude/rules/x.md"])
 def test_the_first_rules_file_brings_its_folders(target):
-    found = resolve_target(target, Layout.of(["api/a.py"], {}, []))
-    assert found.path == target
-    assert not found.proposed
+    layout = Layout.of(["api/a.py"], {}, [])
+    assert resolve_target(target, layout).path == target
+    assert not resolve_target(target, layout).proposed
+    assert resolve_target(f"/srv/shop/{target}", layout).path == target
 
 
 def layout_of(files, links=None, **contents):
