@@ -15,6 +15,7 @@ from learnings.signs.fields import set_fields
 from learnings.signs.models import Backlog, Confidence, Sign, Status
 from learnings.signs.review import lock_sign
 from learnings.signs.status import record
+from learnings.signs.targets import target_for_copy
 
 ROOT_FILE = "CLAUDE.md"
 
@@ -60,14 +61,13 @@ def add_sign(
 
 @transaction.atomic
 def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
-    """The copy keeps its target if that exists there too, and otherwise goes to the root file."""
+    """The copy goes to the closest file that agents will read it in."""
     require_reviewer(by)
-    Backlog.lock(to)
+    backlog = Backlog.lock(to)
     if twin := to.signs.filter(title__iexact=sign.title, gone_at=None).first():
         raise Refused(f"{to} has a sign with this title already: {twin.ref} ({twin.status}).")
-    keeps_target = to.instruction_files.filter(path=sign.path, gone_at=None).exists()
     values = sign.values
-    values["target"] = sign.path if keeps_target else ROOT_FILE
+    values["target"] = target_for_copy(sign.found_in or sign.path, backlog.layout)
     # The origin is written to the other repository, whose readers must not learn a restricted one's name.
     origin = "import-signbook" if sign.repository.restricted else f"import-{sign.repository.name}"
     source = {key: sign.source[key] for key in ("tool", "command", "error") if key in sign.source}

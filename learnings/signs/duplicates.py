@@ -66,8 +66,11 @@ def _build_index(repository_id: int, text_stamp: UUID | None) -> Index[int | Rul
         documents[pk] = f"{title}\n{problem}\n{solution}"
         claimed.add((path, line))
     for file in InstructionFile.objects.filter(repository=repository_id, gone_at=None).defer("text"):
+        # An applied sign can be a bullet, which is read as a rule too.
+        in_blocks = {line for block in file.blocks for line in range(block["line"], block["end_line"] + 1)}
         for rule in file.rules:
-            documents[Rule(file.pk, file.path, rule["line"], rule["text"])] = rule["text"]
+            if rule["line"] not in in_blocks:
+                documents[Rule(file.pk, file.path, rule["line"], rule["text"])] = rule["text"]
         for block in file.blocks:
             if (file.path, block["line"]) not in claimed:
                 text = f"{block['title']}\n{block['problem']}\n{block['solution']}"

@@ -55,6 +55,7 @@ def aim(sign: Sign, layout: Layout) -> None:
         target.proposed,
         target.refusal or target.note,
     )
+    sign.path_warning = layout.warning_about(target.path)
 
 
 def mark_text_changed(repository: Repository) -> None:

@@ -31,6 +31,8 @@ class SignOut(Schema):
     target_is_proposed: bool
     held_back: str
     """Why it cannot be written as it is."""
+    target_warning: str
+    """Why agents may never read it in its file."""
     conflicts: dict[str, str]
     decided_by: str
     rejection_reason: str
@@ -107,6 +109,7 @@ def describe_signs(signs: Iterable[Sign]) -> list[dict[str, Any]]:
             "target_is_proposed": sign.path_is_proposed,
             "held_back": sign.write_error
             or (sign.obstacle if sign.status in (Status.PENDING, Status.APPROVED) else ""),
+            "target_warning": sign.target_warning,
             "rejection_reason": sign.reason,
             "gone": sign.gone_at is not None,
         }

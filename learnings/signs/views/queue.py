@@ -27,7 +27,7 @@ HISTORY_SHOWN = 20
 # What a row shows, and what `state_of` reads.
 LISTED_FIELDS = (
     *(*MERGED_FIELDS, "ref", "evidence", "status", "file_status", "conflicts", "decided_by", "gone_at"),
-    *("path", "path_is_proposed", "path_note", "found_in", "write_error", "replaces"),
+    *("path", "path_is_proposed", "path_note", "path_warning", "found_in", "write_error", "replaces"),
     *("repository__name", "repository__trust_file_approvals"),
 )
 
