@@ -6,7 +6,7 @@ import click
 from core.accounts.actors import COMMAND_LINE
 from core.jobs.running import run_now
 from core.repos.commands import chosen_repositories, repo_filter
-from core.terminal import json_option, print_json, print_table, say, spinner
+from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from core.text.wording import count, dollars
 from learnings.agents import queries, repricing
 from learnings.agents.models import Price
@@ -70,6 +70,13 @@ def price() -> None:
 def set_price(model: str, **rates: str | None) -> None:
     """Set a model's price, and work out every session's cost again."""
     repricing.set_price(model, rates, by=COMMAND_LINE)
+    saved = Price.objects.get(model=model.strip())
+    say(f"{repricing.describe(saved)}.")
+    if "cache_read" in saved.assumed:
+        warn(
+            "A cache read is assumed to cost a tenth of the input. Most tokens are cache reads, "
+            "and some models charge far less for them: give the real rate with --cache-read."
+        )
     _recompute()
 
 

@@ -60,8 +60,9 @@ def _describe(session: Session, report: SessionReport, repository: Repository) -
     session.run_id = session.run_id or report.run_id
     if report.branch and (is_latest or not session.branch):
         session.branch = report.branch
-    if report.results and (is_latest or not session.outcome):
-        session.outcome = report.results[-1].outcome
+    outcomes = [result.outcome for result in report.results if result.outcome]
+    if outcomes and (is_latest or not session.outcome):
+        session.outcome = outcomes[-1]
     states_one = report.pull_request and pull_requests.is_of(repository, report.pull_request_repository)
     if states_one and (is_latest or not session.pull_request_stated):
         session.pull_request, session.pull_request_stated = report.pull_request, True

@@ -14,16 +14,22 @@ from django.utils import timezone
 from core.inserting import update
 from core.money import as_stored
 from core.repos.models import Repository
-from learnings.agents import costing
-from learnings.agents.costing import Ledger
-from learnings.agents.models import TOKEN_KINDS, Charge, Message, Price, Result, Session
+from learnings.agents import costing, runs
+from learnings.agents.models import TOKEN_KINDS, Charge, Link, Message, Price, Result, Session
 from learnings.agents.prices import PriceList
-from learnings.agents.reports import MessageReport, ResultReport, SessionReport
+from learnings.agents.reports import REPEATED, MessageReport, ResultReport, SessionReport
+from learnings.agents.runs import Ledger
 from learnings.agents.signals import charges_changed
 from learnings.recorder import storing
 
 COLUMNS = MessageReport.__struct_fields__
-COST_FIELDS = [*(f"tokens_{kind}" for kind in TOKEN_KINDS), "cost_usd", "lower_bound", "unpriced"]
+COST_FIELDS = [
+    *(f"tokens_{kind}" for kind in TOKEN_KINDS),
+    "cost_usd",
+    "lower_bound",
+    "unpriced",
+    "cost_outdated",
+]
 
 
 @contextmanager
@@ -48,6 +54,8 @@ def add(reports: Sequence[SessionReport], sessions: Mapping[str, Session]) -> No
         for result in report.results:
             _add_result(pk, ledgers[pk], result)
     _write_messages(changed)
+    for pk, ledger in ledgers.items():
+        _drop_repeated_ids(pk, ledger)
     _recost(list(sessions.values()), ledgers)
 
 
@@ -60,20 +68,20 @@ def _recost(sessions: Sequence[Session], ledgers: dict[int, Ledger]) -> None:
     if not sessions:
         return
     repository = sessions[0].repository_id
-    sharers = _sharers(repository, ledgers)
-    # These may have just lost a replayed message to one of `sessions`, or won one.
-    others = list(Session.objects.filter(pk__in=sharers.keys() - ledgers.keys()))
-    for pk, found in _sharers(repository, [session.pk for session in others]).items():
-        sharers[pk] |= found
-    ledgers |= _load(Session.objects.filter(pk__in=sharers.keys() - ledgers.keys()))
+    _write_links(ledgers)
+    families = _families(repository, ledgers.keys())
+    # These may have just lost a message or a part of their total to one of `sessions`, or won one.
+    others = list(
+        Session.objects.filter(pk__in={pk for family in families for pk in family} - ledgers.keys())
+    )
+    ledgers |= _load(others)
     prices = PriceList({price.model: price.rates for price in Price.objects.all()})
-    zone, affected = timezone.get_default_timezone(), [*sessions, *others]
-    rows: list[Charge] = []
+    charges: dict[Ledger, list[costing.Charge]] = {}
+    for family in families:
+        charges |= costing.charges([ledgers[pk] for pk in family], prices, timezone.get_default_timezone())
+    affected, rows = [*sessions, *others], []
     for session in affected:
-        charges = costing.charges(
-            ledgers[session.pk], [ledgers[pk] for pk in sharers[session.pk]], prices, zone
-        )
-        own = [_row(session, charge) for charge in charges]
+        own = [_row(session, charge) for charge in charges[ledgers[session.pk]]]
         _total(session, own)
         rows += own
     replaced = Charge.objects.filter(session__in=affected)
@@ -98,32 +106,56 @@ def _load(sessions: Iterable[Session]) -> dict[int, Ledger]:
     return ledgers
 
 
-def _sharers(repository: int, sessions: Collection[int]) -> defaultdict[int, set[int]]:
-    """For each message of `sessions` that another session holds too, who shares it with whom."""
+def _families(repository: int, sessions: Collection[int]) -> set[frozenset[int]]:
+    """The sessions, each with all that it continues or that continue it, however indirectly."""
+    family_of = {pk: frozenset([pk]) for pk in sessions}
+    unsearched = set(sessions)
+    while unsearched:
+        groups, searched = _related(repository, unsearched), set(family_of)
+        for group in groups:
+            joined = group.union(*(family_of.get(pk, ()) for pk in group))
+            family_of |= dict.fromkeys(joined, joined)
+        unsearched = family_of.keys() - searched
+    return set(family_of.values())
+
+
+def _related(repository: int, sessions: Collection[int]) -> set[frozenset[int]]:
+    """Groups that have a message or a link in common with one of `sessions`."""
     elsewhere = Message.objects.filter(key=OuterRef("key")).exclude(session=OuterRef("session"))
-    shared = Message.objects.filter(Exists(elsewhere), session__in=list(sessions)).values("key")
+    shared = Message.objects.filter(Exists(elsewhere), session__in=sessions).values("key")
+    seeker = Link.objects.filter(key=OuterRef("key"), sought=True)
+    sought = Link.objects.filter(Exists(seeker), session__in=sessions).values("key")
     holders = defaultdict(set)
-    # The repository is checked here, so that the database can only start from the index of keys.
-    for key, pk, owner in Message.objects.filter(key__in=shared).values_list(
-        "key", "session", "session__repository"
-    ):
-        if owner == repository:
-            holders[key].add(pk)
-    sharers: defaultdict[int, set[int]] = defaultdict(set)
-    for group in {frozenset(group) for group in holders.values() if len(group) > 1}:
-        for pk in group:
-            sharers[pk] |= group - {pk}
-    return sharers
+    for rows in Message.objects.filter(key__in=shared), Link.objects.filter(key__in=sought):
+        # The repository is checked here, so that the database can only start from the index of keys.
+        for key, pk, owner in rows.values_list("key", "session", "session__repository"):
+            if owner == repository:
+                holders[key].add(pk)
+    return {frozenset(group) for group in holders.values() if len(group) > 1}
+
+
+def _write_links(ledgers: Mapping[int, Ledger]) -> None:
+    with_totals = {pk: ledger for pk, ledger in ledgers.items() if ledger.results}
+    Link.objects.filter(session__in=with_totals).delete()
+    Link.objects.bulk_create(
+        Link(session_id=pk, key=key, sought=sought)
+        for pk, ledger in with_totals.items()
+        for key, sought in runs.links(ledger)
+    )
+
+
+def _drop_repeated_ids(session: int, ledger: Ledger) -> None:
+    """Once the replies that shared an id have keys of their own, the bare id stands for none of them."""
+    repeated = {key.rpartition(REPEATED)[0] for key in ledger.messages if REPEATED in key}
+    if bare := repeated & ledger.messages.keys():
+        Message.objects.filter(session=session, key__in=bare).delete()
+        ledger.messages = {key: message for key, message in ledger.messages.items() if key not in bare}
 
 
 def _add_result(session: int, ledger: Ledger, result: ResultReport) -> None:
     earlier = next((known for known in ledger.results if known.key == result.key), None)
     if earlier:
-        # The same line can come once in its stream and once saved alone.
-        messages = list(dict.fromkeys(earlier.messages + result.messages))
-        result = msgspec.structs.replace(
-            earlier, messages=messages, follows=earlier.follows or result.follows
-        )
+        result = earlier.merge(result)
         ledger.results.remove(earlier)
     ledger.results.append(result)
     if result != earlier:
@@ -149,9 +181,9 @@ def _row(session: Session, charge: costing.Charge) -> Charge:
     return Charge(
         session=session,
         repository_id=session.repository_id,
-        day=charge.day,
-        model=charge.model,
-        branch=charge.branch or session.branch,
+        day=charge.place.day,
+        model=charge.place.model,
+        branch=charge.place.branch or session.branch,
         source=charge.source,
         cost_usd=as_stored(charge.cost),
         lower_bound=charge.lower_bound,
@@ -164,5 +196,6 @@ def _total(session: Session, charges: Sequence[Charge]) -> None:
         setattr(session, f"tokens_{kind}", sum(map(attrgetter(f"tokens_{kind}"), charges)))
     known = [charge.cost_usd for charge in charges if charge.cost_usd is not None]
     session.cost_usd = sum(known, Decimal(0)) if known else None
+    session.cost_outdated = False
     session.unpriced = len(known) < len(charges)
     session.lower_bound = any(charge.lower_bound for charge in charges)

@@ -1,4 +1,5 @@
 import uuid
+from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -14,7 +15,7 @@ from core.repos.models import Repository
 from learnings.agents import costing
 from learnings.agents.failures.fixes import describe_fix
 from learnings.agents.outcomes.judging import State
-from learnings.agents.prices import Rates
+from learnings.agents.prices import USUAL_PROPORTIONS, Rates
 from learnings.agents.reports import NAME_CHARS, FailureReport, Fix, Kind
 from learnings.recorder.models import Record
 from learnings.signs.models import Sign
@@ -58,6 +59,7 @@ class Session(Totals):
     run_id = models.CharField("workflow run", max_length=NAME_CHARS, blank=True)
     outcome = models.CharField(max_length=NAME_CHARS, blank=True)
     unpriced = models.BooleanField(default=False, help_text="The cost leaves out a model with no price.")
+    cost_outdated = models.BooleanField(default=False, help_text="An upgrade has changed how it is costed.")
     failures_real = models.PositiveIntegerField(default=0)
     failures_check = models.PositiveIntegerField(default=0)
     failures_blocked = models.PositiveIntegerField(default=0)
@@ -71,6 +73,9 @@ class Session(Totals):
             models.Index(fields=["repository", "branch"], name="session_by_branch"),
             models.Index(fields=["repository", "pull_request"], name="session_by_pull_request"),
             models.Index(fields=["repository", "run_id"], name="session_by_run"),
+            models.Index(
+                fields=["repository"], condition=models.Q(cost_outdated=True), name="session_to_recost"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -100,6 +105,7 @@ class Message(models.Model):
     searches = models.BigIntegerField()
     finished = models.BooleanField()
     streamed = models.BooleanField()
+    regional = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "session"], name="one_message_per_session")]
@@ -117,6 +123,17 @@ class Result(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["session", "key"], name="one_result_per_id")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Link(models.Model):
+    """Finds a session's parent or forks where they share no message. See `runs.links`."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="links")
+    key = models.CharField(max_length=NAME_CHARS, db_index=True)
+    sought = models.BooleanField(help_text="The session looks for others that have this key.")
 
     def __str__(self) -> str:
         return self.key
@@ -218,6 +235,8 @@ class Outcome(models.Model):
     since_affected = models.PositiveIntegerField()
     needed = models.PositiveIntegerField(help_text="Sessions since, at which it is judged.")
     left_out = models.PositiveIntegerField(help_text="Sessions since that are known not to have had it.")
+    unplaced_before = models.PositiveIntegerField(default=0, help_text="Failures in no known session.")
+    unplaced_since = models.PositiveIntegerField(default=0)
     applied_at = models.DateTimeField()
     days_per_bar = models.PositiveIntegerField()
     bars = models.JSONField(default=list)
@@ -246,7 +265,7 @@ def _rate(name: str, **options: Any) -> Any:
 
 
 class Price(models.Model):
-    """An admin's price for a model, in dollars per million tokens. It stands before the published one."""
+    """An admin's price for a model, in dollars per million tokens. It overrides every other source."""
 
     model = models.CharField(max_length=NAME_CHARS, unique=True, help_text="As the sessions show it.")
     input = _rate("input", help_text="Dollars per million tokens.")
@@ -255,7 +274,12 @@ class Price(models.Model):
     cache_write_1h = _rate(
         "one-hour cache write", null=True, blank=True, help_text="If empty, twice the input."
     )
-    cache_read = _rate("cache read", null=True, blank=True, help_text="If empty, a tenth of the input.")
+    cache_read = _rate(
+        "cache read",
+        null=True,
+        blank=True,
+        help_text="If empty, a tenth of the input. Newer models charge less.",
+    )
 
     class Meta:
         ordering = ["model"]
@@ -265,14 +289,14 @@ class Price(models.Model):
         return self.model
 
     @property
-    def rates(self) -> Rates:
-        def stated_or(rate: Decimal | None, factor: str) -> Decimal:
-            return Decimal(self.input) * Decimal(factor) if rate is None else rate
-
-        return Rates(
-            self.input,
-            self.output,
-            stated_or(self.cache_write, "1.25"),
-            stated_or(self.cache_write_1h, "2"),
-            stated_or(self.cache_read, "0.1"),
+    def assumed(self) -> dict[str, Decimal]:
+        """The cache rates that were left empty, each at its usual share of the input's."""
+        empty = (
+            name for name in ("cache_write", "cache_write_1h", "cache_read") if getattr(self, name) is None
         )
+        return {name: Decimal(self.input) * getattr(USUAL_PROPORTIONS, name) for name in empty}
+
+    @property
+    def rates(self) -> Rates:
+        stated = Rates(self.input, self.output, self.cache_write, self.cache_write_1h, self.cache_read)
+        return replace(stated, **self.assumed)

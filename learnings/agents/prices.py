@@ -1,6 +1,5 @@
 """What tokens cost. genai-prices is asked once per model and day, as once per message is too slow."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
@@ -8,12 +7,14 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from learnings.agents.transcripts.usage import FAST
+from learnings.agents.model_names import FAST, is_regional, plain_name
+from learnings.agents.reports import MessageReport
 
 DAY = 24 * 60 * 60
 MILLION = 1_000_000
 # genai-prices has no fast rate for these. The factor is the one that LiteLLM and ccusage use.
 FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
+REGIONAL_FACTOR = Decimal("1.1")
 
 
 @dataclass(slots=True)
@@ -25,6 +26,14 @@ class Tokens:
     """A part of `cache_write`."""
     cache_read: int = 0
     searches: int = 0
+
+    def add(self, used: "MessageReport | Tokens") -> None:
+        self.input += used.input
+        self.output += used.output
+        self.cache_write += used.cache_write
+        self.cache_write_1h += used.cache_write_1h
+        self.cache_read += used.cache_read
+        self.searches += used.searches
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,35 +60,51 @@ class Rates:
 
 Tiers = tuple[tuple[int, Rates], ...]
 
+USUAL_PROPORTIONS = Rates(*map(Decimal, ("1", "5", "1.25", "2", "0.1")))
+"""What most models charge for each kind of token, if their input costs 1."""
+
+# Models that are newer than genai-prices' list. That list wins once it has them.
+NEWER_MODELS = {
+    "claude-opus-5-6": ("4", "20", "5", "8", "0.20"),
+    "claude-sonnet-5-6": ("2", "10", "2.50", "4", "0.10"),
+}
+WEB_SEARCHES = Decimal(10)
+
 
 class PriceList:
     def __init__(self, own_rates: Mapping[str, Rates]) -> None:
-        """`own_rates` are an admin's prices by model, which stand before the published ones."""
+        """`own_rates` are an admin's prices by model, which override the published ones."""
         self.own_rates = own_rates
 
-    def rates(self, model: str, at: int, context: int) -> Rates | None:
+    def rates(self, model: str, at: int, context: int, *, regional: bool = False) -> Rates | None:
         """For a message that read `context` tokens, which decides its tier. None for an unknown model."""
         if own := self.own_rates.get(model):
             return own
-        for start, rates in _published(model, at // DAY):
+        for start, rates in _published(model, at // DAY, regional):
             if context >= start:
                 return rates
         return None
 
 
 @cache
-def _published(model: str, day: int) -> Tiers:
+def _published(model: str, day: int, regional: bool) -> Tiers:
     """Each tier's first context size with its rates, the largest first."""
-    listed = _listed(model.removesuffix(FAST))
+    name, is_fast = plain_name(model), model.endswith(FAST)
+    factor = REGIONAL_FACTOR if regional or is_regional(model) else Decimal(1)
+    listed = _listed(name)
     if listed is None:
-        return ()
-    moment = datetime.fromtimestamp(day * DAY, UTC)
-    prices, factor = listed.get_prices(moment), 1
-    if model.endswith(FAST):
-        fast = listed.get_prices(moment, {"speed": "fast"})
-        if fast == prices and listed.id not in FAST_FACTORS:
+        if is_fast or name not in NEWER_MODELS:
             return ()
-        prices, factor = fast, FAST_FACTORS[listed.id] if fast == prices else 1
+        return ((0, Rates(*(Decimal(rate) * factor for rate in NEWER_MODELS[name]), WEB_SEARCHES)),)
+    moment = datetime.fromtimestamp(day * DAY, UTC)
+    prices = listed.get_prices(moment)
+    if is_fast:
+        if (fast := listed.get_prices(moment, {"speed": "fast"})) != prices:
+            prices = fast
+        elif listed.id in FAST_FACTORS:
+            factor *= FAST_FACTORS[listed.id]
+        else:
+            return ()
     per_million = {field.name: getattr(prices, f"{field.name}_mtok") for field in fields(Rates)[:-1]}
     starts = {tier.start + 1 for price in per_million.values() for tier in getattr(price, "tiers", ())}
     searches = prices.web_searches_kcount or Decimal(0)
@@ -88,7 +113,7 @@ def _published(model: str, day: int) -> Tiers:
     )
 
 
-def _rates(per_million: dict[str, Any], context: int, factor: int, searches: Decimal) -> Rates:
+def _rates(per_million: dict[str, Any], context: int, factor: Decimal, searches: Decimal) -> Rates:
     def rate(price: Any) -> Decimal:
         if isinstance(price, Decimal):
             return price * factor
@@ -102,15 +127,13 @@ def _rates(per_million: dict[str, Any], context: int, factor: int, searches: Dec
 
 
 @cache
-def _listed(model: str) -> Any:
+def _listed(name: str) -> Any:
     """Only Anthropic's list is used: what a gateway charges for another vendor's model cannot be known."""
-    # Bedrock and gateways wrap the name, as in us.anthropic.claude-sonnet-4-5-20250929-v1:0.
-    named = re.search(r"claude-.*?(?=-v\d+(?::\d+)?$|$)", model.lower())
-    if named is None:
+    if not name.startswith("claude-"):
         return None
     from genai_prices.data_snapshot import get_snapshot  # Slow to import.
 
     try:
-        return get_snapshot().find_provider_model(named[0].replace(".", "-"), None, "anthropic", None)[1]
+        return get_snapshot().find_provider_model(name, None, "anthropic", None)[1]
     except LookupError:
         return None

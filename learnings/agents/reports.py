@@ -11,6 +11,8 @@ NAME_CHARS = 200
 TEXT_CHARS = 1000
 MAX_COUNT = 10**10
 MAX_TIME = 2**33
+REPEATED = "#"
+"""In a message's key, it parts an id that a gateway repeats from what tells this reply from the others."""
 
 Key = Annotated[str, Meta(min_length=1, max_length=NAME_CHARS)]
 Name = Annotated[str, Meta(max_length=NAME_CHARS)]
@@ -47,6 +49,16 @@ class MessageReport(Struct, omit_defaults=True, gc=False):
     """False while no line has a stop reason, which makes `output` a lower bound."""
     streamed: bool = False
     """Seen in a stream or an action file, where a result line may account for it."""
+    regional: bool = False
+    """Kept in one region, which costs more."""
+
+    @property
+    def read(self) -> int:
+        return self.input + self.cache_write + self.cache_read
+
+    def contradicts(self, other: "MessageReport") -> bool:
+        """Whether these are two calls despite their one id, as some gateways give every reply the same."""
+        return self.finished and other.finished and self.read != other.read
 
     def merge(self, other: "MessageReport") -> "MessageReport":
         """One message from two sightings, whichever came first: the larger output and the earlier time."""
@@ -66,6 +78,7 @@ class MessageReport(Struct, omit_defaults=True, gc=False):
             branch=fuller.branch or self.branch or other.branch,
             finished=self.finished or other.finished,
             streamed=self.streamed or other.streamed,
+            regional=self.regional or other.regional,
         )
 
 
@@ -87,7 +100,7 @@ class ModelTotal(Struct, omit_defaults=True):
 
 
 class ResultReport(Struct, omit_defaults=True):
-    """A result line: Claude Code's own totals for a process so far."""
+    """Claude Code's own running totals: a stream's result line, or a transcript's cost-state line."""
 
     key: Key
     outcome: Name
@@ -95,7 +108,32 @@ class ResultReport(Struct, omit_defaults=True):
     follows: Name = ""
     """The result before it from the same process, whose totals this one includes."""
     messages: list[Key] = []
-    """The messages since that result. The totals stand instead of them."""
+    """The messages since that result; for a cost-state line, only the last. The totals stand for them."""
+    at: Time | None = None
+    saved: bool = False
+    """True for a cost-state line."""
+    began: Annotated[int, Meta(ge=0, le=MAX_TIME * 1000)] | None = None
+    """When the totals started from nothing, in milliseconds. A fork keeps its parent's."""
+    restarts: bool | None = None
+    """Whether its version starts each process's totals from nothing. None if the version is not known."""
+    own: list[ModelTotal] | None = None
+    """The part of `models` since the last result, in versions that state it."""
+    main_thread: ModelTotal | None = None
+    """The tokens of this run alone, without its subagents and side calls."""
+
+    @property
+    def read(self) -> int:
+        return sum(total.read for total in self.models)
+
+    def merge(self, other: "ResultReport") -> "ResultReport":
+        """The same line can come in its stream, saved alone, and from a hook that reads less of it."""
+        fuller = other if other.own is not None or other.main_thread else self
+        return replace(
+            fuller,
+            messages=list(dict.fromkeys(self.messages + other.messages)),
+            follows=self.follows or other.follows,
+            restarts=other.restarts if self.restarts is None else self.restarts,
+        )
 
 
 class Fix(Struct, omit_defaults=True, frozen=True):

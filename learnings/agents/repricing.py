@@ -5,6 +5,7 @@ from typing import Any
 
 from django import forms
 from django.db import transaction
+from django.db.models import QuerySet
 
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
@@ -21,12 +22,19 @@ from learnings.agents.models import Price, Session
 
 JOB_KEY = "session-costs"
 SESSIONS_PER_TRANSACTION = 100
+RATE_NAMES = {
+    "input": "input",
+    "output": "output",
+    "cache_write": "cache write",
+    "cache_write_1h": "one-hour cache write",
+    "cache_read": "cache read",
+}
 
 
 class PriceForm(forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Price
-        fields = ["model", "input", "output", "cache_write", "cache_write_1h", "cache_read"]
+        fields = ["model", *RATE_NAMES]
 
 
 @transaction.atomic
@@ -49,7 +57,13 @@ def remove_price(model: str, *, by: Actor) -> Job:
 
 
 def describe(price: Price) -> str:
-    return f"${price.input.normalize():f} in and ${price.output.normalize():f} out, per million tokens"
+    """Every rate, with those that nobody stated marked as assumed."""
+
+    def rate(name: str) -> str:
+        note = " (assumed)" if name in price.assumed else ""
+        return f"{RATE_NAMES[name]} ${getattr(price.rates, name).normalize():f}{note}"
+
+    return "Per million tokens: " + ", ".join(map(rate, RATE_NAMES))
 
 
 def request_recompute(*, by: Actor) -> Job:
@@ -59,9 +73,21 @@ def request_recompute(*, by: Actor) -> Job:
 
 @job("recompute session costs")
 def recompute(progress: Progress) -> int:
+    return _recost(Session.objects.all(), progress)
+
+
+def recost_outdated(progress: Progress) -> None:
+    """After an upgrade or a restore. A migration marks the sessions, as it cannot run today's code."""
+    if (outdated := Session.objects.filter(cost_outdated=True)).exists():
+        progress("Working out the cost of stored sessions again.")
+        _recost(outdated, lambda step: None)
+
+
+def _recost(sessions: QuerySet[Session], progress: Progress) -> int:
     done = 0
     for repository in Repository.objects.all():
-        for batch in batched(repository.sessions.values_list("pk", flat=True), SESSIONS_PER_TRANSACTION):
+        chosen = sessions.filter(repository=repository).values_list("pk", flat=True)
+        for batch in batched(chosen, SESSIONS_PER_TRANSACTION):
             with ledgers.locked(repository):
                 ledgers.recost(list(Session.objects.filter(pk__in=batch)))
             done += len(batch)

@@ -136,6 +136,6 @@ class ModelPrice(Schema):
     model: str
     input: Decimal
     output: Decimal
-    cache_write: Decimal | None = None
-    cache_write_1h: Decimal | None = None
-    cache_read: Decimal | None = None
+    cache_write: Decimal | None = Field(None, description="If null, 1.25 times the input is assumed.")
+    cache_write_1h: Decimal | None = Field(None, description="If null, twice the input is assumed.")
+    cache_read: Decimal | None = Field(None, description="If null, a tenth of the input is assumed.")

@@ -23,6 +23,7 @@ class State(StrEnum):
     LESS_OFTEN = "seen less often"
     NO_CHANGE = "no clear change"
     NEVER_LOADED = "never loaded"
+    NOT_MEASURABLE = "not measurable"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ TONES = {
     State.NEVER_LOADED: "bad",
     State.COLLECTING: "info",
     State.NO_BASELINE: "",
+    State.NOT_MEASURABLE: "",
 }
 
 

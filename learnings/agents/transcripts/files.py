@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ from learnings.agents.transcripts.reducer import Reducer, State
 
 # Claude Code keeps these beside its transcripts, so passing over them needs no word.
 COMPANION_FOLDERS = frozenset({"tool-results", "memory", "session-memory", ".git"})
-COMPANION_FILES = (".meta.json", "sessions-index.json", ".DS_Store")
+COMPANION_FILES = (".meta.json", "sessions-index.json", "journal.jsonl", ".DS_Store")
 DIGEST_BYTES = 1024
 LINES_BETWEEN_UPDATES = 4096
 
@@ -33,6 +33,8 @@ class Cursor(Struct):
     digest: str
     """Of the bytes at each end of what was read. It tells a file that grew from one that was replaced."""
     state: State
+    version: Literal[2]
+    """Raise it when more is read from each line: every file is then read again from its start."""
 
     def is_current(self, status: os.stat_result) -> bool:
         return (self.size, self.modified_ns) == (status.st_size, status.st_mtime_ns)
@@ -78,15 +80,27 @@ def reduce_file(
     for session in sessions:
         if session.started_at is None:
             session.saved_at = min(max(int(status.st_mtime), 1), MAX_TIME)
-    cursor = Cursor(status.st_size, status.st_mtime_ns, offset, reader.number, digest, reducer.saved_state())
-    return Reduced(sessions, reader.problems + _unknown_types(reducer), cursor, reader.offset - start)
+    cursor = Cursor(
+        status.st_size, status.st_mtime_ns, offset, reader.number, digest, reducer.saved_state(), 2
+    )
+    return Reduced(sessions, reader.problems, cursor, reader.offset - start)
 
 
 def _walk(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(set(folders) - COMPANION_FOLDERS)
-        files = (Path(parent, name) for name in sorted(names) if not name.endswith(COMPANION_FILES))
+        suffix = ".jsonl" if _is_in_a_session(Path(parent)) else ""
+        wanted = (name for name in sorted(names) if name.endswith(suffix))
+        files = (Path(parent, name) for name in wanted if not name.endswith(COMPANION_FILES))
         yield from filter(Path.is_file, files)
+
+
+def _is_in_a_session(folder: Path) -> bool:
+    """Each version keeps more in a session's own folder, but only its JSON Lines are transcripts."""
+    return any(
+        place.name == "subagents" or Path(f"{place}.jsonl").is_file()
+        for place in (folder, *folder.parents[:3])
+    )
 
 
 def _digest(file: BinaryIO, offset: int) -> str:
@@ -95,10 +109,3 @@ def _digest(file: BinaryIO, offset: int) -> str:
     head = file.read(length)
     file.seek(offset - length)
     return hashlib.sha256(head + file.read(length)).hexdigest()
-
-
-def _unknown_types(reducer: Reducer) -> list[Problem]:
-    if not reducer.unknown_types:
-        return []
-    counts = ", ".join(f"{name[:40] or 'no type'}: {n:,}" for name, n in reducer.unknown_types.most_common(5))
-    return [Problem(None, f"Lines of unknown types were skipped ({counts}).")]

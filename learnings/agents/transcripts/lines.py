@@ -26,6 +26,7 @@ class Usage(Struct, gc=False):
     cache_creation: CacheCreation | None = None
     server_tool_use: ServerToolUse | None = None
     speed: str | None = None
+    inference_geo: str | None = None
     iterations: "list[Usage] | None" = None
     # Only an iteration has these two.
     type: str | None = None
@@ -58,6 +59,8 @@ class ModelUsage(Struct, rename="camel"):
     cache_read_input_tokens: Count | None = None
     cache_creation_input_tokens: Count | None = None
     cost_usd: Dollars | None = field(default=None, name="costUSD")
+    cost_basis: str | None = None
+    context_window: int | None = None
 
 
 class Denial(Struct):
@@ -86,27 +89,32 @@ class Line(Struct, gc=False):
     pull_request: int | str | None = field(default=None, name="prNumber")
     pull_request_repository: str | None = field(default=None, name="prRepository")
     data: Progress | str | None = None
+    interactive_request: str | None = field(default=None, name="requestId")
+    # Cost-state lines
+    total_cost: Dollars | None = field(default=None, name="totalCostUSD")
+    cost_is_guessed: bool | None = field(default=None, name="hasUnknownModelCost")
+    start_time: float | str | None = field(default=None, name="startTime")
     # Streams and action files
     session_id: Name | None = None
     parent_tool_use_id: str | None = None
+    request_id: str | None = None
     model: str | None = None
+    claude_code_version: str | None = None
+    written_at: str | None = None
     is_error: bool | None = None
     duration_ms: float | None = None
     total_cost_usd: Dollars | None = None
     usage: Usage | None = None
     model_usage: dict[str, ModelUsage] | None = field(default=None, name="modelUsage")
+    model_usage_since_last_result: dict[str, ModelUsage] | None = None
     permission_denials: list[Denial] | None = None
 
 
 decode_line = msgspec.json.Decoder(Line, strict=False).decode
 
-READ_TYPES = frozenset({"assistant", "user", "system", "result", "progress", "pr-link"})
-# Claude Code's bookkeeping, which holds neither usage nor tool calls.
-IDLE_TYPES = frozenset(
-    """agent-color agent-name agent-setting ai-title attachment auth_status custom-title file-history-snapshot
-    last-prompt mode permission-mode queue-operation rate_limit_event stream_event summary tag tool_progress
-    tool_use_summary worktree-state""".split()  # noqa: SIM905
-)
+READ_TYPES = frozenset({"assistant", "user", "system", "result", "progress", "pr-link", "cost-state"})
+# Bookkeeping that names no session, and that can be all there is in a file.
+SESSIONLESS_TYPES = frozenset({"summary", "file-history-snapshot"})
 
 
 def arguments(raw: Raw) -> dict[str, Any]:

@@ -108,10 +108,6 @@ class Reader:
         self.offset += len(raw)
         if not whole:
             self._skip(NOT_JSON)
-        elif len(values) > 1:
-            self._warnings.append(
-                Problem(self.number, f"{len(values)} entries share this line. All were read.")
-            )
         for value in values:
             yield from self._convert(value)
 
@@ -155,7 +151,7 @@ class Reader:
         kind = value.get("type") if isinstance(value, dict) else None
         if not isinstance(kind, str):
             self._skip("is no transcript entry")
-        elif kind not in READ_TYPES:
+        elif kind not in READ_TYPES or (kind == "system" and value.get("subtype") != "init"):
             yield Line(type=storable(kind))
         else:
             try:

@@ -1,7 +1,6 @@
 """Reduces the lines of one file to a report for each session in it."""
 
 import re
-from collections import Counter
 from datetime import UTC, datetime
 
 import msgspec
@@ -9,9 +8,17 @@ from msgspec import Raw, Struct
 
 from learnings.agents.failures import excerpts, kinds
 from learnings.agents.failures.retries import PATIENCE, Call, Success, Watch
-from learnings.agents.reports import MAX_TIME, NAME_CHARS, FailureReport, Kind, MessageReport, SessionReport
+from learnings.agents.reports import (
+    MAX_TIME,
+    NAME_CHARS,
+    FailureReport,
+    Kind,
+    MessageReport,
+    SessionReport,
+)
 from learnings.agents.transcripts import lines, usage
 from learnings.agents.transcripts.lines import Block, Line, Message
+from learnings.agents.transcripts.replies import Reply
 
 SYNTHETIC = "<synthetic>"
 MAIN_THREAD = ""
@@ -33,12 +40,13 @@ class State(Struct):
     watches: dict[str, list[Watch]] = {}
     """By thread."""
     processes: dict[str, usage.Process] = {}
+    replies: dict[str, Reply] = {}
+    """The last of each thread."""
 
 
 class Reducer:
     def __init__(self, state: State | None = None) -> None:
         self.state = state or State()
-        self.unknown_types: Counter[str] = Counter()
         self.saw_bookkeeping = False
         self._sessions: dict[str, SessionReport] = {}
         self._messages: dict[str, dict[str, MessageReport]] = {}
@@ -47,10 +55,8 @@ class Reducer:
 
     def feed(self, line: Line, number: int) -> None:
         if line.type not in lines.READ_TYPES:
-            if line.type in lines.IDLE_TYPES:
+            if line.interactive_session or line.session_id or line.type in lines.SESSIONLESS_TYPES:
                 self.saw_bookkeeping = True
-            else:
-                self.unknown_types[line.type] += 1
             return
         key = line.interactive_session or line.session_id or self.state.session
         if not key:
@@ -64,11 +70,13 @@ class Reducer:
             self._read_progress(session, line)
         elif line.type == "result":
             self._read_result(session, line)
+        elif line.type == "cost-state":
+            last = self.state.replies.get(MAIN_THREAD)
+            session.results.append(usage.cost_state(line, last.key if last else None, self.state.at))
         elif line.type == "pr-link":
             _link(session, line.pull_request_repository or "", str(line.pull_request))
         elif line.subtype == "init":
-            process = self._process(key)
-            process.model, process.restarted = (line.model or process.model)[: usage.MODEL_CHARS], True
+            self._process(key).start(line)
 
     def reports(self) -> list[SessionReport]:
         for key, session in self._sessions.items():
@@ -95,7 +103,7 @@ class Reducer:
         """Notes the line's session, place and time."""
         state = self.state
         if key != state.session:
-            state.session, state.branch, state.at = key, "", None
+            state.session, state.branch, state.at, state.replies = key, "", None, {}
         session = self._sessions.get(key) or self._open(key)
         if line.cwd and key not in state.roots:
             state.roots[key] = line.cwd.rstrip("/\\")
@@ -119,7 +127,8 @@ class Reducer:
         return self.state.processes.get(key) or self.state.processes.setdefault(key, usage.Process())
 
     def _read_result(self, session: SessionReport, line: Line) -> None:
-        session.results.append(self._process(session.key).finish(line))
+        at = _seconds(line.written_at) if line.written_at else None
+        session.results.append(self._process(session.key).finish(line, at))
         for denial in line.permission_denials or ():
             if failure := self._failures[session.key].get(denial.tool_use_id or ""):
                 failure.kind, failure.fix = Kind.BLOCKED, None
@@ -136,9 +145,11 @@ class Reducer:
                 self._read_message(session, inner, inner.message, progress.agent or "sidechain")
 
     def _read_message(self, session: SessionReport, line: Line, message: Message, thread: str) -> None:
-        key = message.id or (line.uuid or f"{session.key[:100]}:{self._number}")[:180]
+        key = message.id or self._line_key(session, line)
         if message.usage and message.model != SYNTHETIC:
-            self._count(session, line, message, message.usage, key)
+            key = self._count(session, line, message, message.usage, key, thread)
+        elif line.type == "user" and (reply := self.state.replies.get(thread)):
+            reply.is_answered = True
         if type(message.content) is not list:
             return
         for block in message.content:
@@ -153,18 +164,37 @@ class Reducer:
                 elif call:
                     self._succeed(session, call, block, thread)
 
+    def _line_key(self, session: SessionReport, line: Line) -> str:
+        return (line.uuid or f"{session.key[:100]}:{self._number}")[:180]
+
     def _count(
-        self, session: SessionReport, line: Line, message: Message, used: lines.Usage, key: str
-    ) -> None:
-        seen, state = self._messages[session.key], self.state
+        self, session: SessionReport, line: Line, message: Message, used: lines.Usage, key: str, thread: str
+    ) -> str:
+        """Notes the message's tokens, and returns the key under which they count."""
+        state, request = self.state, line.interactive_request or line.request_id
         model, finished = message.model or usage.UNKNOWN_MODEL, message.stop_reason is not None
         at = state.at if line.timestamp else None
-        for report in usage.message_reports(key, model, used, finished, at, state.branch, line.advisor_model):
+        reports = list(
+            usage.message_reports(key, model, used, finished, at, state.branch, line.advisor_model)
+        )
+        reply = state.replies.get(thread)
+        if reply is None or reply.id != key:
+            reply = state.replies[thread] = Reply(key, self._line_key(session, line), request)
+        elif reply.is_followed_by(reports[0], request):
+            if not reply.has_repeated_id:  # It was counted under the bare id, which now counts for nothing.
+                reply.has_repeated_id = True
+                self._note(session, reply)
+            reply = state.replies[thread] = Reply(key, self._line_key(session, line), request, True)
+        reply.parts, reply.is_answered = reports, False
+        self._note(session, reply)
+        return reply.key
+
+    def _note(self, session: SessionReport, reply: Reply) -> None:
+        seen = self._messages[session.key]
+        for report in reply.reports():
             if session.headless:
                 report.streamed = True
-                self._process(session.key).read[report.key] = (
-                    report.input + report.cache_write + report.cache_read
-                )
+                self._process(session.key).read[report.key] = report.read
             earlier = seen.get(report.key)
             seen[report.key] = report if earlier is None or earlier == report else earlier.merge(report)
 

@@ -85,6 +85,41 @@ def test_an_hours_cache_an_advisor_and_fast_mode_cost_more(store):
     }
 
 
+def test_a_region_and_an_attempt_before_a_fallback_cost_more(store):
+    attempts = [
+        {"type": "message", "model": "claude-opus-4-5", "input_tokens": 2000},
+        {"type": "fallback_message", "model": SONNET, "input_tokens": 1000, "output_tokens": 100},
+    ]
+    store(Script("us").reply(inference_geo="us"), Script("fell back").reply(iterations=attempts))
+    assert Session.objects.get(key="us").cost_usd == REPLY * Decimal("1.1")
+    assert Session.objects.get(key="fell back").cost_usd == REPLY + Decimal("0.01")
+
+
+def behind_a_gateway(session, *sizes):
+    script = Script(session)
+    for size in sizes:
+        script.prompt("Go on").reply("same", input=size, output=0, stop=None).reply(
+            "same", input=size, output=0
+        )
+    return script
+
+
+def test_replies_that_a_gateway_gives_one_id_each_count_once(store):
+    first = behind_a_gateway("first", 1000, 2000, 3000)
+    store(behind_a_gateway("first", 1000), first, resumed(first, "fork"), first)
+    store(
+        behind_a_gateway("alike", 1000, 2000),
+        behind_a_gateway("short", 4000),
+        behind_a_gateway("brief", 5000),
+    )
+    assert totals().tokens["input"] == 6000 + 3000 + 4000 + 5000
+
+
+def test_a_reply_whose_input_grows_as_it_searches_is_one_message(store):
+    store(Script().reply("m", input=500, stop=None).reply("m"))
+    assert totals().cost_usd == REPLY
+
+
 def test_a_replayed_message_belongs_to_its_earliest_session(store):
     first = Script("z-first").mistype_option()
     store(resumed(first, "a-second").reply(), first)
@@ -189,7 +224,9 @@ def test_a_price_can_be_set_on_its_page_or_by_command(store, client_as, cli):
     client_as("admin").post("/agents/price/add/", {"model": "coder", "input": "1", "output": "10"})
     run_jobs()
     assert totals().cost_usd == Decimal("0.002")
-    cli("price", "set", "coder", "--input", "2", "--output", "10")
+    said = cli("price", "set", "coder", "--input", "2", "--output", "10")
+    assert "cache read $0.2 (assumed)" in said.stdout
+    assert "--cache-read" in said.stderr
     assert totals().cost_usd == Decimal("0.003")
     assert cli.json("price", "list")[0]["input"] == 2
 

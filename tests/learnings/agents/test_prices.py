@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import genai_prices
 import pytest
@@ -35,7 +36,16 @@ def test_a_message_costs_what_genai_prices_says(model, at, counts):
 @pytest.mark.parametrize(
     ("model", "rate"),
     [
-        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", 3),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Decimal("3.3")),
+        ("global.anthropic.claude-sonnet-4-5-20250929-v1:0", 3),
+        ("arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.claude-opus-4-6-v1", Decimal("5.5")),
+        ("anthropic.claude-3-5-sonnet-20241022-v2:0", 3),
+        ("anthropic--claude-4.5-haiku", 1),
+        ("vertex_ai/claude-opus-5@default", 5),
+        ("claude-opus-5[1m]", 5),
+        ("claude-opus-5-6", 4),
+        ("claude-sonnet-5-6@20261101", 2),
+        ("claude-opus-5-6-fast", None),
         ("claude-sonnet-4-5@20250929", 3),
         ("anthropic/claude-sonnet-4.5", 3),
         ("claude-opus-4-6-fast", 30),

@@ -73,11 +73,17 @@ def test_bad_lines_are_counted_and_the_rest_is_read(tmp_path):
     assert content(reduced) == content(reduce_file(run().save(tmp_path)))
     assert [(problem.line, problem.message.split(".")[0][:42]) for problem in reduced.problems] == [
         (1, "This line is not valid JSON"),
-        (4, "2 entries share this line"),
         (10, "This line has a value that cannot be right"),
         (11, "The last line is cut off"),
-        (None, "Lines of unknown types were skipped (novel"),
     ]
+
+
+def test_bookkeeping_of_any_kind_gets_no_warning(tmp_path):
+    odd = Script().add("api-request", message=5).add("system", subtype="turn_duration", data=[1], model=2)
+    assert reduce_file(odd.reply().save(tmp_path)).problems == []
+    only_bookkeeping = reduce_file(Script().add("next-months-novelty").save(tmp_path))
+    assert only_bookkeeping.problems == []
+    assert only_bookkeeping.sessions == []
 
 
 def test_a_damaged_or_cut_array_keeps_its_other_entries(tmp_path):
@@ -145,6 +151,9 @@ def test_a_folder_is_searched_without_claude_codes_other_files(tmp_path):
         "s1.jsonl",
         "s1/subagents/agent-a.jsonl",
         "s1/subagents/agent-a.meta.json",
+        "s1/subagents/model-calls/calls.jsonl.record",
+        "s1/subagents/workflows/w1/journal.jsonl",
+        "s1/workflows/scripts/review.js",
         "s1/tool-results/a.txt",
     ):
         Script().save(tmp_path, name)
