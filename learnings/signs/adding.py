@@ -66,7 +66,7 @@ def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
     backlog = Backlog.lock(to)
     if twin := to.signs.filter(title__iexact=sign.title, gone_at=None).first():
         raise Refused(f"{to} has a sign with this title already: {twin.ref} ({twin.status}).")
-    values = sign.values
+    values: dict[str, Any] = sign.values
     values["target"] = target_for_copy(sign.found_in or sign.path, backlog.layout)
     # The origin is written to the other repository, whose readers must not learn a restricted one's name.
     origin = "import-signbook" if sign.repository.restricted else f"import-{sign.repository.name}"

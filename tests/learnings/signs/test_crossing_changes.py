@@ -18,7 +18,14 @@ def test_a_rejection_does_not_pass_to_other_words(team_with):
     team = team_with(first, second)
     review.reject(team["same"], by=team.reviewer)
     team.push(backlog(second))
-    assert (team.apply().delivery, team["same"].status) == (None, "pending")
+    assert team.apply().delivery is None
+    assert team["same"].gone_at is not None
+    assert team["same-2"].status == "pending"
+
+    review.reject(team["same-2"], by=team.reviewer)
+    team.push(backlog(entry("third", id=None, title="Same")))
+    assert team.apply().delivery is None
+    assert team["same-2"].status == "pending"
 
 
 def test_an_approval_is_still_written_if_an_agent_only_says_applied(team):
