@@ -21,26 +21,31 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def enqueue(kind: Kind[Any], *, key: str, delay: float = 0, **arguments: Any) -> Job:
-    """Call it in the transaction that needs the work. The same job still waiting is moved, not doubled."""
-    # The row lock keeps a worker from starting that job before this transaction's changes are visible.
-    waiting = Job.objects.select_for_update().filter(kind=kind.name, key=key, state=State.QUEUED)
-    job = waiting.filter(arguments=arguments).first() or Job(kind=kind.name, key=key, arguments=arguments)
-    job.run_at = timezone.now() + timedelta(seconds=delay)
-    # New work must not inherit what the waiting job has used up.
-    job.attempts_left, job.restarts_left, job.sent_at, job.error = kind.attempts, RESTARTS, None, ""
-    job.save()
-    if not delay:
-        transaction.on_commit(partial(wake_worker, job.pk))
-    return job
+    """Call it in the transaction that needs the work. The same job still waiting is moved, not doubled.
+
+    One that is due already is never put off.
+    """
+    job = _waiting(kind, key, arguments) or Job(kind=kind.name, key=key, arguments=arguments)
+    return _queue(job, kind, delay)
 
 
 @transaction.atomic
 def retry(job: Job, *, by: Actor) -> Job:
     require_admin(by)
+    job.refresh_from_db(from_queryset=Job.objects.select_for_update())
     if job.state != State.FAILED or job.kind not in KINDS:
         raise Refused(f"Job {job.pk} cannot be retried: only failed jobs of a known kind can.")
     audit(by, "job retried", job)
-    return enqueue(KINDS[job.kind], key=job.key, **job.arguments)
+    return requeue(job)
+
+
+@transaction.atomic
+def requeue(failed: Job) -> Job:
+    """Runs a failed job again in its own row, or in that of the same job if one is waiting."""
+    kind = KINDS[failed.kind]
+    if waiting := _waiting(kind, failed.key, failed.arguments):
+        failed.delete()
+    return _queue(waiting or failed, kind, delay=0)
 
 
 def wake_worker(job_id: int) -> bool:
@@ -53,3 +58,22 @@ def wake_worker(job_id: int) -> bool:
         logger.warning("Job %s is saved, but the broker did not take its message: %s", job_id, error)
         return False
     return True
+
+
+def _waiting(kind: Kind[Any], key: str, arguments: dict[str, Any]) -> Job | None:
+    """The row lock keeps a worker from starting that job before this transaction's changes are visible."""
+    queued = Job.objects.select_for_update().filter(kind=kind.name, key=key, state=State.QUEUED)
+    return queued.filter(arguments=arguments).first()
+
+
+def _queue(job: Job, kind: Kind[Any], delay: float) -> Job:
+    now = timezone.now()
+    if job.pk and job.run_at <= now:
+        delay = 0
+    job.state, job.run_at, job.finished_at = State.QUEUED, now + timedelta(seconds=delay), None
+    # New work must not inherit what the waiting job has used up.
+    job.attempts_left, job.restarts_left, job.sent_at, job.error = kind.attempts, RESTARTS, None, ""
+    job.save()
+    if not delay:
+        transaction.on_commit(partial(wake_worker, job.pk))
+    return job

@@ -8,13 +8,24 @@ from core.errors import NotFound
 from core.jobs.models import Job
 from core.jobs.queueing import retry
 from core.repos.connecting import form_for, remove_repository, save_repository
+from core.repos.history import confirm_history
 from core.repos.models import Delivery, Repository, SourceFile
 from core.repos.publish import request_publish
 from core.repos.queries import visible_repositories
-from core.repos.schemas import DeliveryOut, FileOut, JobOut, RepositoryOut, RepositorySettings
+from core.repos.schemas import (
+    Confirmation,
+    DeliveryOut,
+    FileOut,
+    JobOut,
+    RepositoryOut,
+    RepositorySettings,
+    WriteStateOut,
+)
 from core.repos.sync import request_sync
+from core.repos.write_state import WriteState, write_state
 
 router = Router()
+ANY_HEAD = Confirmation()
 
 
 @router.get("/repos", response=list[RepositoryOut])
@@ -56,6 +67,20 @@ def list_files(request: HttpRequest, name: str) -> QuerySet[SourceFile]:
 @paginate
 def list_deliveries(request: HttpRequest, name: str) -> QuerySet[Delivery]:
     return visible_repositories(request).named(name).deliveries.all()
+
+
+@router.get("/repos/{name}/status", response=WriteStateOut)
+def get_write_state(request: HttpRequest, name: str) -> WriteState:
+    """Where decisions stand on their way to the default branch, as of the last sync."""
+    return write_state(visible_repositories(request).named(name))
+
+
+@router.post("/repos/{name}/confirm", response={202: JobOut})
+def confirm(request: HttpRequest, name: str, body: Confirmation = ANY_HEAD) -> Status[Job]:
+    """Accepts the unrelated history that the repository's address now holds, and syncs it."""
+    repository = visible_repositories(request).named(name)
+    confirm_history(repository, by=actor_of(request), seen=body.head)
+    return Status(202, request_sync(repository, by=actor_of(request)))
 
 
 @router.post("/repos/{name}/sync", response={202: JobOut})

@@ -8,10 +8,12 @@ from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
 from core.repos.connecting import form_for, free_name, remove_repository, save_repository
 from core.repos.git.addresses import parse_address
+from core.repos.history import confirm_history
 from core.repos.models import Repository, RepositoryQuerySet, WriteMode
 from core.repos.queries import health_of, warnings_of, with_problem_count
-from core.repos.schemas import RepositoryOut, RepositorySettings
+from core.repos.schemas import RepositoryOut, RepositorySettings, WriteStateOut
 from core.repos.sync import sync_now
+from core.repos.write_state import WriteState, write_state
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from core.text.wording import count
 
@@ -43,6 +45,12 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
             "--ssh-key", type=click.File(errors="replace"), help="A private key without a passphrase."
         ),
         click.option("--known-hosts", type=click.File(errors="replace"), help="The server's SSH host keys."),
+        click.option(
+            "--signing-key", type=click.File(errors="replace"), help="An SSH private key that signs commits."
+        ),
+        click.option(
+            "--commit-prefix", help="Text before each commit's subject and the pull request's title."
+        ),
         click.option("--group", "groups", multiple=True, help="Limit it to this group. Repeatable."),
         click.option("--open", "is_open", is_flag=True, help="Let every member see it."),
         click.option(
@@ -77,6 +85,7 @@ def add(**options: Any) -> None:
 @repo.command("set")
 @click.argument("current_name", metavar="NAME")
 @click.option("--url", help="A new URL or path.")
+@click.option("--forget-signing-key", is_flag=True, help="Stop signing commits.")
 @settings_options
 def change(current_name: str, **options: Any) -> None:
     """Change a repository's settings."""
@@ -105,6 +114,32 @@ def list_repositories(as_json: bool) -> None:
         ),
         empty="No repositories yet. Connect one with: signbook repo add URL_OR_PATH",
     )
+
+
+@repo.command()
+@click.argument("name")
+@json_option
+def status(name: str, as_json: bool) -> None:
+    """Show what waits to be written or merged, as of the last sync."""
+    state = write_state(Repository.objects.named(name))
+    if as_json:
+        print_json(WriteStateOut.from_orm(state).model_dump())
+        return
+    say(f"{state.summary or 'Nothing waits to be written or merged'}.")
+    if state.url:
+        say(f"Pull request: {state.url}")
+    if state.held_back:
+        say(f"{count(state.held_back, 'change')} held back.")
+    _warn_of(state)
+
+
+@repo.command()
+@click.argument("name")
+def confirm(name: str) -> None:
+    """Accept the unrelated history that a repository's address now holds, and sync it."""
+    repository = Repository.objects.named(name)
+    confirm_history(repository, by=COMMAND_LINE)
+    sync_and_report(repository, "Confirmed and synced")
 
 
 @repo.command()
@@ -151,6 +186,7 @@ def _save(
     token_stdin: bool,
     ssh_key: TextIO | None,
     known_hosts: TextIO | None,
+    signing_key: TextIO | None,
     groups: tuple[str, ...],
     is_open: bool,
     **others: Any,
@@ -162,13 +198,26 @@ def _save(
         raise Refused("--token-stdin was given, but standard input held no token.")
     chosen = RepositorySettings(
         token=token,
-        ssh_key=ssh_key.read() if ssh_key else None,
+        ssh_key=_read_key(ssh_key),
         known_hosts=known_hosts.read() if known_hosts else None,
+        signing_key=_read_key(signing_key),
         groups=list(groups) if groups or is_open else None,
         restricted=False if is_open else None,
         **others,
     )
     return save_repository(form_for(chosen.form_values(), repository), by=COMMAND_LINE)
+
+
+def _read_key(file: TextIO | None) -> str | None:
+    key = file.read().strip() if file else None
+    if file and not key:
+        raise Refused(f"{file.name} is empty. Give the file that holds the private key.")
+    return key
+
+
+def _warn_of(state: WriteState) -> None:
+    for problem in state.problems:
+        warn(problem)
 
 
 def sync_and_report(repository: Repository, verb: str) -> None:
@@ -179,4 +228,5 @@ def sync_and_report(repository: Repository, verb: str) -> None:
         warn(f"{repository}: {warning}")
     if len(warnings) > MOST_WARNINGS:
         warn(f"{repository}: and {len(warnings) - MOST_WARNINGS} more, listed on the repository's page.")
+    _warn_of(write_state(repository))
     say(f"{verb} {repository}: {count(repository.files.filter(gone_at=None).count(), 'file')} read.")

@@ -8,7 +8,8 @@ from django.db import transaction
 from django.forms.models import model_to_dict
 
 from core.accounts.actors import Actor, require_admin
-from core.accounts.audit import audit
+from core.accounts.audit import audit, audit_rename
+from core.errors import OutOfDate
 from core.jobs.models import Job, State
 from core.pages.forms import require_valid
 from core.repos.forms import RepositoryForm
@@ -18,13 +19,10 @@ from core.repos.github.linking import relink, store_link
 from core.repos.github.models import Connection, link_of
 from core.repos.models import Repository, WriteMode
 from core.repos.remotes import mirror_folder, remote_of
+from core.repos.resuming import resume_write
 from core.repos.sync import find_default_branch
 
 CONNECTION_FIELDS = {"url", "default_branch", "token", "ssh_key", "known_hosts", "forget_credentials"}
-SETTINGS_COLUMNS = [
-    *(name for name in RepositoryForm.Meta.fields if name != "groups"),
-    *("token_user", "sealed_token", "sealed_ssh_key"),
-]
 
 
 def form_for(values: Mapping[str, Any], repository: Repository | None = None) -> RepositoryForm:
@@ -47,19 +45,28 @@ def save_repository(form: RepositoryForm, *, by: Actor, github: Connection | Non
     repository, is_new = form.instance, form.instance.pk is None
     changed_route = is_new or github or CONNECTION_FIELDS.intersection(form.changed_data)
     relinks = changed_route or (repository.write_mode == WriteMode.PULL_REQUEST and not link_of(repository))
+    earlier_link = link_of(repository)
     if relinks:
         relink(repository, github)
-    if not form.data.get("write_mode") and link_of(repository):
+    link = link_of(repository)
+    if not form.data.get("write_mode") and link:
         repository.write_mode = WriteMode.PULL_REQUEST
     if changed_route:
         heads = list_heads(remote_of(repository))
         if heads.commits:
             repository.default_branch = find_default_branch(repository, heads)
+            if github and link and earlier_link and link.github_id != earlier_link.github_id:
+                # Picking the repository that took the name on GitHub confirms its history.
+                repository.known_commits = [heads.commits[repository.default_branch]]
     with transaction.atomic():
-        repository.save(update_fields=None if is_new else SETTINGS_COLUMNS)
+        if changed_route and not is_new:
+            _require_same_route(repository, form)
+        form.save_changes()
         if relinks:
-            store_link(repository)
-        repository.groups.set(form.cleaned_data["groups"])
+            store_link(repository, link)
+        resume_write(repository)
+        if not is_new and repository.name != form.initial["name"]:
+            audit_rename(by, repository, old_name=form.initial["name"])
         changed = "" if is_new else f"Changed: {', '.join(form.changed_data) or 'nothing'}. "
         action = "repository connected" if is_new else "repository changed"
         audit(by, action, repository.url, repository=repository, note=changed + _describe_access(repository))
@@ -71,10 +78,19 @@ def remove_repository(repository: Repository, *, by: Actor) -> None:
     require_admin(by)
     folder = mirror_folder(repository)
     with transaction.atomic():
+        # Waits for a sync's transaction, which would otherwise add rows behind the deletion.
+        Repository.objects.select_for_update().filter(pk=repository.pk).exists()
         audit(by, "repository removed", repository.url, repository=repository)
         Job.objects.filter(key=repository.job_key, state=State.QUEUED).delete()
         repository.delete()
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _require_same_route(repository: Repository, form: RepositoryForm) -> None:
+    """Two saves at once must not pair one's credentials with the other's server."""
+    stored = Repository.objects.select_for_update().filter(pk=repository.pk).first()
+    if stored and stored.route != form.route_before:
+        raise OutOfDate(f"Somebody just changed the address or credentials of {stored}. Nothing was saved.")
 
 
 def _describe_access(repository: Repository) -> str:

@@ -8,8 +8,11 @@ from django import forms
 
 from core.accounts.encryption import seal
 from core.errors import Refused
+from core.pages.editing import EditForm
 from core.pages.forms import Styled
+from core.pages.secrets import AsksForSecretsAgain
 from core.repos.git.addresses import Address, parse_address
+from core.repos.git.signing import public_half
 from core.repos.models import Repository, WriteMode
 from core.repos.remotes import allowed_address
 
@@ -21,7 +24,9 @@ class SecretTextarea(forms.Textarea):
         """Never sent back to the browser, not even with an error."""
 
 
-class RepositoryForm(Styled, forms.ModelForm[Repository]):
+class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
+    secrets = ("token", "ssh_key", "signing_key")
+
     token = forms.CharField(
         label="HTTPS token",
         required=False,
@@ -35,12 +40,20 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
         help_text="Without a passphrase.",
     )
     forget_credentials = forms.BooleanField(label="Forget the stored credentials", required=False)
+    signing_key = forms.CharField(
+        label="SSH key that signs commits",
+        required=False,
+        widget=SecretTextarea(attrs={"rows": 3}),
+        help_text="The private key, without a passphrase. Add its public half to the host as a signing key.",
+    )
+    forget_signing_key = forms.BooleanField(label="Stop signing, and forget the key", required=False)
 
     class Meta:
         model = Repository
         fields = [
             *("url", "name", "write_mode", "default_branch", "sync_minutes"),
             *("known_hosts", "restricted", "groups", "trust_file_approvals", "forbid_self_approval"),
+            "commit_prefix",
         ]
         widgets = {"known_hosts": forms.Textarea(attrs={"rows": 3}), "groups": forms.CheckboxSelectMultiple}
         help_texts = {
@@ -55,15 +68,24 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.route_before = self.instance.route
+        self.fields["commit_prefix"].strip = False
         self.fields["name"].required = self.fields["write_mode"].required = False
         if self.instance.pk is None:
             self.fields["write_mode"].choices = [AUTOMATIC_MODE, *WriteMode.choices]
             self.initial["write_mode"] = ""
         if not (self.instance.sealed_token or self.instance.sealed_ssh_key):
             del self.fields["forget_credentials"]
-        for name in ("token", "ssh_key"):
+        if not self.instance.sealed_signing_key:
+            del self.fields["forget_signing_key"]
+        for name in self.secrets:
             if getattr(self.instance, f"sealed_{name}"):
                 self.fields[name].help_text = "One is stored. Leave this empty to keep it."
+
+    def still_needs(self, name: str) -> bool:
+        """Not a credential that the URL's transport does not use."""
+        transport = self.address.transport if "url" in getattr(self, "cleaned_data", {}) else None
+        return name == "signing_key" or transport in (None, "http" if name == "token" else "ssh")
 
     def clean_url(self) -> str:
         typed = self.cleaned_data["url"]
@@ -93,8 +115,25 @@ class RepositoryForm(Styled, forms.ModelForm[Repository]):
             raise forms.ValidationError("This is not a private key. Give the file without .pub.")
         return key
 
+    def clean_signing_key(self) -> str:
+        key: str = self.cleaned_data["signing_key"]
+        try:
+            self.signing_public_key = public_half(key) if key else ""
+        except Refused as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+        return key
+
+    def clean_commit_prefix(self) -> str:
+        prefix: str = self.cleaned_data["commit_prefix"]
+        if not prefix.isprintable():
+            raise forms.ValidationError("A prefix is one line of text.")
+        return prefix
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
+        if "signing_key" in data and (data["signing_key"] or data.get("forget_signing_key")):
+            self.instance.sealed_signing_key = seal(data["signing_key"])
+            self.instance.signing_public_key = self.signing_public_key
         if "url" not in data:
             return data
         if "name" in data:

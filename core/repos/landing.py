@@ -9,7 +9,7 @@ from core.repos.github.own_pulls import is_spent
 from core.repos.models import SIGNBOOK_BRANCH, Repository, WriteMode
 
 COMMITTER = "Signbook"
-# Marks a commit that sits directly on the default branch, and so is all there is on Signbook's own.
+# Marks a commit with no person's work between it and the default branch. It names the first parent.
 BASE_TRAILER = "Signbook-Base"
 
 
@@ -25,8 +25,8 @@ class Landing:
     appends: bool = False
     """`base` is the head of Signbook's own branch, which holds work that is not merged yet."""
 
-    def sign(self, message: str) -> str:
-        return f"{message}\n\n{BASE_TRAILER}: {self.base}\n" if self.replaceable else f"{message}\n"
+    def with_trailer(self, message: str, parents: list[str]) -> str:
+        return f"{message}\n\n{BASE_TRAILER}: {parents[0]}\n" if self.replaceable else f"{message}\n"
 
 
 def find_landing(repository: Repository, mirror: Mirror, heads: Heads) -> Landing:
@@ -44,7 +44,7 @@ def find_landing(repository: Repository, mirror: Mirror, heads: Heads) -> Landin
         return Landing(default, head, [head])
     if own is None or own == head:
         return Landing(SIGNBOOK_BRANCH, head, [head], replaceable=True)
-    if _is_untouched(mirror.read_commit(own)):
+    if is_untouched(mirror.read_commit(own)):
         return Landing(SIGNBOOK_BRANCH, head, [head], replaces=own, replaceable=True)
     if is_spent(repository, own) or mirror.has_landed(SIGNBOOK_BRANCH, on=default):
         # Starts again from the default branch by a merge, since a person's commit is never forced away.
@@ -52,10 +52,20 @@ def find_landing(repository: Repository, mirror: Mirror, heads: Heads) -> Landin
     return Landing(SIGNBOOK_BRANCH, own, [own], appends=True)
 
 
-def _is_untouched(commit: Commit) -> bool:
+def require_free_name(repository: Repository, landing: Landing, heads: Heads) -> None:
+    """Git keeps branches like files, so `signbook` and `signbook/signs` cannot both exist."""
+    for other in heads.commits:
+        if landing.branch.startswith(f"{other}/") or other.startswith(f"{landing.branch}/"):
+            raise Refused(
+                f"{repository.url} has a branch called {other}, and git does not allow {landing.branch} "
+                f"beside it. Rename or delete {other}, or choose the write mode “push”."
+            )
+
+
+def is_untouched(commit: Commit) -> bool:
     """An amend or rebase changes the committer or parent, so the commit tells, even after a crash."""
     return (
         commit.committer.startswith(f"{COMMITTER} <")
-        and len(commit.parents) == 1
+        and bool(commit.parents)
         and commit.message.endswith(f"\n{BASE_TRAILER}: {commit.parents[0]}\n")
     )

@@ -90,12 +90,29 @@ class Repository(models.Model):
         help_text="Lines from ssh-keyscan. Without them, this machine's own list is used.",
     )
 
+    sealed_signing_key = SealedField()
+    signing_public_key = models.TextField(blank=True, editable=False)
+    commit_prefix = models.CharField(
+        max_length=50,
+        blank=True,
+        help_text="Starts each commit's subject and the pull request's title, as in “docs: apply 2 signs”.",
+    )
+
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     next_sync_at = models.DateTimeField(default=timezone.now, editable=False)
     synced_at = models.DateTimeField("last synced", null=True, editable=False)
     failing_since = models.DateTimeField(null=True, editable=False)
     sync_error = models.TextField(blank=True, editable=False)
     sync_warnings = models.JSONField(default=list, editable=False)
+    known_commits = models.JSONField(
+        default=list, editable=False, help_text="A sample of the default branch's history, its head first."
+    )
+    unrelated_head = models.CharField(
+        max_length=64, blank=True, editable=False, help_text="A head that has none of the known commits."
+    )
+    write_error = models.TextField(
+        blank=True, editable=False, help_text="Why the last write failed. Show it only through `WriteState`."
+    )
 
     objects = RepositoryQuerySet.as_manager()
 
@@ -116,6 +133,39 @@ class Repository(models.Model):
     @property
     def write_branch(self) -> str:
         return self.default_branch if self.write_mode == WriteMode.PUSH else SIGNBOOK_BRANCH
+
+    @property
+    def route(self) -> tuple[str, ...]:
+        """The address, with the credentials that are sent there."""
+        return self.url, self.sealed_token, self.sealed_ssh_key
+
+    def with_prefix(self, phrase: str) -> str:
+        """`phrase` after the commit prefix, or "" if there is none."""
+        return f"{self.commit_prefix.strip()} {phrase}" if self.commit_prefix.strip() else ""
+
+    def store(self, **fields: object) -> None:
+        """Writes only these columns, as an admin may be saving the others."""
+        Repository.objects.filter(pk=self.pk).update(**fields)
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+
+class OwnBranch(models.Model):
+    """Signbook's branch on the remote, as the last sync or push found it. With no branch there is no row."""
+
+    repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="own_branch")
+    head = models.CharField(max_length=64)
+    compared_with = models.CharField(
+        max_length=64,
+        blank=True,
+        help_text="The default branch's head when the fields below were set.",
+    )
+    has_changes = models.BooleanField(default=True, help_text="Merging it would change something.")
+    conflicts = models.JSONField(default=list, help_text="The files in which it would not merge.")
+    is_shared = models.BooleanField(default=False, help_text="A person has committed to it.")
+
+    def __str__(self) -> str:
+        return f"{SIGNBOOK_BRANCH} of {self.repository}"
 
 
 class Reading(models.Model):

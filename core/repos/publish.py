@@ -1,38 +1,40 @@
 """The one way to write to a repository: a single commit, built on its newest head."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from django.conf import settings
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK, Actor, require_reviewer
 from core.accounts.audit import audit
-from core.errors import Refused, Unavailable
+from core.errors import Refused, Unavailable, cause_of
 from core.jobs.kinds import Progress, job
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
 from core.jobs.running import run_now
-from core.repos.git.failures import BranchMoved, PushRefused
+from core.repos.git.failures import BranchMoved
 from core.repos.git.mirror import Heads, Mirror
 from core.repos.git.tree import Tree
 from core.repos.github import own_pulls
-from core.repos.github.models import link_of
 from core.repos.github.presenting import present
-from core.repos.landing import COMMITTER, Landing, find_landing
+from core.repos.hosts import hosts_of
+from core.repos.landing import find_landing, require_free_name
 from core.repos.models import Delivery, Repository, WriteMode
+from core.repos.own_branch import note_push
 from core.repos.publishers import PUBLISHERS, Proposal
-from core.repos.remotes import mirror_of, remote_of
+from core.repos.pushing import push_files
+from core.repos.remotes import mirror_of, remote_of, require_connected, while_connected
+from core.repos.resuming import WRITE_JOB
 from core.repos.sync import sync
+from core.repos.write_state import write_state
 from core.text.decoding import decode
 from core.text.diffs import Diff
 from core.text.hidden import one_line
 from core.text.redaction import redact
 
 RACES_TO_LOSE = 5
-GITHUB_PROTECTION = re.compile(r"\bGH0(?:06|13):")
 
 
 @dataclass
@@ -43,11 +45,13 @@ class Outcome:
     diffs: list[Diff] = field(default_factory=list)
     """Filled by a dry run."""
     pull_request_url: str = ""
+    """Where to merge what is waiting."""
 
 
 def schedule_publish(repository: Repository, *, routine: bool = False) -> None:
     """Call it in the transaction of a person's decision. Each call restarts the wait, to gather them.
 
+    A write that is due already, as after “Apply now”, stays due.
     A `routine` write follows no decision, so it does not open a pull request after a person closed one.
     """
     if repository.write_mode != WriteMode.OFF:
@@ -82,19 +86,23 @@ def is_being_written(repository: Repository) -> bool:
     return running.filter(kind=publish_job.name).exists()
 
 
-@job("write")
+@job(WRITE_JOB, waits_on=hosts_of)
 def publish_job(
     progress: Progress, repository_id: int, dry_run: bool = False, routine: bool = False
 ) -> Outcome:
     repository = Repository.objects.filter(pk=repository_id).first()
     if repository is None or (repository.write_mode == WriteMode.OFF and not dry_run):
         return Outcome()
-    try:
-        outcome = _publish(repository, progress, dry_run, routine)
-    except Refused as refusal:
-        if not dry_run:
-            _new_delivery(repository, error=redact(str(refusal)))
-        raise
+    with while_connected(repository):
+        try:
+            outcome = _publish(repository, progress, dry_run, routine)
+        except Exception as error:
+            # A database that went away is the job's to wait for, and cannot take the note anyway.
+            if not (dry_run or isinstance(error, OperationalError | InterfaceError)):
+                _record_failure(repository, redact(cause_of(error)))
+            raise
+    if repository.write_error and not dry_run:
+        repository.store(write_error="")
     if outcome.delivery and repository.write_mode == WriteMode.PUSH:
         # The push stands even if this fails, and the next sync sees it.
         with suppress(Refused):
@@ -138,19 +146,25 @@ def _attempt(
             held_back=held_back, diffs=[_diff(tree, path, content) for path, content in files.items()]
         )
 
+    if files:
+        require_free_name(repository, landing, heads)
+    require_connected(repository)
     progress(f"Pushing to {landing.branch}")
-    subject, body = _describe(proposals)
-    commit = _push(repository, landing, tree, files, f"{subject}\n\n{body}".strip())
+    subject, body = _describe(repository, proposals)
+    pushed = push_files(repository, landing, tree, files, f"{subject}\n\n{body}".strip())
     with transaction.atomic():
-        known = repository.deliveries.filter(commit=commit).first() if commit else None
-        delivery = known or (_new_delivery(repository, commit=commit, subject=subject) if commit else None)
+        known = delivery = (
+            repository.deliveries.filter(commit=pushed.commit).first() if pushed.commit else None
+        )
+        if pushed.commit and not known:
+            delivery = _record_push(repository, pushed.commit, subject, pushed.link)
+        note_push(repository, landing, pushed.commit)
         for proposal in proposals:
             proposal.record(delivery)
-    outcome = Outcome(None if known else delivery, held_back)
     if repository.write_mode == WriteMode.PULL_REQUEST:
         progress("Updating the pull request")
-        outcome.pull_request_url = present(repository, landing, proposals, delivery)
-    return outcome
+        present(repository, landing, proposals, delivery)
+    return Outcome(None if known else delivery, held_back, pull_request_url=write_state(repository).url)
 
 
 def _collect_proposals(repository: Repository, tree: Tree) -> list[Proposal]:
@@ -166,50 +180,12 @@ def _collect_proposals(repository: Repository, tree: Tree) -> list[Proposal]:
     return proposals
 
 
-def _push(
-    repository: Repository, landing: Landing, tree: Tree, files: dict[str, bytes], message: str
-) -> str | None:
-    """Returns the commit that holds the files, or None if there are none."""
-    mirror = tree.mirror
-    new_tree = mirror.write_tree(
-        landing.base, {path: (tree.mode_of(path), data) for path, data in files.items()}
-    )
-    try:
-        if new_tree == mirror.read_commit(landing.base).tree:
-            if landing.replaces:
-                mirror.push(None, landing.branch, lease=landing.replaces)
-            return None
-        if landing.replaces:
-            existing = mirror.read_commit(landing.replaces)
-            if (existing.tree, existing.parents) == (new_tree, landing.parents):
-                return landing.replaces
-        commit = mirror.write_commit(
-            new_tree, landing.parents, landing.sign(message), name=COMMITTER, email=settings.GIT_EMAIL
-        )
-        mirror.push(commit, landing.branch, lease=landing.replaces)
-    except PushRefused as refusal:
-        if repository.write_mode == WriteMode.PUSH:
-            raise PushRefused(f"{refusal} {_way_around(repository, refusal)}") from refusal
-        raise
-    return commit
-
-
-def _way_around(repository: Repository, refusal: PushRefused) -> str:
-    if not GITHUB_PROTECTION.search(str(refusal)):
-        mode = WriteMode.PULL_REQUEST if link_of(repository) else WriteMode.BRANCH
-        return f"If the branch is protected, choose the write mode “{mode}”."
-    first = "" if link_of(repository) else "connect it to GitHub and "
-    return (
-        f"{repository.default_branch} is protected. To send signs as a pull request, {first}choose the write "
-        f"mode “pull-request”: signbook repo set {repository} --write pull-request"
-    )
-
-
-def _describe(proposals: list[Proposal]) -> tuple[str, str]:
+def _describe(repository: Repository, proposals: list[Proposal]) -> tuple[str, str]:
+    """The commit's subject and body."""
     changing = [proposal for proposal in proposals if proposal.files]
-    subject = one_line(", ".join(proposal.subject for proposal in changing))
+    phrase = one_line(", ".join(proposal.subject for proposal in changing)) or "withdraw all changes"
     body = "\n".join(f"- {one_line(line)}" for proposal in changing for line in proposal.details)
-    return subject[:1].upper() + subject[1:], redact(body)
+    return repository.with_prefix(phrase) or phrase[:1].upper() + phrase[1:], redact(body)
 
 
 def _diff(tree: Tree, path: str, content: bytes) -> Diff:
@@ -220,16 +196,21 @@ def _diff(tree: Tree, path: str, content: bytes) -> Diff:
     )
 
 
-def _new_delivery(
-    repository: Repository, *, commit: str = "", subject: str = "", error: str = ""
-) -> Delivery:
+def _record_push(repository: Repository, commit: str, subject: str, link: str) -> Delivery:
     delivery = repository.deliveries.create(
         mode=repository.write_mode,
         branch=repository.write_branch,
         commit=commit,
         subject=subject,
-        error=error,
+        pull_request_url=link if repository.write_mode == WriteMode.BRANCH else "",
     )
-    if commit:
-        audit(SIGNBOOK, "commit pushed", delivery, repository=repository, note=subject)
+    audit(SIGNBOOK, "commit pushed", delivery, repository=repository, note=subject)
     return delivery
+
+
+@transaction.atomic
+def _record_failure(repository: Repository, cause: str) -> None:
+    """A write that keeps failing for one cause is listed once."""
+    if cause != repository.write_error:
+        repository.store(write_error=cause)
+        repository.deliveries.create(mode=repository.write_mode, branch=repository.write_branch, error=cause)

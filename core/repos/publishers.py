@@ -1,6 +1,7 @@
 """How an app gets files written to a repository. All publishers share one commit."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from core.repos.git.tree import Tree
@@ -45,6 +46,16 @@ class PullRequestEnd:
     merged: bool
 
 
+@dataclass
+class Outstanding:
+    """How many of a repository's decisions have not reached its default branch."""
+
+    unwritten: int = 0
+    on_branch: int = 0
+    """Pushed to Signbook's branch, which may have changed since."""
+    held_back: int = 0
+
+
 @dataclass(frozen=True)
 class Publisher:
     name: str
@@ -59,6 +70,10 @@ class Publisher:
     """All that is on Signbook's branch and not yet on the default one. Without it, `subject` is used."""
     pull_request_ended: Callable[[Repository, PullRequestEnd], None] = lambda repository, end: None
     """Called in a transaction, after the default branch has been read."""
+    outstanding: Callable[[Sequence[Repository]], Iterable[tuple[int, Outstanding]]] = lambda repositories: ()
+    """Counts from the database alone, each with its repository's key. Several for one key are added up."""
+    writes_routinely: Callable[[Repository], bool] = lambda repository: False
+    """Whether it keeps files up to date there without anybody's decision, and so may always have work."""
 
 
 PUBLISHERS: dict[str, Publisher] = {}
@@ -66,3 +81,14 @@ PUBLISHERS: dict[str, Publisher] = {}
 
 def register_publisher(publisher: Publisher) -> None:
     PUBLISHERS[publisher.name] = publisher
+
+
+def outstanding_in(repositories: Sequence[Repository]) -> Mapping[int, Outstanding]:
+    """The sum over all publishers, for each repository's key."""
+    totals: dict[int, Outstanding] = defaultdict(Outstanding)
+    for publisher in PUBLISHERS.values():
+        for key, part in publisher.outstanding(repositories):
+            totals[key].unwritten += part.unwritten
+            totals[key].on_branch += part.on_branch
+            totals[key].held_back += part.held_back
+    return totals

@@ -1,17 +1,23 @@
 """From a Repository row to what git needs."""
 
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from django.conf import settings
 
 from core.accounts.encryption import unseal
-from core.errors import Refused
+from core.errors import NotFound, Refused
 from core.repos.git.addresses import Address, parse_address
 from core.repos.git.mirror import Mirror, open_mirror
 from core.repos.git.process import Remote
 from core.repos.github.access import git_token
 from core.repos.models import Repository
+
+
+class Removed(NotFound):
+    """The repository was removed from Signbook while a job worked on it."""
 
 
 def allowed_address(text: str) -> Address:
@@ -40,3 +46,19 @@ def mirror_folder(repository: Repository) -> Path:
 
 def mirror_of(repository: Repository, remote: Remote) -> AbstractContextManager[Mirror]:
     return open_mirror(mirror_folder(repository), remote)
+
+
+def require_connected(repository: Repository) -> None:
+    if not Repository.objects.filter(pk=repository.pk).exists():
+        shutil.rmtree(mirror_folder(repository), ignore_errors=True)
+        raise Removed(f"{repository} was removed from Signbook meanwhile, so the work on it was stopped.")
+
+
+@contextmanager
+def while_connected(repository: Repository) -> Iterator[None]:
+    """A removal takes rows and files from under a job. This reports that, in place of whatever broke."""
+    try:
+        yield
+    except Exception:
+        require_connected(repository)
+        raise

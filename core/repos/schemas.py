@@ -23,6 +23,9 @@ class RepositoryOut(Schema):
     synced_at: datetime | None
     sync_error: str
     sync_warnings: list[str]
+    commit_prefix: str
+    signing_public_key: str
+    unrelated_head: str
 
     @staticmethod
     def resolve_groups(repository: Repository) -> list[str]:
@@ -45,6 +48,9 @@ class RepositorySettings(Schema):
     groups: list[str] | None = None
     trust_file_approvals: bool | None = None
     forbid_self_approval: bool | None = None
+    signing_key: str | None = None
+    forget_signing_key: bool | None = None
+    commit_prefix: str | None = None
 
     def form_values(self) -> dict[str, object]:
         values: dict[str, object] = self.model_dump()
@@ -56,6 +62,23 @@ class RepositorySettings(Schema):
             if found and self.restricted is None:
                 values["restricted"] = True
         return values
+
+
+class Confirmation(Schema):
+    head: str | None = None
+    """The repository's `unrelated_head` as you saw it. If it has changed since, the answer is 409."""
+
+
+class WriteStateOut(Schema):
+    summary: str
+    unwritten: int
+    unmerged: int
+    held_back: int
+    url: str
+    conflicts: list[str]
+    error: str
+    problems: list[str]
+    needs_write: bool
 
 
 class ProblemOut(Schema):

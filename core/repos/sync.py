@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import timedelta
 from functools import cache
 
@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_recorder
 from core.errors import Refused, Unavailable, cause_of
+from core.jobs.clock import SKEW
 from core.jobs.kinds import Progress, job, scheduler
 from core.jobs.models import Job
 from core.jobs.queueing import enqueue
@@ -19,9 +20,13 @@ from core.repos.git.mirror import Heads, Mirror, list_heads
 from core.repos.git.process import Remote
 from core.repos.git.tree import Tree
 from core.repos.github.syncing import GitHubSync
+from core.repos.history import require_same_history
+from core.repos.hosts import hosts_of
 from core.repos.models import Reading, Repository
+from core.repos.own_branch import note_heads
 from core.repos.reading import read_branch
-from core.repos.remotes import mirror_of, remote_of
+from core.repos.remotes import Removed, mirror_of, remote_of, require_connected, while_connected
+from core.repos.resuming import resume_write
 from core.repos.sources import SOURCES, Source
 from core.text.redaction import redact
 
@@ -39,23 +44,29 @@ def sync_now(repository: Repository, progress: Progress | None = None) -> None:
     try:
         run_now(sync_job, key=repository.job_key, progress=progress, repository_id=repository.pk)
     finally:
+        require_connected(repository)
         repository.refresh_from_db()
 
 
 @scheduler
 def enqueue_due_syncs() -> None:
     now = timezone.now()
-    for repository in Repository.objects.filter(sync_minutes__gt=0, next_sync_at__lte=now):
-        with transaction.atomic():
-            _store(repository, next_sync_at=now + timedelta(minutes=repository.sync_minutes))
-            enqueue(sync_job, key=repository.job_key, repository_id=repository.pk)
+    for repository in Repository.objects.filter(sync_minutes__gt=0).only("sync_minutes", "next_sync_at"):
+        next_time = now + timedelta(minutes=repository.sync_minutes)
+        # A time beyond the next was stored while the clock was ahead, or the interval was longer.
+        if not now < repository.next_sync_at <= next_time + SKEW:
+            with transaction.atomic():
+                repository.store(next_sync_at=next_time)
+                enqueue(sync_job, key=repository.job_key, repository_id=repository.pk)
 
 
 # One attempt: the schedule is the retry, and the repository's page shows the cause meanwhile.
-@job("sync", attempts=1)
+@job("sync", attempts=1, waits_on=hosts_of)
 def sync_job(progress: Progress, repository_id: int) -> None:
     if repository := Repository.objects.filter(pk=repository_id).first():
-        sync(repository, progress)
+        with suppress(Removed), while_connected(repository):
+            sync(repository, progress)
+            resume_write(repository)
 
 
 def sync(repository: Repository, progress: Progress) -> Heads:
@@ -72,15 +83,14 @@ def sync(repository: Repository, progress: Progress) -> Heads:
         github.after_git()
     except Exception as error:
         cause = cause_of(error)
-        _store(repository, sync_error=redact(cause), failing_since=repository.failing_since or timezone.now())
+        repository.store(sync_error=redact(cause), failing_since=repository.failing_since or timezone.now())
         raise
     now = timezone.now()
     next_sync_at = now + timedelta(minutes=repository.sync_minutes)
-    _store(
-        repository,
+    repository.store(
         synced_at=now,
         next_sync_at=next_sync_at,
-        sync_warnings=warnings + github.warnings,
+        sync_warnings=_redirect_warning(repository, heads) + warnings + github.warnings,
         sync_error="",
         failing_since=None,
     )
@@ -111,6 +121,15 @@ def find_default_branch(repository: Repository, heads: Heads) -> str:
     )
 
 
+def _redirect_warning(repository: Repository, heads: Heads) -> list[str]:
+    if not (target := redact(heads.redirected_to)):
+        return []
+    return [
+        f"{repository.url} redirects to {target}, as after a rename. Another repository could take the old "
+        "address, so put the new one in this repository's settings."
+    ]
+
+
 def _when_empty(repository: Repository) -> list[str]:
     if repository.readings.exists():
         raise Refused(f"{repository.url} has lost all its branches. What was read from it is kept.")
@@ -119,13 +138,13 @@ def _when_empty(repository: Repository) -> list[str]:
 
 def _read_sources(repository: Repository, remote: Remote, heads: Heads, progress: Progress) -> list[str]:
     if (default_branch := find_default_branch(repository, heads)) != repository.default_branch:
-        _store(repository, default_branch=default_branch)
+        repository.store(default_branch=default_branch)
     readings = {(reading.source, reading.branch): reading for reading in repository.readings.all()}
     warnings, faults = [], []
     with ExitStack() as stack:
-        tree_of = _tree_fetcher(
-            cache(lambda: stack.enter_context(mirror_of(repository, remote))), heads, progress
-        )
+        mirror = cache(lambda: stack.enter_context(mirror_of(repository, remote)))
+        require_same_history(repository, heads, mirror)
+        tree_of = _tree_fetcher(mirror, heads, progress)
         for source in SOURCES.values():
             asked = list(source.branches(repository))
             dropped = [branch for name, branch in readings if name == source.name and branch not in asked]
@@ -142,6 +161,7 @@ def _read_sources(repository: Repository, remote: Remote, heads: Heads, progress
                     progress(f"Reading {source.name} on {name}")
                     reading = reading or Reading(repository=repository, source=source.name, branch=branch)
                     faults += _read_in_isolation(source, reading, tree)
+        note_heads(repository, heads, mirror)
     if faults:
         raise Unavailable(" ".join(faults))
     return list(dict.fromkeys(warnings))
@@ -164,17 +184,11 @@ def _tree_fetcher(mirror: Callable[[], Mirror], heads: Heads, progress: Progress
 def _read_in_isolation(source: Source, reading: Reading, tree: Tree | None) -> list[str]:
     """A fault in one source must not keep the others from reading."""
     try:
-        read_branch(source, reading, tree)
+        with while_connected(reading.repository):
+            read_branch(source, reading, tree)
     except Refused:
         raise
     except Exception as error:
         logger.exception("Reading %s in %s failed", reading, reading.repository)
         return [f"Reading {reading} failed, and its earlier data is kept ({type(error).__name__}: {error})."]
     return []
-
-
-def _store(repository: Repository, **fields: object) -> None:
-    """Writes only these columns, as an admin may be saving the others."""
-    Repository.objects.filter(pk=repository.pk).update(**fields)
-    for name, value in fields.items():
-        setattr(repository, name, value)

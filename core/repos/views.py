@@ -7,14 +7,17 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from core.accounts.actors import actor_of, require_admin
 from core.errors import Refused
+from core.pages.once import once
 from core.pages.rendering import is_htmx, render_page
 from core.repos.connecting import remove_repository, save_repository
 from core.repos.forms import RepositoryForm
+from core.repos.history import confirm_history
 from core.repos.models import Repository
 from core.repos.panels import PANELS
 from core.repos.publish import request_publish
 from core.repos.queries import health_of, visible_repositories, with_problem_count, work_in_progress
 from core.repos.sync import request_sync
+from core.repos.write_state import write_state
 
 FILES_SHOWN = 25
 DELIVERIES_SHOWN = 5
@@ -27,6 +30,7 @@ def repository_page(request: HttpRequest, name: str) -> HttpResponse:
         "title": f"Repository {repository}",
         "repository": repository,
         "health": health_of(repository),
+        "writes": write_state(repository),
         "job": work_in_progress(repository),
         "panels": [panel(request, repository) for panel in PANELS],
         "files": repository.files.order_by("-problem_count", "path")[:FILES_SHOWN],
@@ -57,6 +61,14 @@ def apply_now(request: HttpRequest, name: str) -> HttpResponse:
     return _activity(request, repository)
 
 
+@require_POST
+def confirm(request: HttpRequest, name: str) -> HttpResponse:
+    repository = visible_repositories(request).named(name)
+    confirm_history(repository, by=actor_of(request), seen=request.POST.get("head"))
+    request_sync(repository, by=actor_of(request))
+    return redirect(repository)
+
+
 @sensitive_post_parameters()
 def edit_repository(request: HttpRequest, name: str | None = None) -> HttpResponse:
     repository = visible_repositories(request).named(name) if name else None
@@ -65,7 +77,8 @@ def edit_repository(request: HttpRequest, name: str | None = None) -> HttpRespon
     form = RepositoryForm(request.POST or None, instance=repository)
     if form.is_valid():
         try:
-            saved = save_repository(form, by=actor)
+            with once(request, otherwise="admin:repos_repository_changelist"):
+                saved = save_repository(form, by=actor)
         except Refused as refusal:
             form.add_error(None, str(refusal))
         else:

@@ -1,12 +1,9 @@
-from collections import Counter, defaultdict
-from dataclasses import dataclass
 from itertools import chain
 
-from django.db.models import Max, Q
+from django.db.models import Q
 from django.http import HttpRequest
 
 from core.errors import NotFound
-from core.repos.models import Delivery, Repository
 from core.repos.queries import visible_repositories
 from learnings.signs.models import Sign, SignQuerySet, Status
 from learnings.signs.status import can_take_back
@@ -37,29 +34,6 @@ def last_undoable(signs: SignQuerySet, actor_name: str) -> Sign | None:
     recent = recent.order_by("-decided_at")
     # It is nearly always the last, and then the others are never loaded.
     return next(filter(can_take_back, chain(recent[:1], recent[1:RECENT_DECISIONS])), None)
-
-
-@dataclass(frozen=True)
-class OnTheWay:
-    """A repository's decisions that have not reached its default branch."""
-
-    repository: Repository
-    unwritten: int
-    unmerged: int
-    held_back: int
-    last_delivery: Delivery | None
-
-
-def on_the_way(signs: SignQuerySet) -> list[OnTheWay]:
-    rows = signs.outstanding().order_by().values_list("repository", "is_delivered", "write_error")
-    counts: dict[int, Counter[str]] = defaultdict(Counter)
-    for repository, is_delivered, error in rows:
-        counts[repository]["held" if error else "unmerged" if is_delivered else "unwritten"] += 1
-    repositories = Repository.objects.filter(pk__in=counts)
-    newest = repositories.annotate(newest=Max("deliveries")).values("newest")
-    last = {delivery.repository_id: delivery for delivery in Delivery.objects.filter(pk__in=newest)}
-    tallies = ((one, counts[one.pk]) for one in repositories)
-    return [OnTheWay(one, n["unwritten"], n["unmerged"], n["held"], last.get(one.pk)) for one, n in tallies]
 
 
 def state_of(sign: Sign) -> tuple[str, str]:

@@ -20,14 +20,14 @@ def repair_diff(backlog: Backlog) -> Diff | None:
 
 @transaction.atomic
 def request_repair(repository: Repository, *, by: Actor, seen: str | None = None) -> None:
-    """`seen` is the digest of the file whose diff the reviewer saw. The request lapses if it changes."""
+    """`seen` is the digest of the file whose diff the reviewer saw. The request stands until it is mended."""
     require_reviewer(by)
     backlog = Backlog.objects.select_for_update().filter(repository=repository).first()
     if backlog is None or not backlog.repair_diff:
         raise Refused(f"The backlog of {repository} needs no repair, or cannot be repaired safely.")
     if seen is not None and seen != backlog.digest:
         raise OutOfDate("The backlog changed after you opened this page. Look at the new diff.")
-    backlog.repair_requested = True
-    backlog.save(update_fields=["repair_requested"])
+    backlog.repair_requested, backlog.repair_delivery = True, None
+    backlog.save(update_fields=["repair_requested", "repair_delivery"])
     audit(by, "backlog repair requested", BACKLOG_PATH, repository=repository)
     request_publish(repository, by=by)

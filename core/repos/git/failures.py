@@ -53,9 +53,12 @@ LASTING_CAUSES = (
         "The TLS certificate of {url} is not trusted.",
     ),
 )
+# Only git's own "[rejected]" means a race. A host that forbids force also says "non-fast-forward".
 LOST_RACE = re.compile(
-    r"non-fast-forward|fetch first|stale info|cannot lock ref|incorrect old value|reference already exists"
+    r"\[rejected\] \((non-fast-forward|fetch first|stale info)\)"
+    r"|is at \w+ but expected|unable to resolve reference|incorrect old value|reference already exists"
 )
+LOCKED = ".lock': File exists"
 
 
 def explain(failure: GitFailed, remote: Remote) -> Refused:
@@ -63,7 +66,7 @@ def explain(failure: GitFailed, remote: Remote) -> Refused:
         if re.search(pattern, failure.stderr):
             return Refused(message.format(url=remote.address.url))
     return Unavailable(
-        f"{remote.address.url} could not be reached or read. Git said: {_quote(failure.stderr, remote)}"
+        f"{remote.address.url} could not be reached or read. Git said: {quote(failure.stderr, remote)}"
     )
 
 
@@ -73,6 +76,10 @@ def explain_push(failure: GitFailed, remote: Remote, branch: str) -> Exception:
         return explain(failure, remote)
     if LOST_RACE.search(verdict + failure.stderr):
         return BranchMoved(branch)
+    if LOCKED in failure.stderr:
+        return Unavailable(
+            f"{branch} is locked in {remote.address.url}. Git said: {quote(failure.stderr, remote)}"
+        )
     if "currently checked out" in verdict or "current branch" in verdict:
         return PushRefused(
             f"{branch} is checked out in {remote.address.url}, and git does not push into such a branch. "
@@ -83,11 +90,11 @@ def explain_push(failure: GitFailed, remote: Remote, branch: str) -> Exception:
     )
     reason = verdict.rpartition("\t")[2].removeprefix("[remote rejected]")
     return PushRefused(
-        f"{remote.address.url} refused the push to {branch}: {_quote(f'{said} {reason}', remote)}."
+        f"{remote.address.url} refused the push to {branch}: {quote(f'{said} {reason}', remote)}."
     )
 
 
-def _quote(output: str, remote: Remote) -> str:
+def quote(output: str, remote: Remote) -> str:
     if remote.token:
         output = output.replace(remote.token, MARK)
     return one_line(redact(re.sub(r"(?m)^\s*(fatal|error): ", "", output)))[:600]

@@ -1,18 +1,19 @@
-"""A disposable local copy of a repository: bare, one commit deep, with only the files that were read."""
+"""A disposable local copy of a repository: bare and shallow, with only the files that were read."""
 
 import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from core.errors import Refused, Unavailable
-from core.repos.git.failures import explain, explain_push
-from core.repos.git.process import GitFailed, Remote, run_git
+from core.repos.git.failures import explain, explain_push, quote
+from core.repos.git.notices import redirect_in, request_link_in
+from core.repos.git.process import GitFailed, Remote, private_file, run_git
 
 FETCH = (
     "fetch",
@@ -22,17 +23,21 @@ FETCH = (
     "--recurse-submodules=no",
     "--filter=blob:none",
 )
+RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
 # Hosts allow a fetch without file contents. A folder does not by default, and would send every file.
 FILTERING_UPLOAD_PACK = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack"
 # Each fetch adds a pack. Starting afresh is quicker than repacking, and bounds the size.
 MOST_PACKS = 200
-HISTORY_DEPTH = 1000
+FILE_MODE, LINK_MODE, SUBMODULE_MODE = "100644", "120000", "160000"
+# How far back to look for a commit: first a little, which is nearly always enough.
+HISTORY_DEPTHS = (50, 5000)
 
 
 @dataclass(frozen=True)
 class Heads:
     default_branch: str | None
     commits: dict[str, str]
+    redirected_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Commit:
     parents: list[str]
     committer: str
     message: str
+    headers: str
 
 
 def list_heads(remote: Remote) -> Heads:
@@ -50,13 +56,13 @@ def list_heads(remote: Remote) -> Heads:
     except GitFailed as failure:
         raise explain(failure, remote) from failure
     default, commits = None, {}
-    for line in listing.decode(errors="replace").splitlines():
+    for line in listing.stdout.decode(errors="replace").splitlines():
         value, _, name = line.partition("\t")
         if value.startswith("ref: "):
             default = value.removeprefix("ref: refs/heads/") if name == "HEAD" else default
         elif name.startswith("refs/heads/"):
             commits[name.removeprefix("refs/heads/")] = value
-    return Heads(default, commits)
+    return Heads(default, commits, redirect_in(listing.stderr, remote.address.url))
 
 
 @contextmanager
@@ -71,12 +77,13 @@ def open_mirror(folder: Path, remote: Remote) -> Iterator["Mirror"]:
         ) from error
     with lock:
         mirror, closed = Mirror(folder, remote), folder / "closed"
-        if closed.exists() and closed.read_text() == remote.address.url and mirror.pack_count() <= MOST_PACKS:
+        url = remote.address.url.encode()
+        if closed.is_file() and closed.read_bytes() == url and mirror.pack_count() <= MOST_PACKS:
             closed.unlink()
         else:
             mirror.start_afresh()
         yield mirror
-        closed.write_text(remote.address.url)
+        closed.write_bytes(url)
 
 
 class Mirror:
@@ -141,7 +148,7 @@ class Mirror:
         headers = [line.partition(" ") for line in head.splitlines()]
         single = {name: value for name, _, value in headers}
         parents = [value for name, _, value in headers if name == "parent"]
-        return Commit(single["tree"], parents, single["committer"].rpartition(">")[0] + ">", message)
+        return Commit(single["tree"], parents, single["committer"].rpartition(">")[0] + ">", message, head)
 
     def write_tree(self, base: str, files: Mapping[str, tuple[str, bytes]]) -> str:
         """The tree of commit `base`, with each path set to a mode and content."""
@@ -158,43 +165,93 @@ class Mirror:
             # Without --missing-ok, git would download every file in the tree.
             return self._git("write-tree", "--missing-ok", env=index).decode().strip()
 
-    def write_commit(self, tree: str, parents: Sequence[str], message: str, *, name: str, email: str) -> str:
+    def write_commit(
+        self, tree: str, parents: Sequence[str], message: str, *, name: str, email: str, signing_key: str = ""
+    ) -> str:
         identity = {
             f"GIT_{role}_{part}": value
             for role in ("AUTHOR", "COMMITTER")
             for part, value in (("NAME", name), ("EMAIL", email))
         }
         options = [word for parent in parents for word in ("-p", parent)]
-        return self._git("commit-tree", *options, tree, stdin=message.encode(), env=identity).decode().strip()
+        with tempfile.TemporaryDirectory(prefix="signbook-signing-") as scratch:
+            if signing_key:
+                options.append(f"--gpg-sign={private_file(Path(scratch, 'key'), signing_key)}")
+            command = ("-c", "gpg.format=ssh", "commit-tree", *options, tree)
+            try:
+                made = run_git(
+                    self.remote, *command, folder=self.folder, stdin=message.encode(), env=identity
+                )
+            except GitFailed as failure:
+                needs = " Signing needs git 2.34 or later, and ssh-keygen." if signing_key else ""
+                raise Refused(
+                    f"The commit could not be made.{needs} Git said: {quote(failure.stderr, self.remote)}"
+                ) from failure
+        return made.stdout.decode().strip()
 
-    def push(self, commit: str | None, branch: str, *, lease: str | None = None) -> None:
-        """Pushes, or with no commit deletes. It forces only with a lease: where the branch must be now."""
+    def push(self, commit: str | None, branch: str, *, lease: str | None = None) -> str:
+        """Pushes, or with no commit deletes. It forces only with a lease: where the branch must be now.
+
+        Returns the link to a pull request, if the host printed one.
+        """
         ref = f"refs/heads/{branch}"
         options = [] if lease is None else [f"--force-with-lease={ref}:{lease}"]
+        command = ("push", "--porcelain", *options, "origin", f"{commit or ''}:{ref}")
         try:
-            run_git(
-                self.remote,
-                "push",
-                "--porcelain",
-                *options,
-                "origin",
-                f"{commit or ''}:{ref}",
-                folder=self.folder,
-            )
+            return request_link_in(run_git(self.remote, *command, folder=self.folder).stderr)
         except GitFailed as failure:
             raise explain_push(failure, self.remote, branch) from failure
 
+    def history(self, branch: str, depth: int) -> list[str]:
+        """Fetches the branch's last commits, and lists them from its head backwards."""
+        self._fetch([branch], depth)
+        return self._git("rev-list", "--topo-order", f"refs/heads/{branch}").decode().split()
+
+    def fork_point(self, branch: str, on: str) -> str | None:
+        """The newest commit that two fetched branches share. It fetches more history only if it must."""
+        for depth in (None, *HISTORY_DEPTHS):
+            if depth:
+                self._fetch([branch, on], depth)
+            with suppress(Refused):
+                return self._git("merge-base", f"refs/heads/{branch}", f"refs/heads/{on}").decode().strip()
+        return None
+
     def has_landed(self, branch: str, on: str) -> bool:
         """Whether all that `branch` changes has reached the branch `on`: merged, squashed or rebased."""
-        self._fetch([branch, on], depth=HISTORY_DEPTH)
-        side, main = f"refs/heads/{branch}", f"refs/heads/{on}"
-        try:
-            fork = self._git("merge-base", side, main).decode().strip()
-        except Refused:
+        if not (fork := self.fork_point(branch, on)):
             return False
-        raw = ("--raw", "-z", "--no-abbrev", "--no-renames")
-        wanted = _versions(self._git("diff-tree", "-r", *raw, fork, side))
-        return wanted <= _versions(self._git("log", "--format=", "-m", *raw, f"{fork}..{main}"))
+        wanted = _versions(self._git("diff-tree", "-r", *RAW, fork, f"refs/heads/{branch}"))
+        return wanted <= _versions(self._git("log", "--format=", "-m", *RAW, f"{fork}..refs/heads/{on}"))
+
+    def conflicts(self, branch: str, on: str) -> list[str]:
+        """The files in which merging `branch` into the branch `on` would conflict."""
+        if not (fork := self.fork_point(branch, on)):
+            return []
+        commits = (f"refs/heads/{branch}", fork, f"refs/heads/{on}")
+        ours, base, theirs = (
+            {path: blob for path, (mode, blob) in self.list_tree(commit).items() if mode != SUBMODULE_MODE}
+            for commit in commits
+        )
+        return sorted(
+            path
+            for path in ours.keys() | base.keys()
+            if len({ours.get(path), base.get(path), theirs.get(path)}) == len(commits)
+            and not self._merges([tree.get(path) for tree in (ours, base, theirs)])
+        )
+
+    def _merges(self, blobs: Sequence[str | None]) -> bool:
+        """For one file's three versions, with the common one in the middle. None is a missing file."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            files = [Path(scratch, str(place)) for place in range(len(blobs))]
+            for file, blob in zip(files, blobs, strict=True):
+                if blob is None:
+                    return False
+                file.write_bytes(self._git("cat-file", "blob", blob))
+            try:
+                run_git(self.remote, "merge-file", "--quiet", *map(str, files), folder=self.folder)
+            except GitFailed:
+                return False
+        return True
 
     def _branches(self) -> dict[str, str]:
         listing = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
@@ -207,7 +264,7 @@ class Mirror:
 
     def _git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
         try:
-            return run_git(self.remote, *arguments, folder=self.folder, stdin=stdin, env=env)
+            return run_git(self.remote, *arguments, folder=self.folder, stdin=stdin, env=env).stdout
         except GitFailed as failure:
             raise explain(failure, self.remote) from failure
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from core.errors import Refused, Unavailable
 from core.repos.git.addresses import Address
@@ -43,6 +44,11 @@ class Remote:
     known_hosts: str = ""
 
 
+class Output(NamedTuple):
+    stdout: bytes
+    stderr: str
+
+
 class GitFailed(Exception):
     def __init__(self, stdout: bytes, stderr: bytes) -> None:
         self.stdout, self.stderr = stdout.decode(errors="replace"), stderr.decode(errors="replace")
@@ -55,7 +61,7 @@ def run_git(
     folder: Path | None = None,
     stdin: bytes = b"",
     env: Mapping[str, str] = {},
-) -> bytes:
+) -> Output:
     """Runs git in the bare repository `folder`, or in none."""
     with _environment(remote) as environment:
         try:
@@ -84,7 +90,7 @@ def run_git(
                 raise
     if process.returncode:
         raise GitFailed(stdout, stderr)
-    return stdout
+    return Output(stdout, stderr.decode(errors="replace"))
 
 
 def _stop_with_children(process: "subprocess.Popen[bytes]") -> None:
@@ -120,14 +126,14 @@ def _ssh_command(remote: Remote, folder: Path) -> str:
     """Without a key or known hosts of its own, a repository uses those of the account that runs Signbook."""
     options = ["BatchMode=yes", "StrictHostKeyChecking=yes", "UpdateHostKeys=no", "ConnectTimeout=20"]
     if remote.ssh_key:
-        options += [f'IdentityFile="{_private_file(folder / "key", remote.ssh_key)}"', "IdentitiesOnly=yes"]
+        options += [f'IdentityFile="{private_file(folder / "key", remote.ssh_key)}"', "IdentitiesOnly=yes"]
     if remote.known_hosts:
-        known_hosts = _private_file(folder / "known_hosts", remote.known_hosts)
+        known_hosts = private_file(folder / "known_hosts", remote.known_hosts)
         options += [f'UserKnownHostsFile="{known_hosts}"', f"GlobalKnownHostsFile={os.devnull}"]
     return shlex.join(["ssh", *(f"-o{option}" for option in options)])
 
 
-def _private_file(file: Path, text: str) -> Path:
+def private_file(file: Path, text: str) -> Path:
     file.touch(mode=0o600)
     # ssh rejects a key with CRLF line ends, or with none at its end, as browsers submit it.
     file.write_text("\n".join(text.strip().splitlines()) + "\n")

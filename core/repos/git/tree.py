@@ -4,10 +4,9 @@ from pathlib import PurePosixPath
 from posixpath import dirname
 
 from core.errors import Refused
-from core.repos.git.mirror import Mirror
+from core.repos.git.mirror import FILE_MODE, LINK_MODE, SUBMODULE_MODE, Mirror
 from core.text import limits
 
-FILE_MODE, LINK_MODE, SUBMODULE_MODE = "100644", "120000", "160000"
 LONGEST_LINK = 4096
 
 

@@ -79,7 +79,7 @@ def client_for(link: Link) -> Iterator[Client]:
 def _pause(link: Link, limit: errors.RateLimited) -> datetime:
     """Pauses every repository that shares the limit, since GitHub bans those who keep asking."""
     growth = 2 ** min(link.limits_in_a_row, MOST_DOUBLINGS) if limit.guessed else 1
-    link.paused_until = timezone.now() + timedelta(seconds=limit.seconds * growth)
+    link.paused_until = timezone.now() + timedelta(seconds=min(limit.seconds * growth, errors.LONGEST_WAIT))
     link.limits_in_a_row += 1
     sharing = Link.objects.filter(pk=link.pk)
     if not link.repository.sealed_token:

@@ -15,8 +15,9 @@ from core.repos.github.rest.client import Client
 from core.repos.models import Repository, WriteMode
 
 NEEDS_GITHUB = (
-    "The write mode “pull-request” needs GitHub's API. Give a token with a github.com URL, "
-    "or add a GitHub connection for this server first."
+    "The write mode “pull-request” needs GitHub's API. On GitHub, give a token with a github.com URL, "
+    "or add a GitHub connection for this server first. On any other host, choose the write mode “branch” "
+    "(--write branch): Signbook pushes a branch, and you open the pull request."
 )
 
 
@@ -29,9 +30,9 @@ def relink(repository: Repository, chosen: Connection | None = None) -> None:
     Link.repository.field.remote_field.set_cached_value(repository, _find_link(repository, chosen))
 
 
-def store_link(repository: Repository) -> None:
+def store_link(repository: Repository, link: Link | None) -> None:
     """What was read stays valid as long as it is the same repository, whatever the credentials."""
-    link, stored = link_of(repository), Link.objects.filter(repository=repository)
+    stored = Link.objects.filter(repository=repository)
     stored.exclude(github_id=link.github_id if link else 0).delete()
     if link:
         if link.connection.pk is None:

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from core.accounts.encryption import SealedField
 from core.repos.github.rest import hosts
+from core.repos.github.rest.errors import LONGEST_WAIT
 from core.repos.models import Repository
 
 ACTIONS_BOT = "github-actions[bot]"
@@ -76,7 +77,9 @@ class Link(models.Model):
 
     @property
     def is_paused(self) -> bool:
-        return self.paused_until is not None and self.paused_until > timezone.now()
+        """A pause that ends later than any can was stored while the clock was ahead."""
+        left = (self.paused_until - timezone.now()).total_seconds() if self.paused_until else 0
+        return 0 < left <= LONGEST_WAIT
 
 
 class Cursor(models.Model):

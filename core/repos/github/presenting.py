@@ -15,20 +15,28 @@ from core.repos.publishers import PUBLISHERS, Listing, Proposal
 
 def present(
     repository: Repository, landing: Landing, proposals: list[Proposal], delivery: Delivery | None
-) -> str:
-    """Returns the address of the pull request, or "" if there is nothing to merge."""
+) -> None:
     listings = _listings(repository, proposals)
     summary = ", ".join(listing.summary for listing in listings if listing.summary)
     if not (delivery or (landing.appends and summary)):
         if landing.replaces:
-            forget_open(repository)
-        return ""
+            _withdraw(repository)
+        return
     text = description.describe([item for listing in listings for item in listing.items])
-    url = _open_or_update(repository, f"Signbook: {summary or 'update the backlog'}", text).web_url
+    phrase = summary or "update the backlog"
+    url = _open_or_update(repository, repository.with_prefix(phrase) or f"Signbook: {phrase}", text).web_url
     # Earlier commits lack it too, if GitHub failed between their push and the pull request.
     unpresented = Q(mode=WriteMode.PULL_REQUEST, pull_request_url="", error="")
     repository.deliveries.filter(unpresented | Q(pk=delivery and delivery.pk)).update(pull_request_url=url)
-    return url
+
+
+def _withdraw(repository: Repository) -> None:
+    """Deleting the branch closes its pull request, but a host may have refused that."""
+    link = required_link(repository)
+    forget_open(repository)
+    with client_for(link) as client:
+        if found := pulls.find_open(client, link.full_name, SIGNBOOK_BRANCH):
+            pulls.close(client, link.full_name, found)
 
 
 def _listings(repository: Repository, proposals: list[Proposal]) -> list[Listing]:

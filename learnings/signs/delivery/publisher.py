@@ -11,13 +11,18 @@ from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.delivery.blocks import change_instructions
 from learnings.signs.delivery.changes import Change, HoldBack, change_due, summarise
 from learnings.signs.delivery.entries import BacklogFile
-from learnings.signs.delivery.pull_request import awaiting_merge, pull_request_ended
+from learnings.signs.delivery.outstanding import count_outstanding
+from learnings.signs.delivery.pull_request import REPAIR, awaiting_merge, pull_request_ended
 from learnings.signs.delivery.shared_branch import SharedBranch
 from learnings.signs.instructions.write import InstructionsError
-from learnings.signs.models import Sign, SignQuerySet, Status
+from learnings.signs.models import Backlog, Sign, SignQuerySet, Status
 from learnings.signs.status import take_back
 from learnings.signs.sync.source import NAME
 from learnings.signs.targets import is_instruction_file
+
+UNREPAIRABLE = (
+    f"The repair was held back. {BACKLOG_PATH} has changed, and cannot be repaired safely. Edit it by hand."
+)
 
 
 class Plan:
@@ -46,12 +51,17 @@ class Plan:
             files={path: data for path, data in files.items() if data != self.read(path)},
             subject=self._subject(),
             details=[_describe(change) for change in self.changes],
-            held_back=[f"{sign.ref} was held back. {reason}" for sign, reason in self.held.items()],
+            held_back=self._held_back(),
             record=self._record,
         )
 
+    def _held_back(self) -> list[str]:
+        reasons = [f"{sign.ref} was held back. {reason}" for sign, reason in self.held.items()]
+        stored = Backlog.of(self.repository)
+        return [*reasons, UNREPAIRABLE] if stored.repair_requested and not stored.repair_diff else reasons
+
     def _subject(self) -> str:
-        repair = "repair the backlog" if self.backlog.is_to_be_repaired else ""
+        repair = REPAIR if self.backlog.is_to_be_repaired else ""
         return ", ".join(filter(None, [repair, summarise(self.changes)]))
 
     def _files(self) -> dict[str, bytes]:
@@ -80,6 +90,9 @@ class Plan:
         return files
 
     def _record(self, delivery: Delivery | None) -> None:
+        Backlog.lock(self.repository)
+        if self.backlog.is_to_be_repaired:
+            Backlog.objects.filter(repository=self.repository).update(repair_delivery=delivery)
         for change in {change.sign: change for change in self.changes}.values():
             _as_planned(change.sign).update(write_error="", **self._state_after(change, delivery))
         for sign, reason in self.held.items():
@@ -130,5 +143,6 @@ register_publisher(
         propose=lambda repository, tree: Plan(repository, tree).propose(),
         awaiting_merge=awaiting_merge,
         pull_request_ended=pull_request_ended,
+        outstanding=count_outstanding,
     )
 )

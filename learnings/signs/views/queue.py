@@ -12,11 +12,12 @@ from django_htmx.http import replace_url
 from core.accounts.actors import actor_of
 from core.pages.rendering import is_htmx, render_page
 from core.repos.queries import visible_repositories
+from core.repos.write_state import write_states
 from learnings.signs import duplicates
 from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.forms import EditSignForm, QueueFilter
 from learnings.signs.models import MERGED_FIELDS, Sign, Status
-from learnings.signs.queries import last_undoable, on_the_way, state_of, visible_sign, visible_signs
+from learnings.signs.queries import last_undoable, state_of, visible_sign, visible_signs
 from learnings.signs.review import may_keep_status, needs_another_reviewer
 from learnings.signs.status import can_take_back
 from learnings.signs.views.panels import PANELS
@@ -93,8 +94,11 @@ def _list_context(request: HttpRequest, order: list[int], sign: Sign | None) -> 
 
 
 def _progress_context(request: HttpRequest) -> dict[str, Any]:
-    signs = visible_signs(request)
-    return {"undoable": last_undoable(signs, actor_of(request).name), "on_the_way": on_the_way(signs)}
+    states = write_states(visible_repositories(request))
+    return {
+        "undoable": last_undoable(visible_signs(request), actor_of(request).name),
+        "on_the_way": [state for state in states if state.summary or state.held_back or state.error],
+    }
 
 
 def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:

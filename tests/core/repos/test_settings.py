@@ -3,8 +3,10 @@ import io
 import pytest
 from django.contrib.auth.models import Group
 
-from core.accounts.actors import Actor
+from core.accounts.actors import COMMAND_LINE, Actor
 from core.accounts.models import AuditEvent
+from core.errors import OutOfDate
+from core.repos.connecting import form_for, save_repository
 from core.repos.models import Repository
 from core.repos.remotes import mirror_folder
 from tests.support.jobs import run_jobs
@@ -117,3 +119,42 @@ def test_a_narrowed_token_does_not_widen_when_its_repository_goes(api_as, connec
     assert [repository["name"] for repository in api.get("/repos").json()["items"]] == ["one"]
     only.delete()
     assert api.get("/repos").json()["items"] == []
+
+
+def test_a_slow_save_does_not_reopen_a_repository_that_was_restricted_meanwhile(cli, connect, remote):
+    Group.objects.create(name="payments")
+    slow = form_for({"sync_minutes": 30}, connect(remote))
+    assert slow.is_valid()
+    cli("repo", "set", "app", "--group", "payments")
+    save_repository(slow, by=COMMAND_LINE)
+    [saved] = cli.json("repo", "list")
+    assert saved["restricted"]
+    assert saved["groups"] == ["payments"]
+    assert saved["sync_minutes"] == 30
+
+
+def test_a_slow_save_does_not_overwrite_another_address(cli, connect, make_remote):
+    slow = form_for({"known_hosts": "host key"}, connect(make_remote()))
+    cli("repo", "set", "app", "--url", make_remote("other").path)
+    with pytest.raises(OutOfDate, match="address or credentials"):
+        save_repository(slow, by=COMMAND_LINE)
+
+
+def test_a_settings_page_left_open_keeps_another_admins_change(visit, cli, connect, remote):
+    Group.objects.create(name="payments")
+    connect(remote)
+    page = visit("/repositories/app/settings/", "admin")
+    cli("repo", "set", "app", "--group", "payments")
+    page.fill("[name=commit_prefix]", "docs: ")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/repositories/app/")
+    [saved] = cli.json("repo", "list")
+    assert saved["restricted"]
+    assert saved["groups"] == ["payments"]
+    assert saved["commit_prefix"] == "docs: "
+
+
+def test_a_rename_keeps_the_audit_trail_whole(cli, connect, remote):
+    connect(remote)
+    cli("repo", "set", "app", "--name", "shop")
+    assert set(AuditEvent.objects.values_list("repository", flat=True)) == {"shop"}

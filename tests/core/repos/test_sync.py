@@ -5,9 +5,11 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
 from core.jobs.models import Job
 from core.jobs.sweeping import sweep
+from core.repos.connecting import remove_repository
 from core.repos.git import mirror
 from core.repos.models import DEFAULT_BRANCH, Repository
 from core.repos.remotes import mirror_folder
@@ -122,12 +124,14 @@ def test_an_unreachable_repository_keeps_its_data_and_recovers(make_remote, conn
     assert (repository.sync_error, repository.failing_since) == ("", None)
 
 
-@pytest.mark.parametrize("damage", ["deleted", "left locked by a crash"])
+@pytest.mark.parametrize("damage", ["deleted", "left locked by a crash", "marker garbled"])
 def test_the_mirror_is_disposable(remote, connect, readings, damage):
     repository = connect(remote)
     folder = mirror_folder(repository)
     if damage == "deleted":
         shutil.rmtree(folder)
+    elif damage == "marker garbled":
+        (folder / "closed").write_bytes(b"\xff\xfe\x00")
     else:
         (folder / "closed").rename(folder / "shallow.lock")
     remote.push({"a.txt": "a"})
@@ -137,6 +141,7 @@ def test_the_mirror_is_disposable(remote, connect, readings, damage):
 
 def test_rewritten_history_is_followed(make_remote, connect, readings):
     remote = make_remote(files={"a.txt": "a"})
+    remote.push({"b.txt": "b"})
     repository = connect(remote)
     with remote.checkout() as work:
         write_files(work, {"a.txt": "rewritten"})
@@ -160,6 +165,30 @@ def test_syncs_follow_each_repositorys_own_schedule(make_remote, connect):
     run_jobs()
     due.refresh_from_db()
     assert due.next_sync_at > timezone.now()
+
+
+def test_a_clock_that_was_ahead_does_not_postpone_syncs(remote, connect):
+    connect(remote)
+    Repository.objects.update(next_sync_at=timezone.now() + timedelta(days=1))
+    sweep()
+    assert Job.objects.filter(kind="sync", state="queued").count() == 1
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("step", ["Asking", "Fetching", "Reading"])
+def test_removing_a_repository_stops_its_sync_and_leaves_nothing(remote, connect, caplog, step):
+    repository = connect(remote)
+    remote.push({"CLAUDE.md": "# App\n"})
+
+    def remove_at_step(progress):
+        if progress.startswith(step) and (same := Repository.objects.first()):
+            remove_repository(same, by=COMMAND_LINE)
+
+    with pytest.raises(Refused, match="app was removed from Signbook"):
+        sync_now(repository, remove_at_step)
+    assert not mirror_folder(repository).exists()
+    assert not Job.objects.filter(state="failed").exists()
+    assert "Traceback" not in caplog.text
 
 
 def test_an_empty_repository_is_connected_and_read_once_it_has_commits(tmp_path, cli, readings):

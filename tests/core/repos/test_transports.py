@@ -137,3 +137,15 @@ def test_ssh_checks_the_host_key_and_uses_the_given_key(cli, remote, ssh_url, tm
     assert "not a private key" in add("user.pub", "host.known", exits=1)
     add("user", "host.known", exits=0)
     write_one_sign(cli, remote)
+
+
+def test_a_redirect_is_warned_of_until_the_new_address_is_set(cli, remote, serve):
+    def answer(request):
+        if request.path.startswith("/app.git"):
+            return Response(301, b"", {"Location": request.target.replace("/app.git", "/shop.git")})
+        return serve_git(remote.path, request.path.removeprefix("/shop.git"), request)
+
+    host = serve(answer).url
+    assert f"redirects to {host}/shop.git," in cli("repo", "add", f"{host}/app.git").stderr
+    cli("repo", "set", "app", "--url", f"{host}/shop.git")
+    assert cli("sync").stderr == ""

@@ -108,7 +108,7 @@ def test_a_crash_between_push_and_bookkeeping_doubles_nothing(team_with, monkeyp
     around_first_push(monkeypatch, after=lambda: 1 / 0)
     run_jobs()
     pushed = team.remote.head(branch)
-    assert not team.repository.deliveries.exists()
+    assert not team.repository.deliveries.exclude(commit="").exists()
     run_jobs()
     assert (team.remote.head(branch), titles(team, branch)) == (pushed, ["Title of one", "Use UTC"])
     if mode == "branch":

@@ -14,6 +14,8 @@ from core.repos.sync import sync_now
 from learnings.signs import review
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import Sign
+from learnings.signs.repairing import request_repair
+from tests.support.git import git
 from tests.support.jobs import run_jobs
 
 BACKLOG = "version: 1\nlearnings:\n" + "".join(
@@ -180,3 +182,48 @@ def test_a_push_refused_by_protection_says_so_and_offers_this_mode(app, reposito
     assert "main is protected" in refusal
     cli(*refusal.rpartition(": signbook ")[2].split())
     assert "/acme/app/pull/1" in cli("signs", "apply", "--repo", "app").output
+
+
+@pytest.mark.parametrize("status", [502, 403])
+def test_review_follows_a_pull_request_that_could_not_be_opened_at_first(
+    github, repository, decide, client_as, status
+):
+    github.fail("POST", "/pulls", status)
+    decide(one=review.approve)
+    page = client_as("reviewer").get("/review/").text
+    assert "1 change in app with no pull request yet" in page
+    assert "Writing to app fails" in page
+    assert "Merge " not in page.partition('id="queue"')[2].partition("sq-panes")[0]
+
+    sync_now(repository)
+    run_jobs()
+    page = client_as("reviewer").get("/review/").text
+    assert '/acme/app/pull/1">Merge the pull request in app' in page
+    assert "fails" not in page
+
+
+def test_the_prefix_starts_the_pull_requests_title(app, decide, cli):
+    cli("repo", "set", "app", "--commit-prefix", "docs:")
+    decide(one=review.approve)
+    assert app.pulls[1]["title"] == "docs: apply 1 sign"
+
+
+def test_the_last_undo_closes_the_pull_request_where_its_branch_cannot_be_deleted(app, decide):
+    git(app.folder, "config", "receive.denyDeletes", "true")
+    decide(one=review.approve)
+    decide(one=review.undo)
+    assert app.open_pulls(BRANCH) == []
+    decide(two=review.approve)
+    assert titles(app, BRANCH) == ["two"]
+    assert len(app.open_pulls(BRANCH)) == 1
+
+
+def test_closing_the_pull_request_declines_its_repair(app, repository, reviewer):
+    app.push({BACKLOG_PATH: f"{BACKLOG}learnings:\n"})
+    sync_now(repository)
+    request_repair(repository, by=reviewer)
+    run_jobs()
+    assert app.pulls[1]["title"] == "Signbook: repair the backlog"
+    app.close(1)
+    sync_now(repository)
+    assert publish_now(repository, by=reviewer).delivery is None

@@ -27,3 +27,7 @@ def create(client: Client, full_name: str, *, branch: str, base: str, title: str
 def reword(client: Client, full_name: str, pull: PullRequest, *, title: str, body: str) -> None:
     if (pull.title, pull.body) != (title, body):
         client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", {"title": title, "body": body})
+
+
+def close(client: Client, full_name: str, pull: PullRequest) -> None:
+    client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", {"state": "closed"})
