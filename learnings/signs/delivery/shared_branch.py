@@ -5,7 +5,7 @@ taken back since has to be taken out by a change of its own.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from django.db.models import Q
 
@@ -14,9 +14,9 @@ from core.repos.models import Repository
 from core.text.redaction import MARK
 from learnings.signs.delivery.changes import Change, Restoration
 from learnings.signs.delivery.entries import BacklogFile
-from learnings.signs.instructions.read import read_instructions
 from learnings.signs.instructions.write import SignText
 from learnings.signs.models import OPEN_IN_FILE, InstructionFile, Sign, Status
+from learnings.signs.sync.files import parse_instructions
 from learnings.signs.sync.presence import Blocks
 from learnings.signs.targets import is_instruction_file
 
@@ -24,11 +24,12 @@ from learnings.signs.targets import is_instruction_file
 class SharedBranch:
     def __init__(self, repository: Repository, tree: Tree, backlog: BacklogFile) -> None:
         self.repository, self.backlog = repository, backlog
-        self.on_default = Blocks(repository.instruction_files.filter(gone_at=None).only("path", "blocks"))
+        self.on_default = Blocks(
+            repository.instruction_files.filter(gone_at=None).only("path", "blocks", "lookalikes")
+        )
         contents, _ = tree.read_many(filter(is_instruction_file, tree.files))
         self.on_branch = Blocks(
-            InstructionFile(path=path, blocks=[asdict(block) for block in read_instructions(data).blocks])
-            for path, data in contents.items()
+            InstructionFile(path=path, **parse_instructions(data).columns) for path, data in contents.items()
         )
 
     def removed_by_hand(self, due: Sequence[Change]) -> list[Sign]:
