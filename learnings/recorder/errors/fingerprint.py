@@ -9,15 +9,18 @@ import re
 from dataclasses import dataclass
 
 from learnings.recorder.errors.masking import mask, names_status
-from learnings.recorder.errors.telling import Telling, find_telling
+from learnings.recorder.errors.telling import INNERMOST, Telling, find_telling
 
-VERSION = 1
-"""Raise it with any change to the rules that changes a digest."""
+VERSION = 2
+"""Raise it with any change to the rules that changes a digest. The next start regroups old records."""
+DIGEST_PREFIX = "v1:"
+"""Names the hash, not the rules: a line that is masked as before matches older servers and their exports."""
 
 ASSERTION_WORDS = re.compile(
     r"(?i)<n>|\w*assert\w*|\b(?:error|failed|expect(?:ed)?|received|actual|got|want|to|be|tobe|but|was|equal|left|right)\b"
 )
 PLURAL = re.compile(r"(<n> [a-z]{3,}?)(?:\(s\)|s)(?![\w(])")
+LEFT_OUT = re.compile(r"…(?:-…)*")  # Where redaction dropped a value.
 COMMAND_NOISE = re.compile(r"^(?:\s*(?:cd\s+\S+\s*(?:&&|;)|\w+=\S*|sudo\b))+")
 
 
@@ -36,17 +39,26 @@ class Fingerprint:
 
 
 def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: str = "") -> Fingerprint:
-    """The trace counts only if the error names no cause; command and file only if it has no words at all."""
-    telling = find_telling(error)
-    if telling.vague and stack_trace and not (traced := find_telling(stack_trace)).vague:
+    """The trace counts if the error names no cause or wraps one; command and file if it has no words."""
+    telling, traced = find_telling(error), find_telling(stack_trace)
+    is_wrapper = traced.reason == INNERMOST and telling.reason != INNERMOST and telling.line in stack_trace
+    if is_wrapper or (telling.vague and not traced.vague):
         telling = traced
     line = " ".join((telling.line, *telling.details))
     masked = _masked(line, telling)
     if telling.vague and re.fullmatch(r"(?i)|(?:.* with )?exit \w+ -?\d+", masked):
         masked = ": ".join(filter(None, (_program(command) or file, masked or "no error text")))
-    key = PLURAL.sub(r"\1", masked.casefold())
-    digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
-    return Fingerprint(f"v{VERSION}:{digest}", line, masked, telling.reason, telling.vague)
+    return Fingerprint(digest_of(masked), line, masked, telling.reason, telling.vague)
+
+
+def mask_again(masked: str) -> str:
+    """What today's rules make of a line that older ones masked, for when its log is not at hand."""
+    return _masked(masked, Telling(masked, ""))
+
+
+def digest_of(masked: str) -> str:
+    key = PLURAL.sub(r"\1", LEFT_OUT.sub("<id>", masked).casefold())
+    return DIGEST_PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
 
 
 def _masked(line: str, telling: Telling) -> str:

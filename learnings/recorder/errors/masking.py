@@ -50,6 +50,15 @@ ERROR_CODE = re.compile(
 )
 UNIT = r"(?:[nµum]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|hours?|[kKMGT]i?[bB]|bytes?)"
 FILE_KINDS = "py|[cm]?[jt]sx?|go|rs|java|kt|rb|exs?|php|cs|cpp|cc|swift|vue|log|tmp"
+POD_LETTER = "[bcdfghjklmnpqrstvwxz2456789]"  # What Kubernetes makes its suffixes from.
+# In `key=value`, the value is data unless the key's last word is one of these.
+CAUSE_KEY = re.compile(
+    r"""(?:^|[_.]|(?=[A-Z]))
+    (?i:code|status|state|http|response|result|err|error|errors|errno|exception|signal|level|reason|cause
+      |msg|message|details?|desc|description|type|kind|event|op|operation|method|command|cmd|module|package
+      |rule|check|constraint|table|column|field|expected|want|actual|got)$""",
+    re.X,
+)
 MASKS: tuple[tuple[re.Pattern[str], Replacement], ...] = tuple(
     (re.compile(expression), replacement)
     for expression, replacement in (
@@ -63,16 +72,25 @@ MASKS: tuple[tuple[re.Pattern[str], Replacement], ...] = tuple(
         (r"(?:\b\d{1,3}(?:\.\d{1,3}){3}|\blocalhost|\[::1?\]|(?<![\w:])::1?(?=:\d|\)))(?::\d+)?", "<host>"),
         (r"""(?<=["'`])(?:[A-Za-z]:\\|/|~/)[^"'`]*(?=["'`])""", "<path>"),
         (
-            r"(?<![\w.@~+-])(?:[A-Za-z]:)?[\w.@~+-]*(?:[/\\]+[\w.@~+$\[\]-]+)+[/\\]?",
+            r"(?<![\w.@~+…-])(?:[A-Za-z]:)?[\w.@~+…-]*(?:[/\\]+[\w.@~+$\[\]…-]+)+[/\\]?",
             lambda found: _path(found[0]),
         ),
-        (rf"(?<![\w.-])[\w.-]+\.(?:{FILE_KINDS})\b(?![.(]\w*[A-Za-z)])", "<path>"),
+        (rf"(?<![\w.…-])[\w.…-]+\.(?:{FILE_KINDS})\b(?![.(]\w*[A-Za-z)])", "<path>"),
         (r"(?<=<path>)(?::\d+)+|(?<=<path>)\(\d+,\d+\)|(?<=[a-z]):\d{2,5}\b", ""),
         (r"(?i)\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b0x[\da-f]+\b", "<id>"),
         (
             r"\b[A-Za-z\d]{6,}\b|(?<=_)[A-Za-z\d]{6,}\b",
             lambda found: "<id>" if _is_id(found[0]) else found[0],
         ),
+        (
+            rf"(?<=[a-z\d])(-<id>|-…|-{POD_LETTER}{{8,10}})?-([a-z\d]{{5}})(?![\w-])",
+            lambda found: "-<id>" if _is_pod_suffix(found) else found[0],
+        ),
+        (
+            r"""(?<![\w.-])([a-z_][\w.]*)=(?!=)(?:"[^"]*"|'[^']*'|\{[^{}]*\}|\[[^][]*\]|[^\s,;&"')\]}]*[^\s,;&"')\]}:.])""",
+            lambda found: found[0] if CAUSE_KEY.search(found[1]) else f"{found[1]}=<value>",
+        ),
+        (r"(?<=\w\))=\([^()]*\)", "=(<value>)"),
         (rf"(?<![\w.])(?:\d+(?:[.,]\d+)* ?{UNIT})+\b", "<amount>"),
         (r"<amount>(?: <amount>)+", "<amount>"),
     )
@@ -139,6 +157,15 @@ def _is_id(word: str) -> bool:
     if re.fullmatch(r"[\da-f]+|[\dA-F]+|tmp\w+", word):
         return True
     return runs >= 2 and not re.fullmatch(rf"(?:[A-Z][a-z]{{2,}}\d*)+|(?:\d+{UNIT})+", word)
+
+
+def _is_pod_suffix(found: re.Match[str]) -> bool:
+    """Tells `api-7d9f8b6c5-x2k4p` and `pod agent-qwzrt` from `force-https` and `pod my-cache`."""
+    replica_set, suffix = found.groups()
+    is_generated = re.fullmatch(f"{POD_LETTER}+", suffix) is not None
+    is_mixed = re.search(r"\d[a-z]", suffix) is not None
+    speaks_of_pod = re.search(r"(?i)\bpods?\b", found.string) is not None
+    return sum((bool(replica_set), is_generated, is_mixed, speaks_of_pod)) >= 2
 
 
 def _is_status(number: re.Match[str]) -> bool:

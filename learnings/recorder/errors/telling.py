@@ -4,6 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
+from learnings.recorder.errors.wrappers import EXCEPTION, PYTHON_TRACEBACK, inner_cause, output_of_program
+
 MAX_LINE = 400  # Also bounds the work that any expression below can do on one line.
 
 COLOUR = re.compile(r"(?:\x1b|\\u001b|\\x1b|\\033|␛)\[[0-9;?]*[A-Za-z]|\[\d{1,2}(?:;\d{1,3})*m(?![a-z]*\])")
@@ -44,7 +46,6 @@ VERDICT = re.compile(
     | \[ERROR\]\ (?:COMPILATION\ ERROR|Tests\ run|Failures:|Errors:) | FAILURE:\ Build\ failed""",
     re.X | re.I,
 )
-EXCEPTION = r"(?:[\w$]+(?:\.|::))*(?:[A-Z][\w$]*)?(?:Error|Exception|Failure|DoesNotExist|Timeout|Interrupt)"
 SOURCE_PLACE = r"(?:[A-Z]:)?[^\s:()]+\.[A-Za-z]\w{0,5}(?::\d+(?::\d+)?|\(\d+,\d+\)|:\[\d+,\d+\])"
 
 
@@ -53,16 +54,15 @@ class Rule:
     reason: str
     """Finishes the sentence "This line was chosen as …"."""
     expression: re.Pattern[str]
-    last: bool = False
 
 
-def _rule(reason: str, expression: str, *, last: bool = False) -> Rule:
-    return Rule(reason, re.compile(expression, re.M), last)
+def _rule(reason: str, expression: str) -> Rule:
+    return Rule(reason, re.compile(expression, re.M))
 
 
+INNERMOST = "the innermost cause"
 # Most telling first. Each expression's group is the line.
 RULES = (
-    _rule("the innermost cause", rf"^Caused by: ({EXCEPTION}\b.*)", last=True),
     _rule("pytest's first error", rf"^E {{2,}}({EXCEPTION}\b.*|assert .*)"),
     _rule("pytest's first error", r"^E {2,}(\S.*)"),
     _rule("a missing command", r"^(.*(?:command not found|: \d+: \S+: not found$|is not recognized as ).*)"),
@@ -91,9 +91,6 @@ RULES = (
         r"|no module|not (?:found|exist|allowed|permitted|formatted)|segmentation fault|killed|violates)\b"
         r"|(?-i:\bE[A-Z]{6,}\b)).*)",
     ),
-)
-PYTHON_TRACEBACK = re.compile(
-    r"Traceback \(most recent call last\):\n(?:[ \t].*\n)+([A-Za-z_][\w.]*(?::.*)?)$", re.M
 )
 ASSERTION = re.compile(r"(?i)assert|\bexpect(?:ed|\()|\bwant\b|not equal")
 COMPARED = re.compile(r"(?i)(?:expected|received|actual|left|right)(?: \w+)? *: +\S|\S+ !==? \S+$")
@@ -126,9 +123,7 @@ def clean(log: str) -> str:
 
 def find_telling(log: str) -> Telling:
     cleaned = clean(log)
-    lines = [line.strip() for line in cleaned.split("\n") if line]
-    said = [line for line in lines if not NO_CAUSE.match(line)]
-    causes = [line for line in said if not VERDICT.match(line)]
+    lines, said, causes = _sift(cleaned)
     if not causes:
         verdicts = [line for line in said or lines if "exit" not in line.lower()] or said or lines or [""]
         return Telling(verdicts[0], "all that the text says", vague=True)
@@ -138,19 +133,30 @@ def find_telling(log: str) -> Telling:
     return Telling(line, reason, details, test)
 
 
+def _sift(cleaned: str) -> tuple[list[str], list[str], list[str]]:
+    """All lines, those that say something, and those of them that may name a cause."""
+    lines = [line.strip() for line in cleaned.split("\n") if line]
+    said = [line for line in lines if not NO_CAUSE.match(line)]
+    return lines, said, [line for line in said if not VERDICT.match(line)]
+
+
 def _choose(cleaned: str, causes: list[str]) -> tuple[str, str]:
-    if raised := PYTHON_TRACEBACK.findall(cleaned):
-        return raised[-1], "the exception that ends the traceback"
-    text = "\n".join(causes)
-    for rule in RULES:
-        if rule.last and (matches := rule.expression.findall(text)):
-            return matches[-1], rule.reason
-        if not rule.last and (match := rule.expression.search(text)):
-            return match[1], rule.reason
+    output = output_of_program(cleaned)
+    if found := _by_rule(output, _sift(output)[2]) or _by_rule(cleaned, causes):
+        return found
     if len(causes) <= 3:
         return " ".join(causes)[:MAX_LINE], "the whole message"
     # Runs of one tool start alike whatever goes wrong, so the start alone would join unrelated failures.
     return f"{causes[0]} … {causes[-1]}"[:MAX_LINE], "the first and last line, since none names an error"
+
+
+def _by_rule(cleaned: str, causes: list[str]) -> tuple[str, str] | None:
+    if inner := inner_cause(cleaned):
+        return inner, INNERMOST
+    if raised := PYTHON_TRACEBACK.findall(cleaned):
+        return raised[-1], "the exception that ends the traceback"
+    text = "\n".join(causes)
+    return next(((match[1], rule.reason) for rule in RULES if (match := rule.expression.search(text))), None)
 
 
 def _details(line: str, causes: list[str]) -> tuple[str, ...]:

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from learnings.recorder.errors import cutting
 from learnings.recorder.errors.cutting import cut
 from learnings.recorder.errors.fingerprint import fingerprint
+from learnings.recorder.errors.telling import find_telling
 
 NOISE = "".join(f"step {n} done\n" for n in range(3000))
 
@@ -33,3 +35,13 @@ def test_the_marks_account_for_every_character(runs):
     missing = sum(int(count.replace(",", "")) for count in re.findall(mark, kept))
     assert len(kept) <= 2000
     assert len(re.sub(mark, "", kept)) + missing == len(log)
+
+
+@pytest.mark.parametrize("cause", ["KeyError: 'id'", "\x1b[31mKeyError\x1b[0m: 'id'", "sh: 1: jq: not found"])
+def test_the_rules_read_little_of_a_log_of_megabytes(cause, monkeypatch):
+    read = []
+    monkeypatch.setattr(cutting, "find_telling", lambda log: read.append(len(log)) or find_telling(log))
+    noise = "tests/test_errors.py::TestError::test_failed_login PASSED\n" * 40_000
+    kept = cut(f"{noise}{cause}\n{noise}")
+    assert fingerprint(kept).digest == fingerprint(cause).digest
+    assert sum(read) < cutting.READ_WHOLE

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learnings.recorder.errors.fingerprint import fingerprint
+from learnings.recorder.errors.fingerprint import digest_of, fingerprint, mask_again
 
 
 def traceback(last, file="/home/a/app/shop.py", line=3):
@@ -58,8 +58,58 @@ def npm(script, word="ERR!"):
     return f'npm {word} Missing script: "{script}"\nnpm {word}\nnpm {word} A complete log: /a/1.log'
 
 
+def chain(cause, wrapper="RuntimeError: Step failed", link="The above exception was the direct cause"):
+    return f"{traceback(cause)}\n\n{link} of the following exception:\n\n{traceback(wrapper)}"
+
+
+def handling(cause, then="RuntimeError: Step failed"):
+    return chain(cause, then, "During handling of the above exception")
+
+
+def group(member):
+    return (
+        "  + Exception Group Traceback (most recent call last):\n"
+        "  | ExceptionGroup: unhandled errors in a TaskGroup (1 sub-exception)\n  +-+------ 1 ------\n"
+        f'    | Traceback (most recent call last):\n    |   File "a.py", line 1\n    | {member}'
+    )
+
+
+CALLED = traceback("subprocess.CalledProcessError: Command 'make' returned non-zero exit status 2.")
+WRAPPERS = {
+    "python: raised from": chain,
+    "python: raised while handling": handling,
+    "python: the handler's own fault": lambda cause: handling("KeyError: 'cache'", cause),
+    "python: group": group,
+    "python: subprocess": lambda cause: f"{cause}\n{CALLED}",
+    "node: cause": lambda cause: f"TypeError: fetch failed\n    at f (a.js:1:2) {{\n  [cause]: {cause}\n}}",
+    "node: child process": lambda cause: f"Error: Command failed: make\n{cause}\n    at f (a.js:1:2)",
+    "dotnet": lambda cause: f"System.AggregateException: One or more errors occurred.\n ---> {cause}",
+    "rust": lambda cause: f"Error: could not start\n\nCaused by:\n    0: in setup\n    1: {cause}",
+    "gradle": lambda cause: f"Execution failed for task ':app:run'.\n> A failure occurred\n   > {cause}",
+}
 NO_YAML = "ModuleNotFoundError: No module named 'yaml'"
 SAME = {
+    "redacted: an id": ("pod web-… failed for user=…", "pod web-7d9f8b6c5-x2k4p failed for user=ann"),
+    "redacted: a path": ("cat: ~/…/a.txt: No such file", "cat: docs/b.txt: No such file"),
+    "python: alone or wrapped": (NO_YAML, chain(NO_YAML)),
+    "python: wrapped, as the hook sends it": (f"{NO_YAML}\nRuntimeError: Step failed", chain(NO_YAML)),
+    "python: an earlier traceback": (
+        NO_YAML,
+        traceback("KeyError: 1") + "\n" + traceback(NO_YAML),
+    ),
+    "pod: deployment": ('pods "api-7d9f8b6c5-x2k4p" not found', 'pods "api-bcdfg5hjk-qwzrt" not found'),
+    "pod: not called one": ("Error: web-5c6d7f8b9-lmnpq crashed", "Error: web-66b6c48dd5-8z7tw crashed"),
+    "pod: daemon set": ("error: pod agent-qwzrt is not ready", "error: pod agent-24567 is not ready"),
+    "pod: cron job": ("Error: backup-28391040-7xk2p failed", "Error: backup-28391100-bbfzs failed"),
+    "data: words and numbers": (
+        'level=error msg="charge failed" user=alice order=AB1234 note="two words"',
+        'level=error msg="charge failed" user=17 order=x note=""',
+    ),
+    "data: arguments": (
+        "ValueError: bad Cart(owner='ann', items=[1])",
+        "ValueError: bad Cart(owner='bo', items=[])",
+    ),
+    "data: postgres": ("ERROR: Key (name)=(ann) already exists.", "ERROR: Key (name)=(bo) already exists."),
     "python: place": (traceback(NO_YAML), traceback(NO_YAML, r"C:\work\b.py", 404)),
     "python: alone or in a traceback": (NO_YAML, "Exit code 1\n" + traceback(NO_YAML)),
     "python: under pytest": (NO_YAML, pytest_log("test_a", NO_YAML)),
@@ -168,6 +218,19 @@ SAME = {
     "shell: line ends": ("Exit code 2\r\nls: cannot access 'x'\r\n", "Exit code 2\nls: cannot access 'x'"),
 }
 DIFFERENT = {
+    **{f"wrapper, {name}": (wrap(NO_YAML), wrap("KeyError: 'id'")) for name, wrap in WRAPPERS.items()},
+    "python: a bare cause": (
+        chain("TimeoutError", "DbError: slow"),
+        chain("TimeoutError", "MailError: slow"),
+    ),
+    "python: a silent program": (CALLED, CALLED.replace("make", "cargo")),
+    "pod: two services": ("pod api-7d9f8b6c5-x2k4p failed", "pod web-7d9f8b6c5-x2k4p failed"),
+    "pod: words": ("pod shop-cache failed", "pod shop-proxy failed"),
+    "pod: no vowels, and no pod": ("Error: driver-mssql failed", "Error: driver-pgsql failed"),
+    "data: message": ('level=error msg="disk full" user=a', 'level=error msg="bad token" user=a'),
+    "data: reason": ("failed: pod=a lastReason=OOMKilled", "failed: pod=a lastReason=Evicted"),
+    "data: status": ("request failed http_status=401", "request failed http_status=503"),
+    "data: an option's value": ("error: invalid --target=wasm", "error: invalid --target=arm"),
     "python: module": (NO_YAML, "ModuleNotFoundError: No module named 'shop'"),
     "python: module with digits": ("No module named 'psycopg2'", "No module named 'psycopg3'"),
     "python: exception": (traceback("KeyError: 'id'"), traceback("ValueError: 'id'")),
@@ -275,7 +338,17 @@ def test_two_causes_stay_apart(one, other):
     assert fingerprint(one).digest != fingerprint(other).digest, fingerprint(one).masked
 
 
-def test_a_digest_changes_only_with_the_version():
+def test_masking_again_changes_nothing_that_todays_rules_masked():
+    for pair in (*SAME.values(), *DIFFERENT.values()):
+        for found in map(fingerprint, pair):
+            assert digest_of(mask_again(found.masked)) == found.digest, found.masked
+
+
+def test_the_trace_speaks_for_an_error_that_only_wraps_its_cause():
+    assert fingerprint("RuntimeError: Step failed", stack_trace=chain(NO_YAML)).line == NO_YAML
+
+
+def test_a_line_that_is_masked_as_before_keeps_its_released_digest():
     assert fingerprint(NO_YAML).digest == "v1:838d7b1c14119dbb"
 
 
