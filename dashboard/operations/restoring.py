@@ -25,6 +25,7 @@ from core.text.decoding import storable
 from core.text.hidden import one_line
 from dashboard.operations import archive, credentials, schema, sqlite_copies
 from dashboard.operations.upgrading import migrate
+from learnings.recorder.regrouping import regroup_outdated
 
 # An installation that has only been started has rows in these.
 BOOKKEEPING = ("django_", "auth_permission", "jobs_")
@@ -50,6 +51,7 @@ def restore(file: Path, *, overwrite: bool, progress: Progress) -> Restored:
                 schema.require_not_newer(reader.manifest.migrations, str(file))
                 replaced_copy = _make_way(overwrite)
                 _replace_everything(reader, progress)
+        regroup_outdated(progress)
     audit(COMMAND_LINE, "backup restored", file.name)
     return Restored(replaced_copy, credentials.unreadable())
 

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.text import Truncator
@@ -8,7 +9,24 @@ from django.utils.text import Truncator
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
-from learnings.recorder.models import Record
+from learnings.recorder.models import CATEGORY_CHOICES, Record
+from learnings.recorder.queries import COUNTED_CATEGORY
+
+
+class CategoryFilter(admin.SimpleListFilter):
+    """Filters by the category that the epic report and the list of patterns count."""
+
+    title = "category"
+    parameter_name = "category__exact"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return CATEGORY_CHOICES
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Record]) -> QuerySet[Record]:
+        if not (category := self.value()):
+            return queryset
+        suggested = Q(counted="", pattern__suggested_category=category)
+        return queryset.alias(counted=COUNTED_CATEGORY).filter(Q(counted=category) | suggested)
 
 
 @admin.register(Record)
@@ -19,7 +37,7 @@ class RecordAdmin(ScopedAdmin):
         "Records come from agents, from record files in a repository, and from `signbook records add`."
     )
     list_display = ["record_id", "error", "repository", "story", "outcome", "when"]
-    list_filter = ["category", ("fixed_at", admin.EmptyFieldListFilter), "gone"]
+    list_filter = [CategoryFilter, ("fixed_at", admin.EmptyFieldListFilter), "gone"]
     list_select_related = ["repository"]
     search_fields = ["record_id", "alias", "line", "story", "session"]
     ordering = ["-id"]

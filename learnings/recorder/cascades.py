@@ -1,17 +1,19 @@
 """Notices that one failure keeps coming back within a run, and that it has stopped."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache, partial
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet, Value
+from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from core.prepared import Prepared
-from learnings.recorder.models import Cascade, CascadeAction, Epic, Record, Recorder, RunKind
+from learnings.recorder.models import Cascade, CascadeAction, Epic, Pattern, Record, Recorder, RunKind
 
 Run = tuple[RunKind, str, QuerySet[Record]]
 
@@ -48,9 +50,47 @@ def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> Check
     return Check(failures, recorder.threshold, recorder.action, cascade, opened=not cascade_id)
 
 
-def clear_by(record: Record) -> None:
-    """One fix clears the cascade, and its other failures do not count towards the next."""
-    clear(Cascade.objects.filter(pk=record.cascade_id or 0), f"Resolved in {record.record_id}")
+def follow_resolution(record: Record) -> None:
+    """One fix clears the cascade and resolves its other failures, for as long as that fix stands."""
+    if not record.cascade_id:
+        return
+    others = Record.objects.filter(cascade=record.cascade_id).exclude(pk=record.pk)
+    if not record.fixed_at:
+        others.filter(resolved_by=record.record_id).update(fixed_at=None, resolved_by="")
+    elif not record.resolved_by:
+        clear(Cascade.objects.filter(pk=record.cascade_id), f"Resolved in {record.record_id}")
+        others.filter(pattern=record.pattern_id, fixed_at=None).update(
+            fixed_at=Greatest("created_at", Value(record.fixed_at)), resolved_by=record.record_id
+        )
+
+
+def follow(pattern: Pattern) -> None:
+    """Call it when records have moved into `pattern`. Their cascades come along, one for each run."""
+    recorder = Recorder.objects.get(repository=pattern.repository_id)
+    for cascade in Cascade.objects.filter(pk__in=pattern.records.values("cascade")).exclude(pattern=pattern):
+        _divide(cascade, recorder.threshold)
+    if pattern.muted:
+        clear(pattern.cascades.all(), "Its pattern is muted")
+    oldest: dict[tuple[str, str], Cascade] = {}
+    for cascade in pattern.cascades.filter(cleared_at=None).order_by("opened_at", "pk"):
+        if (first := oldest.setdefault((cascade.run_kind, cascade.run), cascade)) != cascade:
+            cascade.records.update(cascade=first)
+            Cascade.objects.filter(Q(pk=cascade.pk) | Q(merged_into=cascade)).update(
+                merged_into=first, cleared_at=timezone.now(), cleared_how="Merged"
+            )
+    for cascade in oldest.values():
+        newest = cascade.records.filter(pattern=pattern).order_by("created_at").last()
+        if newest and cascade.run_kind != RunKind.SESSIONS:
+            *_, similar = _similar_in_run(newest, recorder)
+            similar.filter(cascade=None).update(cascade=cascade)
+
+
+def dissolve_scattered(pattern: Pattern, how: str) -> None:
+    """Ends the open cascades that a split has left with too few records in any one pattern."""
+    for cascade in Cascade.objects.filter(pk__in=pattern.records.values("cascade"), cleared_at=None):
+        if cascade.records.exclude(pattern=pattern).exists():
+            cascade.records.update(cascade=None)  # They are unresolved, and count towards the next.
+            clear(Cascade.objects.filter(pk=cascade.pk), how)
 
 
 def clear(cascades: QuerySet[Cascade], how: str) -> int:
@@ -61,6 +101,23 @@ def is_watched(record: Record, recorder: Recorder) -> bool:
     # Nothing shows that two failures without any text are alike.
     says_something = bool(record.line or record.context.get("file"))
     return says_something and not record.pattern.muted and recorder.action != CascadeAction.OFF
+
+
+def _divide(cascade: Cascade, threshold: int) -> None:
+    """Each pattern with enough of an open cascade's records gets a cascade. If none has, they stay in it."""
+    sizes = Counter(dict(cascade.records.values_list("pattern").annotate(Count("pk")).order_by("pattern")))
+    enough = [] if cascade.cleared_at else [pattern for pattern, size in sizes.items() if size >= threshold]
+    if cascade.pattern_id not in (enough or sizes):
+        cascade.pattern_id = sizes.most_common(1)[0][0]
+        cascade.save(update_fields=["pattern"])
+    for pattern in sizes.keys() - {cascade.pattern_id} if enough else ():
+        own = None
+        if pattern in enough:
+            same = {
+                name: getattr(cascade, name) for name in ("repository_id", "run_kind", "run", "opened_at")
+            }
+            own = Cascade.objects.create(pattern_id=pattern, **same)
+        cascade.records.filter(pattern=pattern).update(cascade=own)
 
 
 def _count_similar(record: Record, find_run: Callable[[], Run]) -> tuple[int, int | None]:

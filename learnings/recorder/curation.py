@@ -3,42 +3,69 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
-from django.db.models import Count
-
 from core.accounts.actors import Actor, require_reviewer
 from core.accounts.audit import audit
 from core.errors import OutOfDate, Refused
 from core.text.hidden import one_line
 from core.text.redaction import redact
-from learnings.recorder import cascades, grouping
+from learnings.recorder import cascades, grouping, recording
 from learnings.recorder.formats.schema import MAX_NAME, Classification
-from learnings.recorder.models import Cascade, GroupedBy, Pattern, PatternKey, Record, Recorder
+from learnings.recorder.models import DESCRIPTION, EMPTY, Cascade, GroupedBy, Pattern, PatternKey, Record
 from learnings.recorder.publishing import schedule_publishing
 from learnings.recorder.storing import locked
 
 
 def rename(pattern: Pattern, name: str, *, by: Actor) -> None:
-    """Records that state an earlier name still find the pattern."""
+    """Records that state an earlier name still find the pattern. With no name, it goes by its error."""
     with _curating([pattern], by):
-        before, name = pattern.title, _free_name(pattern, name)
-        pattern.curated = True
-        grouping.give_name(pattern, name)
+        before, pattern.curated = pattern.title, True
+        if name:
+            grouping.give_name(pattern, _free_name(pattern, name))
+        else:
+            pattern.name = ""
+            pattern.save()
         audit(by, "pattern renamed", pattern, repository=pattern.repository, note=f"It was: {before}")
 
 
 def describe(pattern: Pattern, changes: Classification, *, by: Actor) -> None:
     """Sets the fields that `changes` was given; an empty one is cleared."""
     with _curating([pattern], by):
-        if changes.pattern is not None and changes.pattern != pattern.name:
-            rename(pattern, changes.pattern, by=by)
-        fields = [field for field in grouping.DESCRIPTION if field in changes.model_fields_set]
+        if "pattern" in changes.model_fields_set and (changes.pattern or "") != pattern.name:
+            rename(pattern, changes.pattern or "", by=by)
+        fields = [field for field in DESCRIPTION if field in changes.model_fields_set]
         for field in fields:
-            value = getattr(changes, field)
-            setattr(pattern, field, value if field == "preventable" else value or "")
+            if (value := getattr(changes, field)) in EMPTY and getattr(pattern, field) not in EMPTY:
+                pattern.cleared = sorted({*pattern.cleared, field})
+            setattr(pattern, field, grouping.empty_value(field) if value in EMPTY else value)
         if fields:
             pattern.curated = True
             pattern.save()
             audit(by, "pattern described", pattern, repository=pattern.repository, note=", ".join(fields))
+
+
+def classify(record: Record, changes: Classification, *, by: Actor) -> None:
+    """A reviewer's classification of a record, which is its pattern's too. An empty field is cleared.
+
+    A new name renames the pattern, and another pattern's name sends the record there.
+    """
+    require_reviewer(by)
+    given = changes.model_dump(exclude_unset=True)
+    if not given:
+        return
+    with locked(record.repository):
+        record.refresh_from_db()
+        pattern, stood_alone = record.pattern, record.stands_alone
+        named = grouping.pattern_named(record.repository_id, changes.pattern or "")
+        joins_another = named not in (None, pattern)
+        if named and joins_another and not (pattern.name or stood_alone):
+            merge(named, [pattern], by=by)
+        elif not (joins_another or stood_alone):
+            describe(pattern, changes, by=by)
+        emptied = [field for field, value in given.items() if value in EMPTY]
+        recording.classify(record, changes, clear=emptied, by=by)
+        if named and joins_another and record.pattern != named:  # It stated that name before a split.
+            grouping.move(Record.objects.filter(pk=record.pk), named, grouped_by=GroupedBy.NAME)
+            record.refresh_from_db()
 
 
 def set_muted(pattern: Pattern, muted: bool, *, by: Actor) -> None:
@@ -51,18 +78,32 @@ def set_muted(pattern: Pattern, muted: bool, *, by: Actor) -> None:
         audit(by, "pattern muted" if muted else "pattern unmuted", pattern, repository=pattern.repository)
 
 
-def merge(target: Pattern, sources: Sequence[Pattern], *, by: Actor) -> None:
+def merge(target: Pattern, sources: Sequence[Pattern], *, by: Actor) -> list[str]:
+    """Returns a sentence for each thing on which the patterns disagreed, saying how it was settled."""
     sources = [source for source in dict.fromkeys(sources) if source != target]
     with _curating([target, *sources], by):
         if not sources:
             raise Refused("Choose at least two patterns to merge.")
         if any(source.repository_id != target.repository_id for source in sources):
             raise Refused("Only patterns of one repository merge. Across repositories, give them one name.")
+        patterns = [target, *sources]
+        differing = {
+            field
+            for field in (*DESCRIPTION, "muted")
+            if len({getattr(one, field) for one in patterns} - {*EMPTY}) > 1
+        }
         target.curated = True
         for source in sources:
             source.records.update(grouped_by=GroupedBy.PERSON)
-            grouping.absorb(target, source)
             audit(by, "pattern merged", source, repository=target.repository, note=f"Into: {target}")
+        grouping.absorb(target, sources)
+    settled = {
+        "prevention_rule": "Their prevention rules differed, so all are kept, one to a line.",
+        "category": f"Their categories differed: it is {target.category or 'not stated'}.",
+        "preventable": f"Only some were preventable: it is {'' if target.preventable else 'not '}marked so.",
+        "muted": f"Only some were muted: it is {'' if target.muted else 'not '}muted.",
+    }
+    return [sentence for field, sentence in settled.items() if field in differing]
 
 
 def split(
@@ -91,12 +132,11 @@ def split(
         branch = grouping.branch_off(pattern, leaving.latest("created_at"), name)
         branch.curated = True
         branch.save()
-        leaving.filter(cascade__cleared_at=None).update(cascade=None)
-        leaving.update(pattern=branch, grouped_by=GroupedBy.PERSON)
-        _hand_over_fingerprints(pattern, branch)
+        grouping.move(leaving, branch, grouped_by=GroupedBy.PERSON)
+        grouping.describe_from_records(branch)
         grouping.recount(pattern)
-        grouping.recount(branch)
-        _clear_thin_cascades(pattern, f"Split by {by.name}")
+        _hand_over_fingerprints(pattern, branch)
+        cascades.dissolve_scattered(branch, f"Split by {by.name}, which left too few failures alike")
         audit(by, "pattern split", pattern, repository=pattern.repository, note=f"Off: {branch}")
     return branch
 
@@ -136,8 +176,3 @@ def _hand_over_fingerprints(pattern: Pattern, branch: Pattern) -> None:
     PatternKey.objects.filter(pattern=pattern, digest__in=moved).exclude(digest__in=stayed).update(
         pattern=branch
     )
-
-
-def _clear_thin_cascades(pattern: Pattern, how: str) -> None:
-    threshold = Recorder.objects.get(repository=pattern.repository_id).threshold
-    cascades.clear(pattern.cascades.annotate(left=Count("records")).filter(left__lt=threshold), how)

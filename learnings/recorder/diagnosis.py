@@ -52,8 +52,9 @@ def diagnose(cascade: Cascade, visible: QuerySet[Repository]) -> Diagnosis:
     newest = list(records.order_by("-pk").values_list("record_id", "line", "failure")[:RECORDS_SHOWN])
     failures = len(newest) if len(newest) < RECORDS_SHOWN else records.count()
     contexts = [failure["context"] for _, _, failure in reversed(newest)]
+    what = count(failures, "similar failure") if failures else "No longer a cascade"
     return Diagnosis(
-        summary=f"{count(failures, 'similar failure')} {cascade.run_in_words}: {pattern.title}",
+        summary=f"{what} {cascade.run_in_words}: {pattern.title}",
         pattern=pattern.title,
         error=newest[0][1] if newest else "",
         records=[record_id for record_id, _, _ in reversed(newest)],

@@ -10,6 +10,7 @@ from django.utils import timezone
 from core.repos.models import Repository
 from learnings.recorder.formats.read import EpicState
 from learnings.recorder.models import Epic, Pattern
+from learnings.recorder.queries import COUNTED_CATEGORY
 from learnings.recorder.recommendations import Recommendation, recommend
 
 TOP_PATTERNS = 10
@@ -56,13 +57,15 @@ class Aggregate:
 def aggregate(repository: Repository, epic_id: str) -> Aggregate:
     """An epic that no record mentions went well, so it gets zeros and no error."""
     records = repository.records.filter(epic=epic_id)
-    groups = list(records.values_list("pattern", "category").annotate(n=Count("pk"), fixed=Count("fixed_at")))
+    groups = list(
+        records.values_list("pattern", COUNTED_CATEGORY).annotate(n=Count("pk"), fixed=Count("fixed_at"))
+    )
     patterns = Pattern.objects.in_bulk({group[0] for group in groups})
     stated, suggested, counts = Counter[str](), Counter[str](), Counter[Pattern]()
     for pattern_id, category, failures, _ in sorted(groups):
         pattern = patterns[pattern_id]
-        if category or pattern.category:
-            stated[category or pattern.category] += failures
+        if category:
+            stated[category] += failures
         else:
             suggested[pattern.suggested_category or UNCLASSIFIED] += failures
         if not pattern.muted:

@@ -40,7 +40,7 @@ def known_fixes(pattern: Pattern, visible: QuerySet[Repository]) -> list[Fix]:
 
 
 def fixes_in(records: QuerySet[Record]) -> list[Fix]:
-    fixed = records.filter(fixed_at__isnull=False).order_by("-fixed_at")
+    fixed = records.filter(fixed_at__isnull=False, resolved_by="").order_by("-fixed_at")
     rows = fixed.values_list("repository__name", "record_id", "resolution", "fixed_at")[:RECORDS_READ]
     fixes: dict[tuple[str, str], Fix] = {}
     for repository, record_id, resolution, at in rows:
@@ -52,7 +52,9 @@ def fixes_in(records: QuerySet[Record]) -> list[Fix]:
 
 def attempts_in(records: QuerySet[Record]) -> list[Attempt]:
     """Resolutions that did not report success, newest first."""
-    tried = records.filter(resolution__isnull=False).exclude(fixed_at__isnull=False, failed_fixes=0)
+    tried = records.filter(resolution__isnull=False).exclude(
+        fixed_at__isnull=False, resolved_by="", failed_fixes=0
+    )
     rows = tried.order_by("-created_at").values_list("record_id", "resolution", "earlier_resolutions")
     attempts: dict[str, Attempt] = {}
     for record_id, last, earlier in rows[:RECORDS_READ]:

@@ -1,19 +1,21 @@
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 
+from core.pages.editing import KeepsOthersChanges
 from core.pages.forms import Styled
 from learnings.recorder.formats.schema import MAX_NAME, Classification, Resolution
-from learnings.recorder.models import CATEGORY_CHOICES, Pattern, PatternState, Record, Recorder
+from learnings.recorder.models import CATEGORY_CHOICES, DESCRIPTION, Pattern, PatternState, Record, Recorder
 
 
-class SettingsForm(Styled, forms.ModelForm):  # type: ignore[type-arg]
+class SettingsForm(Styled, KeepsOthersChanges, forms.ModelForm):  # type: ignore[type-arg]
     class Meta:
         model = Recorder
         fields = ["threshold", "window_stories", "window_minutes", "action", "hook_action", "publish"]
 
 
-class ClassificationForm(Styled, forms.Form):
+class ClassificationForm(Styled, KeepsOthersChanges, forms.Form):
     """Classifies a record, or describes a pattern."""
 
     pattern = forms.CharField(
@@ -28,22 +30,29 @@ class ClassificationForm(Styled, forms.Form):
     )
     prevention_rule = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
 
-    @classmethod
-    def of_pattern(cls, pattern: Pattern) -> "ClassificationForm":
-        return cls(initial=_described(pattern))
+    suggests = False
+    """It starts from the suggested category, so sending it unchanged states that."""
 
     @classmethod
-    def of_record(cls, record: Record) -> "ClassificationForm":
-        """Starts from what is stated, and else from the suggestion."""
-        initial = _described(record.pattern) | (record.classification or {})
-        initial["category"] = initial["category"] or record.pattern.suggested_category
-        form = cls(initial=initial, auto_id=f"record-{record.pk}-%s")
+    def of_pattern(cls, pattern: Pattern, data: QueryDict | None = None) -> "ClassificationForm":
+        return cls(data, initial=forms.model_to_dict(pattern, DESCRIPTION) | {"pattern": pattern.name})
+
+    @classmethod
+    def of_record(
+        cls, record: Record, data: QueryDict | None = None, *, suggest: bool = False
+    ) -> "ClassificationForm":
+        counted = record.counted_classification
+        suggested = {"category": record.pattern.suggested_category} if suggest else {}
+        form = cls(data, initial=suggested | counted, auto_id=f"record-{record.pk}-%s")
+        form.suggests = suggest and "category" not in counted
         form.fields["pattern"].widget.attrs["list"] = "pattern-names"
         return form
 
     def classification(self) -> Classification:
-        values: dict[str, Any] = self.cleaned_data
-        return Classification.model_validate(values | {"pattern": values["pattern"] or None})
+        """Holds only the fields that the person changed or confirmed."""
+        category = self.cleaned_data["category"]
+        confirmed = {"category": category} if self.suggests and category else {}
+        return Classification.model_validate(self.changes | confirmed)
 
 
 class PatternFilter(forms.Form):
@@ -67,9 +76,3 @@ class ResolutionForm(Styled, forms.Form):
 
     def resolution(self) -> Resolution:
         return Resolution.model_validate(self.cleaned_data)
-
-
-def _described(pattern: Pattern) -> dict[str, Any]:
-    return forms.model_to_dict(pattern, ["category", "preventable", "prevention_rule"]) | {
-        "pattern": pattern.name
-    }

@@ -1,18 +1,17 @@
 """Decides which pattern a record belongs to. Callers hold the repository's lock."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from django.db.models import Count, Max, Min, QuerySet
 
+from core.batching import KEYS_PER_QUERY, batched
 from core.prepared import Prepared
-from learnings.recorder import lessons
+from learnings.recorder import cascades, lessons
 from learnings.recorder.errors.categories import suggest_category
 from learnings.recorder.errors.fingerprint import Fingerprint
-from learnings.recorder.models import Cascade, GroupedBy, Pattern, PatternKey, Record
-
-DESCRIPTION = ("category", "preventable", "prevention_rule")
+from learnings.recorder.models import DESCRIPTION, EMPTY, Cascade, GroupedBy, Pattern, PatternKey, Record
 
 
 def name_digest(name: str) -> str:
@@ -28,9 +27,9 @@ def patterns_for(repository_id: int, seen: Mapping[str, tuple[Fingerprint, datet
     keys = PatternKey.objects.filter(repository=repository_id, digest__in=seen).select_related("pattern")
     instances: dict[int, Pattern] = {}
     patterns = {key.digest: instances.setdefault(key.pattern_id, key.pattern) for key in keys}
-    new = {digest: _new_pattern(repository_id, *seen[digest]) for digest in seen if digest not in patterns}
+    new = {digest: new_pattern(repository_id, *seen[digest]) for digest in seen if digest not in patterns}
     Pattern.objects.bulk_create(new.values())
-    PatternKey.objects.bulk_create(_new_key(pattern, seen[digest][0]) for digest, pattern in new.items())
+    PatternKey.objects.bulk_create(new_key(pattern, seen[digest][0]) for digest, pattern in new.items())
     return patterns | new
 
 
@@ -61,24 +60,64 @@ def follow_classification(record: Record, *, previous_name: str = "") -> None:
         record.pattern = _join_named_pattern(record)
         record.grouped_by = GroupedBy.NAME
         record.save(update_fields=["pattern", "grouped_by"])
-    # What holds for one "Tests failed" says nothing about the next.
-    if record.pattern.name or not record.vague:
+    if not record.stands_alone:
         _describe(record.pattern, record.classification or {}, overwrite=not record.pattern.curated)
 
 
-def absorb(target: Pattern, source: Pattern) -> None:
-    """Gives `target` everything of `source`, which stays only to redirect to it."""
-    for model in (Record, PatternKey, Cascade):
-        model.objects.filter(pattern=source).update(pattern=target)
-    Pattern.objects.filter(merged_into=source).update(merged_into=target)
-    Pattern.objects.filter(pk=source.pk).update(merged_into=target, occurrences=0)
-    target.name = target.name or source.name
-    target.suggested_category = target.suggested_category or source.suggested_category
-    target.curated |= source.curated
-    _describe(target, {field: getattr(source, field) for field in DESCRIPTION}, overwrite=False)
+def withdraw(record: Record, fields: Collection[str]) -> None:
+    """Takes back what a saved record gave its pattern, now that it no longer states these fields."""
+    pattern = record.pattern
+    if "pattern" in fields and record.grouped_by == GroupedBy.NAME:
+        home = _pattern_of.queryset(record.repository_id, record.fingerprint).first() or pattern
+        move(Record.objects.filter(pk=record.pk), home, grouped_by=GroupedBy.FINGERPRINT)
+        if not pattern.curated and not pattern.records.filter(grouped_by=GroupedBy.NAME).exists():
+            Pattern.objects.filter(pk=pattern.pk).update(name="")
+    if not pattern.curated:
+        describe_from_records(pattern, [field for field in DESCRIPTION if field in fields])
+    record.refresh_from_db()
+
+
+def describe_from_records(pattern: Pattern, fields: Sequence[str] = DESCRIPTION) -> None:
+    """Sets each field to what the newest record that states it says, or else empties it."""
+    records = pattern.records.all() if pattern.name else pattern.records.filter(vague=False)
+    for field in fields:
+        stating = records.filter(classification__has_key=field).order_by("-created_at", "-pk")
+        stated = stating.values_list("classification", flat=True).first() or {}
+        setattr(pattern, field, stated.get(field, empty_value(field)))
+    pattern.save(update_fields=fields)
+
+
+def empty_value(field: str) -> str | None:
+    return None if field == "preventable" else ""
+
+
+def move(records: QuerySet[Record], target: Pattern, **changes: object) -> None:
+    """Moves records to another pattern. Counts and cascades follow."""
+    sources = list(Pattern.objects.filter(pk__in=records.values("pattern")))
+    records.update(pattern=target, **changes)
+    for pattern in (*sources, target):
+        recount(pattern)
+    cascades.follow(target)
+
+
+def absorb(target: Pattern, sources: Sequence[Pattern]) -> None:
+    """Gives `target` everything of `sources`, which stay only to redirect to it. Every rule is kept."""
+    for batch in batched(sources, KEYS_PER_QUERY):
+        for model in (Record, PatternKey, Cascade):
+            model.objects.filter(pattern__in=batch).update(pattern=target)
+        Pattern.objects.filter(merged_into__in=batch).update(merged_into=target)
+        Pattern.objects.filter(pk__in=[one.pk for one in batch]).update(merged_into=target, occurrences=0)
+    for source in sources:
+        target.name = target.name or source.name
+        target.suggested_category = target.suggested_category or source.suggested_category
+        target.curated |= source.curated
+        if source.prevention_rule.casefold() not in target.prevention_rule.casefold():
+            target.prevention_rule = f"{target.prevention_rule}\n{source.prevention_rule}".strip()
+        _describe(target, {field: getattr(source, field) for field in DESCRIPTION}, overwrite=False)
+        lessons.move_links(source, target)
     target.save()
     recount(target)
-    lessons.move_links(source, target)
+    cascades.follow(target)
 
 
 def recount(pattern: Pattern) -> None:
@@ -112,16 +151,19 @@ def _join_named_pattern(record: Record) -> Pattern:
         return current
     # The first name given to a fingerprint speaks for all its failures, past and future.
     speaks_for_all = not record.vague and (not current.name or current.occurrences == 1)
-    if speaks_for_all and named is None and not current.name:
+    if speaks_for_all and named is None and not (current.name and current.curated):
         give_name(current, record.stated_name)
         return current
-    named = named or branch_off(current, record, record.stated_name)
-    if speaks_for_all and not current.muted and not current.curated:
-        absorb(named, current)
-    else:
-        Record.objects.filter(pk=record.pk).update(pattern=named)
-        recount(current)
-        recount(named)
+    if named and speaks_for_all and not current.muted and not current.curated:
+        if named.curated and (named.prevention_rule or "prevention_rule" in named.cleared):
+            current.prevention_rule = ""  # An agent's rule stays on its record, and is shown as overruled.
+        absorb(named, [current])
+        return named
+    if named is None:
+        named = branch_off(current, record, record.stated_name)
+        if not record.stands_alone:
+            lessons.copy_links(current, named)
+    move(Record.objects.filter(pk=record.pk), named)
     return named
 
 
@@ -129,15 +171,15 @@ def _describe(pattern: Pattern, stated: Mapping[str, object], *, overwrite: bool
     changed = [
         field
         for field in DESCRIPTION
-        if stated.get(field) not in (None, "", getattr(pattern, field))
-        and (overwrite or getattr(pattern, field) in (None, ""))
+        if stated.get(field) not in (*EMPTY, getattr(pattern, field))
+        and (overwrite or (getattr(pattern, field) in EMPTY and field not in pattern.cleared))
     ]
     for field in changed:
         setattr(pattern, field, stated[field])
     pattern.save(update_fields=changed)
 
 
-def _new_pattern(repository_id: int, found: Fingerprint, at: datetime) -> Pattern:
+def new_pattern(repository_id: int, found: Fingerprint, at: datetime) -> Pattern:
     return Pattern(
         repository_id=repository_id,
         masked=found.masked,
@@ -147,7 +189,7 @@ def _new_pattern(repository_id: int, found: Fingerprint, at: datetime) -> Patter
     )
 
 
-def _new_key(pattern: Pattern, found: Fingerprint) -> PatternKey:
+def new_key(pattern: Pattern, found: Fingerprint) -> PatternKey:
     return PatternKey(
         repository_id=pattern.repository_id,
         pattern=pattern,

@@ -25,6 +25,8 @@ class Links(Protocol):
     def lessons(self, pattern_ids: Collection[int]) -> dict[int, list[Lesson]]:
         """By pattern, leaving out rejected and retired signs."""
 
+    def copy(self, source: Pattern, target: Pattern) -> None: ...
+
     def move(self, source: Pattern, target: Pattern) -> None: ...
 
 
@@ -41,6 +43,11 @@ def lessons_for(patterns: Collection[int]) -> dict[int, list[Lesson]]:
 
 def panels(request: HttpRequest, pattern: Pattern) -> list[str]:
     return [links.panel(request, pattern) for links in REGISTERED]
+
+
+def copy_links(source: Pattern, target: Pattern) -> None:
+    for links in REGISTERED:
+        links.copy(source, target)
 
 
 def move_links(source: Pattern, target: Pattern) -> None:

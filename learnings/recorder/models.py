@@ -1,5 +1,5 @@
 import uuid
-from typing import Any
+from typing import Any, Literal
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
@@ -9,6 +9,10 @@ from core.repos.models import Repository
 from learnings.recorder.formats.schema import CATEGORIES, MAX_LABEL, MAX_NAME, timestamp
 
 CATEGORY_CHOICES = [(category, category.capitalize()) for category in CATEGORIES]
+ClassificationField = Literal["pattern", "category", "preventable", "prevention_rule"]
+DESCRIPTION = ("category", "preventable", "prevention_rule")
+"""The fields of a classification that a record and its pattern both have."""
+EMPTY = (None, "")
 
 
 class CascadeAction(models.TextChoices):
@@ -61,6 +65,9 @@ class Recorder(models.Model):
         default=False,
         help_text="Writes records, patterns.json and prevention-rules.md to docs/sprint-artifacts/learning/.",
     )
+    fingerprint_version = models.PositiveSmallIntegerField(
+        default=1, editable=False, help_text="The version of the rules that its records are grouped by."
+    )
 
     def __str__(self) -> str:
         return f"Recorder of {self.repository}"
@@ -84,6 +91,7 @@ class Pattern(models.Model):
     preventable = models.BooleanField(null=True, blank=True)
     prevention_rule = models.TextField(blank=True)
     curated = models.BooleanField(default=False, help_text="A reviewer edited it, so records only fill gaps.")
+    cleared = models.JSONField(default=list, help_text="Fields that a reviewer emptied, which are no gaps.")
     muted = models.BooleanField(default=False)
     merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="absorbed")
     # Kept in step with the records, so that ranking never counts them.
@@ -125,6 +133,9 @@ class PatternKey(models.Model):
     vague = models.BooleanField(
         default=False, help_text="It names no cause, so it matches nothing elsewhere."
     )
+    former = models.BooleanField(
+        default=False, help_text="From earlier rules. Elsewhere it matches only imported patterns."
+    )
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["digest", "repository"], name="one_pattern_per_key")]
@@ -154,6 +165,7 @@ class Cascade(models.Model):
     opened_at = models.DateTimeField()
     cleared_at = models.DateTimeField(null=True, db_index=True)
     cleared_how = models.TextField(blank=True)
+    merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="absorbed")
 
     def __str__(self) -> str:
         return f"Cascade of {self.pattern}"
@@ -207,6 +219,9 @@ class Record(models.Model):
     session = models.CharField(max_length=MAX_LABEL, blank=True, help_text="Opaque to the recorder.")
     category = models.CharField(max_length=20, choices=CATEGORY_CHOICES, blank=True)
     fixed_at = models.DateTimeField("fix", null=True, help_text="Set by a successful resolution.")
+    resolved_by = models.CharField(
+        max_length=40, blank=True, help_text="The record of its cascade whose fix resolved this one too."
+    )
     failed_fixes = models.PositiveIntegerField(default=0)
 
     class Meta:
@@ -242,6 +257,32 @@ class Record(models.Model):
     @property
     def stated_name(self) -> str:
         return " ".join((self.classification or {}).get("pattern", "").split())
+
+    @property
+    def stands_alone(self) -> bool:
+        """What holds for one "Tests failed" says nothing about the next, so it describes no pattern."""
+        return self.vague and not self.pattern.name
+
+    @property
+    def counted_classification(self) -> dict[str, Any]:
+        """The classification that reports and filters use: its pattern's, unless the record stands alone."""
+        own = (self.classification or {}) if self.stands_alone else {}
+        counted = {field: own.get(field, getattr(self.pattern, field)) for field in DESCRIPTION}
+        return {
+            field: value
+            for field, value in (counted | {"pattern": self.pattern.name}).items()
+            if value not in EMPTY
+        }
+
+    @property
+    def overruled(self) -> dict[str, Any]:
+        """What the record states, where its pattern says something else."""
+        stated, counted = self.classification or {}, self.counted_classification
+        return {
+            field: stated[field]
+            for field in DESCRIPTION
+            if stated.get(field) not in (*EMPTY, counted.get(field))
+        }
 
     @property
     def resolutions(self) -> list[dict[str, Any]]:

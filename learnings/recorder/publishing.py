@@ -16,6 +16,7 @@ from learnings.recorder.formats.schema import FileRecord
 from learnings.recorder.formats.write import json_file, prevention_rules, with_members
 from learnings.recorder.models import Record, Recorder, Sighting
 from learnings.recorder.ranking import project_patterns
+from learnings.recorder.storing import hash_of
 
 PATTERNS_PATH, RULES_PATH = f"{FOLDER}/patterns.json", f"{FOLDER}/prevention-rules.md"
 MOST_PATTERNS = 1000
@@ -99,7 +100,8 @@ def _changed_sections(record: Record, stated: FileRecord, data: bytes) -> dict[s
     for name in SECTIONS:
         ours, section = getattr(record, name) or {}, getattr(stated, name)
         theirs = section.as_json() if section else {}
-        if changed := {key: value for key, value in ours.items() if theirs.get(key) != value}:
+        changed = {key: value for key, value in ours.items() if theirs.get(key) != value}
+        if changed or (theirs.keys() - ours.keys() and hash_of(theirs) in record.superseded):
             written = raw[name] if isinstance(raw.get(name), dict) else theirs
             kept = {key: value for key, value in written.items() if key in ours or key not in theirs}
             members[name] = {key: value for key, value in kept.items() if value is not None} | changed

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Count, F, Max, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Count, F, Max, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpRequest
 
 from core.errors import NotFound
@@ -20,6 +20,9 @@ IN_STATE = {
     PatternState.FIXED: Q(muted=False, last_fixed__gte=F("last_seen")),
     PatternState.MUTED: Q(muted=True),
 }
+STANDS_ALONE = Q(vague=True, pattern__name="")
+COUNTED_CATEGORY = Case(When(STANDS_ALONE & ~Q(category=""), then="category"), default="pattern__category")
+"""A record's category as `Record.counted_classification` has it."""
 MOST_WORDS = 10
 ORDERS = {"": "-occurrences", "recent": "-last_seen", "new": "-first_seen"}
 
@@ -37,13 +40,14 @@ def find_pattern(visible: QuerySet[Repository], key: int) -> Pattern:
 
 
 def find_cascade(visible: QuerySet[Repository], key: int) -> Cascade:
-    if found := cascades_in(visible).filter(pk=key).first():
+    """A merged cascade's key leads to the cascade that took it in."""
+    if found := cascades_in(visible).filter(Q(pk=key) | Q(absorbed=key)).first():
         return found
     raise NotFound(f"There is no cascade {key}.")
 
 
 def cascades_in(visible: QuerySet[Repository]) -> QuerySet[Cascade]:
-    cascades = Cascade.objects.filter(repository__in=visible)
+    cascades = Cascade.objects.filter(repository__in=visible, merged_into=None)
     return cascades.select_related("repository", "pattern").order_by("-opened_at", "-pk")
 
 
@@ -72,7 +76,8 @@ def search_patterns(
 
 def unclassified(visible: QuerySet[Repository]) -> QuerySet[Record]:
     """The newest record of each pattern that nobody has given a category, the commonest pattern first."""
-    waiting = Record.objects.filter(pattern=OuterRef("pk"), category="").order_by("-created_at", "-pk")
+    waiting = Record.objects.filter(Q(category="") | Q(vague=False), pattern=OuterRef("pk"))
+    waiting = waiting.order_by("-created_at", "-pk")
     patterns = ranked().filter(repository__in=visible, category="", muted=False)
     newest = patterns.annotate(newest=Subquery(waiting.values("pk")[:1])).values("newest")
     records = Record.objects.filter(pk__in=newest).select_related("repository", "pattern")

@@ -10,7 +10,7 @@ from django.db.models import Q, QuerySet
 from core.repos.models import Repository
 from learnings.recorder.formats.exchange import SharedPattern
 from learnings.recorder.formats.schema import timestamp
-from learnings.recorder.models import ImportedPattern, Pattern, PatternKey
+from learnings.recorder.models import ImportedKey, ImportedPattern, Pattern, PatternKey
 from learnings.recorder.relatives import imported_patterns
 
 Row = dict[str, Any]
@@ -48,12 +48,20 @@ def cross_project_patterns(
 ) -> list[Row]:
     """Patterns that share a fingerprint or a name make one row. Imported ones take part."""
     keys = matching_keys(visible)
+    # A former key joins a pattern to an import from an older server, and to nothing else.
+    former = PatternKey.objects.filter(repository__in=visible, former=True, vague=False)
+    imports = ImportedKey.objects.filter(pattern__source__repository__in=visible)
+    for pattern_id, digest in former.filter(digest__in=imports.values("digest")).values_list(
+        "pattern", "digest"
+    ):
+        keys[pattern_id].append(digest)
     members = [
         Member(pattern.repository.name, as_shared(pattern, keys[pattern.pk]), pattern.pk)
         for pattern in ranked().filter(repository__in=visible, muted=False).prefetch_related("repository")
     ]
     members += [
-        Member(one.origin, one.shared) for one in imported_patterns(ImportedPattern.objects.all(), visible)
+        Member(one.origin, one.shared.model_copy(update={"keys": one.shared.current_keys()}))
+        for one in imported_patterns(ImportedPattern.objects.all(), visible)
     ]
     rows = [_row(group, repository) for group in _matching_groups(members)]
     rows.sort(key=lambda row: (row["occurrences"], row["last_seen"], row["pattern"]), reverse=True)
@@ -61,7 +69,9 @@ def cross_project_patterns(
 
 
 def matching_keys(repositories: Iterable[Repository]) -> dict[int, list[str]]:
-    keys = PatternKey.objects.filter(repository__in=repositories, vague=False).order_by("digest")
+    keys = PatternKey.objects.filter(repository__in=repositories, vague=False, former=False).order_by(
+        "digest"
+    )
     by_pattern = defaultdict(list)
     for pattern_id, digest in keys.values_list("pattern", "digest"):
         by_pattern[pattern_id].append(digest)

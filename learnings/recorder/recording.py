@@ -1,6 +1,6 @@
 """The recorder's actions that write: record a failure, its resolution and its classification."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from django.utils import timezone
@@ -25,10 +25,10 @@ class Recorded:
 
 
 def record_failure(repository: Repository, report: Report, *, by: Actor) -> Recorded:
-    """Stores a failure that has just happened. A key that is known returns its record and changes nothing."""
+    """Stores a failure that has just happened. Sent again with its key, it returns the first record."""
     require_recorder(by)
     with locked(repository) as recorder:
-        known = _by_key(repository, [report]).get(report.key)
+        known = _first_sent(repository, report)
         record = known or storing.store(repository, [report])[0]
         if not known:
             schedule_publishing(recorder)
@@ -63,16 +63,23 @@ def record_resolution(record: Record, resolution: Resolution, *, by: Actor) -> R
     return record
 
 
-def classify(record: Record, classification: Classification, *, by: Actor) -> Record:
-    """Fields that are left out keep their values."""
+def classify(
+    record: Record, classification: Classification, *, clear: Collection[str] = (), by: Actor
+) -> Record:
+    """Fields that are left out keep their values, unless they are named in `clear`."""
     require_recorder(by)
     stated = {field: value for field, value in classification.as_json().items() if value != ""}
-    if not stated:
-        raise Refused("classification: give `category`, `pattern`, `preventable` or `prevention_rule`.")
+    if not stated and not clear:
+        raise Refused(
+            "classification: give `category`, `pattern`, `preventable` or `prevention_rule`, "
+            "or name the fields to empty in `clear`."
+        )
+    if both := stated.keys() & set(clear):
+        raise Refused(f"{min(both)}: it is both given and cleared. Leave one out.")
     with locked(record.repository) as recorder:
         record.refresh_from_db()
         _supersede(record, record.classification)
-        storing.set_classification(record, stated)
+        storing.set_classification(record, stated, clear=clear)
         schedule_publishing(recorder)
     return record
 
@@ -84,6 +91,29 @@ def find_record(repository: Repository, record_id: str) -> Record:
     if found is None:
         raise NotFound(f"{repository} has no record {record_id}.")
     return found
+
+
+def _first_sent(repository: Repository, report: Report) -> Record | None:
+    """The record of a failure that is sent again. Refuses a key that another failure has."""
+    if not report.key:
+        return None
+    known = list(repository.records.filter(external_key__in=[report.key, report.former_key]))
+    if same := next((record for record in known if _is_resend(record, report)), None):
+        return same
+    if other := next((record for record in known if record.external_key == report.key), None):
+        raise Refused(
+            f"The idempotency key was used for another failure, {other}, so this one was not stored. "
+            "Send it with a new key."
+        )
+    return None
+
+
+def _is_resend(record: Record, report: Report) -> bool:
+    if record.failure.get("trimmed"):
+        return record.fingerprint == report.fingerprint.digest
+    return (
+        record.failure["type"] == report.failure.type and record.context == report.failure.context.as_json()
+    )
 
 
 def _by_key(repository: Repository, reports: Sequence[Report]) -> dict[str | None, Record]:

@@ -31,7 +31,9 @@ def fixed_relatives(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet
 def other_repositories(patterns: Collection[Pattern], visible: QuerySet[Repository]) -> dict[int, list[str]]:
     """By pattern, the names of the other repositories that have it."""
     ids = [pattern.pk for pattern in patterns]
-    matching = PatternKey.objects.filter(digest__in=_digests(pattern__in=ids), repository__in=visible)
+    matching = PatternKey.objects.filter(
+        digest__in=_digests(pattern__in=ids, former=False), repository__in=visible, former=False
+    )
     names, holders = defaultdict(set), defaultdict(set)
     for digest, pattern_id, name in matching.values_list("digest", "pattern", "repository__name"):
         names[digest].add(name)
@@ -69,7 +71,9 @@ def _fixed_like(pattern: int) -> QuerySet[Pattern, tuple[int]]:
 
 
 def _sharing_a_key(pattern: int) -> QuerySet[Pattern]:
-    return Pattern.objects.filter(keys__digest__in=_digests(pattern=pattern))
+    return Pattern.objects.filter(
+        keys__digest__in=_digests(pattern=pattern, former=False), keys__former=False
+    )
 
 
 def _digests(**of_patterns: object) -> QuerySet[PatternKey, str]:

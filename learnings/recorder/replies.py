@@ -28,6 +28,10 @@ def record_reply(record: Record) -> Json:
         "epic_id": record.epic or None,
         "alias": record.alias or None,
         "gone": record.gone,
+        "resolved": record.fixed_at is not None,
+        "resolved_by": record.resolved_by or None,
+        "counted_classification": record.counted_classification,
+        "overruled": list(record.overruled),
     }
 
 

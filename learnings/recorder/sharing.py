@@ -1,7 +1,7 @@
 """Export and import of patterns. Imported ones stay apart from a repository's own, by origin."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from django.utils import timezone
@@ -11,7 +11,7 @@ from core.accounts.audit import audit
 from core.errors import NotFound
 from core.repos.models import Repository
 from core.text.wording import count
-from learnings.recorder.formats.exchange import Export, Origin, export_of, merge_exports
+from learnings.recorder.formats.exchange import Export, Origin, SharedPattern, export_of, merge_exports
 from learnings.recorder.models import ImportedKey, ImportedOrigin, ImportedPattern, Recorder
 from learnings.recorder.ranking import as_shared, matching_keys, ranked
 from learnings.recorder.storing import BATCH, locked
@@ -69,8 +69,14 @@ def forget_import(repository: Repository, origin: UUID, *, by: Actor) -> None:
         snapshot.delete()
 
 
+def index_imports(repository: Repository) -> None:
+    """Works out again which digests the imported patterns match, after the fingerprint's rules changed."""
+    ImportedKey.objects.filter(pattern__source__repository=repository).delete()
+    _index(ImportedPattern.objects.filter(source__repository=repository))
+
+
 def _newest_fixes(repository: Repository) -> dict[int, list[str]]:
-    fixed = repository.records.filter(fixed_at__isnull=False).order_by("-fixed_at")
+    fixed = repository.records.filter(fixed_at__isnull=False, resolved_by="").order_by("-fixed_at")
     fixes: dict[int, list[str]] = defaultdict(list)
     for pattern_id, resolution in fixed.values_list("pattern", "resolution").iterator():
         known, action = fixes[pattern_id], (resolution or {}).get("action")
@@ -90,5 +96,13 @@ def _store(repository: Repository, origin: Origin) -> None:
     )
     rows = [ImportedPattern(source=snapshot, shared=one.model_dump(mode="json")) for one in origin.patterns]
     ImportedPattern.objects.bulk_create(rows, BATCH)
-    keys = (ImportedKey(pattern=row, digest=digest) for row in rows for digest in row.shared["keys"])
+    _index(rows)
+
+
+def _index(rows: Iterable[ImportedPattern]) -> None:
+    keys = (
+        ImportedKey(pattern=row, digest=digest)
+        for row in rows
+        for digest in SharedPattern.model_construct(**row.shared).current_keys()
+    )
     ImportedKey.objects.bulk_create(keys, BATCH)

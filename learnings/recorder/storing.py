@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ from core.inserting import update
 from core.prepared import Prepared
 from core.repos.models import Repository
 from learnings.recorder import cascades, grouping
+from learnings.recorder.errors import fingerprint as rules
 from learnings.recorder.errors.fingerprint import Fingerprint
 from learnings.recorder.formats.read import fingerprint_of
 from learnings.recorder.formats.schema import (
@@ -42,6 +43,8 @@ class Report:
     session: str = ""
     key: str = ""
     """Such as a tool_use_id. A repository stores one failure for each key."""
+    former_key: str = ""
+    """The key under which an earlier version of Signbook would have stored it."""
     resolution: Resolution | None = None
     classification: Classification | None = None
     state_epic: str = ""
@@ -51,8 +54,11 @@ class Report:
     def __post_init__(self) -> None:
         self.fingerprint = fingerprint_of(self.failure.context)
         self.session = (self.session or self.failure.context.session_id or "")[:MAX_LABEL]
-        if len(self.key) > MAX_LABEL or not self.key.isprintable():
-            self.key = hash_of(self.key)
+        self.key, self.former_key = _storable_key(self.key), _storable_key(self.former_key)
+
+
+def _storable_key(key: str) -> str:
+    return key if len(key) <= MAX_LABEL and key.isprintable() else hash_of(key)
 
 
 @contextmanager
@@ -60,7 +66,9 @@ def locked(repository: Repository) -> Iterator[Recorder]:
     """One writer at a time for each repository, which keeps ids distinct and counts exact."""
     with transaction.atomic():
         found = _lock_recorder.objects(repository.pk)
-        recorder, *_ = found or Recorder.objects.select_for_update().get_or_create(repository=repository)
+        recorder, *_ = found or Recorder.objects.select_for_update().get_or_create(
+            repository=repository, defaults={"fingerprint_version": rules.VERSION}
+        )
         recorder.repository = repository
         yield recorder
 
@@ -94,18 +102,29 @@ def set_resolution(record: Record, resolution: Section) -> None:
         old = {}
     record.resolution = old | resolution
     _derive_outcome(record)
-    record.save(update_fields=["resolution", "earlier_resolutions", "superseded", "fixed_at", "failed_fixes"])
+    record.save(
+        update_fields=[
+            "resolution",
+            "earlier_resolutions",
+            "superseded",
+            "fixed_at",
+            "resolved_by",
+            "failed_fixes",
+        ]
+    )
+    cascades.follow_resolution(record)
     fixes = Record.objects.filter(pattern=record.pattern_id, fixed_at__isnull=False)
     Pattern.objects.filter(pk=record.pattern_id).update(**fixes.aggregate(last_fixed=Max("fixed_at")))
-    if record.fixed_at:
-        cascades.clear_by(record)
 
 
-def set_classification(record: Record, classification: Section) -> None:
+def set_classification(record: Record, classification: Section, *, clear: Collection[str] = ()) -> None:
     previous_name = record.stated_name
-    record.classification = (record.classification or {}) | classification
-    record.category = record.classification.get("category", "")
+    kept = {field: value for field, value in (record.classification or {}).items() if field not in clear}
+    record.classification = (kept | classification) or None
+    record.category = (record.classification or {}).get("category", "")
     record.save(update_fields=["classification", "category", "superseded"])
+    if clear:
+        grouping.withdraw(record, clear)
     grouping.follow_classification(record, previous_name=previous_name)
 
 
@@ -120,6 +139,8 @@ def set_failure(record: Record, report: Report) -> None:
     record.save()
     for pattern in {before, record.pattern}:
         grouping.recount(pattern)
+    if record.pattern != before:
+        cascades.follow(record.pattern)
 
 
 def _new_record(repository: Repository, report: Report) -> Record:
@@ -149,7 +170,10 @@ def _derive_outcome(record: Record) -> None:
     resolution = record.resolution or {}
     stated = resolution.get("resolved_at")
     at = max(datetime.fromisoformat(stated), record.created_at) if stated else record.created_at
-    record.fixed_at = at if resolution.get("success") else None
+    if resolution.get("success"):
+        record.fixed_at, record.resolved_by = at, ""
+    elif not record.resolved_by:
+        record.fixed_at = None
     record.failed_fixes = sum(attempt.get("success") is False for attempt in record.resolutions)
 
 

@@ -1,6 +1,7 @@
 """Reads a repository's record files and epic state files."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db.models import Exists, OuterRef
@@ -23,32 +24,40 @@ def wants(path: str) -> bool:
     return bool(RECORD_PATH.fullmatch(path) or STATE_PATH.fullmatch(path))
 
 
-def read(changes: Changes) -> dict[str, FileReport]:
-    files = {path: read_records(data, path) for path, data in sorted(changes.changed.items())}
+@dataclass(frozen=True)
+class Parsed:
+    file: RecordFile
+    entries: Sequence[Entry] = ()
+
+
+def parse(path: str, data: bytes) -> Parsed:
+    file = read_records(data, path)
+    epic = file.epic.epic_id if file.epic else ""
+    return Parsed(file, [Entry(path, epic, stated) for stated in file.records])
+
+
+def read(changes: Changes[Parsed]) -> dict[str, FileReport]:
+    files = dict(sorted(changes.changed.items()))
     if files or changes.gone:
         with storing.locked(changes.repository) as recorder:
-            _take_in(recorder, dict.fromkeys(changes.gone, RecordFile()) | files)
+            _take_in(recorder, dict.fromkeys(changes.gone, Parsed(RecordFile())) | files)
     return {
-        path: FileReport(count(len(file.records), "record"), file.problems) for path, file in files.items()
+        path: FileReport(count(len(one.entries), "record"), one.file.problems) for path, one in files.items()
     }
 
 
-def _take_in(recorder: Recorder, files: Mapping[str, RecordFile]) -> None:
+def _take_in(recorder: Recorder, files: Mapping[str, Parsed]) -> None:
     # A record's own file goes first: it has the better claim to its id.
     paths = sorted(files, key=lambda path: RECORD_PATH.fullmatch(path) is None)
     for batch in batched(paths, BATCH):
         _take_batch(recorder, {path: files[path] for path in batch})
-    for file in files.values():
-        if file.epic and file.epic.epic_id:
-            note_state(recorder.repository, file.epic)
+    for parsed in files.values():
+        if (epic := parsed.file.epic) and epic.epic_id:
+            note_state(recorder.repository, epic)
 
 
-def _take_batch(recorder: Recorder, files: Mapping[str, RecordFile]) -> None:
-    entries = [
-        Entry(path, file.epic.epic_id if file.epic else "", stated)
-        for path, file in files.items()
-        for stated in file.records
-    ]
+def _take_batch(recorder: Recorder, files: Mapping[str, Parsed]) -> None:
+    entries = [entry for parsed in files.values() for entry in parsed.entries]
     in_these_files = Sighting.objects.filter(repository=recorder.repository, path__in=files)
     earlier = list(in_these_files.select_related("record").order_by("gone", "pk"))
     seen_before = pair_with_sightings(entries, earlier)
@@ -57,7 +66,7 @@ def _take_batch(recorder: Recorder, files: Mapping[str, RecordFile]) -> None:
             _update(entry, sighting)
     still_there = set(seen_before.values())
     # A record that a damaged file seems to lack may only be unreadable.
-    vanished = [one.pk for one in earlier if one not in still_there and files[one.path].complete]
+    vanished = [one.pk for one in earlier if one not in still_there and files[one.path].file.complete]
     Sighting.objects.filter(pk__in=vanished).update(gone=True)
     _take_unseen(recorder, [entry for entry in entries if entry not in seen_before])
     present = Sighting.objects.filter(record=OuterRef("pk"), gone=False)
@@ -127,4 +136,4 @@ def _snapshot(entry: Entry) -> dict[str, object]:
     }
 
 
-register_source(Source("recorder", wants, read))
+register_source(Source("recorder", wants, read, parse=parse))

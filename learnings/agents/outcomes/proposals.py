@@ -53,10 +53,10 @@ def for_paths(file: InstructionFile, lines: range) -> Proposal | None:
 
 def offers(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> dict[int, list[Proposal]]:
     """By sign: the other repositories that have its failure and no sign for it, the worst hit first."""
-    own = PatternKey.objects.filter(pattern__signs__in=signs, vague=False)
+    own = PatternKey.objects.filter(pattern__signs__in=signs, vague=False, former=False)
     covered = Sign.patterns.through.objects.filter(sign__in=Sign.objects.filter(STANDING)).values("pattern")
     elsewhere = (
-        PatternKey.objects.filter(digest__in=own.values("digest"), repository__in=visible)
+        PatternKey.objects.filter(digest__in=own.values("digest"), repository__in=visible, former=False)
         .filter(pattern__muted=False, pattern__occurrences__gt=0)
         .exclude(pattern__in=covered)
     )

@@ -95,10 +95,10 @@ def unmute_pattern(request: HttpRequest, pattern_id: int) -> Json:
 
 @router.post("/patterns/{int:pattern_id}/merge")
 def merge_patterns(request: HttpRequest, pattern_id: int, body: MergeIn) -> Json:
-    """Merges the listed patterns into this one."""
+    """Merges the listed patterns into this one. `notes` says how their differences were settled."""
     sources = [_find(request, source) for source in body.patterns]
-    curation.merge(_find(request, pattern_id), sources, by=actor_of(request))
-    return get_pattern(request, pattern_id)
+    settled = curation.merge(_find(request, pattern_id), sources, by=actor_of(request))
+    return get_pattern(request, pattern_id) | {"notes": settled}
 
 
 @router.post("/patterns/{int:pattern_id}/split", response={201: Json})

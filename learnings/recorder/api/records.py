@@ -2,18 +2,17 @@ from typing import Annotated
 
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from ninja import Router, Schema, Status
+from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 from ninja.params.functions import Header
 
 from core.accounts.actors import actor_of
-from core.errors import Refused
 from core.repos.queries import visible_repositories, visible_repository
 from core.text.decoding import storable
 from learnings.recorder import queries, recording, replies
 from learnings.recorder.api.schemas import AggregateOut, ListedEpic, ListedRecord, RecordedOut, RecordOut
 from learnings.recorder.formats.schema import Classification, Failure, Resolution
-from learnings.recorder.models import Record
+from learnings.recorder.models import ClassificationField, Record
 from learnings.recorder.queries import chosen
 from learnings.recorder.replies import Json
 from learnings.recorder.storing import Report
@@ -32,20 +31,20 @@ class ResolutionIn(Schema):
 
 
 class ClassificationIn(Schema):
-    classification: Classification
+    classification: Classification = Field(default_factory=Classification)
+    clear: list[ClassificationField] = Field([], description="Fields to empty. Null leaves a field as it is.")
 
 
 @router.post("/repos/{name}/records", response={201: RecordedOut}, exclude_unset=True)
 def record_failure(
     request: HttpRequest, name: str, body: FailureIn, key: IdempotencyKey = ""
 ) -> Status[Json]:
-    """A resend with the same `Idempotency-Key` returns the first record and stores nothing."""
+    """A resend with the same `Idempotency-Key` returns the first record. Another failure is refused."""
     visible, actor = visible_repositories(request), actor_of(request)
-    # Two clients may well both count from 1.
-    report = Report(body.failure, key=key and f"{actor.name}: {key}")
+    # Two clients may well both count from 1, and two tokens may have one name.
+    sender = f"{actor.token.pk}/token" if actor.token else actor.name
+    report = Report(body.failure, key=key and f"{sender}: {key}", former_key=key and f"{actor.name}: {key}")
     recorded = recording.record_failure(visible_repository(request, name), report, by=actor)
-    if not recorded.is_new and recorded.record.fingerprint != report.fingerprint.digest:
-        raise Refused(f"Idempotency-Key: it was used for another failure, {recorded.record}. Send a new key.")
     return Status(201, replies.recorded_reply(recorded, visible))
 
 
@@ -79,7 +78,9 @@ def record_resolution(request: HttpRequest, name: str, record_id: str, body: Res
 @router.post("/repos/{name}/records/{record_id}/classification", response=RecordOut, exclude_unset=True)
 def classify(request: HttpRequest, name: str, record_id: str, body: ClassificationIn) -> Json:
     record = _find(request, name, record_id)
-    return replies.record_reply(recording.classify(record, body.classification, by=actor_of(request)))
+    return replies.record_reply(
+        recording.classify(record, body.classification, clear=body.clear, by=actor_of(request))
+    )
 
 
 @router.get("/repos/{name}/epics", response=list[ListedEpic])

@@ -23,6 +23,10 @@ class RecordOut(BaseModel):
     epic_id: str | None
     alias: str | None
     gone: bool
+    resolved: bool
+    resolved_by: str | None
+    counted_classification: dict[str, Any]
+    overruled: list[str]
 
 
 class CheckOut(BaseModel):

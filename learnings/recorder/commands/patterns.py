@@ -6,7 +6,7 @@ import click
 from core.accounts.actors import COMMAND_LINE
 from core.repos.commands import repo_option
 from core.repos.models import Repository
-from core.terminal import json_option, print_json, print_table, say
+from core.terminal import json_option, print_json, print_table, say, warn
 from core.text.wording import count
 from learnings.recorder import curation, queries, ranking, sharing
 from learnings.recorder.commands.options import build, category_option, classification_options
@@ -55,10 +55,11 @@ def list_patterns(name: str, scope: str, category: str | None, limit: int, as_js
 @pattern_argument
 @click.option("--name", "pattern", help="A new name.")
 @classification_options
-def edit(key: int, **stated: Any) -> None:
+def edit(key: int, clear: list[str], **stated: Any) -> None:
     """Rename or describe a pattern."""
     pattern = _find(key)
-    curation.describe(pattern, build(Classification, stated), by=COMMAND_LINE)
+    changes = dict.fromkeys(clear) | build(Classification, stated).model_dump(exclude_unset=True)
+    curation.describe(pattern, Classification.model_validate(changes), by=COMMAND_LINE)
     say(f"Saved “{pattern}”.")
 
 
@@ -78,7 +79,8 @@ def mute(key: int, undo: bool) -> None:
 def join(key: int, others: Sequence[int]) -> None:
     """Merge other patterns of a repository into the first."""
     pattern = _find(key)
-    curation.merge(pattern, [_find(other) for other in others], by=COMMAND_LINE)
+    for sentence in curation.merge(pattern, [_find(other) for other in others], by=COMMAND_LINE):
+        warn(sentence)
     say(f"“{pattern}” now has {count(pattern.occurrences, 'record')}.")
 
 

@@ -58,7 +58,7 @@ def list_records(name: str | None, epic: str, as_json: bool) -> None:
 @click.option("--chunk", "chunk_id")
 @click.option("--session", "session_id")
 @click.option("--retries", type=int)
-@click.option("--key", default="", help="Running it again with the same key stores nothing.")
+@click.option("--key", default="", help="Sending the same failure again with this key stores nothing.")
 @json_option
 def add(
     name: str, kind: str, log: BinaryIO | None, retries: int | None, key: str, as_json: bool, **context: Any
@@ -99,9 +99,17 @@ def resolve(name: str, record_id: str, as_json: bool, **stated: Any) -> None:
 @click.option("--pattern", help="Records that name one pattern belong together.")
 @classification_options
 @json_option
-def classify(name: str, record_id: str, as_json: bool, **stated: Any) -> None:
+def classify(name: str, record_id: str, as_json: bool, clear: list[str], **stated: Any) -> None:
     """State a failure's category, pattern and prevention rule."""
-    record = recording.classify(_find(name, record_id), build(Classification, stated), by=COMMAND_LINE)
+    clear += [field for field, value in stated.items() if value == ""]
+    record = recording.classify(
+        _find(name, record_id), build(Classification, stated), clear=clear, by=COMMAND_LINE
+    )
+    if record.overruled:
+        warn(
+            f"Its pattern has another {' and '.join(record.overruled)}, and that is what counts. "
+            f"Change it with: signbook patterns edit {record.pattern_id}"
+        )
     _report(record, as_json, f"{record} belongs to “{record.pattern}”.")
 
 

@@ -16,6 +16,7 @@ from core.text.limits import MAX_FILE_BYTES, too_large
 from core.text.problems import describe
 from core.text.redaction import redact
 from learnings.recorder.errors.cutting import cut
+from learnings.recorder.errors.fingerprint import digest_of, mask_again
 from learnings.recorder.formats.schema import Category, Moment
 
 Text = Annotated[str, AfterValidator(lambda text: cut(redact(text)))]
@@ -35,6 +36,12 @@ class SharedPattern(BaseModel):
     keys: list[Annotated[str, Field(pattern=r"^(?:v\d{1,3}|name):[0-9a-f]{16}$")]] = []
     """Digests of the fingerprints and names by which it matches patterns elsewhere."""
     fixes: list[Text] = []
+
+    def current_keys(self) -> set[str]:
+        """An older server may have masked less, so an unnamed pattern also matches by its masked error."""
+        if self.named or not self.keys:
+            return set(self.keys)
+        return {*self.keys, digest_of(mask_again(self.pattern))}
 
 
 class Origin(BaseModel):

@@ -4,9 +4,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from core.accounts.actors import actor_of
+from core.accounts.actors import actor_of, require_reviewer
 from core.errors import Refused
 from core.pages.forms import require_valid
+from core.pages.once import once
 from core.pages.rendering import render_page
 from core.repos.queries import visible_repositories
 from core.text.wording import count
@@ -36,9 +37,14 @@ def pattern_list(request: HttpRequest) -> HttpResponse:
 
 @require_safe
 def pattern_page(request: HttpRequest, pattern_id: int) -> HttpResponse:
-    visible, pattern = visible_repositories(request), _find(request, pattern_id)
+    pattern = _find(request, pattern_id)
     if pattern.pk != pattern_id:
         return redirect(pattern)
+    return _pattern_page(request, pattern, ClassificationForm.of_pattern(pattern))
+
+
+def _pattern_page(request: HttpRequest, pattern: Pattern, form: ClassificationForm) -> HttpResponse:
+    visible = visible_repositories(request)
     records = pattern.records.select_related("repository").order_by("-created_at", "-pk")
     by_fingerprint = dict(pattern.records.values_list("fingerprint").annotate(Count("pk")))
     keys = {key.digest: key for key in pattern.keys.order_by("pk")}
@@ -51,23 +57,34 @@ def pattern_page(request: HttpRequest, pattern_id: int) -> HttpResponse:
         "history": trends.history_chart(pattern),
         "fixes": known_fixes(pattern, visible)[:10],
         "attempts": attempts_in(pattern.records.all())[:10],
-        "keys": [(key, by_fingerprint.get(digest, 0)) for digest, key in keys.items()],
+        "keys": [
+            (key, by_fingerprint.get(digest, 0))
+            for digest, key in keys.items()
+            if not key.former or digest in by_fingerprint
+        ],
         "strays": sum(records for digest, records in by_fingerprint.items() if digest not in keys),
         "relatives": relatives.relatives_of(pattern, visible).select_related("repository"),
         "imported": relatives.imported_relatives(pattern, visible),
         "cascades": pattern.cascades.filter(cleared_at=None).order_by("-opened_at")[:3],
         "can_split": actor_of(request).can_review and pattern.occurrences > 1,
         "panels": lessons.panels(request, pattern),
-        "form": ClassificationForm.of_pattern(pattern),
+        "form": form,
     }
     return render_page(request, "recorder/pattern.html", context)
 
 
 @require_POST
 def describe(request: HttpRequest, pattern_id: int) -> HttpResponse:
-    pattern, form = _find(request, pattern_id), ClassificationForm(request.POST)
-    require_valid(form)
-    curation.describe(pattern, form.classification(), by=actor_of(request))
+    pattern, actor = _find(request, pattern_id), actor_of(request)
+    require_reviewer(actor)
+    form = ClassificationForm.of_pattern(pattern, request.POST)
+    if form.is_valid():
+        try:
+            curation.describe(pattern, form.classification(), by=actor)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
+    if form.errors:
+        return _pattern_page(request, pattern, form)
     messages.success(request, "Saved the pattern.")
     return redirect(pattern)
 
@@ -81,25 +98,30 @@ def mute(request: HttpRequest, pattern_id: int) -> HttpResponse:
 
 @require_POST
 def merge(request: HttpRequest) -> HttpResponse:
-    """Into the named pattern with the most failures."""
+    """Into the unmuted, named pattern with the most failures."""
     chosen = [_find(request, int(key)) for key in request.POST.getlist("pattern") if key.isdecimal()]
     if not chosen:
         raise Refused("Choose at least two patterns to merge.")
-    target = max(chosen, key=lambda pattern: (bool(pattern.name), pattern.occurrences))
-    curation.merge(target, chosen, by=actor_of(request))
+    target = max(chosen, key=lambda pattern: (not pattern.muted, bool(pattern.name), pattern.occurrences))
+    with once(request, otherwise=target.get_absolute_url()):
+        settled = curation.merge(target, chosen, by=actor_of(request))
     messages.success(request, f"Merged {count(len(chosen), 'pattern')}. Their future failures come here too.")
+    if settled:
+        messages.warning(request, " ".join(settled))
     return redirect(target)
 
 
 @require_POST
 def split(request: HttpRequest, pattern_id: int) -> HttpResponse:
-    branch = curation.split(
-        _find(request, pattern_id),
-        request.POST.get("name", ""),
-        records=request.POST.getlist("record"),
-        fingerprints=request.POST.getlist("fingerprint"),
-        by=actor_of(request),
-    )
+    pattern = _find(request, pattern_id)
+    with once(request, otherwise=pattern.get_absolute_url()):
+        branch = curation.split(
+            pattern,
+            request.POST.get("name", ""),
+            records=request.POST.getlist("record"),
+            fingerprints=request.POST.getlist("fingerprint"),
+            by=actor_of(request),
+        )
     messages.success(request, f"Moved {count(branch.occurrences, 'record')} to this new pattern.")
     return redirect(branch)
 

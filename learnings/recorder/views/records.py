@@ -1,13 +1,14 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from core.accounts.actors import actor_of
+from core.accounts.actors import actor_of, require_reviewer
+from core.errors import Refused
 from core.pages.forms import require_valid
 from core.pages.rendering import is_htmx, redirect_back, render_page
 from core.repos.queries import visible_repositories
-from learnings.recorder import queries, recording
+from learnings.recorder import curation, queries, recording
 from learnings.recorder.forms import ClassificationForm, ResolutionForm
 from learnings.recorder.models import Record
 from learnings.recorder.ranking import ranked
@@ -23,7 +24,7 @@ def unclassified(request: HttpRequest) -> HttpResponse:
     page = page_of(request, queries.unclassified(repositories), 10)
     names = ranked().filter(repository__in=repositories).exclude(name="").values_list("name", flat=True)
     context = {
-        "rows": [(record, ClassificationForm.of_record(record)) for record in page],
+        "rows": [(record, ClassificationForm.of_record(record, suggest=True)) for record in page],
         "names": sorted(set(names[:NAMES_OFFERED])),
     }
     return render_page(
@@ -34,6 +35,10 @@ def unclassified(request: HttpRequest) -> HttpResponse:
 @require_safe
 def record_page(request: HttpRequest, name: str, record_id: str) -> HttpResponse:
     record = _find(request, name, record_id)
+    return _record_page(request, record, ClassificationForm.of_record(record))
+
+
+def _record_page(request: HttpRequest, record: Record, form: ClassificationForm) -> HttpResponse:
     context = {
         "title": f"Record {record}",
         "record": record,
@@ -43,7 +48,7 @@ def record_page(request: HttpRequest, name: str, record_id: str) -> HttpResponse
             if key not in SHOWN_APART
         ],
         "sightings": record.sightings.order_by("path"),
-        "classification_form": ClassificationForm.of_record(record),
+        "classification_form": form,
         "resolution_form": ResolutionForm(),
     }
     return render_page(request, "recorder/record.html", context)
@@ -51,13 +56,21 @@ def record_page(request: HttpRequest, name: str, record_id: str) -> HttpResponse
 
 @require_POST
 def classify(request: HttpRequest, name: str, record_id: str) -> HttpResponse:
-    record, form = _find(request, name, record_id), ClassificationForm(request.POST)
-    require_valid(form)
-    recording.classify(record, form.classification(), by=actor_of(request))
+    record, actor = _find(request, name, record_id), actor_of(request)
+    require_reviewer(actor)
+    form = ClassificationForm.of_record(record, request.POST, suggest="suggested" in request.POST)
+    if form.is_valid():
+        try:
+            curation.classify(record, form.classification(), by=actor)
+        except Refused as refusal:
+            form.add_error(None, str(refusal))
     if is_htmx(request):
-        return render(request, "recorder/parts/classified.html", {"record": record})
-    messages.success(request, f"Classified {record}.")
-    return redirect_back(request)
+        part = "unclassified_card" if form.errors else "classified"
+        return render(request, f"recorder/parts/{part}.html", {"record": record, "form": form})
+    if form.errors:
+        return _record_page(request, record, form)
+    messages.success(request, f"Classified {record}. It belongs to “{record.pattern}”.")
+    return redirect(record)
 
 
 @require_POST

@@ -18,7 +18,7 @@ def settings_page(request: HttpRequest, name: str) -> HttpResponse:
     require_admin(actor)
     form = SettingsForm(request.POST or None, instance=settings_of(repository))
     if form.is_valid():
-        configure(repository, form.cleaned_data, by=actor)
+        configure(repository, form.changes, by=actor)
         messages.success(request, "Saved the recorder's settings.")
         return redirect(repository)
     context = {"title": f"Recorder of {name}", "form": form, "repository": repository}

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from core.accounts.models import Token
 from learnings.recorder.models import Record
 
 RECORDS = "/repos/app/records"
@@ -131,3 +132,19 @@ def test_patterns_travel_through_the_api(api, api_as, agent_in):
     ]
     other.delete(f"/repos/other/patterns/import/{export['origins'][0]['id']}")
     assert other.get("/repos/other/patterns?scope=cross-project").json() == {"patterns": []}
+
+
+def test_tokens_of_one_name_have_their_own_keys(api, api_as):
+    other = api_as("reviewer")
+    Token.objects.update(name="ci")
+    for client in (api, other):
+        assert client.post(RECORDS, failure(), headers={"Idempotency-Key": "1"}).status_code == 201
+    assert Record.objects.count() == 2
+
+
+def test_a_failure_first_sent_before_an_upgrade_is_not_stored_twice(api):
+    headers = {"Idempotency-Key": "1"}
+    first = api.post(RECORDS, failure(), headers=headers).json()
+    Record.objects.update(external_key=f"token {Token.objects.get().name}: 1")
+    assert api.post(RECORDS, failure(), headers=headers).json() == first
+    assert api.post(RECORDS, failure("Something else"), headers=headers).status_code == 201

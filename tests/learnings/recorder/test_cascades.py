@@ -1,11 +1,23 @@
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
 from learnings.recorder import curation
 from learnings.recorder.configuring import configure
 from learnings.recorder.diagnosis import diagnose
-from learnings.recorder.models import Cascade, Epic
+from learnings.recorder.epics import aggregate
+from learnings.recorder.fixes import fixes_in
+from learnings.recorder.models import Cascade, Epic, Record
+from learnings.recorder.queries import find_cascade
+
+A, B = "KeyError: 'a'", "KeyError: 'b'"
+
+
+def open_cascades():
+    return {one.pattern.title: one.records.count() for one in Cascade.objects.filter(cleared_at=None)}
 
 
 def stories(*ids, **context):
@@ -103,3 +115,66 @@ def test_a_vague_error_borrows_no_fix_from_elsewhere(agent, agent_in):
     other.resolve(other.fail("Smoke tests failed"))
     cascade = [agent.record("Smoke tests failed") for _ in range(3)][-1].check.cascade
     assert diagnose(cascade, Repository.objects.all()).resolved_before == []
+
+
+def test_merged_patterns_have_one_cascade_for_a_run_and_one_fix_clears_it(agent, reviewer):
+    one, other = ([agent.record(error) for _ in range(3)][-1] for error in (A, B))
+    lone = agent.fail()
+    curation.merge(one.record.pattern, [other.record.pattern, lone.pattern], by=reviewer)
+    assert open_cascades() == {A: 7}
+    assert find_cascade(Repository.objects.all(), other.check.cascade.pk) == one.check.cascade
+    agent.resolve(agent.fail(B))
+    assert open_cascades() == {}
+    assert not Record.objects.filter(fixed_at=None).exists()
+
+
+def test_a_merge_keeps_the_cascades_of_two_runs_apart(agent, reviewer):
+    one, other = ([agent.fail(error, session_id=error) for _ in range(3)][-1] for error in (A, B))
+    curation.merge(one.pattern, [other.pattern], by=reviewer)
+    agent.resolve(one)
+    assert Cascade.objects.get(cleared_at=None).run == B
+
+
+@pytest.mark.parametrize(
+    ("failures", "leaving", "expected"),
+    [(3, 3, {"New": 3}), (4, 3, {"New": 3}), (4, 1, {A: 3}), (6, 3, {A: 3, "New": 3}), (4, 2, {})],
+)
+def test_a_cascade_follows_its_records_through_a_split(agent, reviewer, failures, leaving, expected):
+    pattern = agent.fail(A, session_id="elsewhere").pattern
+    ids = [agent.fail(A).record_id for _ in range(failures)]
+    curation.split(pattern, "New", records=ids[:leaving], by=reviewer)
+    assert open_cascades() == expected
+
+
+def test_the_failures_of_a_cascade_that_a_split_ended_still_count(agent, reviewer):
+    last = [agent.fail() for _ in range(3)][-1]
+    curation.split(last.pattern, "Cache is down", records=[last.record_id], by=reviewer)
+    assert agent.cascades()
+
+
+def test_a_cascade_follows_records_that_are_named_one_by_one(agent):
+    for record in [agent.fail("Smoke tests failed") for _ in range(3)]:
+        agent.classify(record, pattern="Stale cache")
+    assert open_cascades() == {"Stale cache": 3}
+
+
+def test_a_fix_resolves_the_whole_cascade_until_it_is_taken_back(agent):
+    first, _, last = (agent.fail(story_id=f"7-{n}") for n in (1, 2, 3))
+    agent.resolve(first, "Waited", success=False)
+    agent.resolve(last, "Started it")
+    assert aggregate(agent.repository, "7").unresolved == 0
+    assert [(fix.action, fix.times) for fix in fixes_in(Record.objects.all())] == [("Started it", 1)]
+    agent.resolve(last, "Started it", success=False)
+    assert aggregate(agent.repository, "7").unresolved == 3
+
+
+def test_an_upgrade_resolves_the_cascades_that_were_fixed_before(agent):
+    first, *_ = (agent.fail() for _ in range(3))
+    agent.resolve(first)
+    unrelated = agent.fail(session_id="later")
+    Record.objects.exclude(pk=first.pk).update(fixed_at=None, resolved_by="")
+    import_module("learnings.recorder.migrations.0003_resolve_fixed_cascades").resolve_with_the_fix(
+        apps, None
+    )
+    assert Record.objects.filter(resolved_by=first.record_id).count() == 2
+    assert Record.objects.get(fixed_at=None) == unrelated

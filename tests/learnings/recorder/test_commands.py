@@ -14,7 +14,7 @@ def test_every_action_has_a_command(cli, agent):
     first, second, _ = cli.json("records", "list", "--repo", "app")
     assert (first["resolution"]["files_changed"], second["resolution"]) == (["a.py"], None)
     assert cli.json("records", "cascades") == []
-    assert cli.json("records", "aggregate", "--repo", "app", "7")["unresolved"] == 2
+    assert cli.json("records", "aggregate", "--repo", "app", "7")["unresolved"] == 0
     assert "Write a sign for “Keys”" in cli("records", "aggregate", "--repo", "app", "7").stdout
     assert "(logic)" in cli("patterns", "list", "--repo", "app").stdout
     assert record_id in cli("records", "list").stdout
@@ -57,3 +57,11 @@ def test_check_tells_records_by_their_content(cli, tmp_path):
     file.write_text('{\n"record_id": "lr-2026-05-04-001",\n<<<<<<< HEAD\n')
     [problem] = cli.json("check", file, exits=1)["problems"]
     assert (problem["line"], "merge-conflict" in problem["message"]) == (3, True)
+
+
+def test_a_key_replays_its_failure_and_refuses_another(cli, agent):
+    add = [*ADD, "--key", "k", "--error"]
+    first = cli(*add, "Timeout after 5 s").stdout
+    assert cli(*add, "Timeout after 5 s").stdout == first
+    for other in (["Timeout after 9 s"], ["Timeout after 5 s", "--story", "7-1"]):
+        assert f"another failure, {first.strip()}" in cli(*add, *other, exits=1).refusal

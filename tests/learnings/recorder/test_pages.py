@@ -4,6 +4,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
+from learnings.recorder import curation
+from learnings.recorder.formats.schema import Classification
 from learnings.recorder.models import Cascade, Recorder
 
 LISTS = ["/patterns/", "/unclassified/", "/cascades/", "/epics/", "/sharing/", "/recorder/record/"]
@@ -119,3 +121,29 @@ def test_a_reviewer_classifies_merges_and_splits_in_a_browser(agent, visit):
     page.get_by_role("button", name="Split off").click()
     expect(page.get_by_role("heading", name="Only b")).to_be_visible()
     assert agent.counts() == {"Missing keys": 2, "Only b": 1}
+    assert agent.repository.patterns.get(name="Missing keys").category == "logic"
+
+
+def test_a_reviewer_renames_and_clears_on_a_record_beside_a_colleague(agent, visit, reviewer):
+    record, _ = agent.classify(agent.fail(), pattern="No db", category="logic"), agent.fail()
+    page = visit(record.get_absolute_url())
+    curation.describe(
+        record.pattern, Classification(pattern="Db down", prevention_rule="Start it"), by=reviewer
+    )
+    page.get_by_label("Pattern name").fill("No database")
+    page.get_by_label("Category").select_option("")
+    page.get_by_role("button", name="Classify").click()
+    expect(page.get_by_role("alert")).to_contain_text("somebody changed this to: “Db down”")
+    page.get_by_role("button", name="Classify").click()
+    expect(page.get_by_text("It belongs to “No database”")).to_be_visible()
+    expect(page.get_by_label("Category")).to_have_value("")
+    expect(page.get_by_label("Prevention rule")).to_have_value("Start it")
+    assert agent.counts() == {"No database": 2}
+
+
+def test_a_refused_name_keeps_what_was_typed(agent, client_as):
+    agent.classify(agent.fail("KeyError: 'a'"), pattern="Taken")
+    url = f"{agent.fail().pattern.get_absolute_url()}describe/"
+    page = client_as("reviewer").post(url, {"pattern": "Taken", "prevention_rule": "A long thought"}).text
+    assert "already goes by that name" in page
+    assert "A long thought" in page

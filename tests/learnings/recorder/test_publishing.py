@@ -8,7 +8,9 @@ from core.jobs.models import Job
 from core.repos.publish import publish_now
 from core.repos.sync import sync_now
 from learnings.recorder.configuring import configure
+from learnings.recorder.formats.schema import Classification
 from learnings.recorder.ranking import project_patterns
+from learnings.recorder.recording import classify
 from tests.support.jobs import run_jobs
 
 FOLDER = "docs/sprint-artifacts/learning"
@@ -110,3 +112,14 @@ def test_failures_do_not_put_off_a_waiting_write(repository, agent):
     due = Job.objects.get(kind="write").run_at
     agent.fail()
     assert Job.objects.get(kind="write").run_at == due
+
+
+def test_a_cleared_field_leaves_the_file_and_stays_cleared(repository, remote, agent):
+    record = agent.classify(agent.fail(), category="logic", prevention_rule="Wait")
+    publish_now(repository, by=COMMAND_LINE)
+    sync_now(repository)
+    classify(record, Classification(), clear=["prevention_rule"], by=COMMAND_LINE)
+    publish_now(repository, by=COMMAND_LINE)
+    sync_now(repository)
+    assert json.loads(remote.read(path_of(record)))["classification"] == {"category": "logic"}
+    assert repository.records.get().classification == {"category": "logic"}
