@@ -9,6 +9,7 @@ from core.money import DollarsField
 from core.repos.models import Repository
 
 GONE = "No longer in the repository. Its history and its cost are kept."
+UNKNOWN_RUN = 0
 
 
 class TaskStatus(models.TextChoices):
@@ -31,6 +32,13 @@ class CostSource(models.TextChoices):
     COMMENT = "comment", "Cost comment"
 
 
+class LeftOut(models.TextChoices):
+    """Why an operation counts nowhere."""
+
+    DROPPED = "dropped", "Dropped from the metadata"
+    OUTRANKED = "outranked", "Another source has this run"
+
+
 class Project(models.Model):
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="projects")
     name = models.CharField(max_length=255)
@@ -41,6 +49,13 @@ class Project(models.Model):
     base_branch = models.TextField(blank=True, help_text="Empty for the default branch.")
     stale_days = models.PositiveIntegerField(default=STALE_DAYS)
     synced_at = models.DateTimeField("last change read", default=timezone.now)
+    moving_to = models.ForeignKey(
+        "self",
+        models.SET_NULL,
+        null=True,
+        related_name="+",
+        help_text="Took most of its pull requests. That is a rename once this one has no metadata file.",
+    )
 
     class Meta:
         ordering = ["name", "pk"]
@@ -124,10 +139,6 @@ class PullRequest(models.Model):
     orphan = models.BooleanField(default=False, help_text="Its task is not in the project, or was reworded.")
     attempt = models.PositiveIntegerField(default=1, help_text="Above 1 for a retry of the same task.")
 
-    cost_usd = DollarsField("cost", help_text="The sum of its operations.")
-    cost_source = models.CharField(
-        max_length=10, choices=CostSource, blank=True, help_text="The best of theirs."
-    )
     cost_notes = models.JSONField(null=True, help_text="Why an artifact or a comment was not counted.")
     artifact_id = models.PositiveBigIntegerField(null=True, help_text="Spares downloading it again.")
 
@@ -151,6 +162,14 @@ class PullRequest(models.Model):
         return self.state == State.OPEN and age >= timedelta(days=self.project.stale_days)
 
 
+class OperationQuerySet(models.QuerySet["Operation"]):
+    def counted(self) -> "OperationQuerySet":
+        return self.filter(left_out="")
+
+    def with_cost(self) -> "OperationQuerySet":
+        return self.counted().filter(cost_usd__gt=0)
+
+
 class Operation(models.Model):
     pull_request = models.ForeignKey(PullRequest, models.CASCADE, related_name="operations", db_index=False)
     run_id = models.PositiveBigIntegerField("workflow run", help_text="0 if unknown.")
@@ -165,15 +184,19 @@ class Operation(models.Model):
     tokens_cache_write = models.PositiveBigIntegerField("cache write tokens", default=0)
     duration_seconds = models.FloatField(default=0)
     created_at = models.DateTimeField("ran")
-    gone = models.BooleanField(default=False, help_text=GONE)
+    gone = models.BooleanField(default=False, help_text="No longer in the metadata.")
+    left_out = models.CharField("not counted", max_length=10, choices=LeftOut, blank=True)
     unknown_fields = models.JSONField(null=True)
+
+    objects = OperationQuerySet.as_manager()
 
     class Meta:
         ordering = ["-created_at", "-pk"]
         indexes = [models.Index(fields=["created_at"]), models.Index(fields=["run_id"])]
         constraints = [
             models.UniqueConstraint(
-                fields=["pull_request", "run_id", "type", "occurrence"], name="one_operation_per_key"
+                fields=["pull_request", "source", "run_id", "type", "occurrence"],
+                name="one_operation_per_key",
             )
         ]
 

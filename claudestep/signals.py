@@ -5,3 +5,6 @@ ledger_saved = Signal()
 
 A changed row is listed twice: as it was, and as it is.
 """
+
+project_renamed = Signal()
+"""Sent in a sync's transaction, with the `former` project and the `project` that has taken its place."""

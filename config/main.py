@@ -34,7 +34,7 @@ COMMANDS = {
     "sync": Listed("core.repos.commands:sync", "Read repositories now."),
     "signs": Listed("learnings.signs.commands:signs", "List, add and review signs, and write them back."),
     "check": Listed("dashboard.check:check", "Read one file and report its problems.", needs_database=False),
-    "stats": Listed("claudestep.commands:stats", "Show the progress and cost of projects."),
+    "stats": Listed("dashboard.projects.commands:stats", "Show the progress and cost of projects."),
     "records": Listed("learnings.recorder.commands.records:records", "Record, resolve and list failures."),
     "patterns": Listed("learnings.recorder.commands.patterns:patterns", "Rank, curate and share patterns."),
     "import": Listed(

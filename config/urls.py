@@ -14,7 +14,7 @@ urlpatterns = [
     path("", include("core.repos.urls")),
     path("", include("core.repos.github.urls")),
     path("", include("core.alerts.urls")),
-    path("", include("claudestep.urls")),
+    path("", include("dashboard.projects.urls")),
     path("", include("learnings.recorder.urls")),
     path("", include("learnings.signs.urls")),
     path("", include("learnings.agents.urls")),

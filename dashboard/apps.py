@@ -13,4 +13,10 @@ class DashboardConfig(AppConfig):
         FINDERS.append(pull_requests_on)
         for watchers in ("events", "digest"):
             import_module(f"dashboard.alerts.{watchers}")
-        import_module("dashboard.operations.retention")
+        for registers_itself in (
+            "budgets.renames",
+            "operations.retention",
+            "projects.admin",
+            "projects.views",
+        ):
+            import_module(f"dashboard.{registers_itself}")

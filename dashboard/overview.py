@@ -9,6 +9,7 @@ from core.alerts.channels import failing_channels
 from core.pages.rendering import render_page
 from core.repos.models import RepositoryQuerySet
 from core.repos.queries import health_of, visible_repositories, with_problem_count
+from dashboard.projects.costs import projects_with_cost
 from dashboard.reports.attention import Attention
 from dashboard.reports.filters import Filters
 from dashboard.reports.scope import Scope, all_time
@@ -37,7 +38,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "sign_counts": dict(signs.order_by().values_list("status").annotate(Count("pk"))),
         "open_cascades": cascades_in(repositories).filter(cleared_at=None).count(),
         "failing_channels": failing_channels(by=actor) if actor.is_admin else [],
-        "projects": active_projects(repositories, ROWS_SHOWN),
+        "projects": projects_with_cost(active_projects(repositories, ROWS_SHOWN)),
     }
     return render_page(request, "dashboard/overview.html", context | _from_reports(repositories))
 

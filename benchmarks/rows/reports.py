@@ -84,7 +84,6 @@ def _work(project: Project, pulls: int, dice: random.Random) -> None:
             | {
                 "task_id": tasks[-1],
                 "attempt": attempt,
-                "cost_usd": Decimal(dice.randrange(3, 10**6)) * 3 / 10**6,
             }
             | {"reviewer": f"reviewer-{(project.repository_id * 2 + dice.randrange(5)) % 40}"}
             | {f"{state}_at": opened + timedelta(hours=dice.uniform(0, 24))}
@@ -101,8 +100,12 @@ def _work(project: Project, pulls: int, dice: random.Random) -> None:
             "model": dice.choice(MODELS),
             "source": "metadata",
         }
-        | {"cost_usd": cost and cost / 3, "created_at": opened, "tokens_input": dice.randrange(10**5)}
-        for pk, opened, cost in project.pull_requests.values_list("pk", "created_at", "cost_usd")
+        | {
+            "cost_usd": Decimal(dice.randrange(3, 10**6)) / 10**6,
+            "created_at": opened,
+            "tokens_input": dice.randrange(10**5),
+        }
+        for pk, opened in project.pull_requests.values_list("pk", "created_at")
         for kind in TYPES
     ]
     insert(Operation, operations)

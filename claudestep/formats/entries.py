@@ -49,6 +49,8 @@ class Entry(BaseModel):
     noun: ClassVar[str]
     expected: ClassVar[frozenset[str]] = frozenset()
     """Fields that the format requires, but that Signbook can do without."""
+    nullable: ClassVar[frozenset[str]] = frozenset()
+    """Fields for which null is a value. In any other, it stands for a missing field."""
 
     @property
     def unknown_fields(self) -> dict[str, Any]:
@@ -61,6 +63,7 @@ class Entry(BaseModel):
 class OperationEntry(Entry):
     noun = "operation"
     expected = frozenset({"type", "model", "cost_usd", "created_at", "workflow_run_id"})
+    nullable = frozenset({"cost_usd"})
 
     type: Name = ""
     model: Name = ""
@@ -89,14 +92,14 @@ class EntryReader:
         if not isinstance(raw, dict):
             self.report(path, f"This {kind.noun} is not an object, and was left out.", unread=True)
             return None
-        given = (
-            {key: value for key, value in raw.items() if value is not None} if None in raw.values() else raw
-        )
+        given = raw
+        if None in raw.values():
+            given = {key: value for key, value in raw.items() if value is not None or key in kind.nullable}
         try:
             entry: E | None = kind.model_validate(given)
         except ValidationError as error:
             entry = self._without_bad_fields(kind, given, path, error)
-        if entry and (missing := kind.expected - given.keys()):
+        if entry and (missing := [name for name in kind.expected if raw.get(name) is None]):
             names = ", ".join(f"`{name}`" for name in sorted(missing))
             self.report(path, f"This {kind.noun} has no {names}. The rest of it was read.")
         return entry

@@ -66,6 +66,8 @@ class PullRequestEntry(Entry):
 class ListedPullRequest:
     entry: PullRequestEntry
     operations: dict[OperationKey, OperationEntry]
+    is_complete: bool
+    """False if damage may hide one of its operations."""
 
 
 @dataclass(frozen=True)
@@ -126,12 +128,18 @@ def _read_tasks(reader: EntryReader, project: ProjectEntry) -> list[TaskEntry]:
 
 def _read_pull_requests(reader: EntryReader, project: ProjectEntry) -> list[ListedPullRequest]:
     listed: dict[int, ListedPullRequest] = {}
+    # A repeated key hides its earlier value, which could be any pull request's operations.
+    hides_a_value = any(problem.unread for problem in reader.file.problems)
     for path, entry in reader.entries(PullRequestEntry, project.pull_requests, ("pull_requests",)):
         operations = _read_operations(reader, entry, path)
+        written = project.pull_requests[int(path[-1])].get("ai_operations")
+        is_complete = not hides_a_value and (
+            written is None or (isinstance(written, list) and len(written) == len(operations))
+        )
         if earlier := listed.get(entry.pr_number):
             reader.report(path, f"Pull request {entry.pr_number} is listed twice. The two were read as one.")
-            operations = earlier.operations | operations
-        listed[entry.pr_number] = ListedPullRequest(entry, operations)
+            operations, is_complete = earlier.operations | operations, is_complete and earlier.is_complete
+        listed[entry.pr_number] = ListedPullRequest(entry, operations, is_complete)
     return list(listed.values())
 
 

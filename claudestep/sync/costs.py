@@ -1,16 +1,14 @@
-"""Keeps one source of cost for each run of a pull request, so that no work is counted twice."""
+"""Stores what each source says a pull request's runs cost, and picks the one that counts for each run."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from decimal import Decimal
 
 from claudestep.formats.entries import OperationEntry
-from claudestep.formats.metadata import OperationKey
-from claudestep.models import CostSource, Operation, PullRequest
+from claudestep.formats.metadata import ListedPullRequest, OperationKey
+from claudestep.models import UNKNOWN_RUN, CostSource, LeftOut, Operation, PullRequest
 from claudestep.sync.rows import Rows
 from core.money import as_stored
 
-UNKNOWN_RUN = 0
 BEST_FIRST = CostSource.values
 MEASURES = (
     "model",
@@ -22,6 +20,7 @@ MEASURES = (
 )
 
 Entries = Mapping[OperationKey, OperationEntry]
+Stored = dict[OperationKey, Operation]
 
 
 class Costs:
@@ -31,30 +30,37 @@ class Costs:
         self._rows = Rows(
             Operation.objects.filter(pull_request__in=numbers).order_by(), known_empty=not numbers
         )
-        self._of: dict[int, dict[OperationKey, Operation]] = defaultdict(dict)
+        self._of: dict[int, dict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
         for row in self._rows:
-            self._of[numbers[row.pull_request_id]][row.run_id, row.type, row.occurrence] = row
+            self._of[numbers[row.pull_request_id]][row.source][row.run_id, row.type, row.occurrence] = row
         self._new: list[tuple[PullRequest, Operation]] = []
 
-    def record(self, pull: PullRequest, source: str, entries: Entries) -> None:
-        """Stores each run of `entries`, unless a better source has it."""
-        runs: dict[int, dict[OperationKey, OperationEntry]] = defaultdict(dict)
-        for key, entry in entries.items():
-            runs[key[0]][key] = entry
-        stored = self._of[pull.number]
-        for run, run_entries in runs.items():
-            if self._displace_rivals(stored, source, run, run_entries):
-                for key, entry in run_entries.items():
-                    _update(stored.get(key) or self._add(pull, source, key), entry, pull)
-        known = [row.cost_usd for row in stored.values() if row.cost_usd is not None]
-        pull.cost_usd = sum(known, Decimal(0)) if known else None
-        sources = (row.source for row in stored.values() if row.cost_usd is not None)
-        pull.cost_source = min(sources, key=BEST_FIRST.index, default="")
+    def record_metadata(self, pull: PullRequest, listed: ListedPullRequest) -> None:
+        """The file is the truth: an operation that it no longer lists here is dropped."""
+        self._store(pull, CostSource.METADATA, listed.operations)
+        for key, row in self._of[pull.number][CostSource.METADATA].items():
+            if key in listed.operations:
+                row.gone, row.left_out = False, ""
+            elif listed.is_complete:
+                row.gone, row.left_out = True, LeftOut.DROPPED
+        self._choose_sources(pull)
 
-    def mark_unlisted(self, pull: PullRequest, listed: Entries) -> None:
-        """What leaves the metadata was spent all the same, so it still counts."""
-        for key, row in self._of[pull.number].items():
-            row.gone = row.source == CostSource.METADATA and key not in listed
+    def record_run(self, pull: PullRequest, source: str, run: int, entries: Entries) -> None:
+        """An artifact or a comment is the whole account of its run, and the latest one stands."""
+        stored = self._of[pull.number][source]
+        earlier = {key: row for key, row in stored.items() if row.run_id == run}
+        written = max(filter(None, (entry.created_at for entry in entries.values())), default=None)
+        if not entries or (written and any(row.created_at > written for row in earlier.values())):
+            return
+        for key in earlier.keys() - entries.keys():
+            self._rows.remove(stored.pop(key))
+        self._store(pull, source, entries)
+        self._choose_sources(pull)
+
+    def mark_gone(self, pull: PullRequest) -> None:
+        """For a pull request that has left the metadata. What it cost was spent, so it still counts."""
+        for row in self._of[pull.number][CostSource.METADATA].values():
+            row.gone = True
 
     def touched(self) -> list[Operation]:
         return self._rows.touched()
@@ -65,44 +71,41 @@ class Costs:
             row.pull_request_id = pull.pk
         self._rows.save()
 
-    def _displace_rivals(
-        self, stored: dict[OperationKey, Operation], source: str, run: int, new: Entries
-    ) -> bool:
-        """Whether the new entries should be stored. If so, removes what they replace."""
-        # Where either side does not know its run, it may be the same work.
-        rivals = {
-            key: row
-            for key, row in stored.items()
-            if row.source != source and (row.run_id == run or UNKNOWN_RUN in (row.run_id, run))
-        }
-        if rivals:
-            standing = _standing(source, any(entry.cost_usd for entry in new.values()))
-            if any(_standing(row.source, bool(row.cost_usd)) > standing for row in rivals.values()):
-                return False
-        if source != CostSource.METADATA:
-            # An artifact or a comment is the whole account of its run, and the latest one stands.
-            earlier = {key: row for key, row in stored.items() if (row.source, row.run_id) == (source, run)}
-            written = max(filter(None, (entry.created_at for entry in new.values())), default=None)
-            if written and any(row.created_at > written for row in earlier.values()):
-                return False
-            rivals |= {key: row for key, row in earlier.items() if key not in new}
-        for key in rivals:
-            self._rows.remove(stored.pop(key))
-        return True
+    def _store(self, pull: PullRequest, source: str, entries: Entries) -> None:
+        stored = self._of[pull.number][source]
+        for key, entry in entries.items():
+            if key not in stored:
+                stored[key] = self._rows.add(run_id=key[0], type=key[1], occurrence=key[2], source=source)
+                self._new.append((pull, stored[key]))
+            _update(stored[key], entry, pull)
 
-    def _add(self, pull: PullRequest, source: str, key: OperationKey) -> Operation:
-        row = self._rows.add(run_id=key[0], type=key[1], occurrence=key[2], source=source)
-        self._of[pull.number][key] = row
-        self._new.append((pull, row))
-        return row
+    def _choose_sources(self, pull: PullRequest) -> None:
+        """Counts each run by its best source with a cost. The others are kept, should that be corrected."""
+        accounts: dict[tuple[str, int], list[Operation]] = defaultdict(list)
+        for source, stored in self._of[pull.number].items():
+            for row in stored.values():
+                if row.left_out != LeftOut.DROPPED:
+                    accounts[source, row.run_id].append(row)
+        chosen: list[tuple[str, int]] = []
+        for source, run in sorted(accounts, key=lambda key: _rank(accounts[key])):
+            # Where either side does not know its run, it may be the same work.
+            outranked = any(
+                better != source and (its_run == run or UNKNOWN_RUN in (its_run, run))
+                for better, its_run in chosen
+            )
+            if not outranked:
+                chosen.append((source, run))
+            for row in accounts[source, run]:
+                row.left_out = LeftOut.OUTRANKED if outranked else ""
 
 
-def _standing(source: str, has_cost: bool) -> tuple[bool, int]:
-    return has_cost, -BEST_FIRST.index(source)
+def _rank(rows: list[Operation]) -> tuple[bool, int]:
+    return not any(row.cost_usd for row in rows), BEST_FIRST.index(rows[0].source)
 
 
 def _update(row: Operation, entry: OperationEntry, pull: PullRequest) -> None:
-    if entry.cost_usd is not None:
+    # A null corrects the cost to unknown. A missing or unreadable one leaves the last good value.
+    if "cost_usd" in entry.model_fields_set:
         row.cost_usd = as_stored(entry.cost_usd)
     for name in MEASURES:
         setattr(row, name, getattr(entry, name))

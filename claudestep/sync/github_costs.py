@@ -1,4 +1,4 @@
-"""Reads what each run cost from its artifact and from its comment. `Costs` keeps the better of the two."""
+"""Reads what each run cost from its artifact and from its comment. `Costs` counts the better of the two."""
 
 from datetime import datetime
 
@@ -56,7 +56,7 @@ def _read_artifact(visit: Visit, artifact: payloads.Artifact) -> None:
     pull = find_pull(visit, read.pr_number) if read else _pull_named_by(visit, artifact)
     if pull and read:
         run = read.run_id or (artifact.workflow_run.id if artifact.workflow_run else 0)
-        _record(pull, CostSource.ARTIFACT, _in_run(read.operations, run, artifact.created_at))
+        _record(pull, CostSource.ARTIFACT, run, _in_run(read.operations, run, artifact.created_at))
         PullRequest.objects.filter(pk=pull.pk).update(artifact_id=artifact.id)
     _note(pull, subject, " ".join(problem.message for problem in problems if problem.unread)[:500])
 
@@ -79,7 +79,9 @@ def _read_comment(visit: Visit, pull: PullRequest, comment: payloads.Comment) ->
     except UnreadableCost as error:
         _note(pull, subject, str(error))
     else:
-        _record(pull, CostSource.COMMENT, _in_run(read.operations, read.run_id, comment.created_at))
+        _record(
+            pull, CostSource.COMMENT, read.run_id, _in_run(read.operations, read.run_id, comment.created_at)
+        )
         _note(pull, subject, "")
 
 
@@ -91,12 +93,11 @@ def _in_run(operations: list[OperationEntry], run: int, written: datetime | None
 
 
 @transaction.atomic
-def _record(pull: PullRequest, source: str, operations: list[OperationEntry]) -> None:
+def _record(pull: PullRequest, source: str, run: int, operations: list[OperationEntry]) -> None:
     costs = Costs([pull])
-    costs.record(pull, source, keyed(operations))
+    costs.record_run(pull, source, run, keyed(operations))
     touched = costs.touched()
     costs.save()
-    pull.save(update_fields=["cost_usd", "cost_source"])
     Project.objects.filter(pk=pull.project_id).update(synced_at=timezone.now())
     ledger_saved.send(Costs, project=pull.project, pulls=[pull], operations=touched)
 

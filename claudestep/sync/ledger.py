@@ -10,7 +10,7 @@ from django.utils import timezone
 from claudestep.formats.configuration import Configuration
 from claudestep.formats.names import PROJECT_FOLDERS
 from claudestep.models import Project, ProjectFile, PullRequest
-from claudestep.signals import ledger_saved
+from claudestep.signals import ledger_saved, project_renamed
 from claudestep.sync.costs import Costs
 from claudestep.sync.rows import Rows
 from claudestep.sync.tasks import TaskList, Wording
@@ -30,15 +30,15 @@ class Ledger:
 
     def __init__(self, repository: Repository, name: str) -> None:
         found = _project_named.objects(repository.pk, name)
-        self._is_new = not found
+        self.is_new = not found
         self.project = found[0] if found else Project.objects.create(repository=repository, name=name)
-        self.files = Rows(self.project.files.all(), known_empty=self._is_new)
+        self.files = Rows(self.project.files.all(), known_empty=self.is_new)
         self.has_adopted = False
         self._costs: Costs | None = None
 
     @cached_property
     def pulls(self) -> Rows[PullRequest]:
-        return Rows(self.project.pull_requests.all(), known_empty=self._is_new and not self.has_adopted)
+        return Rows(self.project.pull_requests.all(), known_empty=self.is_new and not self.has_adopted)
 
     @property
     def costs(self) -> Costs:
@@ -66,12 +66,15 @@ class Ledger:
         self._configure()
         spec, metadata = self._current(Kind.SPEC), self._current(Kind.METADATA)
         self.project.gone = spec is None and metadata is None
+        if self.project.moving_to and metadata is None:
+            project_renamed.send(Ledger, former=self.project, project=self.project.moving_to)
+            self.project.moving_to = None
         if self.project.gone:
             spec, metadata = (
                 self._current(Kind.SPEC, or_gone=True),
                 self._current(Kind.METADATA, or_gone=True),
             )
-        tasks = Rows(self.project.tasks.all(), known_empty=self._is_new)
+        tasks = Rows(self.project.tasks.all(), known_empty=self.is_new)
         TaskList(self.project, tasks, _tasks(spec), _tasks(metadata)).save_with(self.pulls)
         pulls, operations = self.pulls.touched(), self._costs.touched() if self._costs else []
         self.pulls.save(set_keys=True)

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from claudestep.formats.metadata import ListedPullRequest, Metadata, PullRequestEntry, read_metadata
 from claudestep.formats.names import METADATA_BRANCH, parse_branch, task_hash
-from claudestep.models import CostSource, ProjectFile, PullRequest
+from claudestep.models import ProjectFile, PullRequest
 from claudestep.sync.ledger import Ledger
 from claudestep.sync.moves import MOVABLE, adopt_from_former_name, drop_what_moved_earlier
 from claudestep.sync.tasks import Wording
@@ -59,7 +59,7 @@ def _read_file(repository: Repository, path: str, parsed: Parsed, may_adopt: boo
         problems.append(
             Problem(None, f"It calls its project {metadata.project.project}. The file's name was used.")
         )
-    # What could not be read is not gone, so a damaged file only adds and updates.
+    # What could not be read is not gone, so a damaged file loses no task or pull request.
     whole = not any(problem.unread for problem in problems)
     ledger = Ledger(repository, name)
     if may_adopt:
@@ -69,7 +69,7 @@ def _read_file(repository: Repository, path: str, parsed: Parsed, may_adopt: boo
         opened = listed.entry.created_at or metadata.project.last_updated or timezone.now()
         pull = ledger.pull(listed.entry.pr_number, opened)
         _update_pull(pull, listed.entry)
-        ledger.costs.record(pull, CostSource.METADATA, listed.operations)
+        ledger.costs.record_metadata(pull, listed)
     if whole:
         _mark_unlisted(ledger, metadata.pull_requests)
     ledger.save()
@@ -107,10 +107,11 @@ def _update_pull(pull: PullRequest, entry: PullRequestEntry) -> None:
 
 
 def _mark_unlisted(ledger: Ledger, listed: list[ListedPullRequest]) -> None:
-    operations = {found.entry.pr_number: found.operations for found in listed}
+    numbers = {found.entry.pr_number for found in listed}
     for pull in ledger.pulls:
-        pull.gone = pull.number not in operations and not pull.from_github
-        ledger.costs.mark_unlisted(pull, operations.get(pull.number, {}))
+        if pull.number not in numbers:
+            pull.gone = not pull.from_github
+            ledger.costs.mark_gone(pull)
 
 
 register_source(
@@ -120,6 +121,7 @@ register_source(
         read_metadata_branch,
         lambda _: [METADATA_BRANCH],
         files_at_once=10,
+        version=2,
         parse=lambda path, data: read_metadata(data),
     )
 )

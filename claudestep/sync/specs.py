@@ -13,6 +13,7 @@ from claudestep.formats.names import PROJECT_FOLDERS
 from claudestep.formats.spec import read_spec
 from claudestep.models import ProjectFile
 from claudestep.sync.ledger import Ledger
+from claudestep.sync.moves import follow_moved_specs
 from claudestep.sync.tasks import Wording
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source, register_source
@@ -49,6 +50,7 @@ def read_project_files(changes: Changes[Parsed]) -> dict[str, FileReport]:
             file.content = file.content if content is None else content
     for ledger in ledgers:
         ledger.save()
+    follow_moved_specs(ledgers)
     return reports
 
 

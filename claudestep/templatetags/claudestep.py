@@ -1,8 +1,11 @@
+from typing import Any
+
 from django import template
 from django.utils.safestring import SafeString
 
 from claudestep.models import PullRequest, State, Task, TaskStatus
 from core.pages.templatetags.signbook import badge
+from core.text.wording import dollars
 
 register = template.Library()
 
@@ -17,6 +20,13 @@ TONES: dict[str, str] = {
 @register.filter
 def tone(state: str) -> str:
     return TONES.get(state, "")
+
+
+@register.filter
+def cost(row: Any) -> str:
+    """For a row with `cost_usd` and `has_unknown_cost`."""
+    is_partial = row.has_unknown_cost and row.cost_usd is not None
+    return f"at least {dollars(row.cost_usd)}" if is_partial else dollars(row.cost_usd)
 
 
 @register.simple_tag

@@ -12,17 +12,24 @@ from core.alerts.models import Channel, Kind, Topic
 from core.errors import Refused
 from core.pages.editing import EditForm
 from core.pages.forms import Styled
+from core.pages.secrets import AsksForSecretsAgain
 from core.repos.models import Repository
 
 SHORTEST_SECRET = 16
-NEEDS = {Kind.SLACK: ["url"], Kind.EMAIL: ["recipients"], Kind.WEBHOOK: ["url", "secret"]}
+NEEDS: dict[str, list[str]] = {
+    Kind.SLACK: ["url"],
+    Kind.EMAIL: ["recipients"],
+    Kind.WEBHOOK: ["url", "secret"],
+}
 
 
 def _hidden() -> forms.PasswordInput:
     return forms.PasswordInput(attrs={"autocomplete": "new-password"})
 
 
-class ChannelForm(Styled, EditForm[Channel]):
+class ChannelForm(Styled, AsksForSecretsAgain, EditForm[Channel]):
+    secrets = ("url", "secret")
+
     url = forms.CharField(
         label="URL", required=False, widget=_hidden(), help_text="It is stored encrypted, and never shown."
     )
@@ -57,6 +64,9 @@ class ChannelForm(Styled, EditForm[Channel]):
         for name in ("url", "secret"):
             if getattr(self.instance, f"sealed_{name}"):
                 self.fields[name].help_text = "One is stored. Leave this empty to keep it."
+
+    def still_needs(self, name: str) -> bool:
+        return name in NEEDS.get(self.data.get("kind", ""), [])
 
     def clean_kind(self) -> str:
         kind: str = self.cleaned_data["kind"]

@@ -60,7 +60,10 @@ def watcher(topic: Topic) -> Callable[[Watcher], Watcher]:
 @scheduler
 def check_due_channels() -> None:
     now = timezone.now()
-    due = Channel.objects.filter(paused=False, next_check_at__lte=now)
+    # A time far ahead was set by a clock that has since been put back.
+    due = Channel.objects.filter(paused=False).exclude(
+        next_check_at__gt=now, next_check_at__lte=now + 2 * CHECK_EVERY
+    )
     for channel in due:
         if due.filter(pk=channel.pk).update(next_check_at=now + CHECK_EVERY):
             check_channel(channel)

@@ -28,6 +28,11 @@ class Standing:
         return (self.spent_usd or 0) / self.budget.monthly_usd
 
     @property
+    def is_unknown(self) -> bool:
+        """There was work in the month, but none of it has a known cost."""
+        return not self.spent_usd and self.without_cost > 0
+
+    @property
     def projected_usd(self) -> Decimal | None:
         return projection(self.spent_usd, self.month)
 

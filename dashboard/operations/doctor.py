@@ -15,7 +15,9 @@ from django.core import checks
 from django.db import DatabaseError, connection
 from django.utils import timezone
 
+from core.accounts.actors import COMMAND_LINE
 from core.accounts.members import admins
+from core.alerts.channels import failing_channels
 from core.errors import Refused
 from core.jobs.models import Job, State
 from core.jobs.sweeping import pulse
@@ -52,6 +54,7 @@ def examine() -> Iterator[Finding]:
                 "jobs": _failed_jobs,
                 "credentials": _credentials,
                 "repositories": _repositories,
+                "alerts": _alerts,
                 "admin": _admin,
             }
         )
@@ -155,6 +158,12 @@ def _repositories() -> Verdict:
     if failing := Repository.objects.exclude(failing_since=None):
         return "failing", " ".join(f"{repository}: {repository.sync_error}" for repository in failing)
     return "ok", f"{Repository.objects.count()} connected, none failing"
+
+
+def _alerts() -> Verdict:
+    if failing := failing_channels(by=COMMAND_LINE):
+        return "warning", " ".join(f"The channel {one} is failing. {one.last_error}" for one in failing)
+    return "ok", "No channel is failing"
 
 
 def _admin() -> Verdict:

@@ -163,6 +163,17 @@ def _row_of(standing: Standing) -> Row:
         "cost_usd": standing.spent_usd,
         "without_cost": standing.without_cost,
         "projected_usd": standing.projected_usd,
-        "share": standing.share.quantize(Decimal("0.0001"), ROUND_DOWN),
-        "state": STATES.get(standing.threshold, "heading over" if standing.is_heading_over else "on track"),
+        "share": None if standing.is_unknown else standing.share.quantize(Decimal("0.0001"), ROUND_DOWN),
+        "state": _state_of(standing),
     }
+
+
+def _state_of(standing: Standing) -> str:
+    project = standing.budget.project
+    if standing.threshold:
+        return STATES[standing.threshold]
+    if standing.is_unknown:
+        return "cost unknown"
+    if project and project.gone and standing.spent_usd is None:
+        return "project gone"
+    return "heading over" if standing.is_heading_over else "on track"

@@ -14,7 +14,7 @@ LONGEST_TEXT = 140
 TONES = {
     **dict.fromkeys(("merged", "applied", "on track"), "good"),
     **dict.fromkeys(("open", "approved", "proposed"), "info"),
-    **dict.fromkeys(("abandoned", "pending", "over 80%", "heading over"), "warning"),
+    **dict.fromkeys(("abandoned", "pending", "over 80%", "heading over", "project gone"), "warning"),
     "used up": "bad",
 }
 

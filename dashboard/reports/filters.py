@@ -33,7 +33,9 @@ class Filters(Schema):
 
     # These narrow only the tables of single rows, to which figures drill down.
     type: Name = ""
-    part: Literal["", "operations", "merged", "open", "abandoned", "sessions", "apart", "covered"] = ""
+    part: Literal[
+        "", "operations", "merged", "open", "abandoned", "sessions", "apart", "covered", "replaced"
+    ] = ""
     work: Literal["", "first", "retry", "refinement", "rework"] = ""
     cost: Literal["", "unknown"] = ""
     attempts: Annotated[int, Field(ge=1, le=10**6)] | None = None

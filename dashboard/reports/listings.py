@@ -94,8 +94,10 @@ def finishes_table(
 
     def listing() -> Listing:
         finishes, size = load()
-        runs = Operation.objects.filter(pull_request=OuterRef("pull"), run_id__gt=0).order_by(
-            "created_at", "pk"
+        runs = (
+            Operation.objects.counted()
+            .filter(pull_request=OuterRef("pull"), run_id__gt=0)
+            .order_by("created_at", "pk")
         )
         own = (field.attname for field in Finish._meta.fields)
         return Listing(

@@ -21,7 +21,7 @@ from dashboard.rollups.samples import in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, SPEND
 
 TONES = {Part.MERGED: "good", Part.OPEN: "info", Part.ABANDONED: "warning", Part.SESSIONS: "other"}
-UNCOUNTED = [Part.APART, Part.COVERED]
+UNCOUNTED_SESSIONS = [Part.APART, Part.COVERED]
 OUTLIERS = 10
 
 
@@ -57,7 +57,7 @@ class Spend(Report):
     @property
     def uncounted_usd(self) -> Decimal | None:
         """What the list of sessions has beyond the sessions' figure here."""
-        cost: Decimal | None = _sum(self._parts, UNCOUNTED)
+        cost: Decimal | None = _sum(self._parts, UNCOUNTED_SESSIONS)
         return cost
 
     def charts(self) -> dict[str, Chart]:
@@ -77,7 +77,7 @@ class Spend(Report):
             "over_time": self._over_time_table(),
             **{f"by_{name}": breakdown(self.scope, name, lambda: self.total) for name in BREAKDOWNS},
             "by_outcome": self._parts_table("What became of it", COUNTED),
-            "not_counted": self._parts_table("Not in any total", UNCOUNTED),
+            "not_counted": self._parts_table("Not in any total", [*UNCOUNTED_SESSIONS, Part.REPLACED]),
             "outliers": finishes_table(self.scope, "The dearest merged pull requests", self._outliers),
         }
 

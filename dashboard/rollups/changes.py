@@ -1,6 +1,6 @@
 """Notes what a sync or an import touched, and later works out which weeks that affects."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -13,9 +13,10 @@ from claudestep.models import Operation, Project, PullRequest
 from claudestep.signals import ledger_saved
 from core.batching import KEYS_PER_QUERY, batched
 from dashboard.rollups.finishes import TIMES
-from dashboard.rollups.models import Change, FinishSum, SpendSum
+from dashboard.rollups.models import Change, Expense, FinishSum, SpendSum
+from dashboard.rollups.overlaps import operations_by_run
 from dashboard.rollups.periods import DAY, monday_of
-from learnings.agents.models import Charge
+from learnings.agents.models import Charge, Session
 from learnings.agents.signals import charges_changed
 
 
@@ -28,6 +29,7 @@ def note_ledger(project: Project, pulls: list[PullRequest], operations: list[Ope
         "projects": [project.pk],
         "days": [day.isoformat() for day in _days(moments)],
         "pulls": list({pull.pk for pull in pulls} | {one.pull_request_id for one in operations}),
+        "numbers": list({pull.number for pull in pulls}),
         "tasks": list({pull.task_id for pull in pulls} - {None}),
         "runs": list({str(one.run_id) for one in operations}),
     }
@@ -36,7 +38,9 @@ def note_ledger(project: Project, pulls: list[PullRequest], operations: list[Ope
 
 @receiver(charges_changed)
 def note_charges(repository_id: int, days: Collection[date], **_: Any) -> None:
-    Change.objects.create(repository_id=repository_id, touched={"days": [day.isoformat() for day in days]})
+    Change.objects.create(
+        repository_id=repository_id, touched={"charge_days": [day.isoformat() for day in days]}
+    )
 
 
 def touched(changes: Sequence[Change], kind: str) -> set[Any]:
@@ -44,27 +48,52 @@ def touched(changes: Sequence[Change], kind: str) -> set[Any]:
 
 
 def affected_weeks(repository_id: int, changes: Sequence[Change]) -> set[date]:
-    """A pull request's state colours its operations, its task's other attempts, and its sessions."""
-    days = set(map(date.fromisoformat, touched(changes, "days")))
-    tasks, numbers = touched(changes, "tasks"), set()
-    for pulls in batched(touched(changes, "pulls"), KEYS_PER_QUERY):
-        days |= _days(Operation.objects.filter(pull_request__in=pulls).values_list("created_at", flat=True))
-        for number, task, *times in PullRequest.objects.filter(pk__in=pulls).values_list(
-            "number", "task", *TIMES
-        ):
-            days |= _days(times)
-            numbers.add(number)
-            tasks.add(task)
-    for batch in batched(tasks - {None}, KEYS_PER_QUERY):
-        for times in PullRequest.objects.filter(task__in=batch).values_list(*TIMES):
-            days |= _days(times)
-    for column, keys in (("pull_request", numbers), ("run_id", touched(changes, "runs"))):
-        for batch in batched(keys, KEYS_PER_QUERY):
-            charges = Charge.objects.filter(
-                session__repository=repository_id, **{f"session__{column}__in": batch}
-            )
-            days.update(charges.values_list("day", flat=True))
+    """Returns the Mondays of the weeks to add up again.
+
+    A pull request ties weeks together: its operations, its sessions and its task's other attempts can all
+    be in different ones, and a change to one of them can alter how the others count.
+    """
+    charge_days = set(map(date.fromisoformat, touched(changes, "charge_days")))
+    days = charge_days | set(map(date.fromisoformat, touched(changes, "days")))
+    tasks, numbers, runs = (touched(changes, kind) for kind in ("tasks", "numbers", "runs"))
+    pulls = _affected_pulls(repository_id, changes, charge_days)
+    for created_at, run in _rows(Operation.objects.all(), "pull_request", pulls, "created_at", "run_id"):
+        days |= _days([created_at])
+        runs.add(str(run))
+    for number, task, *times in _rows(PullRequest.objects.all(), "pk", pulls, "number", "task", *TIMES):
+        days |= _days(times)
+        numbers.add(number)
+        tasks.add(task)
+    for times in _rows(PullRequest.objects.all(), "task", tasks, *TIMES):
+        days |= _days(times)
+    charges = Charge.objects.filter(session__repository=repository_id)
+    for column, keys in (("session__pull_request", numbers), ("session__run_id", runs)):
+        days.update(day for (day,) in _rows(charges, column, keys, "day"))
     return set(map(monday_of, days))
+
+
+def _affected_pulls(repository_id: int, changes: Sequence[Change], charge_days: set[date]) -> set[int]:
+    """Those that were touched, and those that a touched session or run went into, before or now."""
+    pulls, numbers, runs = (touched(changes, kind) for kind in ("pulls", "numbers", "runs"))
+    before = Expense.objects.filter(repository=repository_id, session__isnull=False)
+    for pull, run in _rows(before, "day", charge_days, "pull", "run_id"):
+        pulls.add(pull)
+        runs.add(run)
+    now = Charge.objects.filter(repository=repository_id)
+    for number, run in _rows(now, "day", charge_days, "session__pull_request", "session__run_id"):
+        numbers.add(number)
+        runs.add(run)
+    sessions = Session.objects.filter(repository=repository_id)
+    numbers.update(number for (number,) in _rows(sessions, "run_id", runs, "pull_request"))
+    own = PullRequest.objects.filter(project__repository=repository_id)
+    pulls.update(pk for (pk,) in _rows(own, "number", numbers, "pk"))
+    return pulls | {one.pull_id for run in operations_by_run(repository_id, runs).values() for one in run}
+
+
+def _rows(rows: QuerySet[Any], column: str, keys: set[Any], *wanted: str) -> Iterator[tuple[Any, ...]]:
+    """The `wanted` columns of the rows whose `column` is among `keys`, which may be many."""
+    for batch in batched(keys - {None, ""}, KEYS_PER_QUERY):
+        yield from rows.filter(**{f"{column}__in": batch}).order_by().values_list(*wanted)
 
 
 def all_weeks(repository_id: int) -> set[date]:

@@ -1,14 +1,14 @@
-"""One repository's expenses in one week, from its operations and sessions."""
+"""One repository's expenses in one week, from its operations and sessions. Every cost shown adds these up."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from claudestep.models import Operation, PullRequest, State
-from dashboard.rollups.models import Part, Work
+from dashboard.rollups.models import SESSION_SOURCE, Part, Work
+from dashboard.rollups.overlaps import Overlaps, runs_counted_by_sessions
 from dashboard.rollups.periods import Period
 from learnings.agents.models import Charge
 
@@ -17,35 +17,46 @@ Row = dict[str, Any]
 SESSION_TYPE, REFINEMENT_TYPE = "Session", "PRRefinement"
 TOKENS = ("tokens_input", "tokens_output", "tokens_cache_read", "tokens_cache_write")
 PARTS: dict[str, str] = {State.MERGED: Part.MERGED, State.OPEN: Part.OPEN, State.CLOSED: Part.ABANDONED}
-LONGEST_RUN_ID = 18
 
 
-def expenses_of(repository_id: int, week: Period, *, has_pull_requests: bool) -> list[Row]:
+def expenses_of(repository_id: int, week: Period, *, has_operation_costs: bool) -> list[Row]:
+    charges = Charge.objects.filter(repository=repository_id, day__range=(week.since, week.until))
     rows = [
         *_operations(repository_id, week),
-        *_silent_pulls(repository_id, week),
-        *_charges(repository_id, week, has_pull_requests),
+        *_silent_pulls(repository_id, week, has_operation_costs),
+        *_charges(repository_id, charges, has_operation_costs),
     ]
     return [row | {"repository_id": repository_id} for row in rows]
 
 
 def _operations(repository_id: int, week: Period) -> Iterator[Row]:
-    operations = Operation.objects.filter(
+    operations = Operation.objects.counted().filter(
         pull_request__project__repository=repository_id, created_at__range=week.moments
     )
     of_pull = {name: F(f"pull_request__{name}") for name in ("project_id", "reviewer", "state", "attempt")}
-    own = ("created_at", "run_id", "type", "model", "cost_usd", "duration_seconds", *TOKENS)
-    for row in operations.order_by("created_at", "pk").values(*own, **of_pull, pull_id=F("pull_request")):
-        measured = {"milliseconds": round(row["duration_seconds"] * 1000), "run_id": str(row["run_id"] or "")}
-        yield _placed(row) | measured
+    own = ("created_at", "run_id", "source", "type", "model", "cost_usd", "duration_seconds", *TOKENS)
+    rows = list(operations.order_by("created_at", "pk").values(*own, **of_pull, pull_id=F("pull_request")))
+    replaced = runs_counted_by_sessions(repository_id, {str(row["run_id"]) for row in rows})
+    for row in rows:
+        run = str(row["run_id"] or "")
+        expense = _placed(row) | {"milliseconds": round(row["duration_seconds"] * 1000), "run_id": run}
+        yield expense | {"part": Part.REPLACED} if run in replaced else expense
 
 
-def _silent_pulls(repository_id: int, week: Period) -> Iterator[Row]:
-    """They cost something, so they count among what has no known cost."""
+def _silent_pulls(repository_id: int, week: Period, has_operation_costs: bool) -> Iterator[Row]:
+    """Pull requests that neither an operation nor a CI session accounts for. Their cost is unknown."""
     pulls = PullRequest.objects.filter(project__repository=repository_id, created_at__range=week.moments)
-    silent = pulls.exclude(Exists(Operation.objects.filter(pull_request=OuterRef("pk"))))
+    silent = pulls.exclude(Exists(Operation.objects.counted().filter(pull_request=OuterRef("pk"))))
+    in_ci = Charge.objects.filter(
+        session__repository=repository_id,
+        session__headless=True,
+        session__pull_request__in=silent.values("number"),
+    )
+    charges = _charges(repository_id, in_ci, has_operation_costs)
+    accounted_for = {row.get("pull_id") for row in charges if row["part"] == Part.SESSIONS}
     for row in silent.values("created_at", "project_id", "reviewer", "state", "attempt", pull_id=F("pk")):
-        yield _placed(dict(row)) | dict.fromkeys((*TOKENS, "milliseconds"), 0)
+        if row["pull_id"] not in accounted_for:
+            yield _placed(dict(row)) | dict.fromkeys((*TOKENS, "milliseconds"), 0)
 
 
 def _placed(row: Row) -> Row:
@@ -57,36 +68,14 @@ def _placed(row: Row) -> Row:
     return row | {"day": day, "reviewer": row["reviewer"].lower(), "part": PARTS[row["state"]], "work": work}
 
 
-def _charges(repository_id: int, week: Period, has_pull_requests: bool) -> Iterator[Row]:
-    charges = Charge.objects.filter(repository=repository_id, day__range=(week.since, week.until))
+def _charges(repository_id: int, charges: QuerySet[Charge], has_operation_costs: bool) -> Iterator[Row]:
     of_session = {name: F(f"session__{name}") for name in ("run_id", "headless", "pull_request")}
     rows = list(charges.values("day", "session_id", "model", "cost_usd", *TOKENS, **of_session))
-    known_runs = _runs_with_operations(repository_id, {row["run_id"] for row in rows})
-    pulls = _pulls_by_number(repository_id, {row["pull_request"] for row in rows})
+    runs, numbers = ({row[name] for row in rows} for name in ("run_id", "pull_request"))
+    overlaps = Overlaps(repository_id, runs, numbers, has_operation_costs=has_operation_costs)
     for row in rows:
-        if row["run_id"] in known_runs:
-            part = Part.COVERED
-        else:
-            may_overlap = has_pull_requests and row["headless"] and not row["run_id"]
-            part = Part.APART if may_overlap else Part.SESSIONS
-        yield (
-            row | pulls.get(row["pull_request"], {}) | {"part": part, "type": SESSION_TYPE, "milliseconds": 0}
-        )
-
-
-def _runs_with_operations(repository_id: int, runs: set[str]) -> set[str]:
-    numbers = [int(run) for run in runs if run.isdecimal() and len(run) <= LONGEST_RUN_ID and int(run)]
-    # The repository is checked here, so that the database can only start from the index of runs.
-    found = Operation.objects.filter(run_id__in=numbers).values_list(
-        "run_id", "pull_request__project__repository"
-    )
-    return {str(run) for run, owner in found.order_by() if owner == repository_id}
-
-
-def _pulls_by_number(repository_id: int, numbers: set[int | None]) -> dict[int, Row]:
-    """A number that two projects use tells nothing."""
-    pulls = PullRequest.objects.filter(project__repository=repository_id, number__in=numbers - {None})
-    found = defaultdict(list)
-    for pk, number, project, reviewer in pulls.values_list("pk", "number", "project", "reviewer"):
-        found[number].append({"pull_id": pk, "project_id": project, "reviewer": reviewer.lower()})
-    return {number: rows[0] for number, rows in found.items() if len(rows) == 1}
+        part, pull = overlaps.place(row["run_id"], row["pull_request"], headless=row["headless"])
+        expense = row | {"part": part, "type": SESSION_TYPE, "source": SESSION_SOURCE, "milliseconds": 0}
+        if pull:
+            expense |= {"pull_id": pull.pk, "project_id": pull.project_id, "reviewer": pull.reviewer.lower()}
+        yield expense

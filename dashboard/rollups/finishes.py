@@ -1,7 +1,7 @@
 """The pull requests that one repository merged or abandoned in one week."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from decimal import Decimal
 from itertools import chain, takewhile
@@ -9,41 +9,44 @@ from itertools import chain, takewhile
 from django.db.models import Q
 from django.utils import timezone
 
-from claudestep.models import Operation, PullRequest, State
+from claudestep.models import PullRequest, State
 from core.batching import KEYS_PER_QUERY, batched
 from dashboard.rollups.expenses import Row
+from dashboard.rollups.models import COUNTED, Expense
 from dashboard.rollups.periods import Period
 
 TIMES = ("merged_at", "closed_at", "created_at")
 """The first that is known dates the finish. Metadata files often give only the last."""
-COLUMNS = ("pk", "project_id", "task_id", "attempt", "state", "orphan", "reviewer", "cost_usd", *TIMES)
+COLUMNS = ("pk", "project_id", "task_id", "attempt", "state", "orphan", "reviewer", *TIMES)
 
 
 def finishes_of(repository_id: int, week: Period) -> Iterator[Row]:
+    """Their cost is read from the expenses, so those of every week must be up to date."""
     near = Q(*(Q(**{f"{time}__range": week.moments}) for time in TIMES), _connector=Q.OR)
     candidates = PullRequest.objects.filter(near, project__repository=repository_id).exclude(state=State.OPEN)
     pulls = list(candidates.order_by().values(*COLUMNS))
     attempts = _attempts_by_task({pull["task_id"] for pull in pulls} - {None})
-    models, partly_known = _read_operations({one["pk"] for one in chain(pulls, *attempts.values())})
+    shares, partly_known = _read_expenses({one["pk"] for one in chain(pulls, *attempts.values())})
     for pull in pulls:
         day = timezone.localdate(_finished_at(pull), timezone.get_default_timezone())
         if day not in week:
             continue
         merged, siblings = pull["state"] == State.MERGED, attempts.get(pull["task_id"], [])
         tries = [pull, *(_failed_before(pull, siblings) if merged else ())]
-        costs = [one["cost_usd"] for one in tries]
+        costs = [_total(shares[one["pk"]].values()) for one in tries]
+        models = shares[pull["pk"]]
         is_latest = bool(siblings) and siblings[0]["pk"] == pull["pk"]
         yield {
             "repository_id": repository_id,
             "day": day,
             "project_id": pull["project_id"],
-            "model": models.get(pull["pk"], ""),
+            "model": max(sorted(models), key=lambda model: models[model] or 0, default=""),
             "reviewer": pull["reviewer"].lower(),
             "pull_id": pull["pk"],
             "merged": merged,
             "completes_task": merged and is_latest and not pull["orphan"],
             "attempts": len(tries),
-            "cost_usd": None if pull["cost_usd"] is None else sum(filter(None, costs), Decimal(0)),
+            "cost_usd": None if costs[0] is None else _total(costs),
             "cost_is_whole": None not in costs and partly_known.isdisjoint(one["pk"] for one in tries),
             "seconds": _seconds_to_merge(pull) if merged else None,
         }
@@ -63,7 +66,7 @@ def _attempts_by_task(tasks: Collection[int | None]) -> dict[int, list[Row]]:
     attempts = defaultdict(list)
     for batch in batched(tasks, KEYS_PER_QUERY):
         siblings = PullRequest.objects.filter(task__in=batch).order_by("-attempt")
-        for sibling in siblings.values("pk", "task_id", "attempt", "state", "cost_usd"):
+        for sibling in siblings.values("pk", "task_id", "attempt", "state"):
             attempts[sibling["task_id"]].append(dict(sibling))
     return attempts
 
@@ -75,14 +78,19 @@ def _failed_before(pull: Row, siblings: list[Row]) -> list[Row]:
     return [one for one in since_last_merge if one["state"] == State.CLOSED]
 
 
-def _read_operations(pulls: Collection[int]) -> tuple[dict[int, str], set[int]]:
-    """The model that cost most in each pull request, and those with an operation of unknown cost."""
-    shares: dict[int, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+def _read_expenses(pulls: Collection[int]) -> tuple[dict[int, dict[str, Decimal | None]], set[int]]:
+    """Returns each pull request's cost by model, and those with an expense of unknown cost."""
+    shares: dict[int, dict[str, Decimal | None]] = defaultdict(dict)
     partly_known = set()
     for batch in batched(pulls, KEYS_PER_QUERY):
-        operations = Operation.objects.filter(pull_request__in=batch).order_by("pk")
-        for pull, model, cost in operations.values_list("pull_request", "model", "cost_usd"):
-            shares[pull][model] += cost or 0
+        expenses = Expense.objects.filter(pull__in=batch, part__in=COUNTED)
+        for pull, model, cost in expenses.values_list("pull", "model", "cost_usd"):
+            shares[pull][model] = _total([shares[pull].get(model), cost])
             if cost is None:
                 partly_known.add(pull)
-    return {pull: max(costs, key=costs.__getitem__) for pull, costs in shares.items()}, partly_known
+    return shares, partly_known
+
+
+def _total(costs: Iterable[Decimal | None]) -> Decimal | None:
+    known = [cost for cost in costs if cost is not None]
+    return sum(known, Decimal(0)) if known else None

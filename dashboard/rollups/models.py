@@ -19,9 +19,11 @@ class Part(models.TextChoices):
     SESSIONS = "sessions"
     APART = "apart", "CI sessions that may overlap"
     COVERED = "covered", "Sessions counted by their operations"
+    REPLACED = "replaced", "Operations counted by their sessions"
 
 
 COUNTED = [Part.MERGED, Part.OPEN, Part.ABANDONED, Part.SESSIONS]
+SESSION_SOURCE = "session"
 
 
 class Work(models.TextChoices):
@@ -75,11 +77,13 @@ class Expense(Spending):
     pull = _reference(PullRequest)
     session = _reference(Session)
     run_id = models.TextField(blank=True)
+    source = models.CharField(max_length=10, blank=True, help_text="An operation's source, or `session`.")
 
     class Meta:
         indexes = [
             models.Index(fields=["day", "repository"], name="expense_by_day"),
             models.Index(fields=["project", "day"], name="expense_by_project"),
+            models.Index(fields=["pull"], name="expense_by_pull"),
             models.Index(fields=["reviewer", "day"], name="expense_by_reviewer"),
         ]
 
@@ -122,7 +126,8 @@ class SpendSum(Spending, Spanning):
 
     class Meta:
         indexes = [
-            models.Index(fields=["facet", "days", "day", "repository", "project"], name="spend_by_facet")
+            models.Index(fields=["facet", "days", "day", "repository", "project"], name="spend_by_facet"),
+            models.Index(fields=["project", "facet", "days"], name="spend_by_project"),
         ]
 
 
@@ -194,5 +199,5 @@ class Build(models.Model):
     )
     version = models.PositiveIntegerField()
     time_zone = models.CharField(max_length=100)
-    has_pull_requests = models.BooleanField()
+    has_operation_costs = models.BooleanField()
     patterns_checked_at = models.DateTimeField(default=timezone.now)

@@ -1,16 +1,17 @@
 """Keeps the rollups in step, one repository and one week at a time."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from claudestep.models import Project, PullRequest
+from claudestep.models import Operation, Project
 from claudestep.queries import with_progress
 from core.accounts.actors import SIGNBOOK, Actor, require_admin
 from core.accounts.audit import audit
+from core.batching import KEYS_PER_QUERY, batched
 from core.jobs.kinds import Progress, job, scheduler
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
@@ -24,9 +25,11 @@ from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import FINISHES, SPEND
 from learnings.agents.repricing import request_recompute
 
-VERSION = 1
+VERSION = 2
 """Raise it when a rule for facts or sums changes, and every repository's are built again."""
 MOST_CHANGES = 5000
+"""With more waiting, everything is built again."""
+REBUILD = "rebuild"
 CHECK_PATTERNS_EVERY = timedelta(minutes=1)
 REST_AFTER_FAILURE = timedelta(minutes=10)
 
@@ -48,11 +51,22 @@ def refresh_now(repositories: RepositoryQuerySet, progress: Progress | None = No
         run_now(refresh, key=_job_key(pk), progress=progress, repository_id=pk)
 
 
+def catch_up(repositories: RepositoryQuerySet) -> None:
+    """Adds up what has arrived, for a script that reads right after a sync. It waits for no rebuild."""
+    outdated = unbuilt(repositories).filter(rollup_build__isnull=False)
+    asked = Change.objects.filter(touched__has_key=REBUILD).values("repository")
+    for pk in (
+        behind(repositories).exclude(pk__in=outdated).exclude(pk__in=asked).values_list("pk", flat=True)
+    ):
+        run_now(refresh, key=_job_key(pk), repository_id=pk)
+
+
 @transaction.atomic
 def request_rebuild(repositories: RepositoryQuerySet, *, by: Actor) -> None:
     """Reports keep their figures meanwhile."""
     require_admin(by)
-    Build.objects.filter(repository__in=repositories).update(version=0)
+    # A change is deleted only by a refresh that began after it, so one that is running cannot swallow it.
+    Change.objects.bulk_create(Change(repository=one, touched={REBUILD: True}) for one in repositories)
     audit(by, "rollups rebuilt", ", ".join(repositories.values_list("name", flat=True)))
 
 
@@ -60,9 +74,9 @@ def request_rebuild(repositories: RepositoryQuerySet, *, by: Actor) -> None:
 def enqueue_refreshes() -> None:
     now = timezone.now()
     wanted = set(behind(Repository.objects.all()).values_list("pk", flat=True))
-    if due := list(
-        Build.objects.filter(patterns_checked_at__lte=now - CHECK_PATTERNS_EVERY).values_list("pk", flat=True)
-    ):
+    # A time far ahead was set by a clock that has since been put back.
+    lately = now - CHECK_PATTERNS_EVERY, now + CHECK_PATTERNS_EVERY
+    if due := list(Build.objects.exclude(patterns_checked_at__range=lately).values_list("pk", flat=True)):
         Build.objects.filter(pk__in=due).update(patterns_checked_at=now)
         wanted.update(hits.changed_patterns().filter(repository__in=due).values_list("repository", flat=True))
     busy = Q(state__in=[State.QUEUED, State.RUNNING]) | Q(
@@ -78,36 +92,44 @@ def refresh(progress: Progress, repository_id: int) -> None:
     if not Repository.objects.filter(pk=repository_id).exists():
         return
     # Read first: whatever changes from here on leaves a row for the next run.
-    noted = list(Change.objects.filter(repository=repository_id).order_by("pk")[:MOST_CHANGES])
+    waiting = Change.objects.filter(repository=repository_id)
+    seen = list(waiting.values_list("pk", flat=True))
+    noted = list(waiting[: MOST_CHANGES + 1])
     built = Build.objects.filter(pk=repository_id).first()
-    has_pulls = PullRequest.objects.filter(project__repository=repository_id).exists()
-    basis = {"version": VERSION, "time_zone": settings.TIME_ZONE, "has_pull_requests": has_pulls}
+    has_costs = Operation.objects.with_cost().filter(pull_request__project__repository=repository_id).exists()
+    basis = {"version": VERSION, "time_zone": settings.TIME_ZONE, "has_operation_costs": has_costs}
     projects = Project.objects.filter(repository=repository_id)
-    if built and all(getattr(built, name) == value for name, value in basis.items()):
-        weeks = changes.affected_weeks(repository_id, noted)
+    is_current = built and all(getattr(built, name) == value for name, value in basis.items())
+    if is_current and len(noted) <= MOST_CHANGES and not any(REBUILD in one.touched for one in noted):
+        mondays = changes.affected_weeks(repository_id, noted)
         projects = projects.filter(pk__in=changes.touched(noted, "projects"))
     else:
-        weeks = changes.all_weeks(repository_id)
+        mondays = changes.all_weeks(repository_id)
         PatternMark.objects.filter(pattern__repository=repository_id).delete()
-    for monday in sorted(weeks, reverse=True):
-        progress(f"The week of {monday}")
-        _replace_week(repository_id, Period.week_of(monday), has_pulls)
+    _replace_weeks(repository_id, sorted(mondays, reverse=True), has_costs, progress)
     _store_progress(projects)
     hits.count_hits(repository_id)
     with transaction.atomic():
         if built and built.time_zone != settings.TIME_ZONE:
             request_recompute(by=SIGNBOOK)  # Sessions' charges are dated in the old zone.
         Build.objects.update_or_create(repository_id=repository_id, defaults=basis)
-        Change.objects.filter(pk__in=[change.pk for change in noted]).delete()
+        for batch in batched(seen, KEYS_PER_QUERY):
+            Change.objects.filter(pk__in=batch).delete()
 
 
-def _replace_week(repository_id: int, week: Period, has_pull_requests: bool) -> None:
-    expenses = expenses_of(repository_id, week, has_pull_requests=has_pull_requests)
-    finishes = list(finishes_of(repository_id, week))
-    with transaction.atomic():
-        SPEND.replace_week(repository_id, week, expenses)
-        FINISHES.replace_week(repository_id, week, finishes)
-        samples.replace_week(repository_id, week, finishes)
+def _replace_weeks(repository_id: int, mondays: list[date], has_costs: bool, progress: Progress) -> None:
+    """All expenses come first, since a finished pull request adds up its expenses of any week."""
+    for week in map(Period.week_of, mondays):
+        progress(f"Spend in the week of {week.since}")
+        expenses = expenses_of(repository_id, week, has_operation_costs=has_costs)
+        with transaction.atomic():
+            SPEND.replace_week(repository_id, week, expenses)
+    for week in map(Period.week_of, mondays):
+        progress(f"Pull requests in the week of {week.since}")
+        finishes = list(finishes_of(repository_id, week))
+        with transaction.atomic():
+            FINISHES.replace_week(repository_id, week, finishes)
+            samples.replace_week(repository_id, week, finishes)
 
 
 def _store_progress(projects: QuerySet[Project]) -> None:

@@ -10,6 +10,7 @@ from claudestep.signals import ledger_saved
 from core.jobs.models import Job
 from core.repos.github.models import Link
 from core.repos.sync import sync_now
+from dashboard.budgets.models import Budget
 from tests.claudestep.files import artifact, cost_comment, metadata, operation, pull_request
 from tests.support.jobs import run_jobs
 
@@ -27,7 +28,7 @@ def app(github):
 
 
 def costs():
-    return sorted(Operation.objects.values_list("source", "run_id", "cost_usd"))
+    return sorted(Operation.objects.counted().values_list("source", "run_id", "cost_usd"))
 
 
 def cost(source, amount, run=500):
@@ -101,7 +102,30 @@ def test_each_run_costs_once_from_its_best_source(app, pick):
     app.push({"projects/tidy.json": metadata(pull_request(1, operations=[operation(0.2)]))}, METADATA_BRANCH)
     sync_now(repository)
     assert costs() == [cost("comment", "1", run=501), cost("metadata", "0.2")]
-    assert PullRequest.objects.get().cost_usd == Decimal("1.2")
+
+
+@pytest.mark.parametrize("correction", [[], [operation(None)], [operation(0)]])
+def test_the_comment_counts_again_once_the_metadata_withdraws_its_cost(app, pick, api_as, correction):
+    app.push({"projects/tidy.json": metadata(pull_request(1, operations=[operation(9)]))}, METADATA_BRANCH)
+    app.comment(app.open_pull("claude-step-tidy-1"), cost_comment("0.14"))
+    repository = pick(app)
+    (pull,) = api_as("viewer").get("/repos/app/pull-requests").json()["items"]
+    assert [one["source"] for one in pull["operations"]] == ["metadata"]
+    app.push({"projects/tidy.json": metadata(pull_request(1, operations=correction))}, METADATA_BRANCH)
+    sync_now(repository)
+    assert costs() == [cost("comment", "0.14")]
+
+
+def test_a_moved_spec_takes_its_pull_requests_and_its_budget_along(app, pick, cli):
+    app.merge(number := app.open_pull(branch()))
+    repository = pick(app)
+    cli("budget", "set", "10", "--project", "tidy")
+    app.push({SPEC: None, "claude-chain/neat/spec.md": "- [ ] First\n- [ ] Second\n- [ ] Third\n"})
+    app.comment(number, cost_comment("50.00"))
+    sync_now(repository)
+    assert PullRequest.objects.get().task.project.name == "neat"
+    assert Budget.objects.get().project.name == "neat"
+    assert cli.json("stats", "--project", "neat")["cost_usd"] == 50
 
 
 def test_a_cost_from_github_is_announced_to_reports(app, pick):
@@ -137,7 +161,7 @@ def test_the_latest_comment_of_a_run_stands_and_an_edit_corrects_it(github, app,
     app.comment(number, cost_comment("0.10"))
     latest = app.comment(number, cost_comment("0.30", steps={"Task Completion": "0.2", "Review": "0.1"}))
     repository = pick(app)
-    assert PullRequest.objects.get().cost_usd == Decimal("0.3")
+    assert costs() == [cost("comment", "0.1"), cost("comment", "0.2")]
     latest |= {"body": cost_comment("0.50"), "updated_at": github.tick()}
     sync_now(repository)
     assert costs() == [cost("comment", "0.5")]
@@ -203,7 +227,7 @@ def test_a_cost_for_a_pull_request_that_the_list_missed_is_not_lost(github, app,
     app.comment(app.open_pull(branch("Second")), cost_comment("0.14"))
     github.fail("GET", r"/pulls\?", 304)
     sync_now(repository)
-    assert PullRequest.objects.get(number=2).cost_usd == Decimal("0.14")
+    assert Operation.objects.get(pull_request__number=2).cost_usd == Decimal("0.14")
 
 
 def test_an_unchanged_repository_uses_no_rate_limit(github, app, pick):
@@ -233,7 +257,7 @@ def test_a_rate_limit_in_mid_list_reschedules_and_resumes(github, app, pick):
     github.remaining = 100
     Link.objects.update(paused_until=timezone.now())
     run_jobs()
-    assert sum(pull.cost_usd for pull in PullRequest.objects.all()) == Decimal("0.7")
+    assert sum(amount for *_, amount in costs()) == Decimal("0.7")
     assert len(github.calls("GET", r"/pulls.*&page=2")) == 1
 
 

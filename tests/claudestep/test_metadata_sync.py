@@ -1,13 +1,13 @@
 from decimal import Decimal
 
 import pytest
+from django.db.models import Sum
 
 from claudestep.formats.metadata import read_metadata
 from claudestep.formats.names import METADATA_BRANCH
 from claudestep.models import Operation, Project, PullRequest, Task
-from claudestep.statistics import statistics
 from core.errors import Refused, Unavailable
-from core.repos.models import Repository
+from core.repos.models import Reading, Repository
 from core.repos.queries import warnings_of
 from core.repos.sync import sync_now
 from tests.claudestep.files import metadata, operation, pull_request
@@ -16,7 +16,7 @@ PAID = pull_request(1, state="merged", operations=[operation(0.1), operation(0.2
 
 
 def spent():
-    return statistics(Project.objects.all()).cost_usd
+    return Operation.objects.counted().aggregate(total=Sum("cost_usd"))["total"]
 
 
 def test_the_newest_pull_request_decides_a_tasks_status(push_metadata):
@@ -44,8 +44,8 @@ def test_the_newest_pull_request_decides_a_tasks_status(push_metadata):
 def test_money_is_exact_and_unknown_types_and_fields_are_kept(push_metadata):
     push_metadata(metadata(PAID | {"labels": ["big"]}))
     pull = PullRequest.objects.get()
-    assert spent() == pull.cost_usd == Decimal("0.3")
-    assert (pull.unknown_fields, pull.cost_source) == ({"labels": ["big"]}, "metadata")
+    assert spent() == Decimal("0.3")
+    assert pull.unknown_fields == {"labels": ["big"]}
     assert Operation.objects.get(type="Lint").unknown_fields == {"cache": "warm"}
 
 
@@ -53,6 +53,70 @@ def test_a_corrected_cost_replaces_the_old_one(push_metadata):
     push_metadata(metadata(pull_request(1, operations=[operation(0.25)])))
     push_metadata(metadata(pull_request(1, state="merged", operations=[operation(0.5)])))
     assert (spent(), PullRequest.objects.get().state) == (Decimal("0.5"), "merged")
+
+
+def listing(*operations):
+    return metadata(pull_request(1, operations=operations))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "total"),
+    [
+        ([operation(18)], [operation(18, workflow_run_id=501)], 18),
+        ([operation(18)], [operation(18, type="PRRefinement")], 18),
+        ([operation(18)], [operation(18, workflow_run_id="none")], 18),
+        ([operation(18), operation(18)], [operation(18)], 18),
+        ([operation(18)], [], None),
+    ],
+    ids=["run id", "type", "unreadable run id", "duplicate", "the only one"],
+)
+def test_an_operation_that_the_file_drops_stays_in_view_and_counts_nowhere(
+    push_metadata, api_as, before, after, total
+):
+    push_metadata(listing(*before))
+    push_metadata(listing(*after))
+    (pull,) = api_as("viewer").get("/repos/app/pull-requests").json()["items"]
+    assert pull["cost_usd"] == total
+    assert sum(one["dropped"] for one in pull["operations"]) == 1
+    push_metadata(listing(*before))
+    assert spent() == 18 * len(before)
+
+
+def test_a_dropped_operation_does_not_return_when_its_pull_request_goes(push_metadata):
+    push_metadata(listing(operation(18)))
+    push_metadata(listing(operation(18, workflow_run_id=501)))
+    push_metadata(metadata())
+    assert spent() == 18
+
+
+def test_damage_elsewhere_in_the_file_does_not_hold_back_a_correction(push_metadata):
+    push_metadata(listing(operation(18)))
+    corrected = pull_request(1, operations=[operation(18, workflow_run_id=501)])
+    push_metadata(metadata(corrected, pull_request(2, state="lost")))
+    assert spent() == 18
+
+
+def test_a_null_corrects_a_cost_and_damage_does_not(push_metadata):
+    push_metadata(listing(operation(18)))
+    for damaged in (
+        listing(operation("lots")),
+        listing({"type": "PRCreation", "workflow_run_id": 500}),
+        listing("not an operation"),
+        metadata(pull_request(1, ai_operations="none")),
+        metadata(pull_request(1, operations=[operation(18)], again=[])).replace("again", "ai_operations"),
+    ):
+        push_metadata(damaged)
+        assert spent() == 18
+    push_metadata(listing(operation(None)))
+    assert spent() is None
+
+
+def test_a_null_that_the_first_release_ignored_is_taken_at_the_next_sync(push_metadata):
+    repository = push_metadata(listing(operation(None)))
+    Operation.objects.update(cost_usd=18)
+    Reading.objects.update(version=1)
+    sync_now(repository)
+    assert spent() is None
 
 
 def test_what_leaves_the_file_is_marked_gone_and_keeps_its_cost(push_metadata):

@@ -8,6 +8,7 @@ from core.alerts.models import Channel
 from core.alerts.sending import raise_alert
 from core.errors import Refused
 from core.repos.models import Repository
+from dashboard.operations import doctor
 from tests.support.jobs import run_jobs
 from tests.support.receivers import SECRET_PATH, SIGNING_SECRET
 
@@ -99,6 +100,7 @@ def test_admins_see_a_failing_channel_on_the_overview_until_an_alert_arrives(
     raise_alert(channel, "sync", "2", Message("Not tried yet"))
     assert "no_service" in admin.get("/").text
     assert "no_service" in admin.get("/alerts/").text
+    assert any("channel slack is failing" in finding.message for finding in doctor.examine())
     assert "no_service" not in client_as("reviewer").get("/").text
     run_jobs()
     assert "no_service" not in admin.get("/").text

@@ -4,18 +4,20 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
+from claudestep.formats.names import METADATA_BRANCH
 from core.accounts.actors import COMMAND_LINE
 from core.alerts.models import Channel
 from core.errors import Refused
 from core.jobs.sweeping import sweep
 from core.repos.models import Repository
+from core.repos.sync import sync_now
 from dashboard.budgets.models import Budget
 from dashboard.budgets.setting import set_budget
 from learnings.recorder.formats.schema import Failure
 from learnings.recorder.recording import record_failure
 from learnings.recorder.storing import Report
 from learnings.signs.adding import add_sign
-from tests.claudestep.files import operation, pull_request
+from tests.claudestep.files import metadata, operation, pull_request
 from tests.support.jobs import run_jobs
 
 
@@ -44,6 +46,17 @@ def news(receiver):
     return check
 
 
+@pytest.fixture
+def push_project_files(remote, connect):
+    repository = connect(remote)
+
+    def push(**texts):
+        remote.push({f"projects/{name}.json": text for name, text in texts.items()}, METADATA_BRANCH)
+        sync_now(repository)
+
+    return push
+
+
 def titles(alerts):
     return [alert["title"] for alert in alerts]
 
@@ -68,6 +81,39 @@ def test_each_budget_has_its_own_spend_and_projection(work, report, cli):
         ("app/types", 20, 60, "used up"),
     ]
     assert "Name the repository too" in cli("budget", "set", "5", "--project", "tidy", exits=1).refusal
+
+
+@pytest.mark.parametrize("in_one_commit", [True, False])
+def test_a_budget_follows_its_project_through_a_rename(push_project_files, report, in_one_commit):
+    pull = pull_request(1, 1, "merged", [operation(50)])
+    push_project_files(tidy=metadata(pull))
+    set_budget("10", project="tidy", by=COMMAND_LINE)
+    if not in_one_commit:
+        push_project_files(neat=metadata(pull))
+    push_project_files(tidy=None, neat=metadata(pull))
+    (row,) = report("budgets")["budgets"]
+    assert row["name"] == "app/neat"
+    assert row["share"] == 5
+    assert row["state"] == "used up"
+
+
+def test_a_budget_stays_when_only_a_pull_request_moves(push_project_files):
+    moving = pull_request(1, 1, "merged", [operation(50)])
+    push_project_files(tidy=metadata(moving))
+    set_budget("10", project="tidy", by=COMMAND_LINE)
+    push_project_files(tidy=metadata(), neat=metadata(moving))
+    assert Budget.objects.get().project.name == "tidy"
+
+
+def test_a_budget_that_measures_nothing_is_not_on_track(push_project_files, report):
+    push_project_files(tidy=metadata(), types=metadata(pull_request(2)))
+    for project in ("tidy", "types"):
+        set_budget("10", project=project, by=COMMAND_LINE)
+    push_project_files(tidy=None)
+    gone, unknown = report("budgets")["budgets"]
+    assert gone["state"] == "project gone"
+    assert unknown["state"] == "cost unknown"
+    assert unknown["share"] is None
 
 
 def test_only_admins_set_and_remove_budgets(work, client_as, api_as):

@@ -41,11 +41,11 @@ class World:
         dice = self.dice
         operations = [
             operation(
-                dice.choice([None, *(dice.randrange(1, 10**9) / 10**8 for _ in range(6))]),
+                dice.choice([None, 0, *(dice.randrange(1, 10**9) / 10**8 for _ in range(3))]),
                 type=dice.choice(["PRCreation", "PRRefinement", "PRSummary"]),
                 model=dice.choice(MODELS),
                 created_at=self.moment(),
-                workflow_run_id=number * 10 + run,
+                workflow_run_id=number * 10 + run // 2,
                 tokens_input=dice.randrange(10**6),
             )
             for run in range(dice.randrange(4))
@@ -60,9 +60,10 @@ class World:
                 *self.pulls[repo, project], repo=repo, project=project, tasks=tasks
             )
 
-    def add_sessions(self):
-        for n in range(12):
-            repo, number = self.dice.choice(["app", "api"]), self.dice.choice([1, 100, 200]) + n
+    def add_sessions(self, size):
+        for n in range(len(self.sessions), len(self.sessions) + size):
+            repo, first = self.dice.choice([("app", 1), ("app", 101), ("api", 201)])
+            number = first + self.dice.randrange(10)
             fields = {
                 "at": self.moment(),
                 "model": self.dice.choice(["priced", "priced", "unheard-of"]),
@@ -70,44 +71,76 @@ class World:
                 "run_id": self.dice.choice(["", str(number * 10)]),
                 "pull_request": self.dice.choice([None, number]),
             }
-            cost = Decimal(self.dice.randrange(1, 10**6)) / 10**6
+            cost = Decimal(self.dice.randrange(1, 10**7)) / 10**6
             import_session(self.repositories[repo], f"s{n}", cost, **fields)
             self.sessions[n] = fields | {"repo": repo, "cost": cost if fields["model"] == "priced" else None}
 
     def change_a_little(self):
         place = self.dice.choice(PROJECTS)
-        pull = self.dice.choice(self.pulls[place])
+        pull = self.dice.choice(self.pulls[place][:10])
         pull.update(
             pr_state=self.dice.choice(STATES), reviewer=self.dice.choice(REVIEWERS), created_at=self.moment()
         )
         for one in pull["ai_operations"][:1]:
-            one.update(created_at=self.moment(), cost_usd=0.123456789)
+            one.update(created_at=self.moment(), cost_usd=self.dice.choice([None, 0.123456789]))
+            one["workflow_run_id"] += self.dice.choice([0, 5])
         self.commit([place])
 
+    def counts_by_sessions(self, run, operations):
+        sessions = [one["cost"] or 0 for one in self.sessions.values() if one["run_id"] == run]
+        costs = [cost_of(one) or 0 for one in operations]
+        return sessions and 0 in costs and (sum(sessions) > sum(costs) or not sum(costs))
+
     def entries(self):
-        runs, owners = set(), {}
-        for (repo, project), pulls in self.pulls.items():
-            for pull in pulls:
-                owner = {"project": project, "reviewer": pull["reviewer"].lower() or NONE}
-                owners[repo, pull["pr_number"]] = owner
-                for one in pull["ai_operations"] or [{"created_at": pull["created_at"]}]:
-                    runs.add((repo, str(one.get("workflow_run_id"))))
-                    named = {name: one.get(name) or NONE for name in ("model", "type")}
-                    yield (
-                        owner
-                        | named
-                        | {"repo": repo, "day": self.day(one["created_at"]), "cost": cost_of(one)}
-                    )
+        pulls = {
+            (repo, pull["pr_number"]): pull
+            | {"project": project, "reviewer": pull["reviewer"].lower() or NONE}
+            for (repo, project), listed in self.pulls.items()
+            for pull in listed
+        }
+        runs = defaultdict(list)
+        for place, pull in pulls.items():
+            for one in pull["ai_operations"]:
+                runs[str(one["workflow_run_id"])].append(one | {"place": place})
+
+        def entry(place, moment, **fields):
+            pull = pulls.get(place, {"project": NONE, "reviewer": NONE})
+            owner = {
+                "repo": place[0],
+                "place": place,
+                "project": pull["project"],
+                "reviewer": pull["reviewer"],
+            }
+            return (
+                owner
+                | {"day": self.day(moment)}
+                | {name: fields.get(name) or NONE for name in ("model", "type")}
+            )
+
+        for run, operations in runs.items():
+            for one in [] if self.counts_by_sessions(run, operations) else operations:
+                named = {"model": one["model"], "type": one["type"]}
+                yield entry(one["place"], one["created_at"], **named) | {"cost": cost_of(one)}
+        built_in_ci = set()
         for one in self.sessions.values():
-            if (one["repo"], one["run_id"]) not in runs and (one["run_id"] or not one["headless"]):
-                owner = owners.get((one["repo"], one["pull_request"]), {"project": NONE, "reviewer": NONE})
-                yield one | owner | {"type": "Session", "day": self.day(one["at"])}
+            place = one["repo"], one["pull_request"]
+            if operations := runs.get(one["run_id"]):
+                place, counts = operations[0]["place"], self.counts_by_sessions(one["run_id"], operations)
+            else:
+                may_repeat = place not in pulls or any(map(cost_of, pulls[place]["ai_operations"]))
+                counts = one["run_id"] or not one["headless"] or not may_repeat
+            if counts:
+                yield entry(place, one["at"], model=one["model"], type="Session") | {"cost": one["cost"]}
+                built_in_ci.add(one["headless"] and place)
+        silent = {place for place, pull in pulls.items() if not pull["ai_operations"]} - built_in_ci
+        yield from (entry(place, pulls[place]["created_at"]) | {"cost": None} for place in sorted(silent))
 
     def merge_costs(self, since, until):
-        for pulls in self.pulls.values():
+        entries = list(self.entries())
+        for (repo, _), pulls in self.pulls.items():
             failed = defaultdict(Decimal)
             for pull in sorted(pulls, key=lambda pull: pull["created_at"]):
-                cost = plain_sum(map(cost_of, pull["ai_operations"]))
+                cost = plain_sum(one["cost"] for one in entries if one["place"] == (repo, pull["pr_number"]))
                 if pull["pr_state"] == "closed":
                     failed[pull["task_index"]] += cost or 0
                 elif pull["pr_state"] == "merged":
@@ -137,10 +170,11 @@ def test_every_grouping_equals_a_plain_sum(work, report, cli, settings, seed, zo
     settings.TIME_ZONE = zone
     world = World(seed, zone, work)
     world.commit(PROJECTS[::2])
-    world.add_sessions()
+    world.add_sessions(24)
     world.commit(PROJECTS[1:2])
     for _ in range(3):
         world.change_a_little()
+        world.add_sessions(1)
 
     dice, entries = world.dice, list(world.entries())
     for _ in range(15):
@@ -167,6 +201,10 @@ def test_every_grouping_equals_a_plain_sum(work, report, cli, settings, seed, zo
             )
         if not filters and (costs := list(world.merge_costs(since, until))):
             assert spend["median_merge_usd"] == statistics.median(costs)
+
+    for repo, project in PROJECTS:
+        own = (one["cost"] for one in entries if (one["repo"], one["project"]) == (repo, project))
+        assert cli.json("stats", "--repo", repo, "--project", project)["cost_usd"] == float(plain_sum(own))
 
     step_by_step = stored_rollups()
     cli("rebuild-rollups")

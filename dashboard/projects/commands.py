@@ -3,10 +3,13 @@ from datetime import datetime
 import click
 
 from claudestep.queries import named, projects_in, with_progress
-from claudestep.statistics import Statistics, statistics
+from claudestep.templatetags.claudestep import cost
 from core.repos.commands import chosen_repositories, repo_filter
-from core.terminal import json_option, print_json, print_table, say
+from core.terminal import json_option, print_json, print_table, say, spinner
 from core.text.wording import count, dollars
+from dashboard.projects.costs import projects_with_cost
+from dashboard.projects.statistics import Statistics, statistics
+from dashboard.rollups.refreshing import refresh_now
 
 DAY = click.DateTime(["%Y-%m-%d"])
 NO_PROJECTS = (
@@ -24,7 +27,10 @@ def stats(
     name: str | None, project: str | None, since: datetime | None, until: datetime | None, as_json: bool
 ) -> None:
     """Show the progress and cost of ClaudeStep and ClaudeChain projects."""
-    projects = named(projects_in(chosen_repositories(name)), project)
+    repositories = chosen_repositories(name)
+    projects = named(projects_in(repositories), project)
+    with spinner("Adding up") as progress:
+        refresh_now(repositories, progress)
     totals = statistics(projects, since.date() if since else None, until.date() if until else None)
     if as_json:
         print_json(totals.model_dump())
@@ -32,21 +38,18 @@ def stats(
         say(NO_PROJECTS)
     else:
         _print_totals(totals)
-        rows = with_progress(projects).values_list(
-            "repository__name", "name", "completed", "task_count", "open_count", "cost_usd"
-        )
+        rows = projects_with_cost(with_progress(projects))
         say("")
         print_table(
             ["Repository", "Project", "Done", "Tasks", "Open", "Cost, all time"],
-            ([*cells, dollars(cost)] for *cells, cost in rows),
+            ([one.repository, one, one.completed, one.task_count, one.open_count, cost(one)] for one in rows),
         )
 
 
 def _print_totals(totals: Statistics) -> None:
     tasks, pulls = totals.tasks, totals.pull_requests
-    unknown = (
-        f" ({count(pulls.without_cost, 'pull request')} with no known cost)" if pulls.without_cost else ""
-    )
+    gaps = {"no known cost": pulls.without_cost, "a partly known cost": pulls.partly_known}
+    unknown = "".join(f" ({count(size, 'pull request')} with {gap})" for gap, size in gaps.items() if size)
     say(f"Cost:          {dollars(totals.cost_usd)}{unknown}")
     say(f"Tokens:        {totals.tokens_input:,} in, {totals.tokens_output:,} out")
     say(f"Tasks:         {tasks.completed} of {tasks.total} completed, {tasks.in_progress} in progress")

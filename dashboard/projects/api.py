@@ -2,15 +2,17 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.http import HttpRequest
 from ninja import Field, Router, Schema
 from ninja.pagination import paginate
 
-from claudestep.models import CostSource, Project, PullRequest, State, Task, TaskStatus
+from claudestep.models import CostSource, LeftOut, Operation, Project, PullRequest, State, Task, TaskStatus
 from claudestep.queries import named, projects_in, with_progress
-from claudestep.statistics import Statistics, statistics
 from core.repos.queries import visible_repositories
+from dashboard.projects.costs import projects_with_cost, pulls_with_cost, with_unknown_pulls
+from dashboard.projects.statistics import Statistics, statistics
+from dashboard.rollups.refreshing import catch_up
 
 router = Router()
 
@@ -30,6 +32,7 @@ class ProjectOut(Schema):
     open_count: int
     without_cost: int
     cost_usd: Decimal | None
+    has_unknown_cost: bool
 
 
 class TaskOut(Schema):
@@ -55,7 +58,12 @@ class OperationOut(Schema):
     duration_seconds: float
     created_at: datetime
     gone: bool
+    dropped: bool
     unknown_fields: dict[str, Any] | None
+
+    @staticmethod
+    def resolve_dropped(operation: Operation) -> bool:
+        return operation.left_out == LeftOut.DROPPED
 
 
 class PullRequestOut(Schema):
@@ -77,6 +85,7 @@ class PullRequestOut(Schema):
     from_github: bool
     gone: bool
     cost_usd: Decimal | None
+    has_unknown_cost: bool
     cost_notes: dict[str, str] | None
     operations: list[OperationOut]
     unknown_fields: dict[str, Any] | None
@@ -91,13 +100,13 @@ def get_statistics(
     until: date | None = None,
 ) -> Statistics:
     """The figures of `signbook stats`."""
-    return statistics(_projects(request, repo, project), since, until)
+    return statistics(_costed_projects(request, repo, project), since, until)
 
 
 @router.get("/projects", response=list[ProjectOut])
 @paginate
 def list_projects(request: HttpRequest, repo: str | None = None) -> QuerySet[Project]:
-    return with_progress(_projects(request, repo, None))
+    return projects_with_cost(with_unknown_pulls(with_progress(_costed_projects(request, repo, None))))
 
 
 @router.get("/repos/{name}/tasks", response=list[TaskOut])
@@ -115,10 +124,16 @@ def list_pull_requests(
     request: HttpRequest, name: str, project: str | None = None, state: State | None = None
 ) -> QuerySet[PullRequest]:
     """Newest first, each with its AI operations."""
-    pulls = PullRequest.objects.filter(project__in=_projects(request, name, project))
-    pulls = pulls.select_related("project", "task").prefetch_related("operations")
+    pulls = pulls_with_cost(PullRequest.objects.filter(project__in=_costed_projects(request, name, project)))
+    operations = Prefetch("operations", Operation.objects.exclude(left_out=LeftOut.OUTRANKED))
+    pulls = pulls.select_related("project", "task").prefetch_related(operations)
     return pulls.filter(state=state) if state else pulls
 
 
 def _projects(request: HttpRequest, repo: str | None, project: str | None) -> QuerySet[Project]:
     return named(projects_in(visible_repositories(request).narrowed_to(repo)), project)
+
+
+def _costed_projects(request: HttpRequest, repo: str | None, project: str | None) -> QuerySet[Project]:
+    catch_up(visible_repositories(request).narrowed_to(repo))
+    return _projects(request, repo, project)

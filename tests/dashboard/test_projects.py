@@ -3,8 +3,11 @@ from decimal import Decimal
 
 import pytest
 
+from claudestep.formats.names import METADATA_BRANCH
 from claudestep.models import Project, PullRequest
-from claudestep.queries import spend_by_week
+from core.repos.models import Repository
+from dashboard.projects.costs import spend_by_week
+from dashboard.rollups.refreshing import refresh_now
 from tests.claudestep.files import metadata, operation, pull_request
 
 SUNDAY_NIGHT = "2026-03-08T23:30:00Z"
@@ -17,9 +20,16 @@ TIDY = metadata(
 )
 
 
+def add_project(remote, connect, text):
+    remote.push({"projects/tidy.json": text}, METADATA_BRANCH)
+    connect(remote)
+    refresh_now(Repository.objects.all())
+    return Project.objects.get()
+
+
 @pytest.fixture
-def tidy(push_metadata):
-    return push_metadata(TIDY).projects.get()
+def tidy(remote, connect):
+    return add_project(remote, connect, TIDY)
 
 
 def test_the_command_and_the_api_give_the_same_figures(tidy, cli, api_as):
@@ -32,6 +42,7 @@ def test_the_command_and_the_api_give_the_same_figures(tidy, cli, api_as):
         "merged": 1,
         "closed": 1,
         "without_cost": 1,
+        "partly_known": 0,
         "retries": 1,
         "orphans": 0,
     }
@@ -50,8 +61,9 @@ def test_an_unknown_project_is_named(tidy, cli):
 
 def test_weeks_follow_the_time_zone(tidy, settings):
     def spend():
-        weeks = spend_by_week(Project.objects.all(), weeks=2000)
-        return {week.monday: week.cost_usd for week in weeks if week.spend}
+        refresh_now(Repository.objects.all())
+        weeks = spend_by_week(tidy, weeks=2000)
+        return {week.monday: sum(week.spend.values()) for week in weeks if week.spend}
 
     assert spend() == {date(2026, 3, 2): Decimal("0.3")}
     settings.TIME_ZONE = "Europe/Berlin"
@@ -82,10 +94,10 @@ def test_the_project_page_shows_progress_cost_and_its_source(tidy, client_as):
 
 
 def test_the_project_page_takes_few_queries_at_any_size(
-    push_metadata, client_as, django_assert_max_num_queries
+    remote, connect, client_as, django_assert_max_num_queries
 ):
     pulls = (pull_request(n, task=n, operations=[operation()]) for n in range(1, 40))
-    project = push_metadata(metadata(*pulls, tasks=[f"Task {n}" for n in range(40)])).projects.get()
+    project = add_project(remote, connect, metadata(*pulls, tasks=[f"Task {n}" for n in range(40)]))
     client = client_as("viewer")
     with django_assert_max_num_queries(25):
         assert client.get(project.get_absolute_url()).status_code == 200

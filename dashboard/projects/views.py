@@ -1,20 +1,23 @@
 from collections import Counter
 
 from django.core.paginator import Paginator
-from django.db.models import Prefetch, Q, QuerySet, Sum
+from django.db.models import Prefetch, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.template.loader import render_to_string
 from django.views.decorators.http import require_safe
 
-from claudestep.models import CostSource, Project, PullRequest, State, Task
-from claudestep.queries import active_projects, projects_in, spend_by_week, spend_chart, with_progress
-from claudestep.statistics import statistics
+from claudestep.models import Project, PullRequest, State, Task
+from claudestep.queries import active_projects, projects_in, with_progress
 from core.pages.rendering import render_page
 from core.repos.github.addresses import web_url_of
 from core.repos.models import Repository
 from core.repos.panels import repository_panel
 from core.repos.queries import visible_repositories
+from dashboard.projects import costs
+from dashboard.projects.statistics import statistics
+from dashboard.reports.filters import Filters
+from dashboard.reports.scope import Scope, all_time
 
 TASKS_PER_PAGE = 100
 PULL_REQUESTS_SHOWN = 15
@@ -25,16 +28,26 @@ PROJECTS_SHOWN = 6
 def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
     alone = projects_in(visible_repositories(request)).filter(pk=project_id)
     project = get_object_or_404(with_progress(alone))
-    totals, weeks = statistics(alone), spend_by_week(alone)
-    open_pulls = list(project.pull_requests.filter(state=State.OPEN))
+    ever = all_time([project.repository_id])
+    filters = Filters(repo=project.repository.name, project=project.name, since=ever.since, until=ever.until)
+    scope = Scope(visible_repositories(request), filters)
+    is_up_to_date = scope.is_up_to_date  # Asked first, or the rollups could catch up after they were read.
+    totals, weeks = statistics(alone), costs.spend_by_week(project)
+    pulls = costs.pulls_with_cost(project.pull_requests.all())
+    latest, open_pulls = list(pulls[:PULL_REQUESTS_SHOWN]), list(pulls.filter(state=State.OPEN))
+    sources = costs.sources_of([*latest, *open_pulls])
+    for pull in (*latest, *open_pulls):
+        pull.sources = sources[pull.pk]
     context = {
         "title": f"Project {project.name}",
         "project": project,
         "totals": totals,
-        "sources": [(CostSource(share.name).label, share.cost_usd) for share in totals.by_source],
-        "chart": spend_chart(weeks) if weeks else None,
+        "is_up_to_date": is_up_to_date,
+        "spend_link": scope.link("spend"),
+        "sources": [(costs.SOURCES[share.name], share.cost_usd) for share in totals.by_source],
+        "chart": costs.spend_chart(weeks) if weeks else None,
         "tasks": Paginator(_tasks_of(project), TASKS_PER_PAGE).get_page(request.GET.get("page")),
-        "pulls": project.pull_requests.all()[:PULL_REQUESTS_SHOWN],
+        "pulls": latest,
         "stuck": [pull for pull in open_pulls if pull.is_stale or pull.orphan],
         "open_by_reviewer": _reviewer_load(project, open_pulls),
         "web_url": web_url_of(project.repository),
@@ -44,7 +57,9 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
 
 @repository_panel
 def projects_panel(request: HttpRequest, repository: Repository) -> str:
-    projects = active_projects(Repository.objects.filter(pk=repository.pk), PROJECTS_SHOWN)
+    projects = costs.projects_with_cost(
+        active_projects(Repository.objects.filter(pk=repository.pk), PROJECTS_SHOWN)
+    )
     context = {"repository": repository, "projects": projects}
     return render_to_string("claudestep/panel.html", context) if projects else ""
 
@@ -54,8 +69,7 @@ def _tasks_of(project: Project) -> QuerySet[Task]:
     worked_on = project.pull_requests.exclude(task=None).values("task")
     attempts = Prefetch("pull_requests", PullRequest.objects.order_by("attempt"))
     tasks = project.tasks.filter(Q(gone=False) | Q(pk__in=worked_on))
-    costed = tasks.annotate(cost_usd=Sum("pull_requests__cost_usd"))
-    return costed.order_by("gone", "index", "pk").prefetch_related(attempts)
+    return costs.tasks_with_cost(tasks).order_by("gone", "index", "pk").prefetch_related(attempts)
 
 
 def _reviewer_load(project: Project, open_pulls: list[PullRequest]) -> list[tuple[str, int, int]]:

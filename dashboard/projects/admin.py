@@ -1,23 +1,49 @@
 from typing import Any
 
-from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib import admin, messages
+from django.db.models import QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.html import format_html_join
 
-from claudestep import columns
 from claudestep.models import Operation, Project, PullRequest, Task
 from claudestep.queries import with_progress
 from claudestep.templatetags.claudestep import status_badge
 from core.accounts.admin_base import ReadOnlyInline
 from core.repos.admin_base import ScopedAdmin
+from core.repos.queries import visible_repositories
+from core.text.wording import dollars
+from dashboard.projects import columns, costs
+from dashboard.rollups.refreshing import behind
 
 NO_PROJECTS = (
     "Projects are read from `claude-chain/NAME/spec.md`, `claude-step/NAME/spec.md` and the "
     "`claudestep-metadata` branch. Connect a repository that has one."
 )
+
+
+class CostAdmin(ScopedAdmin):
+    """For rows whose cost is read from the rollups."""
+
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        if behind(visible_repositories(request)).exists():
+            messages.info(request, "Something new is being added up. Reload in a moment to include its cost.")
+        response: HttpResponse = super().changelist_view(request, *args, **kwargs)
+        return response
+
+
+class CostSourceFilter(admin.SimpleListFilter):
+    title = "cost source"
+    parameter_name = "cost_source__exact"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
+        return list(costs.SOURCES.items())
+
+    def queryset(self, request: HttpRequest, pulls: QuerySet[Any]) -> QuerySet[Any]:
+        known = costs.expenses().filter(source=self.value(), cost_usd__isnull=False)
+        return pulls.filter(pk__in=known.values("pull")) if self.value() else pulls
 
 
 class PullRequestInline(ReadOnlyInline):
@@ -30,7 +56,7 @@ class PullRequestInline(ReadOnlyInline):
     cost = staticmethod(columns.cost)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[PullRequest]:
-        return PullRequest.objects.select_related("project")
+        return costs.pulls_with_cost(PullRequest.objects.select_related("project"))
 
 
 class OperationInline(ReadOnlyInline):
@@ -38,16 +64,16 @@ class OperationInline(ReadOnlyInline):
     fields = readonly_fields = ("type", "model", "cost", "source", "run", "tokens_input", "tokens_output")
     show_change_link = True
 
-    cost = staticmethod(columns.cost)
+    cost = staticmethod(columns.reported_cost)
     run = staticmethod(columns.run)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
         operations = Operation.objects.select_related("pull_request__project__repository__github__connection")
-        return operations.order_by("created_at", "pk")
+        return costs.mark_replaced(operations).order_by("created_at", "pk")
 
 
 @admin.register(Project)
-class ProjectAdmin(ScopedAdmin):
+class ProjectAdmin(CostAdmin):
     empty_message = NO_PROJECTS
     list_display = ["name", "repository", "progress", "open_pull_requests", "cost"]
     list_filter = ["gone"]
@@ -56,7 +82,7 @@ class ProjectAdmin(ScopedAdmin):
     cost = staticmethod(columns.cost)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
-        return with_progress(super().get_queryset(request))
+        return costs.projects_with_cost(with_progress(super().get_queryset(request)))
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect(
@@ -90,13 +116,13 @@ class TaskAdmin(ScopedAdmin):
 
 
 @admin.register(PullRequest)
-class PullRequestAdmin(ScopedAdmin):
+class PullRequestAdmin(CostAdmin):
     empty_message = (
         "Pull requests come from the `claudestep-metadata` branch, and from GitHub once it is connected."
     )
     repository_path = "project__repository"
     list_display = ["__str__", "project", "marks", "reviewer", "opened", "cost"]
-    list_filter = ["state", "cost_source", "orphan", "created_at"]
+    list_filter = ["state", CostSourceFilter, "orphan", "created_at"]
     list_select_related = ["project"]
     search_fields = ["title", "branch", "reviewer", "project__name", "=number"]
     fields = [
@@ -106,6 +132,7 @@ class PullRequestAdmin(ScopedAdmin):
         ("reviewer", "all_assignees"),
         ("created_at", "closed_at"),
         ("cost", "from_github"),
+        "sessions",
         "not_counted",
         "other_fields",
     ]
@@ -115,6 +142,16 @@ class PullRequestAdmin(ScopedAdmin):
     opened = staticmethod(columns.opened)
     cost = staticmethod(columns.cost)
     other_fields = staticmethod(columns.other_fields)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[PullRequest]:
+        return costs.pulls_with_cost(super().get_queryset(request))
+
+    @admin.display(description="Sessions in its cost")
+    def sessions(self, pull: PullRequest) -> str:
+        charges = costs.expenses().filter(pull=pull, session__isnull=False)
+        rows = charges.values_list("session", "session__key").annotate(Sum("cost_usd")).order_by("session")
+        links = ((reverse("agents:session", args=[pk]), key[:8], dollars(cost)) for pk, key, cost in rows)
+        return format_html_join("", '<p><a class="sb-link" href="{}">{}</a>: {}</p>', links) or "None"
 
     @admin.display(description="Pull request")
     def link(self, pull: PullRequest) -> str:
@@ -133,7 +170,7 @@ class OperationAdmin(ScopedAdmin):
     empty_message = "Cost comes from the metadata branch, or from run artifacts and cost comments on GitHub."
     repository_path = "pull_request__project__repository"
     list_display = ["type", "pull_request", "model", "cost", "source", "created_at"]
-    list_filter = ["source", "gone", "created_at"]
+    list_filter = ["source", "left_out", "gone", "created_at"]
     list_select_related = ["pull_request"]
     search_fields = ["type", "model", "=run_id", "pull_request__project__name"]
     show_full_result_count = False
@@ -147,6 +184,9 @@ class OperationAdmin(ScopedAdmin):
         ("gone", "other_fields"),
     ]
 
-    cost = staticmethod(columns.cost)
+    cost = staticmethod(columns.reported_cost)
     run = staticmethod(columns.run)
     other_fields = staticmethod(columns.other_fields)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
+        return costs.mark_replaced(super().get_queryset(request))

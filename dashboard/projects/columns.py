@@ -7,15 +7,26 @@ from django.contrib import admin
 from django.utils.html import format_html
 
 from claudestep.models import Operation, PullRequest, Task
+from claudestep.templatetags.claudestep import cost as cost_in_words
 from claudestep.templatetags.claudestep import state_badges
-from core.pages.templatetags.signbook import ago
+from core.pages.templatetags.signbook import ago, badge
 from core.repos.github.addresses import web_url_of
 from core.text.wording import dollars
 
 
 @admin.display(description="Cost", ordering="cost_usd")
 def cost(row: Any) -> str:
-    return dollars(row.cost_usd)
+    return cost_in_words(row)
+
+
+@admin.display(description="Cost", ordering="cost_usd")
+def reported_cost(operation: Any) -> str:
+    """Says so where the amount counts nowhere. The operation comes from `mark_replaced`."""
+    reason = operation.get_left_out_display() or (
+        "Its sessions count instead" if operation.is_replaced else ""
+    )
+    amount = dollars(operation.cost_usd)
+    return format_html("<s>{}</s> {}", amount, badge(reason)) if reason else amount
 
 
 @admin.display(description="Other fields in the file")

@@ -1,0 +1,1 @@
+"""Pages, API and command for projects. They are here because a project's cost includes its sessions."""
