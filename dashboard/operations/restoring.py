@@ -25,6 +25,7 @@ from core.text.decoding import storable
 from core.text.hidden import one_line
 from dashboard.operations import archive, credentials, schema, sqlite_copies
 from dashboard.operations.upgrading import migrate
+from learnings.agents.repricing import recost_outdated
 from learnings.recorder.regrouping import regroup_outdated
 
 # An installation that has only been started has rows in these.
@@ -52,6 +53,7 @@ def restore(file: Path, *, overwrite: bool, progress: Progress) -> Restored:
                 replaced_copy = _make_way(overwrite)
                 _replace_everything(reader, progress)
         regroup_outdated(progress)
+        recost_outdated(progress)
     audit(COMMAND_LINE, "backup restored", file.name)
     return Restored(replaced_copy, credentials.unreadable())
 

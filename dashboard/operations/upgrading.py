@@ -6,6 +6,7 @@ from django.db import connection
 from core.terminal import warn
 from dashboard.operations import schema
 from dashboard.operations.sqlite_copies import keep_copy
+from learnings.agents.repricing import recost_outdated
 from learnings.recorder.regrouping import regroup_outdated
 
 
@@ -20,6 +21,7 @@ def upgrade() -> None:
                 warn(f"Upgrading the database. It is kept as it was in {copy}")
             migrate()
         regroup_outdated(warn)
+        recost_outdated(warn)
 
 
 def migrate() -> None:

@@ -36,9 +36,12 @@ def may_write(path: str) -> bool:
     return path in (PATTERNS_PATH, RULES_PATH) or RECORD_PATH.fullmatch(path) is not None
 
 
+def is_opted_in(repository: Repository) -> bool:
+    return Recorder.objects.filter(repository=repository, publish=True).exists()
+
+
 def propose(repository: Repository, tree: Tree) -> Proposal:
-    opted_in = Recorder.objects.filter(repository=repository, publish=True).exists()
-    if not opted_in or not repository.records.exists():
+    if not is_opted_in(repository) or not repository.records.exists():
         return Proposal()
     for path in (PATTERNS_PATH, RULES_PATH, _path("lr")):
         if obstacle := tree.obstacle_to_writing(path):
@@ -108,4 +111,4 @@ def _changed_sections(record: Record, stated: FileRecord, data: bytes) -> dict[s
     return members
 
 
-register_publisher(Publisher("recorder", may_write, propose))
+register_publisher(Publisher("recorder", may_write, propose, writes_routinely=is_opted_in))

@@ -15,7 +15,7 @@ router = Router()
 
 
 class OutcomeOut(Schema):
-    """The counts are of sessions, and null for a sign that is not measured."""
+    """Counts of sessions, null for a sign that is not measured. `unplaced_*` count failures in none."""
 
     repository: str
     id: str
@@ -30,6 +30,8 @@ class OutcomeOut(Schema):
     since_affected: int | None
     needed: int | None
     left_out: int | None
+    unplaced_before: int | None
+    unplaced_since: int | None
     measured_at: datetime | None
     proposals: list[Proposal]
 

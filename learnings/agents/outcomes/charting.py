@@ -7,6 +7,7 @@ from django.utils import formats, timezone
 
 from core.pages.charts import Chart, Series
 from learnings.agents.models import Outcome
+from learnings.agents.outcomes.judging import State
 from learnings.agents.outcomes.timeline import Point
 
 MOST_BARS = 30
@@ -31,7 +32,7 @@ def count_by_period(points: Sequence[Point], applied_at: datetime) -> tuple[int,
 
 
 def chart_of(outcome: Outcome) -> Chart | None:
-    if not outcome.bars:
+    if not outcome.bars or outcome.state == State.NOT_MEASURABLE:
         return None
     numbers, affected, clean, left_out = zip(*outcome.bars, strict=True)
     series = [Series("Had the failure", affected, "bad"), Series("Did not", clean, "muted")]

@@ -48,6 +48,15 @@ def judge(until_written: Sequence[bool], since_applied: Sequence[bool]) -> Verdi
     return Verdict(state, before, since, needed)
 
 
+def drop_survives(verdict: Verdict, unplaced: int) -> bool:
+    """Whether the drop would stand even if each failure of unknown session had hit a clean one."""
+    clean = [position for position, affected in enumerate(verdict.since) if not affected]
+    hits = min(unplaced, len(clean))
+    hit = {clean[n * len(clean) // hits] for n in range(hits)}  # Spread evenly, so as to make no streak.
+    worst = [affected or position in hit for position, affected in enumerate(verdict.since)]
+    return chance_of_drop(verdict.before, worst) <= SIGNIFICANCE
+
+
 def chance_of_drop(before: Sequence[bool], since: Sequence[bool]) -> Fraction:
     """Of so large a drop by luck alone. A streak says less than its length, so the counts are deflated."""
     factor = streakiness(before, since)

@@ -14,7 +14,7 @@ from core.jobs.queueing import enqueue
 from core.repos.models import Repository
 from learnings.agents.models import Outcome
 from learnings.agents.outcomes.charting import count_by_period
-from learnings.agents.outcomes.judging import State, Verdict, judge
+from learnings.agents.outcomes.judging import State, Verdict, drop_survives, judge
 from learnings.agents.outcomes.timeline import Point, Timeline
 from learnings.recorder.models import Pattern
 from learnings.signs.models import Sign, Status
@@ -45,7 +45,14 @@ def measure(sign: Sign) -> Outcome:
     since = [point for point in later if point.had_sign is not False]
     verdict = judge(before, [point.affected for point in since])
 
+    unplaced_since = timeline.unplaced.filter(created_at__gte=applied_at)
+    if len(since) == verdict.needed:  # What happens after the sample changes nothing.
+        unplaced_since = unplaced_since.filter(created_at__lte=later[-1].started_at + STILL_RUNNING)
+    outcome.unplaced_before = timeline.unplaced.filter(created_at__lt=applied_at).count()
+    outcome.unplaced_since = unplaced_since.count()
     outcome.state = _state(verdict, later)
+    if _is_undermined(outcome, verdict):
+        outcome.state = State.NOT_MEASURABLE
     outcome.before, outcome.before_affected = len(verdict.before), sum(verdict.before)
     outcome.since, outcome.since_affected = len(verdict.since), sum(verdict.since)
     outcome.needed, outcome.left_out = verdict.needed, len(later) - len(since)
@@ -84,7 +91,9 @@ def schedule_measuring() -> None:
 
 
 def _due() -> QuerySet[Sign]:
-    return measurable().filter(Q(outcome=None) | Q(outcome__due_at__lte=timezone.now()))
+    now = timezone.now()
+    set_by_a_wrong_clock = Q(outcome__due_at__gt=now + 2 * MEASURED_EVERY)
+    return measurable().filter(Q(outcome=None) | Q(outcome__due_at__lte=now) | set_by_a_wrong_clock)
 
 
 def _fix_patterns(outcome: Outcome, linked: set[int]) -> None:
@@ -95,6 +104,13 @@ def _fix_patterns(outcome: Outcome, linked: set[int]) -> None:
 
 def _as_merged(patterns: Collection[int]) -> set[int]:
     return set(Pattern.objects.filter(pk__in=patterns).values_list(Coalesce("merged_into", "pk"), flat=True))
+
+
+def _is_undermined(outcome: Outcome, verdict: Verdict) -> bool:
+    """Whether the failures of unknown session could account for the outcome's state."""
+    if outcome.state == State.NO_BASELINE:
+        return outcome.unplaced_before + outcome.unplaced_since > sum(verdict.before) + sum(verdict.since)
+    return outcome.state == State.LESS_OFTEN and not drop_survives(verdict, outcome.unplaced_since)
 
 
 def _state(verdict: Verdict, later: list[Point]) -> State:

@@ -17,7 +17,17 @@ from learnings.signs.models import InstructionFile, Sign, Status
 
 NO_PATTERN = "no pattern"
 STATES = (*wording.TONES, NO_PATTERN)
-COUNTS = ("before", "before_affected", "since", "since_affected", "needed", "left_out", "measured_at")
+COUNTS = (
+    "before",
+    "before_affected",
+    "since",
+    "since_affected",
+    "needed",
+    "left_out",
+    "unplaced_before",
+    "unplaced_since",
+    "measured_at",
+)
 
 
 @dataclass(frozen=True)

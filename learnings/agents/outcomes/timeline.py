@@ -28,10 +28,11 @@ class Point:
 class Timeline:
     def __init__(self, sign: Sign, patterns: Collection[int]) -> None:
         self.sign = sign
-        failures = Record.objects.filter(
-            repository=sign.repository_id, session=OuterRef("key"), pattern__in=patterns
-        )
-        self.sessions = Session.objects.filter(repository=sign.repository_id).annotate(hit=Exists(failures))
+        failures = Record.objects.filter(repository=sign.repository_id, pattern__in=patterns)
+        sessions = Session.objects.filter(repository=sign.repository_id)
+        self.sessions = sessions.annotate(hit=Exists(failures.filter(session=OuterRef("key"))))
+        self.unplaced = failures.exclude(Exists(sessions.filter(key=OuterRef("session"))))
+        """Failures with no session id, or with that of a session which Signbook does not have."""
 
     def until(self, moment: datetime) -> list[Point]:
         return self._last(self.sessions.filter(started_at__lt=moment), MOST_IN_BASELINE + LEFT_OUT_BEFORE)

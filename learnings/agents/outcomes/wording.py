@@ -15,10 +15,16 @@ TONES = {
 
 
 def counts(outcome: Outcome) -> str:
+    times = count(outcome.unplaced_before, "time")
+    unplaced = f"{times} before and {outcome.unplaced_since} since, in no known session."
+    if outcome.state == State.NOT_MEASURABLE and not (outcome.before_affected or outcome.since_affected):
+        return f"Recorded {unplaced}"
     sentence = (
         f"Seen in {outcome.before_affected} of {count(outcome.before, 'session')} before "
         f"and {outcome.since_affected} of {outcome.since} since."
     )
+    if outcome.unplaced_before or outcome.unplaced_since:
+        sentence += f" Also recorded {unplaced}"
     if outcome.left_out:
         sentence += f" Left out: {count(outcome.left_out, 'session')} that did not have the sign."
     return sentence
@@ -35,6 +41,11 @@ def meaning(outcome: Outcome) -> str:
         return (
             f"A comparison needs {FEWEST_IN_BASELINE} sessions before, {FEWEST_AFFECTED} of them affected, "
             f"besides the last {LEFT_OUT_BEFORE}. Importing older transcripts can supply them."
+        )
+    if outcome.state == State.NOT_MEASURABLE:
+        return (
+            "A sign is measured in sessions, and too many of these failures belong to no known one. "
+            "Record them with a session id, and send those sessions by the hook or an import."
         )
     if outcome.state == State.NEVER_LOADED:
         return "No session that the hook watched had this sign."

@@ -21,6 +21,7 @@ from learnings.signs import review
 from learnings.signs.adding import add_sign
 from learnings.signs.models import Sign
 from tests.learnings.agents.hook.claude import MISSING
+from tests.support.agents import Agent
 from tests.support.jobs import run_jobs
 
 OTHER = "Exit code 127\nbash: lintx: command not found"
@@ -46,6 +47,11 @@ class Team:
             if had is not None:
                 note_loaded(self.repository, key, signs=had, files=files, from_start=True, by=COMMAND_LINE)
         store_upload(self.repository, Upload(reports), by=COMMAND_LINE)
+
+    def fail_outside_sessions(self, times, **context):
+        minutes_ago = (timezone.now() - self.now) / timedelta(minutes=1)
+        for _ in range(times):
+            Agent(self.repository).fail(MISSING, minutes_ago=minutes_ago, **context)
 
     def apply(self, title="Fmt", solution="Run `just fmt`.", target="CLAUDE.md"):
         wording = {"title": title, "problem": "No fmtx.", "solution": solution, "target": target}
@@ -176,3 +182,39 @@ def test_the_page_makes_no_more_queries_for_more_signs(team, client_as):
             assert title in client.get("/outcomes/").text
         made.append(len(queries))
     assert made[0] == made[1]
+
+
+def test_failures_without_a_session_are_not_reported_as_clean_sessions(remote, connect, reviewer, client_as):
+    team = Team(connect(remote), reviewer)
+    team.work(40)
+    team.fail_outside_sessions(4)
+    sign = team.apply()
+    team.work(5)
+    team.fail_outside_sessions(2, session_id="never imported")
+    assert measure(sign).state == "not measurable"
+    page = client_as("viewer").get("/outcomes/").text
+    assert "Recorded 4 times before and 2 since, in no known session." in page
+    assert "Seen in 0 of" not in page
+
+
+def test_a_drop_is_claimed_only_if_failures_without_a_session_cannot_explain_it(team, cli):
+    sign = team.apply()
+    team.work(25)
+    team.fail_outside_sessions(2)
+    middle = team.now
+    team.work(30)
+    team.fail_outside_sessions(25)  # After the sample.
+    [row] = cli.json("outcomes")
+    assert row["state"] == "seen less often"
+    assert row["summary"].endswith("Also recorded 0 times before and 2 since, in no known session.")
+    team.now = middle
+    team.fail_outside_sessions(20)
+    assert measure(sign).state == "not measurable"
+
+
+def test_a_clock_that_was_ahead_postpones_no_measurement(team):
+    measure(team.apply())
+    Outcome.objects.update(due_at=timezone.now() + timedelta(days=365), before=0)
+    schedule_measuring()
+    run_jobs()
+    assert Outcome.objects.get().before == 30
