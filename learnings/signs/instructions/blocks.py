@@ -16,7 +16,7 @@ SIGNS_HEADING = re.compile(r"\W*signs(?: \(accumulated learnings\))?[\s:*]*", re
 MARKER = re.compile(r"\s*<!-- signbook:(sign|end) id=(\S*)( escaped)? -->\s*")
 TITLE_LEVEL = 3
 ABOVE_SIGNS = re.compile(rf"{SIGNS_HEADING.pattern}|\W*(?:accumulated )?learnings[\s:*]*", re.I)
-BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t]+(?=\*\*|__)")
+BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t\xa0]+(?=\*\*|__)")
 # `**Title**: text`, `**Title:** text`, `**Title.** text` or `**Title** - text`.
 BOLD_TITLE = re.compile(
     r"(\*\*|__)(?P<title>(?:`[^`]*`|(?!\1)[^`])+?)(?::\1|(?<=[.!?])\1:?|\1\s*(?:[:.\u2013\u2014]|--?\s|\Z))"

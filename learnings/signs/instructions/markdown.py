@@ -19,6 +19,8 @@ IMPORT = re.compile(r"(?:^|(?<=\s))@([\w.~/-]\S*)")
 FRONT_MATTER = re.compile(
     r"---[ \t]*\n(?:\s*(?:#.*\n\s*)*[\w-]+:.*\n(?:.*\n)*?)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 )
+# Easily typed or pasted. Markdown then sees no heading or bullet, but people and agents do.
+NO_BREAK_SPACE_AFTER_MARK = re.compile(r"^( *(?:#+|[-*+]))\xa0", re.M)
 LITERAL = ("fence", "code_block", "html_block")
 
 
@@ -36,7 +38,8 @@ class Document:
         front_matter = FRONT_MATTER.match(text)
         self.body_row = len(front_matter[0].removesuffix("\n").split("\n")) if front_matter else 0
         # The line added at the end shows whether a fence or a comment was left open.
-        tokens = parse_blocks("\n".join([""] * self.body_row + self.lines[self.body_row :] + ["", "end"]))
+        body = "\n".join([""] * self.body_row + self.lines[self.body_row :] + ["", "end"])
+        tokens = parse_blocks(NO_BREAK_SPACE_AFTER_MARK.sub(r"\1 ", body))
         self.tokens = [token for token in tokens if token.map and token.map[0] < len(self.lines)]
 
     @cached_property

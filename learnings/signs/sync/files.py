@@ -18,6 +18,7 @@ from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
 from learnings.signs.instructions.read import Instructions, estimate_tokens, read_instructions
 from learnings.signs.models import Backlog, InstructionFile
+from learnings.signs.sync.merge import without_secrets
 from learnings.signs.targets import Layout, resolve_links
 
 
@@ -33,6 +34,7 @@ class ParsedBacklog:
     read: entries.Backlog
     columns: dict[str, Any]
     """For its Backlog, redacted."""
+    redacted_entries: list[entries.Entry]
 
 
 def parse_instructions(data: bytes) -> ParsedInstructions:
@@ -57,7 +59,7 @@ def parse_backlog(data: bytes) -> ParsedBacklog:
         "fragments": redact_all([asdict(fragment) for fragment in read.fragments]),
         "repair_diff": _repair_diff(data) if read.repairable else [],
     }
-    return ParsedBacklog(read, columns)
+    return ParsedBacklog(read, columns, [without_secrets(entry) for entry in read.entries])
 
 
 def store_instructions(repository: Repository, path: str, parsed: ParsedInstructions) -> None:

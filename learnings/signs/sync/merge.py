@@ -1,6 +1,7 @@
 """The three-way merge of one backlog entry into its sign. Callers save the sign."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from django.utils import timezone
@@ -18,24 +19,30 @@ MOST_EVIDENCE = 1_000_000
 SESSION_ID = re.compile(r"(?:session-)?([\w.-]{1,80})", re.ASCII)
 
 
-def take_first_reading(sign: Sign, entry: Entry) -> None:
+def without_secrets(entry: Entry) -> Entry:
+    """The entry as it may be stored. This is slow, so a sync does it before its transaction."""
+    fields = ("status", *MERGED_FIELDS, "source", "extra", "text")
+    return replace(entry, **{field: redact_all(getattr(entry, field)) for field in fields})
+
+
+def take_first_reading(sign: Sign, entry: Entry, redacted: Entry) -> None:
     for field in MERGED_FIELDS:
-        setattr(sign, field, redact(getattr(entry, field)))
-    sign.status = status_of(entry)
+        setattr(sign, field, getattr(redacted, field))
+    sign.status = status_of(redacted)
     # The origin is written into the instruction file, so only something shaped like an id may become one.
-    session = SESSION_ID.fullmatch(redact(str(entry.source.get("session", ""))))
+    session = SESSION_ID.fullmatch(str(redacted.source.get("session", "")))
     sign.origin = f"session-{session[1]}" if session else "import-backlog"
     if sign.status in (Status.APPLIED, Status.RETIRED):
         sign.applied_at = _moment(entry.extra.get("applied-at"))
-    _remember(sign, entry)
+    _remember(sign, entry, redacted)
 
 
-def merge_entry(sign: Sign, entry: Entry) -> None:
+def merge_entry(sign: Sign, entry: Entry, redacted: Entry) -> None:
     """A change on one side wins. Different changes on both are a conflict, and a reviewer settles it."""
     if sign.gone_at:
         sign.gone_at = None
         record(sign, "back in the backlog", by=SIGNBOOK)
-    if (status := status_of(entry)) != sign.file_status:
+    if (status := status_of(redacted)) != sign.file_status:
         _merge_status(sign, status)
     before, edited = sign.values, set(sign.edits)
     if changed := [field for field in MERGED_FIELDS if _merge_field(sign, field, getattr(entry, field))]:
@@ -45,7 +52,7 @@ def merge_entry(sign: Sign, entry: Entry) -> None:
         record(sign, "changed in the backlog", by=SIGNBOOK, note=note, before=before)
     if _has_unwritten_verdict(sign) and set(changed) & set(REVIEWED_FIELDS):
         take_back(sign, by=SIGNBOOK, note="Its text or target changed after the decision.")
-    _remember(sign, entry)
+    _remember(sign, entry, redacted)
 
 
 def mark_gone(sign: Sign) -> None:
@@ -57,7 +64,7 @@ def mark_gone(sign: Sign) -> None:
 
 def status_of(entry: Entry) -> str:
     retired = entry.status == Status.APPLIED and entry.extra.get("retired-at")
-    return Status.RETIRED if retired else redact(entry.status)[:50]
+    return Status.RETIRED if retired else entry.status[:50]
 
 
 def _merge_field(sign: Sign, field: str, raw: str) -> bool:
@@ -111,14 +118,14 @@ def _has_unwritten_verdict(sign: Sign) -> bool:
     return bool(sign.decided_by) and (sign.status == Status.APPROVED or is_rejecting)
 
 
-def _remember(sign: Sign, entry: Entry) -> None:
-    sign.name, sign.file_status, sign.is_draft = name_of(entry), status_of(entry), False
+def _remember(sign: Sign, entry: Entry, redacted: Entry) -> None:
+    sign.name, sign.file_status, sign.is_draft = name_of(entry), status_of(redacted), False
     sign.base = {field: digest(getattr(entry, field)) for field in MERGED_FIELDS}
     if entry.id_generated:
         sign.base["id"] = "generated"
     sign.entry_line = entry.line
-    if (text := redact(entry.text)) != sign.entry_text:
-        sign.entry_text, sign.source, sign.extra = text, redact_all(entry.source), redact_all(entry.extra)
+    if redacted.text != sign.entry_text:
+        sign.entry_text, sign.source, sign.extra = redacted.text, redacted.source, redacted.extra
         sign.evidence = max(sign.evidence, _sightings(entry))
     if sign.file_status == sign.status == Status.REJECTED:
         sign.reason = str(sign.extra.get("rejection-reason", sign.reason))

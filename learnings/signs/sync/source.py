@@ -1,15 +1,13 @@
 """Reads the backlog and the instruction files whenever the default branch moves."""
 
 import uuid
-from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import replace
 
-from core.inserting import columns_of, update
+from core.inserting import columns_of, insert_values, update
 from core.repos.sources import Changes, FileReport, Source, register_source
 from core.text.problems import Problem
 from core.text.wording import count
-from learnings.signs.backlog.entries import BACKLOG_PATH, Entry, generate_id
+from learnings.signs.backlog.entries import BACKLOG_PATH, generate_id
 from learnings.signs.fields import aim, free_ref
 from learnings.signs.models import Backlog, Sign
 from learnings.signs.sync import files, merge, presence
@@ -48,9 +46,9 @@ def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
     instruction_files = list(repository.instruction_files.filter(gone_at=None).defer("text", "rules"))
     files.find_dead_paths(instruction_files, changes.paths, layout)
 
-    entries = _read_entries(changes, backlog, layout, reports)
+    parsed_backlog = _read_backlog(changes, backlog, layout, reports)
     backlog.save()
-    signs = _update_signs(backlog, entries, layout, presence.Blocks(instruction_files))
+    signs = _update_signs(backlog, parsed_backlog, layout, presence.Blocks(instruction_files))
     presence.adopt_lookalikes(instruction_files, signs)
     for file in instruction_files:
         if file.path in readable:
@@ -59,9 +57,9 @@ def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
     return reports
 
 
-def _read_entries(
+def _read_backlog(
     changes: Changes[Parsed], backlog: Backlog, layout: Layout, reports: dict[str, FileReport]
-) -> Sequence[Entry] | None:
+) -> files.ParsedBacklog | None:
     """None if the file is unchanged, or cannot be read and so keeps its last good data."""
     if resolve_links(BACKLOG_PATH, layout.links) != BACKLOG_PATH:
         problem = Problem(
@@ -77,29 +75,30 @@ def _read_entries(
         return None
     if BACKLOG_PATH in changes.changed:
         reports[BACKLOG_PATH] = FileReport(count(len(parsed.read.entries), "sign"), parsed.read.problems)
-    return parsed.read.entries
+    return parsed
 
 
 def _update_signs(
-    backlog: Backlog, entries: Sequence[Entry] | None, layout: Layout, blocks: presence.Blocks
+    backlog: Backlog, parsed: files.ParsedBacklog | None, layout: Layout, blocks: presence.Blocks
 ) -> list[Sign]:
     signs = {sign.pk: sign for sign in backlog.repository.signs.select_for_update()}
     for sign in signs.values():
         if sign.merged_into_id:  # Undoing a merge changes that sign too, so there must be one copy of it.
             sign.merged_into = signs[sign.merged_into_id]
-    before = {pk: deepcopy(_values(sign)) for pk, sign in signs.items()}
+    before = {pk: _snapshot(sign) for pk, sign in signs.items()}
     # First, so that rewording in the commit that applies a sign does not revoke its approval.
     for sign in signs.values():
         aim(sign, layout)
         presence.locate(sign, blocks)
-    new = [] if entries is None else _merge_entries(backlog, entries, list(signs.values()))
+    new = [] if parsed is None else _merge_entries(backlog, parsed, list(signs.values()))
     for sign in (*signs.values(), *new):
         aim(sign, layout)
         presence.locate(sign, blocks)
         sign.path_warning = layout.warning_about(sign.found_in or sign.path)
-    Sign.objects.bulk_create(new)
-    for sign in new:
-        signs[sign.pk], before[sign.pk] = sign, deepcopy(_values(sign))
+    insert_values(Sign, map(_values, new))
+    # Of the new signs, only those that stand in a file have more to do, and for that they need their keys.
+    for sign in backlog.repository.signs.filter(pk__gt=max(signs, default=0)).exclude(found_in=""):
+        signs[sign.pk], before[sign.pk] = sign, _snapshot(sign)
     for sign in signs.values():
         presence.follow_block(sign, blocks)
     presence.retire_replaced(signs)
@@ -108,18 +107,17 @@ def _update_signs(
     return list(signs.values())
 
 
-def _merge_entries(backlog: Backlog, entries: Sequence[Entry], signs: list[Sign]) -> list[Sign]:
+def _merge_entries(backlog: Backlog, parsed: files.ParsedBacklog, signs: list[Sign]) -> list[Sign]:
     """Returns the signs that are new, not saved yet."""
     new, unmatched, refs = [], set(signs), {sign.ref for sign in signs}
-    for entry, sign in match_entries(entries, signs):
+    entries = parsed.read.entries
+    for (entry, sign), redacted in zip(match_entries(entries, signs), parsed.redacted_entries, strict=True):
         if sign:
             unmatched.remove(sign)
-            merge.merge_entry(sign, entry)
+            merge.merge_entry(sign, entry, redacted)
         else:
-            sign = Sign(
-                repository=backlog.repository, name=name_of(entry), ref=free_ref(name_of(entry), refs)
-            )
-            merge.take_first_reading(sign, entry)
+            sign = Sign(repository=backlog.repository, ref=free_ref(name_of(entry), refs))
+            merge.take_first_reading(sign, entry, redacted)
             refs.add(sign.ref)
             new.append(sign)
     in_file = {name_of(entry) for entry in entries}
@@ -133,6 +131,11 @@ def _merge_entries(backlog: Backlog, entries: Sequence[Entry], signs: list[Sign]
 
 def _values(sign: Sign) -> list[object]:
     return [getattr(sign, field.attname) for field in COLUMNS]
+
+
+def _snapshot(sign: Sign) -> list[object]:
+    """The merge changes dicts such as `edits` in place, so those are copied."""
+    return [dict(value) if isinstance(value, dict) else value for value in _values(sign)]
 
 
 register_source(

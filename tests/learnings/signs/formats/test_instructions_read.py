@@ -148,6 +148,11 @@ def test_an_ordinary_section_is_no_sign(text, lookalikes):
     assert read.rules
 
 
+def test_a_no_break_space_after_the_mark_hides_no_sign():
+    read = read_instructions("##\xa0Signs\n-\xa0**Wait**: A\n###\xa0Seed\n**Problem**: B\n".encode())
+    assert [block.title for block in read.blocks] == ["Wait", "Seed"]
+
+
 def test_a_section_with_all_three_fields_is_a_sign_under_any_heading():
     text = "## Notes\n### Seed\n**Problem**: A\n**Solution**:\n- **First**: B\n\n**Origin**: manual\n"
     read = read_instructions(text.encode())
