@@ -13,11 +13,13 @@ from django.urls import URLPattern, path
 from core.accounts.actors import actor_of, require_admin
 from core.accounts.admin_base import AdminsOnly, ManagedByAdmins
 from core.accounts.audit_export import export_events
+from core.accounts.audit_search import of_repository
 from core.accounts.forms import GroupForm
-from core.accounts.groups import delete_group, save_group
+from core.accounts.groups import delete_group, losses_from_deleting, save_group
 from core.accounts.invitations import revoke_invitation
 from core.accounts.models import AuditEvent, Invitation, User
 from core.errors import NotFound, Refused
+from core.pages.rendering import render_page
 from core.pages.templatetags.signbook import ago, badge
 from core.text.wording import count
 
@@ -103,6 +105,7 @@ class InvitationAdmin(AdminsOnly):
 class GroupAdmin(ManagedByAdmins):
     empty_message = "Put members in a group, then limit a repository to it in the repository's settings."
     form = GroupForm
+    change_form_before_template: Any = "accounts/shown.html"
     list_display = ["name", "member_names"]
     search_fields = ["name"]
     ordering = ["name"]
@@ -118,20 +121,47 @@ class GroupAdmin(ManagedByAdmins):
     def save_model(self, request: HttpRequest, obj: Model, form: Any, change: bool) -> None:
         save_group(form, by=actor_of(request))
 
-    def delete_model(self, request: HttpRequest, obj: Any) -> None:
-        delete_group(obj, by=actor_of(request))
+    def delete_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Django's own page lists the rows that go, which does not say who loses what."""
+        actor = actor_of(request)
+        require_admin(actor)
+        if (group := self.get_object(request, object_id)) is None:
+            raise NotFound("There is no such group.")
+        if request.method == "POST":
+            self.message_user(request, " ".join([f"Deleted {group}.", *delete_group(group, by=actor)]))
+            return redirect("admin:auth_group_changelist")
+        context = {"title": f"Delete the group {group}?", "group": group}
+        return render_page(
+            request, "accounts/delete_group.html", context | {"losses": losses_from_deleting(group, by=actor)}
+        )
 
     def _leave_to_the_service(self, *args: Any, **kwargs: Any) -> Any:
         """The services write the audit trail."""
 
-    log_addition = log_change = log_deletions = _leave_to_the_service
+    log_addition = log_change = _leave_to_the_service
+
+
+class RepositoryFilter(admin.SimpleListFilter):
+    title = parameter_name = "repository"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        events = AuditEvent.objects.exclude(filed_under="").order_by("filed_under")
+        return [(name, name) for name in events.values_list("filed_under", flat=True).distinct()]
+
+    def has_output(self) -> bool:
+        """Django does not apply a filter that has no choices to show."""
+        return super().has_output() or self.value() is not None
+
+    def queryset(self, request: HttpRequest, events: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
+        name = self.value()
+        return events if name is None else events.filter(of_repository(name))
 
 
 @admin.register(AuditEvent)
 class AuditEventAdmin(AdminsOnly):
     empty_message = "Every decision, sign-in and change of access appears here."
     list_display = ["at", "actor", "action", "subject", "repository", "note"]
-    list_filter = ["at", "repository", "action", "actor"]
+    list_filter = ["at", RepositoryFilter, "action", "actor"]
     search_fields = AuditEvent.SEARCHED
     list_before_template: Any = "accounts/audit_export.html"
 

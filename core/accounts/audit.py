@@ -10,6 +10,7 @@ def audit(by: Actor, action: str, subject: object, *, repository: object = "", n
         action=action,
         subject=redact(str(subject)),
         repository=str(repository),
+        filed_under=str(repository),
         note=redact(note),
     )
 
@@ -19,8 +20,8 @@ def audit_rename(by: Actor, repository: object, *, old_name: str) -> None:
 
     The events of a removed repository that once had the old name stay where they are.
     """
-    events = AuditEvent.objects.filter(repository=old_name)
+    events = AuditEvent.objects.filter(filed_under=old_name)
     if removal := events.filter(action="repository removed").first():
         events = events.filter(pk__gt=removal.pk)
-    events.update(repository=str(repository))
+    events.update(filed_under=str(repository))
     audit(by, "repository renamed", repository, repository=repository, note=f"It was called {old_name}.")

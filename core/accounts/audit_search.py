@@ -21,6 +21,14 @@ class AuditSearch(FilterSchema):
     def filter_q(self, words: str | None) -> Q:
         return Q(*(_in_any_column(word) for word in (words or "").split()))
 
+    def filter_repository(self, name: str | None) -> Q:
+        return Q() if name is None else of_repository(name)
+
+
+def of_repository(name: str) -> Q:
+    """Its whole trail. A former name that nothing has taken since finds the events of that time."""
+    return Q(filed_under=name) if AuditEvent.objects.filter(filed_under=name).exists() else Q(repository=name)
+
 
 def _in_any_column(word: str) -> Q:
     return Q(*((f"{column}__icontains", word) for column in AuditEvent.SEARCHED), _connector=Q.OR)

@@ -12,6 +12,7 @@ from django.forms.models import model_to_dict
 from core.accounts.actors import SIGNBOOK
 from core.accounts.models import Invitation, User
 from core.errors import Refused
+from core.pages.editing import EditForm
 from core.pages.forms import Styled
 
 INVITATION_DAYS = 7
@@ -43,7 +44,7 @@ class WithGroups(Styled):
         )
 
 
-class MemberForm(WithGroups, forms.ModelForm[User]):
+class MemberForm(WithGroups, EditForm[User]):
     """The username is not here: the audit trail and signs' histories know a member by it."""
 
     class Meta:
@@ -80,7 +81,7 @@ class InvitationForm(WithGroups, forms.ModelForm[Invitation]):
         return _unused(self.cleaned_data["email"])
 
 
-class GroupForm(Styled, forms.ModelForm[Group]):
+class GroupForm(Styled, EditForm[Group]):
     members = forms.ModelMultipleChoiceField(
         User.objects.order_by("username"), required=False, widget=forms.CheckboxSelectMultiple
     )

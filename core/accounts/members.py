@@ -9,7 +9,7 @@ from django.utils import timezone
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.accounts.forms import MemberForm
-from core.accounts.models import Invitation, Role, Token, User
+from core.accounts.models import Invitation, ResetLink, Role, Token, User
 from core.errors import NotFound, Refused
 from core.pages.forms import require_valid
 
@@ -43,8 +43,7 @@ def change_member(form: MemberForm, *, by: Actor, keep_tokens: bool = False) -> 
         _require_another_admin(member, by)
         _withdraw_what_they_made(member, by, keep_tokens)
         member.is_superuser = False
-    member.save(update_fields=["role", "email", "first_name", "last_name", "is_superuser"])
-    member.groups.set(form.cleaned_data["groups"])
+    form.save_changes()
     if form.changed_data:
         note = f"Changed: {', '.join(form.changed_data)}. {describe_access(member)}"
         audit(by, "member changed", member, note=f"{note} Address: {member.email or 'none'}.")
@@ -62,6 +61,7 @@ def deactivate(member: User, *, by: Actor, keep_tokens: bool = False) -> None:
     member.is_active = False
     member.save(update_fields=["is_active"])
     _end_sessions(member)
+    ResetLink.objects.filter(member=member).delete()
     _withdraw_what_they_made(member, by, keep_tokens)
     audit(by, "member deactivated", member, note="Their tokens were kept." if keep_tokens else "")
 
@@ -85,6 +85,7 @@ def _require_another_admin(member: User, by: Actor) -> None:
 
 def _withdraw_what_they_made(member: User, by: Actor, keep_tokens: bool) -> None:
     """They have seen these secrets, and could come back in with any of them."""
+    ResetLink.objects.filter(sponsor=member).delete()
     withdrawn: list[Token | Invitation] = [*Invitation.objects.open().filter(sponsor=member)]
     if not keep_tokens:
         withdrawn += live_tokens_of(member)

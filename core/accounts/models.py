@@ -64,6 +64,17 @@ class Invitation(models.Model):
         return "open" if self.expires_at > timezone.now() else "expired"
 
 
+class ResetLink(models.Model):
+    """A member's newest link to set a password. The nonce alone is not enough to make the link."""
+
+    member = models.OneToOneField(User, models.CASCADE, primary_key=True, related_name="+")
+    nonce = models.CharField(max_length=32)
+    sponsor = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Reset link for {self.member}"
+
+
 class Attempt(models.Model):
     """A try that counts towards a limit. A row, so that every web process counts the same ones."""
 
@@ -111,13 +122,15 @@ class Token(models.Model):
 class AuditEvent(models.Model):
     """Holds names rather than foreign keys, so that it outlives what it describes."""
 
-    SEARCHED = ("actor", "action", "subject", "repository", "note")
+    SEARCHED = ("actor", "action", "subject", "repository", "filed_under", "note")
 
     at = models.DateTimeField("time", default=timezone.now, db_index=True)
     actor = models.CharField(max_length=200)
     action = models.CharField(max_length=100)
     subject = models.TextField()
     repository = models.CharField(max_length=100, blank=True)
+    # The repository's name today. It follows a rename, while the event itself never changes.
+    filed_under = models.CharField(max_length=100, blank=True, editable=False)
     note = models.TextField(blank=True)
 
     class Meta:

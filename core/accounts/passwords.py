@@ -1,31 +1,30 @@
-"""Links that set a new password. Each stops working once it is used, or its member signs in."""
+"""Links that set a new password. Each stops working once it is used or replaced, or its member signs in."""
 
 import logging
 
 from django.conf import settings
-from django.contrib.auth.tokens import default_token_generator
 from django.core.mail import send_mail
+from django.db import transaction
 from django.template.loader import render_to_string
-from django.urls import reverse
-from django.utils.encoding import force_bytes
-from django.utils.http import urlsafe_base64_encode
 
 from core.accounts.actors import Actor, require_admin
 from core.accounts.addresses import link_to
 from core.accounts.audit import audit
 from core.accounts.models import User
+from core.accounts.reset_links import new_reset_path
 from core.accounts.sign_in import STRANGER
 from core.errors import Refused
 
 logger = logging.getLogger(__name__)
 
 
+@transaction.atomic
 def issue_reset_path(member: User, *, by: Actor) -> str:
     require_admin(by)
     if not member.is_active:
         raise Refused(f"{member} is deactivated. Reactivate them first.")
     audit(by, "reset link created", member)
-    return _reset_path(member)
+    return new_reset_path(member, sponsor=by.sponsor)
 
 
 def can_mail_links() -> bool:
@@ -42,7 +41,7 @@ def mail_reset_links(email: str) -> None:
 
 def _mail_reset_link(member: User) -> None:
     body = render_to_string(
-        "accounts/reset_mail.txt", {"member": member, "link": link_to(_reset_path(member))}
+        "accounts/reset_mail.txt", {"member": member, "link": link_to(new_reset_path(member))}
     )
     try:
         send_mail("Choose a new Signbook password", body, None, [member.email])
@@ -52,8 +51,3 @@ def _mail_reset_link(member: User) -> None:
         audit(STRANGER, "reset link not sent", member, note=str(error))
     else:
         audit(STRANGER, "reset link sent", member, note=f"To {member.email}.")
-
-
-def _reset_path(member: User) -> str:
-    key = urlsafe_base64_encode(force_bytes(member.pk))
-    return reverse("reset-password", args=[key, default_token_generator.make_token(member)])

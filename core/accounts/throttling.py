@@ -31,7 +31,9 @@ class Limit:
 
     def spend(self, request: HttpRequest, name: str) -> None:
         """Counts the attempt before it is judged, so that parallel ones cannot slip through together."""
-        Attempt.objects.filter(at__lt=timezone.now() - timedelta(minutes=WINDOW_MINUTES)).delete()
+        now, window = timezone.now(), timedelta(minutes=WINDOW_MINUTES)
+        # Those in the future were made while the clock was ahead.
+        Attempt.objects.exclude(at__range=(now - window, now + window)).delete()
         attempt = Attempt.objects.create(kind=self.kind, name_digest=_digest(name), address=_network(request))
         of_name = Attempt.objects.filter(kind=self.kind, name_digest=attempt.name_digest)
         of_address = Attempt.objects.filter(kind=self.kind, address=attempt.address)

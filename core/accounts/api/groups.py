@@ -29,6 +29,10 @@ class GroupOut(Schema):
         return sorted(member.username for member in group.user_set.all())
 
 
+class LossesOut(Schema):
+    losses: list[str]
+
+
 @router.get("/groups", response=list[GroupOut])
 @paginate
 def list_groups(request: HttpRequest) -> QuerySet[Group]:
@@ -45,6 +49,12 @@ def create_group(request: HttpRequest, body: GroupIn) -> Status[Group]:
 @router.patch("/groups/{int:group_id}", response=GroupOut)
 def change_group(request: HttpRequest, group_id: int, body: GroupIn) -> Group:
     return groups.save_group(group_form(_find(request, group_id), body.model_dump()), by=actor_of(request))
+
+
+@router.get("/groups/{int:group_id}/losses", response=LossesOut)
+def group_losses(request: HttpRequest, group_id: int) -> LossesOut:
+    """Who would lose what if the group were deleted."""
+    return LossesOut(losses=groups.losses_from_deleting(_find(request, group_id), by=actor_of(request)))
 
 
 @router.delete("/groups/{int:group_id}", response={204: None})

@@ -9,6 +9,7 @@ from core.accounts.addresses import link_to
 from core.accounts.forms import InvitationForm, NewAccountForm
 from core.accounts.invitations import accept, invite, open_invitation
 from core.accounts.sign_in import page_context, sign_in
+from core.pages.once import once
 from core.pages.rendering import render_page
 
 
@@ -19,7 +20,8 @@ def new_invitation(request: HttpRequest) -> HttpResponse:
     form = InvitationForm(request.POST or None)
     context = {"title": "Invite a member", "form": form}
     if form.is_valid():
-        invitation, path = invite(form, by=actor_of(request))
+        with once(request, otherwise="admin:accounts_invitation_changelist"):
+            invitation, path = invite(form, by=actor_of(request))
         context |= {"invitation": invitation, "link": link_to(path, request)}
     return render_page(request, "accounts/invite.html", context)
 

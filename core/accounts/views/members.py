@@ -11,6 +11,7 @@ from core.accounts.addresses import link_to
 from core.accounts.forms import MemberForm
 from core.accounts.models import AuditEvent, User
 from core.accounts.passwords import issue_reset_path
+from core.pages.once import once
 from core.pages.rendering import render_page
 
 RECENT_EVENTS = 10
@@ -54,7 +55,8 @@ def reactivate(request: HttpRequest, member_pk: int) -> HttpResponse:
 @never_cache
 def reset_link(request: HttpRequest, member_pk: int) -> HttpResponse:
     member = _find(request, member_pk)
-    link = link_to(issue_reset_path(member, by=actor_of(request)), request)
+    with once(request, otherwise=member.get_absolute_url()):
+        link = link_to(issue_reset_path(member, by=actor_of(request)), request)
     context = {"title": f"Reset link for {member}", "member": member, "link": link}
     return render_page(request, "accounts/reset_link.html", context)
 

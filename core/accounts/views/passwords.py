@@ -12,6 +12,7 @@ from django.shortcuts import redirect
 from core.accounts.actors import Actor
 from core.accounts.audit import audit
 from core.accounts.passwords import can_mail_links, mail_reset_links
+from core.accounts.reset_links import reset_tokens
 from core.accounts.sign_in import sign_in
 from core.accounts.throttling import RESET_MAILS, SIGN_INS, Throttled
 from core.pages.forms import Styled
@@ -42,6 +43,7 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
 
 class ResetPassword(PasswordResetConfirmView):
     form_class = NewPasswordForm
+    token_generator = reset_tokens
     template_name = "accounts/reset_password.html"
     title = "Choose a new password"
 

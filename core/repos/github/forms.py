@@ -7,7 +7,9 @@ from urllib.parse import urlsplit
 from django import forms
 
 from core.accounts.encryption import seal
+from core.pages.editing import EditForm
 from core.pages.forms import Styled
+from core.pages.secrets import AsksForSecretsAgain
 from core.repos.forms import SecretTextarea
 from core.repos.github.models import Connection
 from core.repos.github.rest import hosts
@@ -21,7 +23,9 @@ def _secret(label: str, help_text: str) -> forms.CharField:
     return forms.CharField(label=label, required=False, widget=widget, help_text=help_text)
 
 
-class ConnectionForm(Styled, forms.ModelForm[Connection]):
+class ConnectionForm(Styled, AsksForSecretsAgain, EditForm[Connection]):
+    secrets = SECRETS
+
     token = _secret("Personal token", "A fine-grained token, or a classic one with the repo scope.")
     private_key = forms.CharField(
         label="App private key",
@@ -48,6 +52,9 @@ class ConnectionForm(Styled, forms.ModelForm[Connection]):
         for name in SECRETS:
             if getattr(self.instance, f"sealed_{name}"):
                 self.fields[name].help_text = "One is stored. Leave this empty to keep it."
+
+    def still_needs(self, name: str) -> bool:
+        return name != ("token" if self.data.get("app_id") else "private_key")
 
     def clean_url(self) -> str:
         try:

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from core.accounts.actors import actor_of, require_admin
 from core.errors import Refused
+from core.pages.once import once
 from core.pages.rendering import render_page
 from core.repos.github import connections
 from core.repos.github.addresses import web_url_of
@@ -46,7 +47,8 @@ def edit_connection(request: HttpRequest, connection_id: int | None = None) -> H
     form = ConnectionForm(request.POST or None, instance=connection)
     if form.is_valid():
         try:
-            return redirect(connections.save_connection(form, by=actor_of(request)))
+            with once(request, otherwise="admin:github_connection_changelist"):
+                return redirect(connections.save_connection(form, by=actor_of(request)))
         except Refused as refusal:
             form.add_error(None, str(refusal))
     context = {"title": title, "form": form, "connection": connection, "permissions": PERMISSIONS}

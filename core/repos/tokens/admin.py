@@ -11,6 +11,7 @@ from core.accounts.actors import actor_of, require_admin
 from core.accounts.admin_base import AdminsOnly
 from core.accounts.models import Role, Token
 from core.pages.forms import Styled
+from core.pages.once import once
 from core.pages.rendering import render_page
 from core.pages.templatetags.signbook import badge
 from core.repos.models import Repository
@@ -69,13 +70,14 @@ class TokenAdmin(AdminsOnly):
         form, secret = TokenForm(request.POST or None), None
         if form.is_valid():
             data = form.cleaned_data
-            _, secret = issue_token(
-                data["name"],
-                Role(data["role"]),
-                by=actor_of(request),
-                repositories=data["repositories"],
-                expires_at=timezone.now() + timedelta(days=data["days"]) if data["days"] else None,
-            )
+            with once(request, otherwise="admin:accounts_token_changelist"):
+                _, secret = issue_token(
+                    data["name"],
+                    Role(data["role"]),
+                    by=actor_of(request),
+                    repositories=data["repositories"],
+                    expires_at=timezone.now() + timedelta(days=data["days"]) if data["days"] else None,
+                )
         return render_page(
             request, "repos/new_token.html", {"title": "New API token", "form": form, "secret": secret}
         )

@@ -1,11 +1,15 @@
 import csv
 import io
 import json
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.db.models.functions import Now
 
+from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import AuditEvent
+from core.repos.connecting import remove_repository
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "\uff1d1"]
 
@@ -62,3 +66,45 @@ def test_a_bad_search_is_refused(client_as, api_as):
     api = api_as("admin")
     assert client_as("admin").get("/accounts/auditevent/export.csv?at__gte=soon").status_code == 422
     assert [api.get(f"/audit?{query}").status_code for query in ("since=soon", "q=%00")] == [422, 422]
+
+
+def actions_of(api, repository):
+    return [event["action"] for event in api.get(f"/audit?repository={repository}").json()["items"]][::-1]
+
+
+def test_a_renamed_repository_keeps_its_trail_and_takes_no_others(
+    connect, make_remote, cli, api_as, client_as
+):
+    api = api_as("admin")
+    remove_repository(connect(make_remote("before"), name="app"), by=COMMAND_LINE)
+    connect(make_remote("app"))
+    cli("repo", "set", "app", "--name", "shop")
+    cli("repo", "set", "shop", "--name", "store")
+    connect(make_remote("after"), name="app")
+    renamed = ["repository renamed", "repository changed"]
+    assert actions_of(api, "store") == ["repository connected", *renamed, *renamed]
+    assert actions_of(api, "shop") == renamed
+    assert actions_of(api, "app") == ["repository connected", "repository removed", "repository connected"]
+    exported = rows_of(client_as("admin").get("/accounts/auditevent/export.csv?repository=store"))
+    assert [row["repository"] for row in exported] == ["store", "store", "shop", "shop", "app"]
+
+
+def test_the_upgrade_joins_the_trails_that_a_rename_had_split(api_as):
+    for action, subject, repository, note in [
+        ("repository connected", "/old.git", "app", ""),
+        ("repository removed", "/old.git", "app", ""),
+        ("repository connected", "/app.git", "app", ""),
+        ("sign approved", "one", "app", ""),
+        ("repository changed", "/app.git", "shop", "Changed: name, write_mode. Write mode: off."),
+        ("sign retired", "one", "shop", ""),
+    ]:
+        AuditEvent.objects.create(action=action, subject=subject, repository=repository, note=note)
+    import_module("core.accounts.migrations.0003_file_events").file_events(apps, None)
+    api = api_as("admin")
+    assert actions_of(api, "shop") == [
+        "repository connected",
+        "sign approved",
+        "repository changed",
+        "sign retired",
+    ]
+    assert actions_of(api, "app") == ["repository connected", "repository removed"]

@@ -1,5 +1,6 @@
 import pytest
 from django.contrib.auth.models import Group
+from playwright.sync_api import expect
 
 from core.accounts.actors import Actor
 from core.accounts.forms import invitation_form
@@ -93,8 +94,70 @@ def test_the_group_pages_leave_one_event_for_each_change(client_as, colleague):
     assert list(AuditEvent.objects.order_by("pk").values_list("action", "note")) == [
         ("group added", "Members: colleague."),
         ("group changed", "It was called billing. Members: none."),
-        ("group deleted", ""),
+        ("group deleted", "Nobody loses access to a repository."),
     ]
+
+
+def test_deleting_a_group_says_who_loses_what(client_as, api_as, cli, connect, make_remote):
+    billing, support = (Group.objects.create(name=name) for name in ("billing", "support"))
+    for name, values in {
+        "ann": {},
+        "bo": {},
+        "root": {"role": "admin"},
+        "gone": {"is_active": False},
+    }.items():
+        billing.user_set.create(username=name, **values)
+    support.user_set.add(User.objects.get(username="bo"))
+    connect(make_remote("ledger"), restricted=True, groups=[billing.pk])
+    connect(make_remote("shop"), restricted=True, groups=[billing.pk, support.pk])
+    cli("member", "invite", "--email", "new@example.com", "--group", "billing")
+    losses = [
+        "Access to ledger ends for ann, bo.",
+        "No other group has ledger, which leaves it to admins.",
+        "Access to shop ends for ann.",
+        "These open invitations no longer give the group: new@example.com.",
+    ]
+    assert api_as("admin").get(f"/groups/{billing.pk}/losses").json() == {"losses": losses}
+    client, url = client_as("admin"), f"/auth/group/{billing.pk}/delete/"
+    before, after = client.get(url).text, client.post(url, follow=True).text
+    assert [loss for loss in losses if loss not in before] == []
+    assert " ".join(losses) in after
+    assert AuditEvent.objects.get(action="group deleted").note == " ".join(losses)
+
+
+def test_two_admins_edit_one_member_and_neither_change_is_lost(visit, colleague, api_as):
+    page = visit(f"/members/{colleague.pk}/", "admin")
+    api_as("admin").patch("/members/colleague", {"email": "new@example.com"})
+    page.fill("[name=first_name]", "Col")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved colleague.")).to_be_visible()
+    assert User.objects.filter(email="new@example.com", first_name="Col").exists()
+
+
+def test_renaming_a_group_does_not_bring_back_a_member_removed_meanwhile(visit, colleague):
+    group = colleague.groups.create(name="billing")
+    page = visit(f"/auth/group/{group.pk}/change/", "admin")
+    group.user_set.clear()
+    page.fill("[name=name]", "payments")
+    page.click("[name=_save]")
+    expect(page.get_by_text("was changed successfully")).to_be_visible()
+    assert Group.objects.get().name == "payments"
+    assert not group.user_set.exists()
+
+
+@pytest.mark.parametrize(
+    ("url", "body", "action"),
+    [
+        ("/accounts/token/add/", {"name": "ci", "role": "agent"}, "token created"),
+        ("/invite/", {"role": "viewer", "days": 7}, "invitation created"),
+        ("/members/{}/reset-link/", {}, "reset link created"),
+    ],
+)
+def test_a_reload_makes_no_second_secret(client_as, colleague, url, body, action):
+    client, body = client_as("admin"), body | {"csrfmiddlewaretoken": "of one page"}
+    assert client.post(url.format(colleague.pk), body).status_code == 200
+    assert "sent already" in client.post(url.format(colleague.pk), body, follow=True).text
+    assert AuditEvent.objects.filter(action=action).count() == 1
 
 
 def test_a_narrowed_admin_token_manages_nobody(api_as, connect, remote, colleague):

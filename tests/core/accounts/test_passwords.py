@@ -2,10 +2,11 @@ import re
 from datetime import datetime, timedelta
 
 import pytest
-from django.contrib.auth.tokens import default_token_generator
 from django.test import Client
+from django.utils import timezone
 
-from core.accounts.models import AuditEvent, User
+from core.accounts.models import Attempt, AuditEvent, User
+from core.accounts.reset_links import reset_tokens
 from tests.support.browser import PASSWORD
 from tests.support.programs import free_port
 
@@ -81,11 +82,37 @@ def test_the_command_lets_a_locked_out_admin_back_in(colleague, cli, sign_in):
 def test_a_link_dies_after_a_day_or_a_deactivation(colleague, cli, monkeypatch):
     link = cli("member", "reset-password", "colleague").stdout
     with monkeypatch.context() as later:
-        later.setattr(default_token_generator, "_now", lambda: datetime.now() + timedelta(hours=25))  # noqa: DTZ005
+        later.setattr(reset_tokens, "_now", lambda: datetime.now() + timedelta(hours=25))  # noqa: DTZ005
         assert not use(link)
     cli("member", "deactivate", "colleague")
     assert not use(link)
+    cli("member", "reactivate", "colleague")
+    assert not use(link)
     assert User.objects.get().check_password(PASSWORD)
+
+
+def test_a_new_link_cancels_the_one_before(colleague, cli, client, mail):
+    first = cli("member", "reset-password", "colleague").stdout
+    ask(client, colleague.email)
+    assert not use(first)
+    last = cli("member", "reset-password", "colleague").stdout
+    assert not use(mail[0].body)
+    assert use(last)
+
+
+@pytest.mark.parametrize("removal", [["deactivate"], ["set", "--role", "viewer"]])
+def test_an_admin_who_is_removed_cannot_use_a_link_that_they_made(colleague, client_as, cli, removal):
+    User.objects.create(username="another-admin", role="admin")
+    link = client_as("admin").post(f"/members/{colleague.pk}/reset-link/").text
+    cli("member", *removal, "admin-a")
+    assert not use(link)
+
+
+def test_attempts_made_while_the_clock_was_ahead_lock_nobody_out(colleague, sign_in):
+    for _ in range(5):
+        sign_in(password="wrong")
+    Attempt.objects.update(at=timezone.now() + timedelta(days=365))
+    assert sign_in().status_code == 302
 
 
 def test_changing_ones_own_password_is_audited(colleague, sign_in):

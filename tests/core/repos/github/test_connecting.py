@@ -44,6 +44,32 @@ def test_an_app_gives_git_a_fresh_token_when_the_last_has_expired(github, app, c
     assert (Repository.objects.get().projects.count(), len(github.app.issued)) == (2, 2)
 
 
+def test_secrets_that_an_error_emptied_are_asked_for_again(github, visit):
+    page = visit("/github/connect/", "admin")
+    connect = page.get_by_role("button", name="Connect", exact=True)
+    page.fill("[name=url]", "not an address")
+    page.fill("[name=token]", github.token)
+    connect.click()
+    expect(page.get_by_text("Enter again: Personal token.")).to_be_visible()
+    assert github.token not in page.content()
+
+    page.fill("[name=url]", github.url)
+    connect.click()
+    expect(page.get_by_text("Enter it again.")).to_be_visible()
+    assert not Connection.objects.exists()
+
+    page.fill("[name=token]", github.token)
+    connect.click()
+    page.wait_for_url(lambda url: "connect/" not in url)
+    assert Connection.objects.get().account == "operator"
+
+
+def test_an_app_can_take_the_place_of_an_emptied_token(github, client_as):
+    app = {"app_id": github.app.id, "private_key": github.app.private_key}
+    client_as("admin").post("/github/connect/", {"url": github.url, "emptied-token": "1", **app})
+    assert Connection.objects.get().account.startswith("the App")
+
+
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
