@@ -3,6 +3,7 @@
 import re
 from contextlib import contextmanager
 from difflib import unified_diff
+from urllib.parse import urlsplit
 
 import pytest
 from django.db import connection
@@ -18,9 +19,11 @@ from core.repos.models import Repository
 from dashboard.reports.catalogue import REPORTS, open_report
 from dashboard.reports.filters import Filters
 from learnings.agents.outcomes import judging
+from tests.support.bodies import FilledForms, documented_writes
 from tests.support.probing import replies_to, text_of, variants_of
 from tests.support.walking import (
     HIDDEN,
+    OWN_ACCOUNT,
     PARAMETERS,
     VISIBLE,
     caller,
@@ -30,6 +33,7 @@ from tests.support.walking import (
 )
 
 OPEN_TO_STRANGERS = {"/healthz", "/login/", "/forgot-password/"}
+POSTS_THAT_ONLY_READ = {"post /api/v1/patterns/merge": 200, "post /api/v1/receipts/held": 200}
 METHODS = ["get", "post", "put", "patch", "delete"]
 
 
@@ -187,13 +191,44 @@ def test_a_narrowed_admin_token_sees_only_its_repositories(db, client_as):
         assert HIDDEN not in text_of(client.get(url)), url
 
 
-@pytest.mark.parametrize("kind", ["member", "token"])
-def test_a_viewer_changes_nothing(db, client_as, kind):
-    client = caller(kind, "viewer", client_as)
-    for url in reachable(kind, urls(VISIBLE)):
+def test_a_viewer_changes_nothing_through_the_api(db, client_as):
+    client, visible = caller("token", "viewer", client_as), Repository.objects.get(name=VISIBLE)
+    known = {
+        "into": visible.signs.last().ref,
+        "to": VISIBLE,
+        "path": visible.instruction_files.first().path,
+        "patterns": [visible.patterns.order_by("occurrences").first().pk],
+    }
+    statuses = {}
+    for method, url, body in documented_writes(reachable("token", urls(VISIBLE)), known):
+        with nothing_written(f"{method} {url}"):
+            reply = getattr(client, method)(url, body, content_type="application/json")
+        statuses[f"{method} {url}"] = reply.status_code
+    # Any other refusal would mean that the request never got as far as the check of the role.
+    assert {asked: status for asked, status in statuses.items() if status != 403} == POSTS_THAT_ONLY_READ
+    assert len(statuses) > 50
+
+
+def test_a_viewer_changes_nothing_through_the_pages(db, client_as):
+    """The viewer sends each form as an admin is shown it, and an empty one to every other address."""
+    admin, viewer = client_as("admin"), client_as("viewer")
+    pages, forms = reachable("member", urls(VISIBLE)), {}
+    for page in pages:
+        for url, body in FilledForms(page, text_of(admin.get(page))).posts:
+            if HIDDEN not in url and url not in OWN_ACCOUNT:
+                forms.setdefault(
+                    (resolve(urlsplit(url).path).view_name, body.get("action"), *body), (url, body)
+                )
+    for (view, *_), (url, body) in forms.items():
+        with nothing_written(url):
+            reply = viewer.post(url, body)
+        # Django's lists ignore an action that the member is not offered.
+        assert reply.status_code == 403 or view.endswith("_changelist"), url
+    assert len(forms) > 50
+    for url in pages:
         for method in METHODS[1:]:
             with nothing_written(f"{method} {url}"):
-                getattr(client, method)(url, content_type="application/json")
+                getattr(viewer, method)(url)
 
 
 @pytest.mark.parametrize("kind", ["member", "token"])
