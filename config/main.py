@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import click
 
 from core.environment import debugging
-from core.errors import Refused
+from core.errors import Refused, cause_of, is_about_a_file
 
 
 @dataclass(frozen=True)
@@ -101,5 +101,7 @@ def main() -> None:
             raise
         from core.text.hidden import reveal
 
-        unexpected = f"{type(error).__name__}: {error} (SIGNBOOK_DEBUG=1 shows where)"
-        sys.exit(reveal(f"Error: {error if isinstance(error, Refused) else unexpected}"))
+        is_expected = isinstance(error, Refused) or is_about_a_file(error)
+        sys.exit(
+            reveal(f"Error: {cause_of(error)}{'' if is_expected else ' (SIGNBOOK_DEBUG=1 shows where)'}")
+        )

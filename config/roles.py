@@ -14,6 +14,7 @@ from config import background
 from config.serve import WEB_THREADS, answer_to, browser_url, with_port
 from config.startup import load_django, start_django
 from core.errors import Refused
+from core.home import require_writable
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ def web(host: str, port: int, processes: int, threads: int) -> None:
 def worker(threads: int) -> None:
     """Run jobs: syncs, writes and alerts. Run any number of these."""
     _start_scaled_out("worker")
+    require_writable(settings.DATA_FOLDER, settings.MIRRORS_FOLDER)
     background.start_worker(threads)
     _run_until_stopped("worker")
 

@@ -13,7 +13,7 @@ from config import background
 from config.startup import start_django
 from config.waitress import create_waitress
 from core.errors import Refused
-from core.home import data_folder
+from core.home import data_folder, require_writable
 from core.terminal import say, spinner, warn
 
 WEB_THREADS = 8
@@ -30,6 +30,7 @@ def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> No
     if demo:
         _switch_to_demo_folder()
     start_django()
+    require_writable(settings.DATA_FOLDER, settings.MIRRORS_FOLDER)
     # These import models, so they must follow start_django().
     from core.accounts.first_run import first_run_path
     from core.repos.commands import connect_once

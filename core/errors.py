@@ -1,5 +1,8 @@
 """How a service says no. Pages, the API and the command line each show these in their own way."""
 
+import errno
+from typing import TypeGuard
+
 
 class Refused(Exception):
     """The message is for a person: it names the place, the cause and the way out."""
@@ -22,5 +25,15 @@ class Unavailable(Refused):
 
 
 def cause_of(error: BaseException) -> str:
-    """A refusal speaks for itself. Anything else needs its type to be understood."""
-    return str(error) if isinstance(error, Refused) else f"{type(error).__name__}: {error}"
+    """A refusal or a file that cannot be used speaks for itself. Anything else needs its type."""
+    if isinstance(error, Refused):
+        return str(error)
+    if is_about_a_file(error):
+        return f"{error.filename} cannot be used: {error.strerror}. Check its permissions and its disk."
+    return f"{type(error).__name__}: {error}"
+
+
+def is_about_a_file(error: BaseException) -> TypeGuard[OSError]:
+    """Says whether a file was out of bounds, read-only or on a full disk, which is no fault in Signbook."""
+    refusals = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC)
+    return isinstance(error, OSError) and error.errno in refusals and bool(error.filename)

@@ -28,6 +28,16 @@ def create_data_folder() -> Path:
     return folder
 
 
+def require_writable(*paths: Path) -> None:
+    """For the data folder and what is in it. What does not exist yet is not checked."""
+    for path in paths:
+        if path.exists() and not os.access(path, os.W_OK):
+            raise Refused(
+                f"{path} is read-only for this user, and Signbook keeps its data there. "
+                "Make it writable, or set SIGNBOOK_HOME to another data folder."
+            )
+
+
 def new_key() -> str:
     import secrets
 
@@ -38,6 +48,7 @@ def read_or_create_key(file: Path) -> str:
     if not file.exists():
         from filelock import FileLock
 
+        require_writable(file.parent)
         with FileLock(file.with_name("keys.lock")):
             if not file.exists():
                 write_privately(file, new_key() + "\n")

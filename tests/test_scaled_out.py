@@ -8,11 +8,13 @@ from contextlib import suppress
 import httpx
 import pytest
 
+from config import roles
 from tests.learnings.signs.backlogs import NOTES, backlog, entry
 from tests.support.installation import Installation
 from tests.support.programs import free_port, wait_until
 from tests.support.scaled import machine
 from tests.support.services import empty_database
+from tests.support.stalls import hanging_repositories, idle_connections
 
 
 @pytest.fixture
@@ -75,6 +77,37 @@ def test_the_main_job_through_redis_and_two_workers(make_machine, make_remote, s
     errors = [line for each in (web, beat, *workers) for line in logged(each) if line["level"] == "error"]
     assert [line for line in errors if line not in before_the_first_sweep] == []
     assert {finding["status"] for finding in beat.json("doctor")} <= {"ok", "warning"}
+
+
+def test_the_roles_go_on_beside_idle_connections_and_a_host_that_hangs(make_machine, remote, start):
+    web, worker = make_machine("web"), make_machine("worker")
+    port, token = free_port(), web.run("token", "create", "t", "--role", "admin").stdout.strip()
+    url, headers = f"http://127.0.0.1:{port}/api/v1", {"Authorization": f"Bearer {token}"}
+    with hanging_repositories(web, 3) as wait_for_a_caller:
+        start(web, "web", "--port", port, "--processes", 1, "--threads", 1)
+        start(worker, "worker", "--threads", 1)
+        start(worker, "beat")
+        wait_for_a_caller()
+        wait_until(lambda: is_healthy(port), 180)
+        with (
+            idle_connections(port, 100),
+            httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as api,
+        ):
+            api.post("/repos", json={"url": str(remote.path)}).raise_for_status()
+            wait_until(lambda: api.get("/repos/app").json()["synced_at"])
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [("0.0.0.0", "http://localhost:8000"), ("::", "http://localhost:8000"), ("::1", "http://[::1]:8000")],
+)
+def test_the_first_link_is_one_that_a_browser_can_open(db, monkeypatch, caplog, settings, host, url):
+    settings.ALLOWED_HOSTS = []
+    monkeypatch.setattr(roles, "_start_scaled_out", lambda role: None)
+    monkeypatch.setattr(roles.connection, "close", lambda: None)
+    monkeypatch.setattr(pytest.importorskip("config.gunicorn").Gunicorn, "run", lambda self: None)
+    roles.web(["--host", host], standalone_mode=False)
+    assert f"one-time link: {url}/welcome/" in caplog.text
 
 
 def test_a_backup_moves_sqlite_to_postgresql_and_back(make_machine, make_remote, tmp_path):

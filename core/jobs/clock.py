@@ -28,3 +28,6 @@ def correct_future_times() -> None:
         running.update(lease_until=lease)
     if (waiting := Job.objects.filter(leased_ahead | queued_ahead, state=State.QUEUED)).exists():
         waiting.update(created_at=now, run_at=now, sent_at=None, lease_until=None)
+    # Schedulers rest for a while after a failure.
+    if (failed := Job.objects.filter(state=State.FAILED, finished_at__gt=now + SKEW)).exists():
+        failed.update(run_at=now, finished_at=now)

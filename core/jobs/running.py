@@ -134,7 +134,13 @@ def _record_failure(job: Job, error: BaseException) -> None:
     row, now = _while_ours(job), timezone.now()
     first_retry = timedelta(seconds=settings.JOBS_FIRST_RETRY_SECONDS)
     if isinstance(error, Postponed):
-        row.update(state=State.QUEUED, run_at=error.until, attempts_left=job.attempts_left + 1, error=cause)
+        row.update(
+            state=State.QUEUED,
+            run_at=error.until,
+            sent_at=None,
+            attempts_left=job.attempts_left + 1,
+            error=cause,
+        )
     elif isinstance(error, OperationalError | InterfaceError) and job.restarts_left:
         # The database went away or filled up, which is no fault of the job's.
         connection.close_if_unusable_or_obsolete()

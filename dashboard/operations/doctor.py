@@ -19,6 +19,7 @@ from core.accounts.actors import COMMAND_LINE
 from core.accounts.members import admins
 from core.alerts.channels import failing_channels
 from core.errors import Refused
+from core.home import require_writable
 from core.jobs.models import Job, State
 from core.jobs.sweeping import pulse
 from core.repos.models import Repository
@@ -79,6 +80,7 @@ def _git() -> Verdict:
 
 def _data_folder() -> Verdict:
     folder = Path(settings.DATA_FOLDER)
+    require_writable(folder)
     with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
         probe.write(b"Is there room?")
     free = shutil.disk_usage(folder).free

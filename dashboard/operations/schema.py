@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
@@ -11,6 +12,7 @@ from django.db.models import Model
 from filelock import FileLock
 
 from core.errors import Refused
+from core.home import require_writable
 
 Migration = tuple[str, str]
 
@@ -50,7 +52,9 @@ def models_at(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
 def schema_lock() -> Iterator[None]:
     """Lets one process at a time change the schema. Those that share PostgreSQL may share no disk."""
     if connection.vendor == "sqlite":
-        with FileLock(settings.DATA_FOLDER / "migrate.lock"):
+        lock = settings.DATA_FOLDER / "migrate.lock"
+        require_writable(settings.DATA_FOLDER, Path(connection.settings_dict["NAME"]), lock)
+        with FileLock(lock):
             yield
         return
     with connection.cursor() as cursor:

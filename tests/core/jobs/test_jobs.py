@@ -6,6 +6,7 @@ import pytest
 from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 
+from config.celery import SWEEP_SECONDS, InlineScheduler, app
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused, Unavailable
 from core.jobs import running, sweeping
@@ -126,6 +127,34 @@ def test_the_sweep_resends_lost_messages_and_frees_dead_workers_jobs(kind_of, mo
         dead.key,
     ]
     assert not_due.pk not in sent
+
+
+@pytest.mark.parametrize("ahead", [timedelta(hours=3), timedelta(days=365)])
+def test_a_clock_that_was_once_ahead_postpones_nothing(kind_of, monkeypatch, ahead):
+    kind, sent, then = kind_of(failing_with(Unavailable("down"))), [], timezone.now() + ahead
+    monkeypatch.setattr(sweeping, "wake_worker", lambda job_id: not sent.append(job_id))
+    retried, abandoned, lost = (enqueue(kind, key=key) for key in ("retried", "abandoned", "lost"))
+    with monkeypatch.context() as wrong_clock:
+        wrong_clock.setattr(timezone, "now", lambda: then)
+        run_job(retried.pk)
+        running._claim(abandoned.pk)
+        asked = enqueue(kind, key="asked")
+        Job.objects.filter(pk=asked.pk).update(created_at=then)  # The column's default keeps the real clock.
+        Job.objects.filter(pk=lost.pk).update(sent_at=then)
+    postponed = enqueue(kind, key="postponed", delay=3600)
+    sweep()
+    assert {retried.pk, asked.pk, lost.pk} <= set(sent)
+    assert postponed.pk not in sent
+    assert Job.objects.get(pk=abandoned.pk).lease_until <= timezone.now() + timedelta(seconds=30)
+
+
+def test_beat_sweeps_at_every_tick_whatever_the_clock_says(db, monkeypatch):
+    sweeps = []
+    monkeypatch.setattr(sweeping, "sweep", lambda: sweeps.append(1))
+    monkeypatch.setattr("core.jobs.tasks.close_old_connections", lambda: None)
+    scheduler = InlineScheduler(app)
+    assert [scheduler.tick(), scheduler.tick()] == [SWEEP_SECONDS] * 2
+    assert len(sweeps) == 2
 
 
 def test_a_worker_that_lost_its_lease_cannot_finish_the_next_attempt(kind_of):
