@@ -95,6 +95,9 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(make_remote, tmp_path)
         with_sign_and_cost(make_remote),
         Installation(tmp_path / "elsewhere", venv / "bin/signbook"),
     )
+    for name in ("config", "core", "dashboard"):
+        (installed.folder / f"{name}.py").write_text("raise SystemExit('the project was imported')")
+    installed.env["PYTHONPATH"] = "."
     installed.run("repo", "add", remote.path, "--write", "push")
     assert installed.json("stats")["cost_usd"] == 1.25
     installed.run("signs", "approve", "--repo", "app", "one")
