@@ -23,6 +23,7 @@ from core.home import require_writable
 from core.jobs.models import Job, State
 from core.jobs.sweeping import pulse
 from core.repos.models import Repository
+from core.repos.queries import health_of, with_problem_count
 from core.text.hidden import one_line
 from core.text.limits import MEGABYTE
 from core.text.wording import count
@@ -157,8 +158,9 @@ def _credentials() -> Verdict:
 
 
 def _repositories() -> Verdict:
-    if failing := Repository.objects.exclude(failing_since=None):
-        return "failing", " ".join(f"{repository}: {repository.sync_error}" for repository in failing)
+    health = {one: health_of(one) for one in with_problem_count(Repository.objects.all())}
+    if causes := [f"{one}: {state.cause}" for one, state in health.items() if state.cause]:
+        return "failing", " ".join(causes)
     return "ok", f"{Repository.objects.count()} connected, none failing"
 
 

@@ -53,7 +53,7 @@ def save_connection(form: ConnectionForm, *, by: Actor) -> Connection:
     for link in links:
         link.installation_id, link.paused_until = installation_of(connection, link.full_name), None
     with transaction.atomic():
-        connection.save()
+        form.save_changes()
         Link.objects.bulk_update(links, ["installation_id", "paused_until"])
         if "trusted_authors" in form.changed_data:
             Cursor.objects.filter(link__connection=connection, feed=COMMENTS.path).delete()

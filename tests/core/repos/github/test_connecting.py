@@ -1,8 +1,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from core.accounts.actors import COMMAND_LINE
+from core.accounts.encryption import unseal
 from core.accounts.models import AuditEvent
 from core.errors import Refused
+from core.repos.github.connections import form_for, save_connection
 from core.repos.github.models import Connection, Link
 from core.repos.github.rest import hosts
 from core.repos.models import Repository
@@ -62,6 +65,14 @@ def test_secrets_that_an_error_emptied_are_asked_for_again(github, visit):
     connect.click()
     page.wait_for_url(lambda url: "connect/" not in url)
     assert Connection.objects.get().account == "operator"
+
+
+def test_a_slow_save_keeps_a_secret_that_was_stored_meanwhile(github_connection):
+    slow = form_for({"trusted_authors": "ann"}, Connection.objects.get())
+    save_connection(form_for({"webhook_secret": "newer"}, Connection.objects.get()), by=COMMAND_LINE)
+    saved = save_connection(slow, by=COMMAND_LINE)
+    assert saved.trusted_authors == "ann"
+    assert unseal(Connection.objects.get().sealed_webhook_secret) == "newer"
 
 
 def test_an_app_can_take_the_place_of_an_emptied_token(github, client_as):
