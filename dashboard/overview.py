@@ -32,7 +32,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "title": "Overview",
         "health": health[:ROWS_SHOWN],
         "repository_count": len(health),
-        "failing_count": sum(bool(repository.sync_error) for repository, _ in health),
+        "failing_count": sum(bool(state.cause) for _, state in health),
         "waiting_count": signs.waiting().count(),
         "waiting": signs.waiting().best_evidenced_first().select_related("repository")[:ROWS_SHOWN],
         "sign_counts": dict(signs.order_by().values_list("status").annotate(Count("pk"))),
