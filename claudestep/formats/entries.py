@@ -99,7 +99,7 @@ class EntryReader:
             entry: E | None = kind.model_validate(given)
         except ValidationError as error:
             entry = self._without_bad_fields(kind, given, path, error)
-        if entry and (missing := [name for name in kind.expected if raw.get(name) is None]):
+        if entry and (missing := kind.expected - given.keys()):
             names = ", ".join(f"`{name}`" for name in sorted(missing))
             self.report(path, f"This {kind.noun} has no {names}. The rest of it was read.")
         return entry

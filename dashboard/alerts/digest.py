@@ -72,7 +72,8 @@ def _learning(report: Learning) -> Iterator[str]:
 
 def _budgets(report: Budgets) -> Iterator[str]:
     for row in report.table("budgets").rows:
-        used = f"{Unit.SHARE.show(row['share'])} of {dollars(row['monthly_usd'])}"
+        amount = dollars(row["monthly_usd"])
+        used = amount if row["share"] is None else f"{Unit.SHARE.show(row['share'])} of {amount}"
         yield f"Budget for {row['name']} in {report.period.since:%B}: {used}, {row['state']}."
 
 

@@ -27,11 +27,10 @@ NO_PROJECTS = (
 class CostAdmin(ScopedAdmin):
     """For rows whose cost is read from the rollups."""
 
-    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, str] | None = None) -> Any:
         if behind(visible_repositories(request)).exists():
             messages.info(request, "Something new is being added up. Reload in a moment to include its cost.")
-        response: HttpResponse = super().changelist_view(request, *args, **kwargs)
-        return response
+        return super().changelist_view(request, extra_context)
 
 
 class CostSourceFilter(admin.SimpleListFilter):
@@ -157,8 +156,9 @@ class PullRequestAdmin(CostAdmin):
     def link(self, pull: PullRequest) -> str:
         return columns.link_to_github(pull, f"pull/{pull.number}", str(pull))
 
+    @admin.display(description="Ignored comments and artifacts")
     def not_counted(self, pull: PullRequest) -> str:
-        return format_html_join("", "<p>{}: {}</p>", (pull.cost_notes or {}).items()) or "Nothing"
+        return format_html_join("", "<p>{}: {}</p>", (pull.cost_notes or {}).items()) or "None"
 
     @admin.display(description="Assignees")
     def all_assignees(self, pull: PullRequest) -> str:

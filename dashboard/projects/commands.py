@@ -49,8 +49,8 @@ def stats(
 def _print_totals(totals: Statistics) -> None:
     tasks, pulls = totals.tasks, totals.pull_requests
     gaps = {"no known cost": pulls.without_cost, "a partly known cost": pulls.partly_known}
-    unknown = "".join(f" ({count(size, 'pull request')} with {gap})" for gap, size in gaps.items() if size)
-    say(f"Cost:          {dollars(totals.cost_usd)}{unknown}")
+    unknown = ", ".join(f"{count(size, 'pull request')} with {gap}" for gap, size in gaps.items() if size)
+    say(f"Cost:          {dollars(totals.cost_usd)}{unknown and f' ({unknown})'}")
     say(f"Tokens:        {totals.tokens_input:,} in, {totals.tokens_output:,} out")
     say(f"Tasks:         {tasks.completed} of {tasks.total} completed, {tasks.in_progress} in progress")
     say(f"Pull requests: {pulls.merged:,} merged, {pulls.open:,} open, {pulls.closed:,} closed")

@@ -64,8 +64,8 @@ def affected_weeks(repository_id: int, changes: Sequence[Change]) -> set[date]:
         days |= _days(times)
         numbers.add(number)
         tasks.add(task)
-    for times in _rows(PullRequest.objects.all(), "task", tasks, *TIMES):
-        days |= _days(times)
+    for times_of_attempt in _rows(PullRequest.objects.all(), "task", tasks, *TIMES):
+        days |= _days(times_of_attempt)
     charges = Charge.objects.filter(session__repository=repository_id)
     for column, keys in (("session__pull_request", numbers), ("session__run_id", runs)):
         days.update(day for (day,) in _rows(charges, column, keys, "day"))

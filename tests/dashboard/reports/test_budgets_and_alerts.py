@@ -19,6 +19,7 @@ from learnings.recorder.storing import Report
 from learnings.signs.adding import add_sign
 from tests.claudestep.files import metadata, operation, pull_request
 from tests.support.jobs import run_jobs
+from tests.support.sessions import import_session
 
 
 @pytest.fixture(autouse=True)
@@ -196,7 +197,7 @@ def test_waiting_signs_are_a_weekly_reminder(work, add_channel, news, clock):
 
 def test_the_digest_comes_on_monday_morning_in_the_time_zone(work, add_channel, news, clock, settings):
     settings.TIME_ZONE = "America/New_York"
-    spend(work, 12.5)
+    import_session(spend(work, 0), "its-run", 12.5, headless=True, run_id="500")
     add_channel(topics=["digest"])
     (first,) = news()
     assert first["title"] == "Your agents' week, 2 Mar to 8 Mar"
