@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from core.batching import batched
 from core.repos.git.tree import Tree
-from core.repos.models import Reading, SourceFile
+from core.repos.models import Reading, Repository, SourceFile
 from core.repos.sources import Changes, FileReport, Source
 from core.text import limits
 from core.text.problems import Problem
@@ -48,6 +48,8 @@ def read_branch(source: Source[Any], reading: Reading, tree: Tree | None) -> Non
         parsed = {path: source.parse(path, data) for path, data in batch}
         part = replace(changes, changed=parsed, gone=changes.gone if number == 1 else [])
         with transaction.atomic():
+            # Removing the repository now waits for this transaction.
+            Repository.objects.select_for_update(no_key=True).get(pk=reading.repository_id)
             reports |= dict.fromkeys(part.changed, FileReport("")) | dict(source.read(part))
             files.filter(path__in=part.gone).update(gone_at=timezone.now(), problems=[], problem_count=0)
             _store_reports(reading, reports, wanted)

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic
-
-from typing_extensions import TypeVar
+from typing import Any, Generic, TypeVar
 
 from core.repos.models import DEFAULT_BRANCH, Repository
 from core.text.problems import Problem
 
-Parsed = TypeVar("Parsed", default=bytes)
+Parsed = TypeVar("Parsed")
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ def default_branch_only(repository: Repository) -> Iterable[str]:
 class Source(Generic[Parsed]):
     name: str
     wants: Callable[[str], bool]
-    parse: Callable[[str, bytes], Parsed | bytes] = field(kw_only=True, default=lambda path, data: data)
+    parse: Callable[[str, bytes], Parsed] = field(kw_only=True)
     """Called with each changed file's path and content. No transaction is open, so slow work belongs here."""
     read: Callable[[Changes[Parsed]], Mapping[str, FileReport]]
     """Called in a transaction whenever the branch has moved; returns a report for each changed file.

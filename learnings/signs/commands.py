@@ -11,6 +11,7 @@ from core.repos.models import Repository, WriteMode
 from core.repos.publish import publish_now
 from core.repos.queries import warnings_of
 from core.repos.sync import sync_now
+from core.repos.write_state import write_state
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from learnings.signs import adding, duplicates, review
 from learnings.signs.backlog.entries import BACKLOG_PATH
@@ -210,6 +211,9 @@ def _apply(repository: Repository, dry_run: bool) -> list[str]:
         say("Nothing new to write.")
     if outcome.pull_request_url:
         say(f"Pull request: {outcome.pull_request_url}")
+    repository.refresh_from_db()
+    for problem in write_state(repository).problems:
+        warn(problem)
     written = Q(status=Status.APPROVED, write_error="", gone_at=None) | Q(applied_at__gte=started)
     for sign in repository.signs.filter(written).exclude(path_warning=""):
         warn(f"{sign.ref}: {sign.path_warning}")

@@ -5,6 +5,7 @@ import pytest
 from core.repos.models import Reading
 from learnings.signs import duplicates, review
 from learnings.signs.adding import replace_sign
+from learnings.signs.instructions.write import SignText, render_block
 from learnings.signs.stray_blocks import retire_block
 from tests.learnings.signs.backlogs import backlog, entry
 
@@ -87,6 +88,15 @@ def test_a_bullet_under_learnings_with_no_entry_can_be_retired(team_with):
     retire_block(team.repository.instruction_files.get(), 3, "Title of one", by=team.reviewer)
     team.apply()
     assert team.remote.read("CLAUDE.md") == f"## Learnings\n\n{OTHER}"
+
+
+def test_a_bullet_that_was_left_beside_its_successor_can_be_retired_again(applied_in):
+    successor = "## Signs\n\n" + render_block(SignText("new", "Title of one", "Old.", "Better.", "manual"))
+    team = applied_in(f"## Learnings\n\n{ONE}\n{successor}", retired_at="2026-01-01T00:00:00Z")
+    assert team["one"].is_retired_but_in_file
+    review.retire(team["one"], by=team.reviewer)
+    team.apply()
+    assert team.remote.read("CLAUDE.md") == f"## Learnings\n\n{successor}"
 
 
 def test_what_the_first_release_read_is_read_again_without_a_push(applied_in):

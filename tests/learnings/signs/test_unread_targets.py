@@ -32,7 +32,7 @@ def test_approve_and_apply_warn_and_still_write(team, cli):
 def test_the_pages_and_the_api_warn_of_an_applied_sign_too(team, client_as, api_as):
     team.apply("one")
     client = client_as("reviewer")
-    assert client.get("/review/").text.count("may not be read") == 1
+    assert client.get("/review/").text.count("agents may miss it") == 1
     assert RENAME in client.get(team["one"].get_absolute_url()).text
     assert (
         RENAME
