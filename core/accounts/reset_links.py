@@ -1,6 +1,7 @@
 """The secret part of a link that sets a password. A member has at most one link that works."""
 
 import secrets
+from typing import Any
 
 from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.urls import reverse
@@ -13,10 +14,10 @@ from core.accounts.models import ResetLink, User
 class ResetTokens(PasswordResetTokenGenerator):
     """Django's tokens, which also stop working when the member's `ResetLink` is replaced or deleted."""
 
-    def check_token(self, user: User | None, token: str | None) -> bool:
+    def check_token(self, user: Any, token: str | None) -> bool:
         return ResetLink.objects.filter(member=user).exists() and super().check_token(user, token)
 
-    def _make_hash_value(self, user: User, timestamp: int) -> str:
+    def _make_hash_value(self, user: Any, timestamp: int) -> str:
         nonce = ResetLink.objects.filter(member=user).values_list("nonce", flat=True).first()
         return f"{super()._make_hash_value(user, timestamp)}{nonce}"
 

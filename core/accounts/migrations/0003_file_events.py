@@ -2,16 +2,18 @@
 
 import re
 
+from django.apps.registry import Apps
 from django.db import migrations
 from django.db.models import F
 
 
-def file_events(apps, schema_editor):
+def file_events(apps: Apps, schema_editor: object) -> None:
     events = apps.get_model("accounts", "AuditEvent").objects
     events.update(filed_under=F("repository"))
     # These events have the repository's URL as their subject, and a change lists the fields that changed.
     actions = ["repository connected", "repository changed", "repository removed"]
-    name_at, last_removal = {}, {}
+    name_at: dict[str, str] = {}
+    last_removal: dict[str, int] = {}
     for event in events.filter(action__in=actions).order_by("pk"):
         old_name, name_at[event.subject] = name_at.get(event.subject), event.repository
         changed = re.match(r"Changed: ([\w, ]*)\.", event.note)
