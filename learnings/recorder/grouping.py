@@ -107,6 +107,7 @@ def absorb(target: Pattern, sources: Sequence[Pattern]) -> None:
             model.objects.filter(pattern__in=batch).update(pattern=target)
         Pattern.objects.filter(merged_into__in=batch).update(merged_into=target)
         Pattern.objects.filter(pk__in=[one.pk for one in batch]).update(merged_into=target, occurrences=0)
+        lessons.move_links(batch, target)
     for source in sources:
         target.name = target.name or source.name
         target.suggested_category = target.suggested_category or source.suggested_category
@@ -114,7 +115,6 @@ def absorb(target: Pattern, sources: Sequence[Pattern]) -> None:
         if source.prevention_rule.casefold() not in target.prevention_rule.casefold():
             target.prevention_rule = f"{target.prevention_rule}\n{source.prevention_rule}".strip()
         _describe(target, {field: getattr(source, field) for field in DESCRIPTION}, overwrite=False)
-        lessons.move_links(source, target)
     target.save()
     recount(target)
     cascades.follow(target)

@@ -27,7 +27,7 @@ class Links(Protocol):
 
     def copy(self, source: Pattern, target: Pattern) -> None: ...
 
-    def move(self, source: Pattern, target: Pattern) -> None: ...
+    def move(self, sources: Collection[Pattern], target: Pattern) -> None: ...
 
 
 REGISTERED: list[Links] = []
@@ -50,6 +50,6 @@ def copy_links(source: Pattern, target: Pattern) -> None:
         links.copy(source, target)
 
 
-def move_links(source: Pattern, target: Pattern) -> None:
+def move_links(sources: Collection[Pattern], target: Pattern) -> None:
     for links in REGISTERED:
-        links.move(source, target)
+        links.move(sources, target)

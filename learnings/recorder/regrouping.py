@@ -45,21 +45,19 @@ def regroup(repository: Repository) -> int:
     fresh = dict(_fresh_fingerprints(repository))
     with locked(repository) as recorder:
         changes = _save_fingerprints(fresh)
-        moved = [change for change in changes if change.old_digest != change.found.digest]
+        # New rules leave the old keys, for old hooks and exports. New text must leave no trace of the old.
+        stale = (
+            _keys_of_old_text(repository, changes) if recorder.fingerprint_version == rules.VERSION else []
+        )
         found = {change.found.digest: change.found for change in changes}
-        for digest, holders in _part_causes(repository, moved).items():
+        for digest, holders in _part_causes(repository, changes).items():
             _join_holders(repository, found[digest], holders)
-        for one in found.values():
-            PatternKey.objects.filter(repository=repository, digest=one.digest).update(
-                vague=one.vague, reason=one.reason
-            )
-        if recorder.fingerprint_version == rules.VERSION:
-            _forget_old_text(repository, moved)
-        _unused_keys(repository).update(former=True)
+        for batch in batched(stale, BATCH):
+            PatternKey.objects.filter(pk__in=batch).delete()
+        _update_keys(repository, found)
         _retitle(repository)
-        for pattern in repository.patterns.filter(
-            pk__in=repository.cascades.filter(cleared_at=None).values("pattern")
-        ):
+        cascading = repository.cascades.filter(cleared_at=None).values("pattern")
+        for pattern in repository.patterns.filter(pk__in=cascading):
             cascades.follow(pattern)
         sharing.index_imports(repository)
         recorder.fingerprint_version = rules.VERSION
@@ -105,14 +103,17 @@ def _part_causes(repository: Repository, changes: list[Change]) -> dict[str, set
     }
     heirs: dict[PatternKey, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
     placed = []  # By a name or by a reviewer, whatever the fingerprint.
-    for change in changes:
+    for change in (one for one in changes if one.old_digest != one.found.digest):
         if (key := keys.get(change.old_digest)) and key.pattern_id == change.record.pattern_id:
             heirs[key][change.found.digest].append(change)
         else:
             placed.append(change)
     holders = defaultdict(set)
+    signed = _with_signs({key.pattern_id for key in heirs})
+    in_use = set(repository.records.values_list("pattern", "fingerprint").distinct())
     for key, groups in heirs.items():
-        staying = _staying(key, groups)
+        keeps_all = key.pattern.curated or key.pattern.muted or key.pattern_id in signed
+        staying = groups if keeps_all else _staying(groups, (key.pattern_id, key.digest) in in_use)
         for digest, group in groups.items():
             if digest not in staying:
                 holders[digest].add(_move_out(key.pattern, group).pk)
@@ -124,15 +125,14 @@ def _part_causes(repository: Repository, changes: list[Change]) -> dict[str, set
     return holders
 
 
-def _staying(key: PatternKey, groups: Mapping[str, list[Change]]) -> Collection[str]:
-    """Which of the digests that replace `key` remain in its pattern."""
-    pattern = key.pattern
-    if pattern.curated or pattern.muted or lessons.lessons_for([pattern.pk]):
-        return groups
-    named = [digest for digest, group in groups.items() if any(_is_named(change) for change in group)]
-    if named or pattern.records.filter(fingerprint=key.digest).exists():
-        return named
-    return [max(groups, key=lambda digest: len(groups[digest]))]
+def _staying(groups: Mapping[str, list[Change]], old_digest_remains: bool) -> list[str]:
+    """Which of the digests that replace an old one stay in its pattern: the named, or else the commonest."""
+    named = [digest for digest, group in groups.items() if any(map(_is_named, group))]
+    return named if named or old_digest_remains else [max(groups, key=lambda digest: len(groups[digest]))]
+
+
+def _with_signs(patterns: Collection[int]) -> set[int]:
+    return {pk for batch in batched(patterns, BATCH) for pk in lessons.lessons_for(batch)}
 
 
 def _is_named(change: Change) -> bool:
@@ -152,15 +152,14 @@ def _move_out(pattern: Pattern, group: list[Change]) -> Pattern:
 def _join_holders(repository: Repository, found: Fingerprint, holders: set[int]) -> None:
     """Sends the digest's future failures to one pattern, which takes in the others if nothing is lost."""
     key = PatternKey.objects.filter(repository=repository, digest=found.digest)
-    holders = holders | set(key.values_list("pattern", flat=True))
-    stored = Pattern.objects.select_related("merged_into").in_bulk(holders).values()
+    owner = set(key.values_list("pattern", flat=True))
+    stored = Pattern.objects.select_related("merged_into").in_bulk(holders | owner).values()
     patterns = {pattern.merged_into or pattern for pattern in stored}
-    signed = {
-        pk for batch in batched(patterns, BATCH) for pk in lessons.lessons_for([one.pk for one in batch])
-    }
+    signed = _with_signs([pattern.pk for pattern in patterns])
 
     def standing(one: Pattern) -> tuple[int, ...]:
-        return one.pk in signed and not one.muted, _is_tended(one), one.muted, one.occurrences, -one.pk
+        has_sign = one.pk in signed and not one.muted
+        return has_sign, _is_tended(one), one.muted, one.pk in owner, one.occurrences, -one.pk
 
     def can_join(one: Pattern) -> bool:
         is_plain = not (_is_tended(one) or one.muted or one.pk in signed)
@@ -186,14 +185,23 @@ def _unused_keys(repository: Repository) -> QuerySet[PatternKey]:
     return keys.exclude(digest__in=repository.records.values("fingerprint"))
 
 
-def _forget_old_text(repository: Repository, changes: list[Change]) -> None:
-    """Text is changed to take something out, so neither it nor its hash may stay behind in a key."""
-    digests = {change.old_digest for change in changes}
-    stale = [
-        key.pk for key in _unused_keys(repository) if key.digest in digests or redact(key.text) != key.text
+def _keys_of_old_text(repository: Repository, changes: list[Change]) -> list[int]:
+    """The keys that no record has any more, and that may hold what was taken out of the records."""
+    digests, patterns = {one.old_digest for one in changes}, {one.record.pattern_id for one in changes}
+    return [
+        key.pk
+        for key in _unused_keys(repository)
+        if key.digest in digests or key.pattern_id in patterns or redact(key.text) != key.text
     ]
-    for batch in batched(stale, BATCH):
-        PatternKey.objects.filter(pk__in=batch).delete()
+
+
+def _update_keys(repository: Repository, found: Mapping[str, Fingerprint]) -> None:
+    keys = [key for key in PatternKey.objects.filter(repository=repository) if key.digest in found]
+    for key in keys:
+        new = found[key.digest]
+        key.text, key.reason, key.vague, key.former = new.masked, new.reason, new.vague, False
+    update(keys, ["text", "reason", "vague", "former"])
+    _unused_keys(repository).update(former=True)
 
 
 def _retitle(repository: Repository) -> None:

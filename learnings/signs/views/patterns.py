@@ -87,10 +87,11 @@ class SignLinks:
     def copy(self, source: Pattern, target: Pattern) -> None:
         patterns.copy_links(source, target)
 
-    def move(self, source: Pattern, target: Pattern) -> None:
-        patterns.copy_links(source, target)
-        source.signs.clear()
-        source.borrowing_signs.clear()
+    def move(self, sources: Collection[Pattern], target: Pattern) -> None:
+        for source in Pattern.objects.filter(pk__in=[one.pk for one in sources]).exclude(signs=None):
+            patterns.copy_links(source, target)
+            source.signs.clear()
+            source.borrowing_signs.clear()
 
 
 lessons.register(SignLinks())

@@ -190,3 +190,12 @@ def test_a_former_key_joins_no_repositories(agent, agent_in, earlier_rules):
 def test_a_new_repository_needs_no_regrouping(agent):
     agent.fail()
     assert Recorder.objects.get().fingerprint_version == rules.VERSION
+
+
+def test_changed_text_also_leaves_the_keys_of_earlier_rules(agent, earlier_rules):
+    with earlier_rules():
+        record = agent.fail("charge failed user=annabel")
+    regroup_outdated(print)
+    Record.objects.update(failure=record.failure | {"context": {"error": "charge failed user=…"}})
+    regroup(agent.repository)
+    assert list(PatternKey.objects.values_list("text", flat=True)) == ["charge failed user=<value>"]
