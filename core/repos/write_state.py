@@ -53,7 +53,7 @@ class WriteState:
     @property
     def url(self) -> str:
         """Where a person merges what is waiting, if that is known."""
-        if not self.unmerged or self.lacks_pull_request:
+        if not self.unmerged or self.lacks_pull_request or self.repository.unrelated_head:
             return ""
         return self.pull_request.web_url if self.pull_request else self.printed_link
 
@@ -73,12 +73,14 @@ class WriteState:
         """Whether “Apply now” would move things on."""
         can_rebuild = bool(self.conflicts) and not (self.branch and self.branch.is_shared)
         is_due = bool(self.unwritten or self.error) or self.lacks_pull_request or can_rebuild
-        return is_due and self.repository.write_mode != WriteMode.OFF
+        return is_due and self.repository.write_mode != WriteMode.OFF and not self.repository.unrelated_head
 
     @property
     def summary(self) -> str:
         """The next step in a few words, or "" if there is none. `Backticks` mark names."""
         name, waiting = self.repository.name, count(self.unmerged, "change")
+        if self.repository.unrelated_head and (total := self.unwritten + self.unmerged):
+            return f"{count(total, 'change')} for {name}, stopped until an admin checks its address"
         if self.unwritten and self.repository.write_mode == WriteMode.OFF:
             return f"{count(self.unwritten, 'change')} for {name}, where writing is off"
         if self.unwritten:

@@ -9,6 +9,7 @@ from core.errors import Refused
 from core.repos.git.notices import redirect_in
 from core.repos.models import Repository
 from core.repos.remotes import mirror_folder
+from core.repos.write_state import write_state
 from tests.learnings.signs.backlogs import NOTES, Team, backlog, entry
 from tests.support.git import git
 from tests.support.jobs import run_jobs
@@ -46,6 +47,7 @@ def test_a_stranger_is_neither_read_nor_written(team, replace, connected_by_the_
             team.apply("one")
     assert team.remote.log() == ["Change files"]
     assert team.repository.instruction_files.get().text == NOTES
+    assert "stopped until an admin checks" in write_state(Repository.objects.get()).summary
 
 
 def test_the_new_address_needs_no_confirming_and_the_write_goes_there(team, replace, cli):
