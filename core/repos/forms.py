@@ -1,6 +1,7 @@
 """A repository's settings. Pages, the API and commands all validate with this form."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
             "write_mode": "Signbook writes only after a person's decision, never on connecting or syncing.",
             "default_branch": "Leave it empty to ask the repository.",
         }
+        field_classes = {"commit_prefix": partial(forms.CharField, strip=False)}
         error_messages = {
             "name": {"unique": "A repository of this name already exists. Give this one another."}
         }
@@ -69,7 +71,6 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.route_before = self.instance.route
-        self.fields["commit_prefix"].strip = False
         self.fields["name"].required = self.fields["write_mode"].required = False
         if self.instance.pk is None:
             self.fields["write_mode"].choices = [AUTOMATIC_MODE, *WriteMode.choices]

@@ -1,9 +1,11 @@
 """Until the next sync, the last deliveries are the best evidence of how writes stand."""
 
 from django.db import migrations
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
 
 
-def start_from_deliveries(apps, schema_editor):
+def start_from_deliveries(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     database = schema_editor.connection.alias
     for repository in apps.get_model("repos", "Repository").objects.using(database):
         deliveries = repository.deliveries.order_by("-id")
