@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from functools import cache
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -167,7 +168,7 @@ def _read_sources(repository: Repository, remote: Remote, heads: Heads, progress
     return list(dict.fromkeys(warnings))
 
 
-def _needs_reading(source: Source, reading: Reading | None, commit: str) -> bool:
+def _needs_reading(source: Source[Any], reading: Reading | None, commit: str) -> bool:
     return (reading.commit, reading.version) != (commit, source.version) if reading else bool(commit)
 
 
@@ -181,7 +182,7 @@ def _tree_fetcher(mirror: Callable[[], Mirror], heads: Heads, progress: Progress
     return tree_of
 
 
-def _read_in_isolation(source: Source, reading: Reading, tree: Tree | None) -> list[str]:
+def _read_in_isolation(source: Source[Any], reading: Reading, tree: Tree | None) -> list[str]:
     """A fault in one source must not keep the others from reading."""
     try:
         with while_connected(reading.repository):
