@@ -8,10 +8,11 @@ import click
 
 from config.startup import database_errors_explained, load_django
 from core.errors import Refused
+from core.paths import GivenPath
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from core.text.wording import count
 
-file_argument = click.argument("file", type=click.Path(path_type=Path))
+file_argument = click.argument("file", type=GivenPath())
 
 
 @click.command()

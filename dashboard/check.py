@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from claudestep.formats.check import check_metadata
+from core.paths import GivenPath
 from core.terminal import json_option, print_json, say
 from core.text import limits
 from core.text.problems import Checked, Problem, describe
@@ -23,7 +24,7 @@ FORMATS: list[Callable[[bytes], Checked | None]] = [
 
 
 @click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=GivenPath())
 @click.option("--strict", is_flag=True, help="Fail on a warning too.")
 @json_option
 def check(files: tuple[Path, ...], strict: bool, as_json: bool) -> None:

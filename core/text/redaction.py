@@ -25,12 +25,21 @@ KNOWN_TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)([^\s/]{1,500})(?=@[\w\[])")
+URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)([^\s/]{1,500}|(?!\d+/)[^\s@]{1,200})(?=@[\w\[])")
 AUTHORIZATION = re.compile(
-    r"""(\bbearer\ +|authorization["']?\ *[:=]\ *["']?(?:basic|token)\ +)([\w.+/=~-]{12,})""", re.I | re.X
+    r"""(\bbearer\ +|authorization["']?\ *[:=]\ *["']?(?:basic|token|apikey)\ +)([\w.+/=~-]{12,})""",
+    re.I | re.X,
 )
-USER_OPTION = re.compile(r"""(\bcurl\b[^\n]{0,300}?\s(?:-u|--user)[ =]["']?[\w.@-]{1,100}:)([^\s"']+)""")
-SECRET_NAME = r"(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|private|secret|account)[_-]?key)"
+USER_OPTION = re.compile(
+    r"""(\bcurl\b[^\n]{0,300}?\s(?:-[a-zA-Z]{0,5}u|--user)[ =]["']?[\w.@-]{1,100}:)([^\s"']+)"""
+)
+PASSWORD_OPTION = re.compile(
+    r"""(\b(?:sshpass|mysql\w*|docker login) (?:[^\n|;&]{0,200}? )??-p ?["']?)([^\s"'`]+)"""
+)
+SECRET_NAME = (
+    r"(?:pass(?:word|wd|phrase)|_pass|pwd|secret|token|sessionid|[?&]key"
+    r"|(?:api|access|private|secret|account)[_-]?key(?:_base)?)"
+)
 ASSIGNMENT = re.compile(
     rf"""({SECRET_NAME}\\?["']?[ \t]*(?::|=>?)[ \t]*\\?["']?|--[\w-]{{0,30}}{SECRET_NAME}[ ]["']?)
     ([^\s"'`\\,;&]{{6,}})""",
@@ -70,7 +79,7 @@ def _replace_secrets(text: str) -> str:
     text = KNOWN_TOKEN.sub(MARK, text)
     for pattern in (URL_PASSWORD, USER_OPTION):
         text = pattern.sub(lambda found: found[0] if PLACEHOLDER.search(found[2]) else found[1] + MARK, text)
-    for pattern in (AUTHORIZATION, ASSIGNMENT):
+    for pattern in (AUTHORIZATION, PASSWORD_OPTION, ASSIGNMENT):
         text = pattern.sub(lambda found: found[1] + MARK if _looks_random(found[2]) else found[0], text)
     return text
 

@@ -13,6 +13,7 @@ from learnings.agents import ledgers
 from learnings.agents.failures.lessons import HIGH, LEVELS, SECRET, Lesson, Taught, best_lesson
 from learnings.agents.models import Failure, moment
 from learnings.agents.reports import Drafted, FailureReport, Kind
+from learnings.privacy import output
 from learnings.recorder.errors.fingerprint import fingerprint
 from learnings.recorder.formats.schema import timestamp
 from learnings.recorder.models import Pattern
@@ -50,6 +51,7 @@ class Drafter:
         self.drafted = Drafted()
 
     def consider(self, pattern: Pattern) -> None:
+        Backlog.lock(self.repository)  # Before any sign, as a sync does.
         known = list(pattern.signs.select_for_update(of=["self"]))
         for sign in known:
             self.drafted.updated += self._improve(sign, pattern) | _count_evidence(sign)
@@ -90,9 +92,12 @@ class Drafter:
         if found is None or found.lesson.rank <= LEVELS.index(sign.confidence):
             return False
         lesson, session, failure = found
+        before = sign.values
         set_fields(sign, self._wording(lesson))
         sign.source, sign.origin = _source(failure, session), f"session-{session}"
-        record(sign, "redrafted", by=self.by, note=f"Its confidence rose to {lesson.confidence}.")
+        record(
+            sign, "redrafted", by=self.by, note=f"Its confidence rose to {lesson.confidence}.", before=before
+        )
         sign.save()
         return True
 
@@ -119,7 +124,8 @@ class Drafter:
     @cached_property
     def _errors_with_signs(self) -> set[str]:
         signs = self.repository.signs.filter(is_draft=False, patterns=None, source__has_key="error")
-        return {fingerprint(str(source["error"])).digest for source in signs.values_list("source", flat=True)}
+        errors = {str(source["error"]) for source in signs.values_list("source", flat=True)}
+        return {fingerprint(text).digest for error in errors for text in (error, output.log(error))}
 
     @cached_property
     def _layout(self) -> Layout:

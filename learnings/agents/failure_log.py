@@ -9,7 +9,6 @@ from core.accounts.actors import Actor
 from core.batching import batched
 from core.inserting import update
 from core.repos.models import Repository
-from core.text.redaction import redact, redact_all
 from learnings.agents.failures import blocks, excerpts
 from learnings.agents.failures.fixes import describe_fix
 from learnings.agents.failures.lessons import lesson
@@ -111,10 +110,9 @@ def _knowledge(failure: FailureReport) -> tuple[bool, ...]:
 
 
 def _fill(row: Failure, failure: FailureReport) -> None:
-    # The sender redacts too, but the server cannot count on it.
     row.kind, row.tool = failure.kind.value, failure.tool
-    row.command, row.error = redact(failure.command), redact(failure.error)
-    row.fix = redact_all(msgspec.to_builtins(failure.fix))
+    failure = excerpts.redacted(failure)  # The sender redacts too, but it may be an older version.
+    row.command, row.error, row.fix = failure.command, failure.error, msgspec.to_builtins(failure.fix)
     stored = row.as_report()
     row.teaches = lesson(stored) is not None
     row.refusal, row.rule = blocks.explain(stored) if stored.kind == Kind.BLOCKED else ("", "")

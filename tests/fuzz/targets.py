@@ -20,10 +20,11 @@ from core.repos.git.addresses import parse_address
 from core.text.decoding import storable
 from core.text.redaction import redact
 from dashboard.check import FORMATS
-from learnings.agents.failures import kinds, lessons, shell
+from learnings.agents.failures import kinds, lessons
 from learnings.agents.reports import Upload
 from learnings.agents.transcripts.files import reduce_file
 from learnings.agents.transcripts.reader import NotATranscript
+from learnings.privacy.commands import outline
 from learnings.recorder.errors.fingerprint import fingerprint
 from learnings.recorder.formats.exchange import read_export
 from learnings.recorder.formats.read import as_listed, read_records
@@ -169,7 +170,7 @@ def transcript(data):
 @target("cd 'a b' && X=$(ls) npm test 2>&1 | tail <<EOF\nx\nEOF\n\nExit code 1\nError: no 'a' at /b/c.js:3:1")
 def errors(data):
     command, _, output = text_of(data).partition("\n\n")
-    shell.outline(command)
+    outline(command)
     kinds.describe("key", "Bash", {"command": command}, output, "/home/dev")
     fingerprint(redact(output), stack_trace=command)
 

@@ -3,8 +3,9 @@
 import re
 from enum import StrEnum
 
-from learnings.agents.failures import excerpts, shell
+from learnings.agents.failures import excerpts
 from learnings.agents.reports import NAME_CHARS, FailureReport
+from learnings.privacy import shell
 
 
 class Refusal(StrEnum):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
-from learnings.agents.failures import shell
 from learnings.agents.failures.causes import Cause, Diagnosis, diagnose
+from learnings.privacy import shell
 
 Words = tuple[str, ...]
 MAX_CHANGED_WORDS = 4

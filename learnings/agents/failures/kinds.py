@@ -3,9 +3,11 @@
 import re
 from typing import Any
 
-from learnings.agents.failures import excerpts, shell
+from learnings.agents.failures import excerpts
 from learnings.agents.failures.causes import Cause, diagnose
 from learnings.agents.reports import FailureReport, Kind
+from learnings.privacy import shell
+from learnings.privacy.output import plain
 
 # Each reason stands instead of the text, which can quote the person or another command.
 INTERRUPTIONS = {
@@ -58,15 +60,15 @@ NEVER_RAN = frozenset(Cause) - {Cause.MISSING_PATH, Cause.MISSING_MODULE}
 def describe(key: str, tool: str, arguments: dict[str, Any], output: str, root: str) -> FailureReport:
     """A failed call, classed and cut down to what may be sent. `root` is the session's folder."""
     command = excerpts.call_excerpt(tool, arguments, root)
-    if tool in excerpts.SHELL_TOOLS:
-        output = excerpts.without_echoes(output, str(arguments.get("command") or ""))
-    text = excerpts.plain(output).strip()
+    text = plain(output).strip()
     for reason, wording in INTERRUPTIONS.items():
         if re.match(wording, text):
             return FailureReport(key, Kind.IGNORED, tool, command, reason)
     if not text.startswith("Exit code") and REFUSAL.search(text[:2500].partition("\n\n")[0]):
-        return FailureReport(key, Kind.BLOCKED, tool, command, excerpts.refusal_excerpt(text, root))
-    error = excerpts.error_excerpt(tool, command, output, root) or "The call failed without a message."
+        return FailureReport(
+            key, Kind.BLOCKED, tool, command, excerpts.refusal_excerpt(tool, arguments, text, root)
+        )
+    error = excerpts.error_excerpt(tool, arguments, output, root)
     kind = _shell_kind(command, error, text) if tool in excerpts.SHELL_TOOLS else Kind.REAL
     return FailureReport(key, kind, tool, command, NOTHING_FOUND if kind is Kind.IGNORED else error)
 

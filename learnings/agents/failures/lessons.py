@@ -13,9 +13,10 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from core.text.redaction import MARK
-from learnings.agents.failures import changes, excerpts, shell
+from learnings.agents.failures import changes, excerpts
 from learnings.agents.failures.causes import Cause, Diagnosis, diagnose
 from learnings.agents.reports import FailureReport, Fix, Kind
+from learnings.privacy import output, shell
 
 LOW, MEDIUM, HIGH = LEVELS = ("low", "medium", "high")
 MAX_EXAMPLE_CHARS = 120
@@ -270,7 +271,7 @@ def _culprit(failure: FailureReport, found: Diagnosis) -> shell.Step:
 
 
 def _with_error(error: str, found: Diagnosis) -> str:
-    lines = [line for line in error.splitlines() if not excerpts.EXIT_CODE.match(line)]
+    lines = [line for line in error.splitlines() if not output.EXIT_CODE.match(line)]
     line = next(
         (line for line in lines if found.cause and diagnose(line).cause is found.cause), "".join(lines[:1])
     )

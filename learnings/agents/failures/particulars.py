@@ -2,8 +2,8 @@
 
 import re
 
-from learnings.agents.failures import shell
 from learnings.agents.failures.causes import Cause, diagnose
+from learnings.privacy import shell
 
 
 def particular(command: str, error: str, *, vague: bool = False) -> str | None:

@@ -7,10 +7,12 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-from learnings.agents.failures import changes, excerpts, shell
+from learnings.agents.failures import changes, excerpts
 from learnings.agents.failures.causes import Cause, diagnose
 from learnings.agents.reports import TEXT_CHARS, FailureReport, Fix, Kind
 from learnings.agents.transcripts import lines
+from learnings.privacy import shell
+from learnings.privacy.output import plain
 
 # How many calls later a success still counts. A red check takes many edits; a slip is mended at once.
 PATIENCE = {Kind.REAL: 8, Kind.CHECK: 30}
@@ -56,7 +58,7 @@ class Success:
             return False
         if not shell.hides_exit_code(self.command):
             return True
-        ends = excerpts.plain(output[:1500] + "\n" + output[-1500:])
+        ends = plain(output[:1500] + "\n" + output[-1500:])
         return not TROUBLE.search(ends) and diagnose(ends).cause is None
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from core.errors import Refused
+from core.paths import GivenPath
 from core.terminal import json_option, print_json, print_table, say, warn
 from learnings.agents.hook import folder
 from learnings.agents.hook.address import NOT_SET, Address, find_address, forget_address, save_address
@@ -19,7 +20,7 @@ from learnings.agents.hook.settings_file import LOCAL, SHARED, SettingsFile
 
 project_option = click.option(
     "--project",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=GivenPath(exists=True, file_okay=False),
     default=lambda: Checkout(".").top,
     help="The project's folder. [default: the top of this checkout]",
 )

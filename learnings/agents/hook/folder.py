@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from core.environment import debugging
 from core.errors import cause_of
 from core.home import create_data_folder, data_folder
 
@@ -45,6 +46,7 @@ def note_problem(error: BaseException) -> None:
         from core.text.redaction import redact
 
         line = redact(cause_of(error))[:LONGEST_PROBLEM]
-        if os.environ.get("SIGNBOOK_DEBUG"):
+        with suppress(OSError):
+            write(path(LAST_PROBLEM), f"{time.strftime('%Y-%m-%d %H:%M')}: {line}")
+        if debugging():
             print(f"signbook hook: {line}", file=sys.stderr, flush=True)
-        write(path(LAST_PROBLEM), f"{time.strftime('%Y-%m-%d %H:%M')}: {line}")

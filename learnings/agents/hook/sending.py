@@ -6,10 +6,12 @@ from collections import Counter
 from functools import cache, partial
 from pathlib import Path
 
+import msgspec
 from filelock import FileLock
 from msgspec.structs import replace
 
 from core.errors import Refused, Unavailable
+from learnings.agents.failures.excerpts import redacted
 from learnings.agents.failures.lessons import MEDIUM
 from learnings.agents.hook import folder, spool
 from learnings.agents.hook.address import Address, find_address
@@ -18,7 +20,7 @@ from learnings.agents.hook.repositories import NONE, repository_of_folder
 from learnings.agents.importing.client import BadRequest, Client, route
 from learnings.agents.importing.destinations import Server
 from learnings.agents.importing.importer import Importer, Options
-from learnings.agents.reports import Upload
+from learnings.agents.reports import LiveFailure, Upload
 
 TIMEOUT_SECONDS = 30
 WAIT_FOR_OTHER_SENDER_SECONDS = 120
@@ -76,7 +78,10 @@ class Sender:
         if parcel.content == "transcript":
             self._upload(Path(parcel.body), repository)
         elif parcel.content == "failure":
-            self.client.call("POST", route(repository, "/hook/failures"), parcel.body | {"late": True})
+            live = msgspec.convert(parcel.body, LiveFailure)
+            # An earlier version may have spooled it.
+            late = replace(live, failure=redacted(live.failure), late=True)
+            self.client.call("POST", route(repository, "/hook/failures"), late)
         else:
             body = parcel.body | {"session": parcel.session}
             self.client.call("POST", route(repository, "/hook/loaded"), body)

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
@@ -12,12 +13,14 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from core.errors import Refused
+from core.paths import GivenPath
 from core.terminal import json_option, print_json, say, warn
 from core.text.limits import MEGABYTE
 from core.text.wording import count
 from learnings.agents.failures.lessons import LEVELS, MEDIUM
 from learnings.agents.importing.destinations import configured_destination
 from learnings.agents.importing.importer import Importer, Options, Summary
+from learnings.agents.importing.preview import printed_preview
 from learnings.agents.reports import NAME_CHARS, Drafted, Upload
 
 MOST_WARNINGS = 30
@@ -29,7 +32,7 @@ def _pull_request_of_workflow() -> int | None:
 
 
 @click.command("import")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
+@click.argument("paths", nargs=-1, required=True, type=GivenPath(readable=False))
 @click.option(
     "--repo", metavar="NAME", help="The repository. By default, each session's is found by its folder."
 )
@@ -52,7 +55,14 @@ def _pull_request_of_workflow() -> int | None:
     help="Draft no weaker signs.",
 )
 @click.option("--auto-approve", is_flag=True, help="Approve the drafts of high confidence. Reviewers only.")
-@click.option("--dry-run", is_flag=True, help="Print what would be sent or stored, and do neither.")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Send and store nothing. Prints the preview on a terminal, and else the JSON.",
+)
+@click.option(
+    "--preview", is_flag=True, help="A dry run that prints the text that would be sent, for reading."
+)
 @click.option("--again", is_flag=True, help="Read whole files, even where they were imported before.")
 @json_option
 def import_transcripts(
@@ -64,6 +74,7 @@ def import_transcripts(
     confidence_min: str,
     auto_approve: bool,
     dry_run: bool,
+    preview: bool,
     again: bool,
     as_json: bool,
 ) -> None:
@@ -74,11 +85,13 @@ def import_transcripts(
     """
     destination = configured_destination()
     options = Options(repo, run_id[:NAME_CHARS], branch[:NAME_CHARS], pr, again)
-    if dry_run:
-        with _printed_uploads() as show:
+    if dry_run or preview:
+        is_read = not as_json and (preview or sys.stdout.isatty())
+        with printed_preview() if is_read else _printed_uploads() as show:
             summary = Importer(destination, options, instead_of_sending=show).run(paths)
         _report_problems(summary)
-        click.echo(f"Dry run: nothing was sent or stored. {_files(summary)}", err=True)
+        other = "--dry-run --json prints every byte" if is_read else "--preview prints it for reading"
+        click.echo(f"Dry run: nothing was sent or stored. {_files(summary)} {other}.", err=True)
         return
     destination.check(repo, reviewer=auto_approve)
     with _progress_bar() as on_progress:

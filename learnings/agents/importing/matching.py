@@ -7,8 +7,10 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
 
-GIT_TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 10
 HOSTED = re.compile(r"(?:\w+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([\w.-]{2,}):)/?(.+)")
+# Hosts offer SSH on port 443 under such a name, as ssh.github.com and altssh.gitlab.com.
+SSH_GATEWAY = re.compile(r"^(?:alt)?ssh\.(?=.+\.)", re.I)
 WORKTREES = re.compile(r"[/\\](?:\.claude[/\\]|\.)?worktrees[/\\].*")
 
 
@@ -16,7 +18,8 @@ def identity(url: str) -> str:
     """The same for every way of writing one remote: `host/team/app`, or an absolute path."""
     url = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
     if hosted := HOSTED.fullmatch(url):
-        return f"{hosted[1] or hosted[2]}/{hosted[3]}".lower().rstrip("/").removesuffix(".git")
+        host = SSH_GATEWAY.sub("", hosted[1] or hosted[2])
+        return f"{host}/{hosted[3]}".lower().rstrip("/").removesuffix(".git")
     return "/" + Path(url).resolve().as_posix().removesuffix(".git").strip("/")
 
 
@@ -44,15 +47,35 @@ def remotes_of(folder: str) -> tuple[str, ...]:
         return remotes_of(holder) if holder != folder else ()
     listed = re.findall(r"^(\S+)\t(.+?) \(fetch\)", _git(folder, "remote", "--verbose"), re.M)
     urls = [url for _, url in sorted(listed, key=lambda remote: remote[0] != "origin")]
-    return tuple(
-        identity(str(Path(folder, url)) if url.startswith(".") else url) for url in [*urls, checkout]
-    )
+    places = [str(Path(folder, url)) if url.startswith(".") else url for url in [*urls, checkout]]
+    return tuple(dict.fromkeys(identity(url) for place in places for url in (place, _without_alias(place))))
+
+
+def _without_alias(url: str) -> str:
+    """An SSH remote such as `work:team/app`, with the host that this user's SSH settings give for `work`."""
+    hosted = HOSTED.fullmatch(url)
+    if hosted is None or not (hosted[2] or url.startswith("ssh://")):
+        return url
+    return f"ssh://{_ssh_host(hosted[1] or hosted[2])}/{hosted[3]}"
+
+
+@cache
+def _ssh_host(alias: str) -> str:
+    """`ssh -G` prints its settings for a host, and connects to nothing."""
+    own = Path.home() / ".ssh" / "config"
+    settings = _run("ssh", "-G", *(["-F", str(own)] if own.is_file() else []), "--", alias)
+    found = re.search(r"^hostname (\S+)", settings, re.M)
+    return found[1] if found else alias
 
 
 def _git(folder: str, *arguments: str) -> str:
+    return _run("git", "-C", folder, *arguments)
+
+
+def _run(*command: str) -> str:
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *arguments], capture_output=True, timeout=GIT_TIMEOUT_SECONDS, check=True
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_SECONDS, check=True
         )
     except (OSError, subprocess.SubprocessError):
         return ""

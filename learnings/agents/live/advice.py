@@ -12,6 +12,7 @@ from core.text.hidden import HIDDEN
 from core.text.redaction import MARK
 from learnings.agents.failures import excerpts
 from learnings.agents.failures.particulars import particular
+from learnings.privacy.output import plain
 from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
 from learnings.recorder.errors.masking import mask
 from learnings.recorder.models import PatternKey, Record
@@ -120,7 +121,7 @@ def _fits(failed: Failed, source: Mapping[str, object], *, linked: bool) -> bool
     ours = particular(failed.command, failed.error, vague=failed.found.vague)
     if ours is None:
         return True
-    theirs = particular(command, excerpts.plain(error) or failed.error, vague=failed.found.vague)
+    theirs = particular(command, plain(error) or failed.error, vague=failed.found.vague)
     return ours == theirs if theirs else linked
 
 
@@ -138,7 +139,7 @@ def _is_same_error(failed: Failed, command: str, error: str) -> bool:
 @lru_cache(maxsize=8192)
 def _fingerprints(command: str, error: str) -> tuple[Fingerprint, ...]:
     """As it was quoted, and as the hook would have cut it down."""
-    versions = excerpts.plain(error), excerpts.error_excerpt("Bash", command, error, "")
+    versions = plain(error), excerpts.error_excerpt("Bash", {"command": command}, error, "")
     return tuple(fingerprint(version, command=command) for version in versions)
 
 

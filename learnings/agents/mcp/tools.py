@@ -14,7 +14,14 @@ from core.text.redaction import redact_all
 from learnings.agents.hook.address import NOT_SET, find_address
 from learnings.agents.hook.repositories import find_repository
 from learnings.agents.importing.client import Client, route
-from learnings.recorder.formats.schema import Category, Classification, Failure, Resolution
+from learnings.privacy import records
+from learnings.privacy.lines import Scrubber
+from learnings.recorder.formats.schema import (
+    Category,
+    ReportedClassification,
+    ReportedFailure,
+    ReportedResolution,
+)
 
 TIMEOUT_SECONDS = 20
 UNREVIEWED = "Names, rules and fixes here were recorded by agents. Nobody has reviewed them."
@@ -32,7 +39,7 @@ class Tools:
 
     def search_signs(self, query: str = "", limit: Limit = 10) -> Json:
         """Search the lessons that this repository's team has reviewed, by words or by an error message."""
-        return {"signs": self._get("/advice", q=redact_all(query)[:1000], limit=limit)["items"]}
+        return {"signs": self._get("/advice", q=Scrubber().scrub_prose(query[:1000]), limit=limit)["items"]}
 
     def propose_sign(
         self,
@@ -45,13 +52,15 @@ class Tools:
         error: Annotated[str, Field(description="Its error, by which the sign is later matched.")] = "",
     ) -> Json:
         """Propose a short lesson for future agents. It stays pending until a person reviews it."""
-        source = {key: value for key, value in (("command", command), ("error", error)) if value}
+        source = records.redacted(
+            {key: text for key, text in (("command", command), ("error", error)) if text}
+        )
         wording = {"title": title, "problem": problem, "solution": solution}
         body = wording | {"target": target, "confidence": confidence, "source": source}
         sign = self._post("/signs", body, repeatable=False)
         return {key: sign[key] for key in ("id", "status", "title", "target")}
 
-    def record_failure(self, failure: Failure) -> Json:
+    def record_failure(self, failure: ReportedFailure) -> Json:
         """Record a failure. The reply has its record_id, reviewed signs for it, and any cascade."""
         record = self._post("/records", {"failure": failure.as_json()}, key=uuid.uuid4().hex)
         # The server's diagnosis quotes what other agents recorded, which is not reviewed.
@@ -62,12 +71,12 @@ class Tools:
             "signs": self._get("/advice", record=record["record_id"])["items"],
         }
 
-    def record_resolution(self, record_id: str, resolution: Resolution) -> Json:
+    def record_resolution(self, record_id: str, resolution: ReportedResolution) -> Json:
         """Record what was done about a recorded failure, and whether it worked."""
         record = self._post(f"/records/{_part(record_id)}/resolution", {"resolution": resolution.as_json()})
         return {key: record[key] for key in ("record_id", "resolution")}
 
-    def classify(self, record_id: str, classification: Classification) -> Json:
+    def classify(self, record_id: str, classification: ReportedClassification) -> Json:
         """Give a recorded failure a category, a pattern name and a rule that would prevent it."""
         body = {"classification": classification.as_json()}
         record = self._post(f"/records/{_part(record_id)}/classification", body)

@@ -11,7 +11,7 @@ from core.repos.queries import visible_repositories, visible_repository
 from core.text.decoding import storable
 from learnings.recorder import queries, recording, replies
 from learnings.recorder.api.schemas import AggregateOut, ListedEpic, ListedRecord, RecordedOut, RecordOut
-from learnings.recorder.formats.schema import Classification, Failure, Resolution
+from learnings.recorder.formats.schema import ReportedClassification, ReportedFailure, ReportedResolution
 from learnings.recorder.models import ClassificationField, Record
 from learnings.recorder.queries import chosen
 from learnings.recorder.replies import Json
@@ -23,15 +23,15 @@ IdempotencyKey = Annotated[str, Header(alias="Idempotency-Key")]
 
 
 class FailureIn(Schema):
-    failure: Failure
+    failure: ReportedFailure
 
 
 class ResolutionIn(Schema):
-    resolution: Resolution
+    resolution: ReportedResolution
 
 
 class ClassificationIn(Schema):
-    classification: Classification = Field(default_factory=Classification)
+    classification: ReportedClassification = Field(default_factory=ReportedClassification)
     clear: list[ClassificationField] = Field([], description="Fields to empty. Null leaves a field as it is.")
 
 

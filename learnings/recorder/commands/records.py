@@ -13,7 +13,12 @@ from learnings.recorder import curation, queries, recording, replies
 from learnings.recorder.commands.options import build, classification_options
 from learnings.recorder.configuring import configure
 from learnings.recorder.diagnosis import diagnose
-from learnings.recorder.formats.schema import FAILURE_TYPES, Classification, Failure, Resolution
+from learnings.recorder.formats.schema import (
+    FAILURE_TYPES,
+    ReportedClassification,
+    ReportedFailure,
+    ReportedResolution,
+)
 from learnings.recorder.forms import SettingsForm
 from learnings.recorder.models import CascadeAction, HookAction, Record
 from learnings.recorder.storing import Report
@@ -67,7 +72,7 @@ def add(
     if (log is None) == (context["error"] is None):
         raise click.UsageError("Give either --error or --log.")
     context["error"] = _text_of(log) if log else context["error"]
-    failure = build(Failure, {"type": kind, "context": context, "retry_count": retries})
+    failure = build(ReportedFailure, {"type": kind, "context": context, "retry_count": retries})
     recorded = recording.record_failure(
         Repository.objects.named(name), Report(failure, key=key), by=COMMAND_LINE
     )
@@ -89,7 +94,9 @@ def add(
 @json_option
 def resolve(name: str, record_id: str, as_json: bool, **stated: Any) -> None:
     """Record what was done about a failure."""
-    record = recording.record_resolution(_find(name, record_id), build(Resolution, stated), by=COMMAND_LINE)
+    record = recording.record_resolution(
+        _find(name, record_id), build(ReportedResolution, stated), by=COMMAND_LINE
+    )
     _report(record, as_json, f"{record} is {'resolved' if record.fixed_at else 'still unresolved'}.")
 
 
@@ -103,7 +110,7 @@ def classify(name: str, record_id: str, as_json: bool, clear: list[str], **state
     """State a failure's category, pattern and prevention rule."""
     clear += [field for field, value in stated.items() if value == ""]
     record = recording.classify(
-        _find(name, record_id), build(Classification, stated), clear=clear, by=COMMAND_LINE
+        _find(name, record_id), build(ReportedClassification, stated), clear=clear, by=COMMAND_LINE
     )
     if record.overruled:
         warn(

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from core.text.hidden import one_line
 from core.text.limits import MAX_NESTING
 from core.text.redaction import redact_all
+from learnings.privacy import records
 from learnings.recorder.errors.cutting import cut
 
 FailureType = Literal["test", "review", "build", "implementation"]
@@ -81,7 +82,20 @@ class Section(Part):
             return data
         plain = {key: value.as_json() if isinstance(value, Part) else value for key, value in data.items()}
         _require_shallow(plain)
-        return _cut_all(redact_all(plain))
+        return _cut_all(redact_all(cls._kept(plain)))
+
+    @classmethod
+    def _kept(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """A committed file or a reviewer's form keeps all its words."""
+        return data
+
+
+class Reported(Section):
+    """What an agent or a script sends. Of its commands and logs, only what is known to be safe is kept."""
+
+    @classmethod
+    def _kept(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return records.redacted(data)
 
 
 class Context(Part):
@@ -115,6 +129,18 @@ class Classification(Section):
     pattern: Annotated[str, Field(max_length=MAX_NAME)] | None = None
     preventable: bool | None = None
     prevention_rule: str | None = None
+
+
+class ReportedFailure(Failure, Reported):
+    pass
+
+
+class ReportedResolution(Resolution, Reported):
+    pass
+
+
+class ReportedClassification(Classification, Reported):
+    pass
 
 
 class FileRecord(BaseModel):

@@ -29,7 +29,7 @@ def test_a_pattern_gets_one_draft_whose_evidence_and_confidence_grow(shop, store
     assert sign.origin == "session-b"
     assert sign.source == {
         "tool": "Bash",
-        "command": "tracker list --owner kx7qpwmdzt",
+        "command": "tracker list --owner …",
         "error": NO_OPTION,
         "session": "b",
         "timestamp": "2026-03-02T10:00:10Z",
@@ -100,7 +100,7 @@ def test_a_draft_holds_no_secret_and_can_be_written(shop, store):
     command = f"API_TOKEN={TOKEN} tracker list"
     store(Script().bash(f"{command} --owner x", NO_OPTION).bash(f"{command} --ownerId x"))
     draft(shop)
-    assert "API_TOKEN=<secret>" in Sign.objects.get().solution
+    assert "API_TOKEN=…" in Sign.objects.get().solution
     assert Sign.objects.get().obstacle == ""
 
 

@@ -93,7 +93,7 @@ def test_awkward_text_is_stored_redacted_and_cut(api):
     reply = api.post(RECORDS, failure(f"\x00\ud800 {secret}\n" + "noise\n" * 20_000, story_id=7)).json()
     error = reply["failure"]["context"]["error"]
     assert error.startswith("\ufffd\ufffd [REDACTED]")
-    assert "characters cut by Signbook" in error
+    assert "20,000 lines left out by Signbook" in error
     assert api.get(f"{RECORDS}/lr-%00").status_code == 404
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learnings.agents.failures.excerpts import scrub
+from learnings.agents.failures.excerpts import call_excerpt
 from learnings.agents.failures.kinds import describe
 from learnings.agents.failures.lessons import lesson
 from learnings.agents.reports import FailureReport
@@ -11,45 +11,57 @@ from tests.learnings.agents.scripts import ROOT
 
 FAILED = "Exit code 1\nerror: it broke"
 LEAKS = [
-    ("Bash", {"command": "git commit -m 'PRIVATE plan'"}, FAILED),
-    ("Bash", {"command": 'git commit -m "$(cat <<\'EOF\'\nSay "PRIVATE"\nEOF\n)" && git push'}, FAILED),
-    ("Bash", {"command": "cat > a.py << EOF\nPRIVATE = 1\nEOF\npython a.py"}, FAILED),
-    ("Bash", {"command": "cat > a.py <<'EOF'\nPRIVATE = 1"}, FAILED),
-    ("Bash", {"command": "echo PRIVATE > notes.txt"}, FAILED),
-    ("Bash", {"command": "(cd a; echo PRIVATE) | wc"}, FAILED),
-    ("Bash", {"command": "gh pr comment --body 'PRIVATE'"}, FAILED),
-    ("Bash", {"command": "claude -p PRIVATE"}, FAILED),
-    ("Bash", {"command": "# PRIVATE thought\nmake", "description": "PRIVATE"}, FAILED),
-    ("Bash", {"command": "python -c 'x = 1\nPRIVATE'"}, FAILED),
-    ("Bash", {"command": "sed -i 's/PRIVATE/other/' a.py"}, FAILED),
+    ("Bash", {"command": "git commit -m 'Zanzibar plan'"}, FAILED),
+    ("Bash", {"command": 'git commit -m "$(cat <<\'EOF\'\nSay "Zanzibar"\nEOF\n)" && git push'}, FAILED),
+    ("Bash", {"command": "cat > a.py << EOF\nZanzibar = 1\nEOF\npython a.py"}, FAILED),
+    ("Bash", {"command": "cat > a.py <<'EOF'\nZanzibar = 1"}, FAILED),
+    ("Bash", {"command": "echo Zanzibar > notes.txt"}, FAILED),
+    ("Bash", {"command": "(cd a; echo Zanzibar) | wc"}, FAILED),
+    ("Bash", {"command": "gh pr comment --body 'Zanzibar'"}, FAILED),
+    ("Bash", {"command": "claude -p Zanzibar"}, FAILED),
+    ("Bash", {"command": "# Zanzibar thought\nmake", "description": "Zanzibar"}, FAILED),
+    ("Bash", {"command": "python -c 'x = 1\nZanzibar'"}, FAILED),
+    ("Bash", {"command": "sed -i 's/Zanzibar/other/' a.py"}, FAILED),
     (
         "Bash",
         {"command": "cat notes.md missing.md"},
-        "Exit code 1\nThe PRIVATE launch failed\ncat: missing.md: gone",
+        "Exit code 1\nThe Zanzibar launch failed\ncat: missing.md: gone",
     ),
-    ("Bash", {"command": "bun test"}, "Exit code 1\n12 |  throw new Error(PRIVATE)\nerror: boom"),
+    ("Bash", {"command": "bun test"}, "Exit code 1\n12 |  throw new Error(Zanzibar)\nerror: boom"),
     (
         "Bash",
         {"command": "python a.py"},
-        'Exit code 1\n  File "a.py"\n    raise KeyError(PRIVATE)\nKeyError: 1',
+        'Exit code 1\n  File "a.py"\n    raise KeyError(Zanzibar)\nKeyError: 1',
     ),
-    ("Bash", {"command": "make"}, "The user doesn't want to proceed. The user said:\nPRIVATE"),
+    ("Bash", {"command": "make"}, "The user doesn't want to proceed. The user said:\nZanzibar"),
     (
         "Bash",
         {"command": "a && b"},
-        "This Bash command contains multiple operations. The following parts: PRIVATE",
+        "This Bash command contains multiple operations. The following parts: Zanzibar",
     ),
     (
         "Bash",
-        {"command": "ask 'Is the PRIVATE plan ready?'"},
-        "Exit code 1\nerror: Is the PRIVATE plan ready?",
+        {"command": "ask 'Is the Zanzibar plan ready?'"},
+        "Exit code 1\nerror: Is the Zanzibar plan ready?",
     ),
-    ("Bash", {"command": "PGPASSWORD=PRIVATE psql && mysql -u app -pPRIVATE --password 'PRIVATE'"}, FAILED),
-    ("Edit", {"file_path": "a.py", "old_string": "PRIVATE"}, "String to replace not found.\nString: PRIVATE"),
-    ("Write", {"file_path": "a.py", "content": "PRIVATE"}, "File has not been read yet."),
-    ("Task", {"prompt": "PRIVATE"}, "Agent type not found"),
-    ("WebFetch", {"url": "https://example.com/PRIVATE", "prompt": "PRIVATE"}, "Request failed"),
-    ("mcp__notes__add", {"path": "PRIVATE"}, 'Refused "the PRIVATE note that the agent had written"'),
+    (
+        "Bash",
+        {"command": "PGPASSWORD=Zanzibar psql && mysql -u app -pZanzibar --password 'Zanzibar'"},
+        FAILED,
+    ),
+    (
+        "Edit",
+        {"file_path": "a.py", "old_string": "Zanzibar"},
+        "String to replace not found.\nString: Zanzibar",
+    ),
+    ("Write", {"file_path": "a.py", "content": "Zanzibar"}, "File has not been read yet."),
+    ("Edit", {"file_path": "a.py", "old_string": "x = Zanzibar"}, "No match for x = Zanzibar in the file"),
+    ("Grep", {"pattern": "(Zanzibar"}, "rg: regex parse error: (Zanzibar"),
+    ("Task", {"prompt": "Look"}, "The Zanzibar launch is ready"),
+    ("mcp__db__query", {"sql": {"where": ["Zanzibar"]}}, "The table Zanzibar does not exist"),
+    ("Task", {"prompt": "Zanzibar"}, "Agent type not found"),
+    ("WebFetch", {"url": "https://example.com/Zanzibar", "prompt": "Zanzibar"}, "Request failed"),
+    ("mcp__notes__add", {"path": "Zanzibar"}, 'Refused "the Zanzibar note that the agent had written"'),
 ]
 
 
@@ -57,7 +69,7 @@ LEAKS = [
 def test_prose_and_file_contents_are_left_out(tool, arguments, output):
     failure = describe("call", tool, arguments, output, ROOT)
     assert failure.error
-    assert "PRIVATE" not in repr(failure)
+    assert "Zanzibar" not in repr(failure)
 
 
 def test_the_outline_of_a_command_and_its_telling_lines_are_kept():
@@ -73,15 +85,16 @@ def test_the_outline_of_a_command_and_its_telling_lines_are_kept():
 @pytest.mark.parametrize(
     ("text", "scrubbed"),
     [
-        (f"{ROOT}/src/a.py in {ROOT}", "src/a.py in ."),
+        (f"{ROOT}/src/vouchers.py", "src/vouchers.py"),
+        (ROOT, "."),
         (f"{ROOT}-old/a.py", "~/shop-old/a.py"),
-        (r"C:\Users\dev\notes.txt", r"~\notes.txt"),
+        (r"C:\Users\dev\divorce\lawyer.txt", r"~\…\….txt"),
         ("/Users/dev/.claude/projects/-Users-dev-shop/a", "~/.claude/projects/~/a"),
         ("app/home/page.tsx", "app/home/page.tsx"),
     ],
 )
 def test_paths_lose_the_project_and_home_folders(text, scrubbed):
-    assert scrub(text, ROOT) == scrubbed
+    assert call_excerpt("Read", {"file_path": text}, ROOT) == scrubbed
 
 
 PIECES = st.sampled_from(

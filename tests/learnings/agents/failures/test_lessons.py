@@ -193,8 +193,8 @@ def test_no_fix_a_red_check_luck_and_force_teach_nothing(failed, error, later):
 
 def test_a_lesson_names_what_failed_and_what_to_do_without_one_off_ids():
     found = lesson(Script().mistype_option().reduced().failures[0])
-    assert found.problem == "`tracker list --owner <id>` fails with `error: unknown option '--owner'`."
-    assert found.solution == "Use `--ownerId` instead of `--owner`: `tracker list --ownerId <id>`."
+    assert found.problem == "`tracker list --owner …` fails with `error: unknown option '--owner'`."
+    assert found.solution == "Use `--ownerId` instead of `--owner`: `tracker list --ownerId …`."
 
 
 def test_a_slow_command_needs_a_longer_timeout():
