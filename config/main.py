@@ -56,6 +56,7 @@ COMMANDS = {
     "member": Listed("core.accounts.commands:member", "Invite and deactivate members, and reset passwords."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
+    "redact": Listed("learnings.agents.redact_command:redact", "Redact stored failures by today's rules."),
     "backup": Listed("config.maintenance:backup", "Save all data to one file.", needs_database=False),
     "restore": Listed("config.maintenance:restore", "Load a backup.", needs_database=False),
     "doctor": Listed("config.maintenance:doctor", "Check this installation.", needs_database=False),

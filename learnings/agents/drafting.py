@@ -22,7 +22,7 @@ from learnings.signs.adding import ROOT_FILE, add_sign
 from learnings.signs.fields import set_fields
 from learnings.signs.models import Backlog, Sign, Status
 from learnings.signs.status import record
-from learnings.signs.targets import Layout
+from learnings.signs.targets import Layout, target_for_copy
 
 FAILURES_WEIGHED = 100
 OWN_ACTIONS = ("drafted", "redrafted")
@@ -113,10 +113,9 @@ class Drafter:
     def _target(self, path: str) -> str:
         """A folder's file loads only once a file there is read, so a shell lesson goes to the root."""
         while path := posixpath.dirname(path):
-            for name in ("CLAUDE.md", "AGENTS.md"):
-                if found := self._layout.file_in_any_case(path, name):
-                    return found
-        return ROOT_FILE
+            if any(self._layout.file_in_any_case(path, name) for name in ("CLAUDE.md", "AGENTS.md")):
+                break
+        return target_for_copy(posixpath.join(path, ROOT_FILE), self._layout)
 
     def _is_in_backlog(self, pattern: Pattern) -> bool:
         return pattern.keys.filter(vague=False, digest__in=self._errors_with_signs).exists()

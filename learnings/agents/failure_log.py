@@ -39,7 +39,7 @@ def add(
             if _merge(row, failure, sessions[report.key]):
                 changed[row.key] = row
     for row in filter(None, map(rows.get, denied)):
-        _fill(row, msgspec.structs.replace(row.as_report(), kind=Kind.BLOCKED, fix=None))
+        fill(row, msgspec.structs.replace(row.as_report(), kind=Kind.BLOCKED, fix=None))
         changed[row.key] = row
     _keep_records(repository, changed.values(), by)
     known = [row for row in changed.values() if row.pk]
@@ -80,14 +80,14 @@ def _merge(row: Failure, failure: FailureReport, session: Session) -> bool:
     if not row.kind:
         row.session, row.at = session, moment(failure.at) if failure.at else None
         row.branch, row.position, row.subagent = failure.branch, failure.position, failure.subagent
-        _fill(row, failure)
+        fill(row, failure)
         return True
     is_earlier = row.session_id != session.pk and _order(session) < _order(row.session)
     if is_earlier:
         row.session = session
     knows_more = _knowledge(failure) > _knowledge(row.as_report())
     if knows_more:
-        _fill(row, failure)
+        fill(row, failure)
     is_placed = failure.position > 0 and not row.position  # The hook knows neither line nor branch.
     if is_placed:
         row.branch, row.position = failure.branch, failure.position
@@ -109,7 +109,8 @@ def _knowledge(failure: FailureReport) -> tuple[bool, ...]:
     )
 
 
-def _fill(row: Failure, failure: FailureReport) -> None:
+def fill(row: Failure, failure: FailureReport) -> None:
+    """Gives the row the failure's text, redacted, and what follows from that."""
     row.kind, row.tool = failure.kind.value, failure.tool
     failure = excerpts.redacted(failure)  # The sender redacts too, but it may be an older version.
     row.command, row.error, row.fix = failure.command, failure.error, msgspec.to_builtins(failure.fix)

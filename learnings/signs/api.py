@@ -10,6 +10,7 @@ from core.errors import NotFound
 from core.pages.paging import Pages
 from core.repos.publish import publish_now
 from core.repos.queries import visible_repositories
+from learnings.privacy import records
 from learnings.signs import adding, bulk, duplicates, review
 from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.models import Backlog, Confidence, InstructionFile, Sign
@@ -111,9 +112,9 @@ def list_signs(
 @router.post("/repos/{name}/signs", response={201: SignDetail})
 def add_sign(request: HttpRequest, name: str, body: NewSign) -> Status[dict[str, Any]]:
     repository = visible_repositories(request).named(name)
-    return Status(
-        201, _detail(adding.add_sign(repository, by=actor_of(request), **body.model_dump(mode="json")))
-    )
+    stated = body.model_dump(mode="json")
+    stated["source"] = records.redacted(stated["source"] or {})
+    return Status(201, _detail(adding.add_sign(repository, by=actor_of(request), **stated)))
 
 
 @router.get(SIGN, response=SignDetail)

@@ -119,6 +119,41 @@ def test_a_remote_is_the_same_however_it_is_written(first, second):
     assert identity(first) == identity(second) != identity("https://host.example/other/app")
 
 
+@pytest.mark.parametrize(
+    ("remote", "is_matched"),
+    [
+        ("work:team/shop.git", True),
+        ("ssh://git@work/team/shop", True),
+        ("ssh://git@ssh.git.example.com:443/team/shop.git", True),
+        ("git@private:team/shop.git", False),
+    ],
+)
+def test_a_remote_through_an_ssh_alias_or_port_443_finds_its_repository(
+    cli, shop, folder, tmp_path, monkeypatch, remote, is_matched
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".ssh").mkdir()
+    (tmp_path / ".ssh/config").write_text(
+        "Host work\n HostName ssh.git.example.com\n Port 443\nHost private\n HostName git.example.org\n"
+    )
+    subprocess.run(["git", "init", "-q", tmp_path / "checkout"], check=True)
+    subprocess.run(["git", "-C", tmp_path / "checkout", "remote", "add", "origin", remote], check=True)
+    Script(cwd=str(tmp_path / "checkout")).reply().save(folder)
+    cli("import", folder)
+    assert shop.sessions.exists() == is_matched
+
+
+def test_the_preview_shows_each_failure_once_and_stores_nothing(cli, shop, folder):
+    for name in "ab":
+        Script(name).mistype_option().save(folder)
+    shown = cli("import", folder, "--repo", "shop", "--preview").stdout
+    assert "shop: 2 sessions" in shown
+    assert shown.count("Bash: tracker list --owner …  (2 times)") == 1
+    assert "error: unknown option '--owner'" in shown
+    assert "-> worked: tracker list --ownerId …" in shown
+    assert not shop.sessions.exists()
+
+
 def test_several_cores_give_the_same_totals(cli, shop, folder, monkeypatch):
     monkeypatch.setattr(reading, "PARALLEL_FROM_BYTES", 1)
     monkeypatch.setattr(reading, "BYTES_PER_TASK", 1)
