@@ -145,11 +145,19 @@ class PullRequestAdmin(CostAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[PullRequest]:
         return costs.pulls_with_cost(super().get_queryset(request))
 
+    def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
+        """Adds its sessions here, since the page asks for each field several times."""
+        if pull := super().get_object(request, object_id, from_field):
+            charges = costs.expenses().filter(pull=pull, session__isnull=False).order_by("session")
+            pull.session_costs = charges.values_list("session", "session__key").annotate(Sum("cost_usd"))
+        return pull
+
     @admin.display(description="Sessions in its cost")
-    def sessions(self, pull: PullRequest) -> str:
-        charges = costs.expenses().filter(pull=pull, session__isnull=False)
-        rows = charges.values_list("session", "session__key").annotate(Sum("cost_usd")).order_by("session")
-        links = ((reverse("agents:session", args=[pk]), key[:8], dollars(cost)) for pk, key, cost in rows)
+    def sessions(self, pull: Any) -> str:
+        links = (
+            (reverse("agents:session", args=[pk]), key[:8], dollars(cost))
+            for pk, key, cost in pull.session_costs
+        )
         return format_html_join("", '<p><a class="sb-link" href="{}">{}</a>: {}</p>', links) or "None"
 
     @admin.display(description="Pull request")
