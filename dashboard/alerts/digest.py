@@ -21,7 +21,7 @@ from dashboard.reports.scope import Scope
 from dashboard.reports.spend import Spend
 from dashboard.reports.units import Unit, short_day
 from dashboard.rollups.periods import WEEK, Period
-from dashboard.rollups.refreshing import unbuilt
+from dashboard.rollups.refreshing import is_added_up
 
 MOST_NAMED = 3
 
@@ -30,7 +30,7 @@ MOST_NAMED = 3
 def weekly_digest(channel: Channel) -> Iterator[Event]:
     """Due on Monday morning. A server that was off then sends it when it starts."""
     week = Period.week_of((timezone.localtime() - timedelta(hours=settings.DIGEST_HOUR)).date() - WEEK)
-    if channel.scope.exists() and not unbuilt(channel.scope).exists():
+    if channel.scope.exists() and is_added_up(channel.scope, week.until):
         yield Event(str(week.since), partial(digest, channel, week))
 
 

@@ -44,6 +44,13 @@ def behind(repositories: RepositoryQuerySet) -> RepositoryQuerySet:
     )
 
 
+def is_added_up(repositories: RepositoryQuerySet, until: date) -> bool:
+    """Whether the rollups have all that has arrived for the days up to `until`. Later days may be behind."""
+    noted = list(Change.objects.filter(repository__in=repositories))
+    days = changes.touched(noted, "days") | changes.touched(noted, "charge_days")
+    return not unbuilt(repositories).exists() and all(date.fromisoformat(day) > until for day in days)
+
+
 def refresh_now(repositories: RepositoryQuerySet, progress: Progress | None = None) -> None:
     """For commands, which cannot count on a worker."""
     with_new_failures = repositories.filter(pk__in=hits.changed_patterns().values("repository"))

@@ -197,7 +197,7 @@ def test_waiting_signs_are_a_weekly_reminder(work, add_channel, news, clock):
 
 def test_the_digest_comes_on_monday_morning_in_the_time_zone(work, add_channel, news, clock, settings):
     settings.TIME_ZONE = "America/New_York"
-    import_session(spend(work, 0), "its-run", 12.5, headless=True, run_id="500")
+    spend(work, 12.5)
     add_channel(topics=["digest"])
     (first,) = news()
     assert first["title"] == "Your agents' week, 2 Mar to 8 Mar"
@@ -206,6 +206,16 @@ def test_the_digest_comes_on_monday_morning_in_the_time_zone(work, add_channel, 
     assert news() == []
     clock(2026, 3, 16, 12)
     assert titles(news()) == ["Your agents' week, 9 Mar to 15 Mar"]
+
+
+def test_the_digest_waits_until_its_week_is_added_up(work, add_channel, news):
+    repository = spend(work, 0)
+    import_session(repository, "its-run", 20, headless=True, run_id="500")
+    add_channel(topics=["digest"])
+    assert news() == []
+    import_session(repository, "this-week", 1, at=timezone.now())
+    (digest,) = news()
+    assert "Total spend: $20.00." in digest["lines"]
 
 
 def test_a_channel_hears_everything_of_its_repositories_and_nothing_of_others(
