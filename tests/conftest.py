@@ -1,6 +1,5 @@
 import gc
 import json
-import os
 
 import hypothesis
 import pytest
@@ -14,12 +13,15 @@ from core.errors import Refused
 from core.repos.connecting import form_for, save_repository
 from core.repos.sync import sync_now
 from core.repos.tokens.issuing import issue_token
-from tests.fake_github.fixtures import github, github_connection, pick  # noqa: F401
-from tests.support.browser import page, visit  # noqa: F401
 from tests.support.git import Remote
 from tests.support.installation import Installation
-from tests.support.receivers import add_channel, mailbox, receiver  # noqa: F401
-from tests.support.services import empty_database
+
+pytest_plugins = [
+    "tests.fake_github.fixtures",
+    "tests.support.browser",
+    "tests.support.databases",
+    "tests.support.receivers",
+]
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100
@@ -131,10 +133,8 @@ def cli(db):
 
 
 @pytest.fixture
-def installation(tmp_path):
+def installation(tmp_path, database_url):
+    """For a first run, with no database yet, make an `Installation` yourself."""
     installation = Installation(tmp_path / "installation")
-    if server_url := os.environ.get("SIGNBOOK_TEST_DATABASE_URL"):
-        with empty_database(server_url) as installation.env["SIGNBOOK_DATABASE_URL"]:
-            yield installation
-    else:
-        yield installation
+    installation.env["SIGNBOOK_DATABASE_URL"] = database_url
+    return installation

@@ -19,6 +19,8 @@ from config.settings import DATA_FOLDER, DATABASES, INSTALLED_APPS, MIDDLEWARE, 
 if not os.environ.pop("SIGNBOOK_DATABASE_URL"):
     # A file, as in production: SQLite's in-memory databases lock differently.
     DATABASES["default"]["TEST"] = {"NAME": str(DATA_FOLDER / "test.sqlite3")}
+    # No test cuts the power, so none needs to wait for the disk.
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 # The live server's threads would otherwise keep the test database open.
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 # With no provider set up, until a test starts one.

@@ -1,5 +1,6 @@
 """Fixtures that drive a real Chromium."""
 
+import asyncio
 import os
 
 import pytest
@@ -13,26 +14,43 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=30_000)
 
 
+@pytest.fixture(scope="session")
+def chromium():
+    """One browser for all tests, and the event loop that Playwright runs in this thread to drive it.
+
+    Django and asyncio would take other tests for async code, so the loop is set only while a page is open.
+    """
+    # The headless shell opens a page in a quarter of the time.
+    program = require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield browser, loop
+        asyncio._set_running_loop(loop)
+        browser.close()
+
+
 @pytest.fixture
-def page():
+def page(chromium):
     """Fails the test if a page throws, breaks the content security policy, or calls another host."""
-    program = require_program("chromium", "chromium-browser", "google-chrome")
+    browser, loop = chromium
     faults = []
 
     def refuse(route):
         faults.append(f"request to {route.request.url}")
         route.abort()
 
-    # Playwright runs an event loop in this thread, which Django would take for async code.
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
-        page.route(lambda url: not url.startswith(("http://127.0.0.1", "http://localhost")), refuse)
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield page
-        browser.close()
+    asyncio._set_running_loop(loop)
+    page = browser.new_page(viewport={"width": 1400, "height": 900})
+    page.route(lambda url: not url.startswith(("http://127.0.0.1", "http://localhost")), refuse)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    yield page
+    for context in browser.contexts:
+        context.close()
+    asyncio._set_running_loop(None)
     del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]
     assert faults == []
 
