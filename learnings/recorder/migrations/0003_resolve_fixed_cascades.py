@@ -1,9 +1,10 @@
+from django.apps.registry import Apps
 from django.db import migrations
 from django.db.models import Max, Value
 from django.db.models.functions import Greatest
 
 
-def resolve_with_the_fix(apps, schema_editor):
+def resolve_with_the_fix(apps: Apps, schema_editor: object) -> None:
     """The fix of one record of a cascade used to leave the others unresolved."""
     Pattern, Record = (apps.get_model("recorder", name) for name in ("Pattern", "Record"))
     fixes = Record.objects.filter(cascade__cleared_at__isnull=False, fixed_at__isnull=False)
