@@ -11,7 +11,7 @@ from core.errors import NotFound, Refused
 from core.repos.models import Repository
 from core.text.decoding import storable
 from learnings.recorder import cascades, storing
-from learnings.recorder.formats.schema import Classification, Resolution
+from learnings.recorder.formats.schema import Classification, ReportedFailure, Resolution
 from learnings.recorder.models import Record
 from learnings.recorder.publishing import schedule_publishing
 from learnings.recorder.storing import BATCH, Report, locked
@@ -111,9 +111,11 @@ def _first_sent(repository: Repository, report: Report) -> Record | None:
 def _is_resend(record: Record, report: Report) -> bool:
     if record.failure.get("trimmed"):
         return record.fingerprint == report.fingerprint.digest
-    return (
-        record.failure["type"] == report.failure.type and record.context == report.failure.context.as_json()
-    )
+    if record.failure["type"] != report.failure.type:
+        return False
+    # An earlier version may have stored it with less redaction.
+    contexts = record.context, ReportedFailure.model_validate(record.failure).context.as_json()
+    return report.failure.context.as_json() in contexts
 
 
 def _by_key(repository: Repository, reports: Sequence[Report]) -> dict[str | None, Record]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from core.text.limits import limit
+from core.text.wrappers import THEN
 from learnings.recorder.errors.telling import clean, find_telling
-from learnings.recorder.errors.wrappers import THEN
 
 MAX_LOG_CHARACTERS = max(limit("SIGNBOOK_MAX_LOG_CHARACTERS", 16_000), 2_000)
 ROOM_FOR_MARKS = 100

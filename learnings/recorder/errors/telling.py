@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from learnings.recorder.errors.wrappers import EXCEPTION, PYTHON_TRACEBACK, inner_cause, output_of_program
+from core.text.wrappers import EXCEPTION, PYTHON_TRACEBACK, inner_cause, output_of_program
 
 MAX_LINE = 400  # Also bounds the work that any expression below can do on one line.
 
@@ -20,13 +20,14 @@ LINE_PREFIX = re.compile(
         | [│┃]\ *)+""",
     re.X,
 )
+OWN_MARK = re.compile(r"\s*\[… .* …\]$")  # Where Signbook left something out.
 # Lines that quote code, say where the program was, or report what went well.
 NO_CAUSE = re.compile(
     r"""(?:>\ *)?\d+\ *[|│] | [|^~] | \W*$ | at\ \S.*(?:\)|:\d+)$
     | File\ ".*",\ line\ \d | [$>+]\ | ===\ [A-Z]+\s
     | Traceback\ \(most | raise\ | throw\ | except\b | \W*(?:hint|note|help|info|debug|warn|warning)\b[:\]\ ]
     | npm\ (?:warn|notice) | (?:✓|✔|ok\ |PASS\b|\(pass\)|---\ PASS) | .*\ (?-i:PASSED)\b
-    | .*\b\w*Warning:\ | \S+:\ warning\b | \[…\ .*\ …\]$""",
+    | .*\b\w*Warning:\ | \S+:\ warning\b""",
     re.X | re.I,
 )
 # Lines that say only that something failed.
@@ -135,7 +136,7 @@ def find_telling(log: str) -> Telling:
 
 def _sift(cleaned: str) -> tuple[list[str], list[str], list[str]]:
     """All lines, those that say something, and those of them that may name a cause."""
-    lines = [line.strip() for line in cleaned.split("\n") if line]
+    lines = [line.strip() for line in cleaned.split("\n") if line and not OWN_MARK.match(line)]
     said = [line for line in lines if not NO_CAUSE.match(line)]
     return lines, said, [line for line in said if not VERDICT.match(line)]
 

@@ -144,7 +144,8 @@ def test_tokens_of_one_name_have_their_own_keys(api, api_as):
 
 def test_a_failure_first_sent_before_an_upgrade_is_not_stored_twice(api):
     headers = {"Idempotency-Key": "1"}
-    first = api.post(RECORDS, failure(), headers=headers).json()
-    Record.objects.update(external_key=f"token {Token.objects.get().name}: 1")
-    assert api.post(RECORDS, failure(), headers=headers).json() == first
+    sent = failure("Error: no cart for user=annabel")
+    first = api.post(RECORDS, sent, headers=headers).json()
+    Record.objects.update(external_key=f"token {Token.objects.get().name}: 1", failure=sent["failure"])
+    assert api.post(RECORDS, sent, headers=headers).json()["record_id"] == first["record_id"]
     assert api.post(RECORDS, failure("Something else"), headers=headers).status_code == 201

@@ -364,6 +364,7 @@ def test_the_trace_speaks_for_an_error_that_names_no_cause():
 def test_a_silent_failure_is_told_by_its_command_or_file():
     silent = fingerprint("Exit code 1", command="cd web && CI=1 npm run lint -- --fix")
     assert silent.masked == "npm run lint: Exit code 1"
+    assert fingerprint("[… 6 lines left out by Signbook …]", command="make").masked == "make: no error text"
     assert fingerprint("", file="src/cart.ts").masked == "src/cart.ts: no error text"
     assert fingerprint(NO_YAML, command="pytest").digest == fingerprint(NO_YAML).digest
 

@@ -9,11 +9,12 @@ PYTHON_TRACEBACK = re.compile(
 RAISED_FROM = "The above exception was the direct cause"
 RAISED_WHILE_HANDLING = "During handling of the above exception"
 THEN = " … then "
+CAUSED_BY = re.compile(r"^ *Caused by: (\S.*)", re.M)
 # In each, the last match is the innermost cause.
 INNER_CAUSES = tuple(
     re.compile(expression, re.M)
     for expression in (
-        rf"^ *(?:Caused by|\[cause\]|cause): ({EXCEPTION}\b.*?)(?: \{{)?$",  # Java, Node
+        rf"^ *(?:\[cause\]|cause): ({EXCEPTION}\b.*?)(?: \{{)?$",  # Node
         rf"---> ({EXCEPTION}\b(?:(?!--->).)*)$",  # .NET
         r"^Caused by:\n(?: +\d+: .*\n)* +(?:\d+: )?(\S.*)",  # Rust
         r"^Execution failed for task .*\n(?: *> .*\n)* *> (.+)",  # Gradle
@@ -25,11 +26,20 @@ PROGRAM_FAILED = re.compile(r"^(?:subprocess\.CalledProcessError|Error: Command 
 
 def inner_cause(log: str) -> str:
     """The line of the innermost cause, or "" if the log shows no wrapped exception."""
+    if stated := CAUSED_BY.findall(log):
+        return str(stated[-1])
     if "ExceptionGroup: " in log and (member := FIRST_IN_GROUP.search(log)):
         return member[1]
     if tracebacks := list(PYTHON_TRACEBACK.finditer(log)):
         return _start_of_chain(log, tracebacks)
     return next((found[-1] for expression in INNER_CAUSES if (found := expression.findall(log))), "")
+
+
+def with_cause_stated(lines: list[str]) -> list[str]:
+    """Adds the innermost cause in Java's form, one line that still tells when those around it are dropped."""
+    log = "\n".join(lines)
+    cause = "" if CAUSED_BY.search(log) else inner_cause(log)
+    return [*lines, f"Caused by: {cause}"] if cause else lines
 
 
 def output_of_program(log: str) -> str:
