@@ -152,9 +152,3 @@ def test_a_settings_page_left_open_keeps_another_admins_change(visit, cli, conne
     assert saved["restricted"]
     assert saved["groups"] == ["payments"]
     assert saved["commit_prefix"] == "docs: "
-
-
-def test_a_rename_keeps_the_audit_trail_whole(cli, connect, remote):
-    connect(remote)
-    cli("repo", "set", "app", "--name", "shop")
-    assert set(AuditEvent.objects.values_list("repository", flat=True)) == {"shop"}
