@@ -17,8 +17,9 @@ ENVIRONMENT = {
 }
 
 
-def git(folder, *arguments):
-    done = subprocess.run(["git", "-C", folder, *arguments], env=ENVIRONMENT, capture_output=True)
+def git(folder, *arguments, stdin=None):
+    command = ["git", "-C", folder, *arguments]
+    done = subprocess.run(command, input=stdin, env=ENVIRONMENT, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout
 
@@ -36,15 +37,38 @@ def write_files(folder, files):
             file.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def commit_files(bare, branch, files, *, is_new, by="Colleague <colleague@example.com>"):
+    """Commits what `write_files` would write, in one git process where a clone and a push take a dozen."""
+    stream = f"commit refs/heads/{branch}\ncommitter {by} now\n".encode() + _data("Change files\n")
+    if not is_new:
+        stream += f"from refs/heads/{branch}^0\n".encode()
+    for name, content in files.items():
+        path = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+        if content is None:
+            stream += b"D %s\n" % path
+        elif isinstance(content, Path):
+            stream += b"M 120000 inline %s\n" % path + _data(str(content))
+        else:
+            stream += b"M 100644 inline %s\n" % path + _data(content)
+    git(bare, "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--date-format=now", stdin=stream)
+
+
+def _data(content):
+    content = content.encode() if isinstance(content, str) else content
+    return b"data %d\n%s\n" % (len(content), content)
+
+
 class Remote:
     """A bare repository that a colleague pushes to."""
 
     def __init__(self, path):
         self.path = path
         path.mkdir(parents=True)
-        git(path, "init", "--bare", "--initial-branch=main")
+        git(path, "init", "--bare", "--template=", "--initial-branch=main")
         with (path / "config").open("a") as config:
             config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
+            # Saves a process after each push, and the wait for the disk.
+            config.write("[receive]\nautogc = false\n[core]\nfsync = none\n")
 
     @contextmanager
     def checkout(self, branch="main"):
@@ -57,10 +81,7 @@ class Remote:
             git(work, "push", "--force", "origin", branch)
 
     def push(self, files, branch="main"):
-        with self.checkout(branch) as work:
-            write_files(work, files)
-            git(work, "add", "--force", "--all")
-            git(work, "commit", "--allow-empty", "--message", "Change files")
+        commit_files(self.path, branch, files, is_new=branch not in self.branches())
 
     def merge(self, branch, *, squash=False):
         with self.checkout() as work:
