@@ -103,6 +103,7 @@ def merge(request: HttpRequest) -> HttpResponse:
     if not chosen:
         raise Refused("Choose at least two patterns to merge.")
     target = max(chosen, key=lambda pattern: (not pattern.muted, bool(pattern.name), pattern.occurrences))
+    require_reviewer(actor_of(request))
     with once(request, otherwise=target.get_absolute_url()):
         settled = curation.merge(target, chosen, by=actor_of(request))
     messages.success(request, f"Merged {count(len(chosen), 'pattern')}. Their future failures come here too.")
@@ -114,6 +115,7 @@ def merge(request: HttpRequest) -> HttpResponse:
 @require_POST
 def split(request: HttpRequest, pattern_id: int) -> HttpResponse:
     pattern = _find(request, pattern_id)
+    require_reviewer(actor_of(request))
     with once(request, otherwise=pattern.get_absolute_url()):
         branch = curation.split(
             pattern,
