@@ -57,7 +57,7 @@ NUMBER = re.compile(
 )
 PORTS = re.compile(r"22|80|443|3306|5173|5432|6379|8080|8443|[3-9]000|\d{2,5}:\d{2,5}")
 VARIABLE = re.compile(rf"\$(?:[A-Z_]+\d?|[a-z_]{{1,12}}|[\d?@#*!$]|\{{\w+\}}|\({GAP}\))")
-VALUE = re.compile(rf"(?![\d,$]*[sy][/|#])[\w.,:/\\@~*?+=^%|(){{}}\[\]$<>{GAP}-]{{1,300}}")
+VALUE = re.compile(rf"(?![\d,$]*[sy][/|#])[\w.,:/\\@~*?+=^%|(){{}}\[\]$<>{GAP}-]+")
 OPERATOR = re.compile(
     rf"\\?[;()]|[!=]=?|[-+.*/]|--|&&|\|\||\{{\}}|\[\[?|\]\]?|\d?[<>]>?|&>>?|{shell.HERE_DOCUMENT}"
 )
@@ -65,6 +65,7 @@ REDIRECTION = re.compile(r"(\d?[<>]>?|&>>?)([^(<].*)?", re.S)
 PROGRAM = re.compile(r"[a-z_.@~/$\[:][^\s'\"]*|[A-Z][a-z]+-[A-Z]\w+|[A-Z][\w:.-]*[/\\]\S+|R|Rscript")
 SUBCOMMAND = re.compile(r"[a-z]+(?:[:_-][a-z]+)*")
 MAX_DEPTH = 3
+LONGEST_VALUE = 300
 
 
 @lru_cache(maxsize=512)
@@ -116,7 +117,8 @@ def value(word: str, trust: Trust) -> str:
         return word
     if word.startswith("$("):
         return f"$({GAP})"
-    return quote + (_bare_value(text, trust) if trust > Trust.VARIABLES else GAP) + quote
+    may_stay = trust > Trust.VARIABLES and len(text) <= LONGEST_VALUE
+    return quote + (_bare_value(text, trust) if may_stay else GAP) + quote
 
 
 def _bare_value(text: str, trust: Trust) -> str:
@@ -249,7 +251,8 @@ class _StepOutline:
     def _is_program(self, word: str) -> bool:
         """Such as the word after `sudo` or `uv run`, or a familiar program after an unfamiliar wrapper."""
         if self.program in PROJECT_TOOLS:
-            return self.operands in (["run"], ["exec"], ["x"], ["dlx"], ["tool", "run"])
+            launches = self.operands in (["run"], ["exec"], ["x"], ["dlx"], ["tool", "run"])
+            return launches and self.previous != "--"
         if self.program in WRAPPERS:
             return not re.match(r"\d|\w+=", word)
         return self.trust is Trust.KNOWN and word in PROJECT_TOOLS | SHELLS | {"echo", "printf"}

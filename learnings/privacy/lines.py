@@ -43,6 +43,19 @@ PREPOSITION = re.compile(r"for|with|using|as")
 GRAMMAR = re.compile(r"is|was|has|not|must|cannot|no|and|or|for|to|in|if|require[sd]|expired|invalid|missing")
 
 
+class Author(Enum):
+    """Who wrote a line, which decides how many of its words stay."""
+
+    UNKNOWN = auto()
+    """It may be a file's line, so only known words stay."""
+    PROGRAM = auto()
+    """Ordinary words stay too, but not the names of people and things."""
+    SENDER = auto()
+    """An error as an agent or a script put it, names included."""
+    PROSE = auto()
+    """An account of what was done, where quoted words stay too."""
+
+
 class Keep(Enum):
     """Which words may stay in a place. Each level includes those before it."""
 
@@ -75,15 +88,18 @@ class Chunk(NamedTuple):
 class Sentence:
     """A line's chunks, and how far each can be trusted by what stands around it."""
 
-    def __init__(self, texts: list[str], *, strict: bool, is_prose: bool) -> None:
+    def __init__(self, texts: list[str], author: Author) -> None:
         self.chunks = [Chunk.of(text) for text in texts]
-        self.strict, self.is_prose = strict, is_prose
+        self.author = author
         self.lower = [chunk.word.lower() for chunk in self.chunks]
         self.is_finding = any(PLACE.search(word) or word.startswith("error[") for word in self.lower[:2])
         self.names_things = self.is_finding or any(map(NAME_CUE.fullmatch, self.lower))
         # A shell that reads an .env file reports half a password as a missing command.
         self.speaks_of_secret = self.lower[0].endswith(".env") or any(
-            word.isalpha() and word not in ("user", "session") and words.names_secret(word)
+            word.replace("-", "").isalpha()
+            and word[0] != "-"
+            and word not in ("user", "session")
+            and words.names_secret(word)
             for word in self.lower
         )
 
@@ -94,16 +110,19 @@ class Sentence:
             return Keep.NOTHING
         if self.is_finding and index == len(self.chunks) - 1 and chunk.lead + chunk.trail in ("()", "[]"):
             return Keep.NAMES  # A linter's rule.
-        if self.is_prose and not cue.startswith("-"):
+        if self.author is Author.PROSE and not cue.startswith("-"):
             return Keep.WORDS if self.speaks_of_secret else Keep.NAMES
         is_literal = len(chunk.lead.strip("([{<")) > 1  # Such as one in a quoted type.
         if self.speaks_of_secret or is_literal or (VALUE_CUE.fullmatch(cue) and "find" not in self.lower):
             return Keep.KNOWN
         if NAME_CUE.fullmatch(cue) or re.match("(?:command )?not found", self.after(index)):
             return Keep.NAMES
-        if self.strict or self._is_part_of_full_name(index):
+        is_proper_name = (
+            chunk.word.istitle() and chunk.word.isalpha() and not (chunk.is_quoted or self.is_finding)
+        )
+        if self.author is Author.UNKNOWN or (self.author is Author.PROGRAM and is_proper_name):
             return Keep.KNOWN
-        if self.names_things:
+        if self.is_finding or (self.names_things and not (chunk.is_quoted and before.trail == ":")):
             return Keep.NAMES if chunk.is_quoted or "_" in chunk.word else Keep.WORDS
         return Keep.KNOWN if chunk.is_quoted or PREPOSITION.fullmatch(cue) else Keep.WORDS
 
@@ -116,13 +135,6 @@ class Sentence:
     def is_missing_module(self, index: int) -> bool:
         return " ".join(self.lower[:index][-2:]) in ("module named", "find module", "find package")
 
-    def _is_part_of_full_name(self, index: int) -> bool:
-        return any(
-            not first.trail
-            and all(chunk.word.isalpha() and chunk.word.istitle() for chunk in (first, second))
-            for first, second in pairwise(self.chunks[max(index - 1, 0) : index + 2])
-        )
-
 
 class Scrubber:
     """Scrubs the lines of one failure. `given` is the call's input, and `kept` what its outline shows."""
@@ -132,8 +144,7 @@ class Scrubber:
         self.kept_atoms = set(words.ATOM.findall(kept))
         self.kept_words = {word.strip(QUOTES) for word in kept.split()}
 
-    def scrub(self, line: str, *, strict: bool = False) -> str:
-        """With `strict`, for text that may not be a program's own, even plain words must be known ones."""
+    def scrub(self, line: str, author: Author) -> str:
         if len(line) > LONGEST_LINE:
             line = f"{line[:LONGEST_LINE].rpartition(' ')[0]} {GAP}"
         line = words.relative(line, self.root)
@@ -143,7 +154,7 @@ class Scrubber:
         if found := QUOTES_COMMAND.search(line):
             line, command = line[: found.end()], commands.outline(line[found.end() :])
         line = LONG_NUMBER.sub(lambda found: found[0] if TIME.fullmatch(found[0]) else GAP, redact(line))
-        line = self._chunks(QUOTED.sub(_quotation, line), strict=strict) + self.without_values(command)
+        line = self._chunks(QUOTED.sub(_quotation, line), author) + self.without_values(command)
         return re.sub(f"(?<!\\S){GAP}(?: {GAP}(?!\\S))+", GAP, line)
 
     def scrub_prose(self, line: str) -> str:
@@ -152,7 +163,7 @@ class Scrubber:
         return "".join(
             f"`{commands.outline(part[1:-1])}`"
             if index % 2 and " " in part
-            else self._chunks(part, is_prose=True)
+            else self._chunks(part, Author.PROSE)
             for index, part in enumerate(parts)
         )
 
@@ -160,9 +171,9 @@ class Scrubber:
         """Programs repeat their arguments in errors, which would bring back what the outline leaves out."""
         return words.without(self._values, text)
 
-    def _chunks(self, line: str, *, strict: bool = False, is_prose: bool = False) -> str:
+    def _chunks(self, line: str, author: Author) -> str:
         parts = re.split(r"(\s+)", line)
-        sentence = Sentence(parts[::2], strict=strict, is_prose=is_prose)
+        sentence = Sentence(parts[::2], author)
         for index, (lead, word, trail) in enumerate(sentence.chunks):
             if (
                 word.lower() in words.vocabulary()

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from learnings.privacy import commands, shell, words
-from learnings.privacy.lines import LONGEST_LINE, QUOTES_COMMAND, Scrubber
+from learnings.privacy.lines import LONGEST_LINE, QUOTES_COMMAND, Author, Scrubber
 from learnings.privacy.shell import GAP
 
 EXCERPT_LINES = 6
@@ -20,13 +20,14 @@ LEFT_OUT = re.compile(rf"\[{GAP} [\d,]{{1,12}} (?:lines? left out|characters cut
 
 # Programs that print a file, a record or the environment.
 VIEWERS = re.compile(
-    r"[zb]?cat|bat|tac|head|tail|less|more|nl|g?sed|g?awk|jq|yq|[efz]?grep|rg|ag|diff|cmp|comm|xxd|od|hexdump"
+    r"[a-z]{0,4}cat|bat|tac|head|tail|less|more|nl|g?sed|g?awk|jq|yq|[efz]?grep|rg|ag|[a-z]{0,5}diff|cmp|comm|xxd|od|hexdump"
     r"|strings|cut|sort|uniq|paste|column|fold|rev|tr|tee|dd|iconv|base64|envsubst|printenv|pygmentize"
     r"|pdftotext|journalctl|Get-Content|Select-String"
 )
 TAKES_PATTERN = re.compile(r"g?sed|g?awk|jq|yq|[efz]?grep|rg|ag|tr")
 VIEWING = re.compile(
     r"(?:^| )(?:git(?: -\S+(?: [^-\s]\S*)??)* (?:show|diff|log|blame|grep|cat-file|stash show|format-patch)"
+    r"|git range-diff|g(?:un)?zip -\w*c\w*|openssl enc -d|sops -d"
     r"|gh (?:pr diff|gist view)|(?:docker|podman|kubectl) (?:\S+ ){0,3}logs|unzip -\w*p|tar -?\w*O\w*"
     r"|ssh \S+ .*['\"]|s3 cp \S+ -|read|/dev/std(?:out|err)|json\.tool)(?= |$)|(?:^| )(?:print)?env$"
     r"|^(?:set|type \S+\.\w+)$|^(?:echo|printf) .*\$[({a-zA-Z_]|^(?:source|\.) \S*\.env\b"
@@ -60,10 +61,10 @@ FINDING = re.compile(
 )
 DIAGNOSTIC = re.compile(
     r"(?:[\w./-]+:? )?(?i:error|fatal|panic|err!)(?:\[\w+\]| [A-Z]*\d+(?: \(\w+\))?| \([^()]*\))?:"
-    rf"| {{0,5}}(?:\*\* \(|E {{2,}}|Uncaught |Caused by: |Exception in thread \S+ )?"
+    rf"| {{0,5}}(?:E {{2,}}|Uncaught |Caused by: |Exception in thread \S+ )?"
     rf"{EXCEPTION}(?: \[\w+\])?[:)]"
     r"|(?:\S+ )?\[?ERROR\b|E {2,}assert |E: |E[A-Z]{4,}: |\s*\d+:\d+ +error |[A-Z]{1,4}\d{3,4} |CONFLICT \("
-    r"|\s*! \[|thread '.*panicked|HTTP/[\d.]+ [45]\d\d|> Task \S+ FAILED| +\^-+\^? SC\d"
+    r"|\*\* \(\w|\s*! \[|thread '.*panicked|HTTP/[\d.]+ [45]\d\d|> Task \S+ FAILED| +\^-+\^? SC\d"
     r"|\s*(?:FAIL|FAILED|\(fail\)|[●×✖]) |\s*FAIL$| +error: (?:undefined|unused) "  # noqa: RUF001
 )
 SHELL_SIGNATURE = re.compile(r"(?:\(eval\)|(?:\S*/)?(?:ba|z|da)?sh):")
@@ -84,6 +85,7 @@ SOURCE = re.compile(
 POINTER = re.compile(r"\s*+[~^]++\s*+$")
 ANNOUNCES = re.compile(r"(?:\buse|\brun|\btry|mean this\?|of these\?|command is|gitignore files):?$", re.I)
 HINT = re.compile(r" {0,2}(?:hint|tip|[uU]sage): ")
+HINT_TO_RUN = re.compile(r"""hint: .*['"`][a-z]+ [a-z]""")
 JSON_MESSAGE = re.compile(r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.)*+)"')
 # What a stored log keeps besides: where the program was, which test it ran, and what it compared.
 DETAIL = re.compile(
@@ -135,11 +137,11 @@ def log(text: str, command: str = "") -> str:
     reader = _Reader(lines, command, "")
     if len(lines) <= SHORT_TEXT_LINES and reader.risk is Risk.NONE:
         said = [line for line in _without_source(lines) if len(lines) == 1 or not _is_source(line)]
-        kept = [reader.scrubber.scrub(line) for line in said]
+        kept = [reader.scrubber.scrub(line, Author.SENDER) for line in said]
     else:
         kept = reader.reports(LOG_LINES, details=True)
     if not kept and lines and reader.risk is Risk.NONE and not SOURCE.match(lines[0]):
-        kept = [reader.scrubber.scrub(lines[0], strict=True)]
+        kept = [reader.scrubber.scrub(lines[0], Author.UNKNOWN)]
     if (missing := len(lines) - len(kept)) and not note:
         note = [f"[{GAP} {missing:,} line{'s' * (missing > 1)} left out by Signbook {GAP}]"]
     return "\n".join(kept + note)
@@ -150,7 +152,7 @@ def statement(line: str, scrubber: Scrubber) -> str:
     if line.startswith("{"):  # A reply's body holds data beside its message.
         line = " ".join(JSON_MESSAGE.findall(line[:LONGEST_LINE])).replace("\\n", " ").replace("\\", "")
         line = line and f"error: {line}"
-    kept = scrubber.scrub(line, strict=True)
+    kept = scrubber.scrub(line, Author.UNKNOWN)
     unknown = [word for word in line.split() if word.isalpha() and word not in kept]
     return kept if 3 * len(unknown) <= len(line.split()) and words.ATOM.search(kept) else ""
 
@@ -206,7 +208,7 @@ class _Reader:
             return None
         if is_signed or FINDING.match(said) or EXIT_CODE.match(line) or _is_diagnostic(said):
             return Line.REPORT
-        if before.endswith(":") and "panicked at" in before:
+        if (before.endswith(":") and "panicked at" in before) or HINT_TO_RUN.match(said):
             return Line.REPORT
         if _announces(before) and not _announces(line) and len(line) < 100:
             return Line.SUGGESTION
@@ -221,7 +223,9 @@ class _Reader:
         if kind is Line.SUGGESTION:
             return self.scrubber.without_values(commands.outline(line, self.scrubber.root)).strip(GAP)
         is_finding = FINDING.match(line[_prefix_length(line) : START_CHARS])
-        return self.scrubber.scrub(line, strict=self.risk is not Risk.NONE and not is_finding)
+        return self.scrubber.scrub(
+            line, Author.PROGRAM if self.risk is Risk.NONE or is_finding else Author.UNKNOWN
+        )
 
     def _is_signed(self, line: str) -> bool:
         """Whether it starts with the name of the shell or of one of the command's programs."""
@@ -324,7 +328,7 @@ def _shows_files(step: shell.Step) -> bool:
         return False
     if position:  # After `sudo`, `xargs`, `find -exec` or `docker exec`, but not `alembic upgrade head`.
         is_named = step.program in commands.PROSE_PROGRAMS or names[position - 1] in ("install", "add")
-        return not is_named and (position < len(names) - 1 or "xargs" in names or step.joint == "|")
+        return not is_named and (position < len(names) - 1 or "xargs" in names or names[-2].startswith("-"))
     arguments = re.sub(r"\d?>>? ?\S+|<<\S+", "", " ".join(word.replace(" ", "_") for word in step.call[1:]))
     operands = [word for word in arguments.split() if not re.match(r"[-+]|\d+$", word)]
     if names[0] == "tee":

@@ -19,6 +19,8 @@ BODILESS = f"<{GAP}{GAP}"
 MAX_COMMAND_CHARS = 20_000
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
+# No outline keeps such a word, and the parser's time grows with the square of its length.
+ENDLESS_WORD = re.compile(r"""(?<![^\s'"`])[^\s'"`]{500,}+""")
 TIDYING = re.compile(r"[\d&]?>>? ?(?:&[\d-]|/dev/null)")
 SIMPLE_COMMANDS = frozenset(
     {"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"}
@@ -139,6 +141,7 @@ def _parse(command: str) -> "Node":
     from tree_sitter import Parser
 
     text = command[:MAX_COMMAND_CHARS].replace("\r\n", "\n").replace(HERE_DOCUMENT, BODILESS)
+    text = ENDLESS_WORD.sub(GAP, text)
     return Parser(_bash()).parse(text.encode(errors="replace")).root_node
 
 

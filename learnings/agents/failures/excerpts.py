@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from core.text.redaction import redact
 from learnings.agents.reports import TEXT_CHARS, FailureReport, Fix, Kind
 from learnings.privacy import commands, output, words
-from learnings.privacy.lines import Scrubber
+from learnings.privacy.lines import Author, Scrubber
 from learnings.privacy.shell import GAP
 
 SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
@@ -51,7 +51,7 @@ def refusal_excerpt(tool: str, arguments: dict[str, Any], text: str, root: str) 
     """A refusal goes on to quote the command, or what the person typed; only its reason is kept."""
     reason = output.plain(text).strip().partition("\n")[0]
     reason = re.split(r"(?<=\.) The following part| with command |(?i:the user said)", reason)[0]
-    return _cut(_scrubber(tool, arguments, root).scrub(reason, strict=True), LINE_CHARS)
+    return _cut(_scrubber(tool, arguments, root).scrub(reason, Author.UNKNOWN), LINE_CHARS)
 
 
 def redacted(failure: FailureReport) -> FailureReport:
@@ -62,11 +62,15 @@ def redacted(failure: FailureReport) -> FailureReport:
     is_refusal = failure.kind in (Kind.BLOCKED, Kind.IGNORED) and not failure.error.startswith("Exit code")
     error = (refusal_excerpt if is_refusal else error_excerpt)(tool, arguments, failure.error, "")
     return replace(
-        failure, command=command, error=error, fix=failure.fix and _fix(failure.fix, tool, command)
+        failure,
+        command=command,
+        error=error,
+        fix=failure.fix and _fix(failure.fix, tool, f"{command} {error}"),
     )
 
 
 def _fix(fix: Fix, tool: str, failed: str) -> Fix:
+    """The words of a change must show in the retry, or in `failed`, the redacted call and its error."""
     command = _outline(fix.command, "") if tool in SHELL_TOOLS else _path(fix.command, "")
     shown = {*words.ATOM.findall(f"{failed} {command}"), "project"}
 

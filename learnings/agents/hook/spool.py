@@ -61,8 +61,7 @@ def send_in_background() -> None:
 
     subprocess.Popen(
         [sys.executable, "-P", "-m", f"{__package__}.sending"],
-        # Not the project's folder, whose own `core` package a relative PYTHONPATH would find.
-        cwd=folder.path(),
+        cwd=folder.path(),  # It must not hold the project's folder open.
         env=os.environ | {"SIGNBOOK_HOME": str(data_folder())},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,

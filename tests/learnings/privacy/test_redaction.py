@@ -54,6 +54,10 @@ def test_an_unfamiliar_program_that_is_handed_a_document_keeps_only_known_words(
     assert not traces("Zanzibar", kept("./render notes.md", "error: Zanzibar cannot be told"))
 
 
+def test_a_programs_error_loses_the_names_of_people():
+    assert kept("./bill", "error: no card for the account of Ingeborg Dahl")[0].count("the account of …") == 1
+
+
 def test_a_password_that_is_a_common_word_leaves_the_output_too():
     assert not traces("master", kept("PGPASSWORD=master psql", "psql: error: master was rejected"))
 
@@ -104,6 +108,13 @@ def test_keys_that_the_format_does_not_know_are_redacted_too():
         "attempts": 2,
     }
     assert records.redacted(extra) == {"env": {"DB": "…"}, "argv": "mysql -p…", "diff": "…", "attempts": 2}
+
+
+@pytest.mark.parametrize("unit", [" ", "a=", "$(", "if a; then ", "'", "<<a\n", "a && "])
+def test_text_that_repeats_or_nests_without_end_is_handled(unit):
+    text = unit * 4000
+    assert "error: no" in describe("call", "Bash", {"command": "make"}, f"{text}x\nerror: no", ROOT).error
+    assert len(describe("call", "Bash", {"command": text}, "", ROOT).command) <= 1000
 
 
 def test_steps_are_found_in_lists_loops_and_groups():
