@@ -1,5 +1,6 @@
 """Redacts what is already stored by today's rules: failures and records first, then whatever quotes them."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -153,6 +154,7 @@ class _Redaction:
         )
         if row.record_id:
             self.fixes[row.record_id] = {describe_fix(old): row.fix_in_words}
+        row.fix = json.loads(json.dumps(row.fix))  # Tuples become lists, as in the stored row.
         names = ("command", "fix", "teaches", "rule")
         # An old error that was cleared stays empty.
         return {name: getattr(row, name) for name in names} | {"error": old.error and row.error}

@@ -44,7 +44,8 @@ DOCUMENT = re.compile(rf"\.(?:{words.DOCUMENT_KINDS}|json|ya?ml|xml|html)['\"]?$
 FAILURE_WORD = re.compile(
     r"error|exception|fatal|panic|fail|err[!_]|✗|✘|cannot|can't|could ?n.t|unable|invalid|unknown|unexpected"
     r"|unrecogni[sz]ed|illegal|missing|denied|refused|rejected|timed? ?out|ignored by|required|must be"
-    r"|not (?:found|a |an |recogni|exist|allowed|set|support|permit|install|running|logged|valid|defined)"
+    r"|not (?:found|a |an |recogni|exist|allowed|set|support|permit|install|running|logged|valid|defined"
+    r"|formatted)"
     r"|no (?:such|module|rule|match|task|space)|already|conflict|unmatched|bad |did not|does not|did you mean"
     r"|similar|unauthori|forbidden|killed|segmentation|exceed|violat|would reformat|^run "
 )
@@ -79,7 +80,7 @@ KNOWN_CAUSE = re.compile(
 # Compilers and test runners quote the source around an error.
 SOURCE = re.compile(
     r"\s|>?\s*\d+\s*[|│:→\t]|[|│┃>+$^#*]|-(?!--)|//|/\*|LINE \d|Traceback |[\w.\[\]]+ [-+:]?= |.*[;{]$"
-    r"|\S+\.\w+[-:]\d+[-:](?!\d)"
+    r"|\S+\.\w+[-:]\d+[-:](?!\d)|--- PASS|=== RUN"
     r"|(?:raise|throw|return|if|def|class|import|from|const|let|var|func|assert|except|catch)\b"
 )
 POINTER = re.compile(r"\s*+[~^]++\s*+$")

@@ -50,7 +50,7 @@ def error_excerpt(tool: str, arguments: dict[str, Any], text: str, root: str) ->
 def refusal_excerpt(tool: str, arguments: dict[str, Any], text: str, root: str) -> str:
     """A refusal goes on to quote the command, or what the person typed; only its reason is kept."""
     reason = output.plain(text).strip().partition("\n")[0]
-    reason = re.split(r"(?<=\.) The following part| with command |(?i:the user said)", reason)[0]
+    reason = re.split(r"(?<=\.) The following part| with command |(?i:the user said)", reason)[0].rstrip()
     return _cut(_scrubber(tool, arguments, root).scrub(reason, Author.UNKNOWN), LINE_CHARS)
 
 
@@ -59,7 +59,7 @@ def redacted(failure: FailureReport) -> FailureReport:
     tool = failure.tool
     arguments = {"command" if tool in SHELL_TOOLS else "path": failure.command}
     command = call_excerpt(tool, arguments, "")
-    is_refusal = failure.kind in (Kind.BLOCKED, Kind.IGNORED) and not failure.error.startswith("Exit code")
+    is_refusal = failure.kind in (Kind.BLOCKED, Kind.IGNORED) and "\n" not in failure.error
     error = (refusal_excerpt if is_refusal else error_excerpt)(tool, arguments, failure.error, "")
     return replace(
         failure,

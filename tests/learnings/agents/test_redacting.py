@@ -69,7 +69,8 @@ def test_a_persons_sign_is_named_and_left_as_it_is(shop, leaked):
 
 
 def test_what_arrives_today_needs_no_redacting(shop, store):
-    store(Script().mistype_option())
+    prepared = Script("b").bash("vite build", "Exit code 127\nsh: vite: command not found")
+    store(Script().mistype_option(), prepared.bash("npm ci").bash("vite build"))
     draft_signs(shop, "low", by=COMMAND_LINE)
     assert not redact_stored(shop, dry_run=True, by=COMMAND_LINE).changed
 
