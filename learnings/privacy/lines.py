@@ -204,7 +204,8 @@ class Scrubber:
             return commands.option(word)
         if pair := re.match(rf"([^=:]*)(=+|:(?=[{QUOTES}]))(.+)", word):
             key = self._word(pair[1], Keep.WORDS)
-            return key + pair[2] + commands.value_of(pair[1], pair[3].strip(QUOTES))
+            lead, value, trail = Chunk.of(pair[3])
+            return key + pair[2] + lead + commands.value_of(pair[1], value) + trail
         if words.ACCOUNT.search(word) or re.match(r"\d+(?:\.\d+){3}", word):
             return GAP
         path = PLACE.sub("", word)

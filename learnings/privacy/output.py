@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from itertools import pairwise
 
+from core.text.wrappers import with_cause_stated
 from learnings.privacy import commands, shell, words
 from learnings.privacy.lines import LONGEST_LINE, QUOTES_COMMAND, Author, Scrubber
 from learnings.privacy.shell import GAP
@@ -65,6 +66,7 @@ DIAGNOSTIC = re.compile(
     rf"| {{0,5}}(?:E {{2,}}|Uncaught |Caused by: |Exception in thread \S+ )?"
     rf"{EXCEPTION}(?: \[\w+\])?[:)]"
     r"|(?:\S+ )?\[?ERROR\b|E {2,}assert |E: |E[A-Z]{4,}: |\s*\d+:\d+ +error |[A-Z]{1,4}\d{3,4} |CONFLICT \("
+    r"|(?:(?:[a-z_]\w*\.)+[A-Z]\w+|(?:[A-Z][a-z]+){2,})(?:: |$)"  # An exception of any other name.
     r"|\*\* \(\w|\s*! \[|thread '.*panicked|HTTP/[\d.]+ [45]\d\d|> Task \S+ FAILED| +\^-+\^? SC\d"
     r"|\s*(?:FAIL|FAILED|\(fail\)|[●×✖]) |\s*FAIL$| +error: (?:undefined|unused) "  # noqa: RUF001
 )
@@ -270,7 +272,7 @@ def _lines(output: str) -> list[str]:
     if r"\n\n" in text[:200]:  # Hooks often print their line breaks unexpanded.
         text = text.replace(r"\n", "\n")
     text = re.sub(r"\}(?=[a-z]{2,10}: )", "}\n", text)  # A reply's body often lacks its last line break.
-    return [line for line in map(str.rstrip, text.splitlines()) if line]
+    return with_cause_stated([line for line in map(str.rstrip, text.splitlines()) if line])
 
 
 def _without_source(lines: list[str]) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from learnings.privacy import commands, output, words
-from learnings.privacy.lines import Scrubber
+from learnings.privacy.lines import LONGEST_LINE, Scrubber
 from learnings.privacy.shell import GAP
 
 LABEL = re.compile(r"type|phase|tool|session|timestamp|category|\w+_(?:id|at)")
@@ -43,7 +43,7 @@ def _text(key: str, item: str, command: str) -> str:
     if COMMAND.fullmatch(key):
         return commands.outline(item)
     if PATH.fullmatch(key) and "\n" not in item:
-        return words.safe_path(words.relative(item[: output.LONGEST_LINE], ""))
+        return words.safe_path(words.relative(item[:LONGEST_LINE], ""))
     if ACCOUNT.fullmatch(key):
         return _account(item)
     if key.isupper() or words.names_secret(key):

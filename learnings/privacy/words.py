@@ -195,8 +195,10 @@ def _is_readable(word: str) -> bool:
         return len(word) > 2 or word in ("id", "is", "to", "of", "on", "db", "ui")
     if re.fullmatch(r"[aeiou]?(?:[^aeiouqx]{1,2}[aeiouy]{1,2}){3,5}[^aeiou]?", word):
         return True
+    if not re.search("[aeiouy]", word):
+        return False
     runs = [word[start : start + 3] for start in range(len(word) - 2)]
-    return 3 < len(word) <= LONGEST_WORD and 2 * sum(run in _vocabulary_text() for run in runs) >= len(runs)
+    return 3 <= len(word) <= LONGEST_WORD and 2 * sum(run in _vocabulary_text() for run in runs) >= len(runs)
 
 
 @cache

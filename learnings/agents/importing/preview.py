@@ -26,7 +26,7 @@ class Preview:
             self.sessions.add(session.key)
             self.messages += len(session.messages)
             self.models.update(message.model for message in session.messages)
-            self.branches.update(part.branch for part in (session, *session.messages, *session.failures))
+            self.branches.update([session.branch], (message.branch for message in session.messages))
             self.failures |= {failure.key: tuple(_lines(failure)) for failure in session.failures}
 
     def show(self, repository: str) -> None:

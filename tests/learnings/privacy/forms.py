@@ -173,5 +173,9 @@ CAUSES = [
      ["git push origin feature/vouchers", "Permission denied (publickey)"]),
     ("cargo build -p shop-core", "error[E0425]: cannot find value `subtotal` in this scope", ["shop-core", "`subtotal`"]),
     ("docker compose exec web alembic upgrade head", 'service "web" is not running', ["is not running"]),
+    ("python a.py", "Traceback (most recent call last):\n  File \"a.py\", line 1\n    x()\nshop.OutOfStock: none left",
+     ["shop.OutOfStock: none left"]),
+    ("go test ./...", "--- FAIL: TestNapLen (0.00s)", ["TestNapLen"]),
+    ("./charge", 'level=error msg="charge failed"', ['msg="charge failed"']),
     ("make proto", "make: *** No rule to make target 'proto'.  Stop.", ["No rule to make target 'proto'"]),
 ]  # fmt: skip
