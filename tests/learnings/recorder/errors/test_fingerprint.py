@@ -6,6 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from learnings.recorder.errors.fingerprint import digest_of, fingerprint, mask_again
+from learnings.recorder.formats.read import fingerprint_of
+from learnings.recorder.formats.schema import ReportedFailure
 
 
 def traceback(last, file="/home/a/app/shop.py", line=3):
@@ -336,6 +338,12 @@ def test_one_cause_groups(one, other):
 @pytest.mark.parametrize(("one", "other"), DIFFERENT.values(), ids=DIFFERENT)
 def test_two_causes_stay_apart(one, other):
     assert fingerprint(one).digest != fingerprint(other).digest, fingerprint(one).masked
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_a_wrapped_cause_survives_redaction(wrap):
+    reported = ReportedFailure(type="test", context={"error": wrap(NO_YAML)})
+    assert fingerprint_of(reported.context).digest == fingerprint(wrap(NO_YAML)).digest
 
 
 def test_masking_again_changes_nothing_that_todays_rules_masked():
