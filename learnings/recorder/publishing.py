@@ -11,6 +11,7 @@ from core.repos.publish import publish_job, schedule_publish
 from core.repos.publishers import Proposal, Publisher, register_publisher
 from core.text.decoding import decode
 from core.text.wording import count
+from learnings.privacy.records import redacted
 from learnings.recorder.formats.read import FOLDER, RECORD_PATH, read_records
 from learnings.recorder.formats.schema import FileRecord
 from learnings.recorder.formats.write import json_file, prevention_rules, with_members
@@ -94,7 +95,9 @@ def _as_stated(record: Record, data: bytes, path: str) -> FileRecord | None:
     if len(found.records) != 1 or found.epic or not decode(data).text.lstrip().startswith("{"):
         return None
     stated = found.records[0]
-    return stated if stated.failure.context.error in (None, record.context.get("error")) else None
+    error = stated.failure.context.error
+    after_redact_command = redacted(stated.failure.context.as_json()).get("error")
+    return stated if error is None or record.context.get("error") in (error, after_redact_command) else None
 
 
 def _changed_sections(record: Record, stated: FileRecord, data: bytes) -> dict[str, Any]:

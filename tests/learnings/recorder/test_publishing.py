@@ -123,3 +123,15 @@ def test_a_cleared_field_leaves_the_file_and_stays_cleared(repository, remote, a
     sync_now(repository)
     assert json.loads(remote.read(path_of(record)))["classification"] == {"category": "logic"}
     assert repository.records.get().classification == {"category": "logic"}
+
+
+def test_a_resolution_is_written_after_the_stored_record_was_redacted(
+    transactional_db, repository, remote, agent, cli
+):
+    record = agent.fail("Error: no cart for user=annabel")
+    publish_now(repository, by=COMMAND_LINE)
+    sync_now(repository)
+    cli("redact")
+    assert "annabel" not in agent.resolve(record, "Made one").context["error"]
+    publish_now(repository, by=COMMAND_LINE)
+    assert json.loads(remote.read(path_of(record)))["resolution"]["action"] == "Made one"
