@@ -18,6 +18,7 @@ from learnings.agents.ingest import store_upload
 from learnings.agents.reports import SessionReport, Upload
 from learnings.agents.transcripts.lines import decode_line
 from learnings.agents.transcripts.reducer import Reducer
+from learnings.agents.transcripts.translator import ClaudeCodeReader
 
 DAYS = 182
 SESSIONS = {STOREFRONT: 110, BILLING: 80, PLATFORM: 45}
@@ -109,7 +110,8 @@ class Transcript:
         self.model = SONNET if self.headless else chance.choice([OPUS, OPUS, SONNET])
         if name == PLATFORM and chance.random() < 0.08:
             self.model = SELF_HOSTED
-        self.reducer, self.lines, self.context = Reducer(), 0, 20_000
+        self.reader, self.reducer = ClaudeCodeReader(), Reducer()
+        self.lines, self.context = 0, 20_000
 
     def source_file(self) -> str:
         return f"/work/{self.name}/{self.chance.choice(SOURCE_FILES[self.name])}"
@@ -143,7 +145,7 @@ class Transcript:
         self.lines += 1
         place = {"cwd": f"/work/{self.name}", "gitBranch": self.branch, "timestamp": self.now.isoformat()}
         line = {"type": kind, "session_id" if self.headless else "sessionId": self.key, **place, **fields}
-        self.reducer.feed(decode_line(msgspec.json.encode(line)), self.lines)
+        self.reducer.feed(self.reader.events(decode_line(msgspec.json.encode(line)), self.lines))
 
     def finish(self) -> SessionReport:
         if self.headless:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from learnings.agents.failures import changes, excerpts
 from learnings.agents.failures.causes import Cause, diagnose
 from learnings.agents.reports import TEXT_CHARS, FailureReport, Fix, Kind
-from learnings.agents.transcripts import lines
+from learnings.agents.transcripts.events import Call, CallResult
 from learnings.privacy import shell
 from learnings.privacy.output import plain
 
@@ -25,25 +25,18 @@ TROUBLE = re.compile(
 )
 
 
-class Call(Struct, gc=False):
-    tool: str
-    input: Raw
-    message: str
-    line: int
-
-
 @dataclass
 class Success:
     """A call that worked. Most have nothing to do with a failure, so each part is decoded on demand."""
 
     call: Call
-    content: Raw
+    result: CallResult
     root: str
     at: int | None
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
-        return lines.arguments(self.call.input)
+        return self.call.arguments
 
     @cached_property
     def command(self) -> str:
@@ -53,7 +46,7 @@ class Success:
     @property
     def is_clean(self) -> bool:
         """A pipe hides the exit code, and a command in the background has none yet."""
-        output = lines.text(self.content)
+        output = self.result.text
         if self.arguments.get("run_in_background") or output.startswith("Command running in background"):
             return False
         if not shell.hides_exit_code(self.command):

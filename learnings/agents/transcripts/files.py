@@ -13,8 +13,9 @@ from msgspec import Struct
 from core.text.limits import MEGABYTE
 from core.text.problems import Problem
 from learnings.agents.reports import MAX_TIME, SessionReport
-from learnings.agents.transcripts.reader import NotATranscript, Reader
-from learnings.agents.transcripts.reducer import Reducer, State
+from learnings.agents.transcripts.reader import LineStream, NotATranscript
+from learnings.agents.transcripts.reducer import Reducer, ReducerState
+from learnings.agents.transcripts.translator import ClaudeCodeReader
 
 # Claude Code keeps these beside its transcripts, so passing over them needs no word.
 COMPANION_FOLDERS = frozenset({"tool-results", "memory", "session-memory", ".git"})
@@ -32,7 +33,8 @@ class Cursor(Struct):
     line: int
     digest: str
     """Of the bytes at each end of what was read. It tells a file that grew from one that was replaced."""
-    state: State
+    reader: ClaudeCodeReader
+    state: ReducerState
     version: Literal[2]
     """Raise it when more is read from each line: every file is then read again from its start."""
 
@@ -63,27 +65,28 @@ def reduce_file(
         status = os.fstat(opened.fileno())
         file: BinaryIO = opened if opened.seekable() else io.BytesIO(opened.read())
         if cursor and cursor.offset and cursor.digest == _digest(file, cursor.offset):
-            reader, reducer = Reader(file, cursor.offset, cursor.line), Reducer(cursor.state)
+            lines = LineStream(file, cursor.offset, cursor.line)
+            reader, reducer = cursor.reader, Reducer(cursor.state)
         else:
             file.seek(0)
-            reader, reducer = Reader(file), Reducer()
-        start, feed = reader.offset, reducer.feed
-        for count, line in enumerate(reader, 1):
-            feed(line, reader.number)
+            lines, reader, reducer = LineStream(file), ClaudeCodeReader(), Reducer()
+        start = lines.offset
+        for count, line in enumerate(lines, 1):
+            reducer.feed(reader.events(line, lines.number))
             if on_progress and not count % LINES_BETWEEN_UPDATES:
                 on_progress(file.tell())
-        offset = reader.offset if reader.resumable else 0
+        offset = lines.offset if lines.resumable else 0
         digest = _digest(file, offset)
     sessions = reducer.reports()
-    if not (sessions or start or reducer.saw_bookkeeping):
+    if not (sessions or start or reader.saw_bookkeeping):
         raise NotATranscript("The file is not a Claude Code transcript.")
     for session in sessions:
         if session.started_at is None:
             session.saved_at = min(max(int(status.st_mtime), 1), MAX_TIME)
     cursor = Cursor(
-        status.st_size, status.st_mtime_ns, offset, reader.number, digest, reducer.saved_state(), 2
+        status.st_size, status.st_mtime_ns, offset, lines.number, digest, reader, reducer.saved_state(), 2
     )
-    return Reduced(sessions, reader.problems, cursor, reader.offset - start)
+    return Reduced(sessions, lines.problems, cursor, lines.offset - start)
 
 
 def _walk(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:

@@ -1,6 +1,6 @@
 """The few fields of a transcript line that matter. msgspec skips the rest without building it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Raw, Struct, field
@@ -43,6 +43,7 @@ class Block(Struct, gc=False):
     tool_use_id: Name | None = None
     content: Raw = NOTHING
     is_error: bool | None = None
+    text: Raw = NOTHING
 
 
 class Message(Struct, gc=False):
@@ -85,6 +86,8 @@ class Line(Struct, gc=False):
     branch: str | None = field(default=None, name="gitBranch")
     agent: str | None = field(default=None, name="agentId")
     sidechain: bool | None = field(default=None, name="isSidechain")
+    is_meta: bool | None = field(default=None, name="isMeta")
+    is_compact_summary: bool | None = field(default=None, name="isCompactSummary")
     advisor_model: str | None = field(default=None, name="advisorModel")
     pull_request: int | str | None = field(default=None, name="prNumber")
     pull_request_repository: str | None = field(default=None, name="prRepository")
@@ -115,25 +118,3 @@ decode_line = msgspec.json.Decoder(Line, strict=False).decode
 READ_TYPES = frozenset({"assistant", "user", "system", "result", "progress", "pr-link", "cost-state"})
 # Bookkeeping that names no session, and that can be all there is in a file.
 SESSIONLESS_TYPES = frozenset({"summary", "file-history-snapshot"})
-
-
-def arguments(raw: Raw) -> dict[str, Any]:
-    value = _decode(raw)
-    return value if isinstance(value, dict) else {}
-
-
-def text(raw: Raw) -> str:
-    """A tool result's content, which is a string or a list of blocks."""
-    value = _decode(raw)
-    if isinstance(value, list):
-        return "\n".join(str(part.get("text", "") if isinstance(part, dict) else part) for part in value)
-    return value if isinstance(value, str) else ""
-
-
-def _decode(raw: Raw) -> Any:
-    try:
-        return msgspec.json.decode(raw)
-    except UnicodeDecodeError:
-        return msgspec.json.decode(bytes(raw).decode("cp1252", "replace"))
-    except msgspec.DecodeError:  # A number too large for any type.
-        return None

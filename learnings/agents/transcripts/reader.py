@@ -30,7 +30,7 @@ class NotATranscript(ValueError):
 
 
 @dataclass
-class Reader:
+class LineStream:
     """Reads on from `offset`. Afterwards `offset` and `number` mark the end of the last whole line."""
 
     file: BinaryIO

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from learnings.agents.transcripts.lines import decode_line
 from learnings.agents.transcripts.reducer import Reducer
+from learnings.agents.transcripts.translator import ClaudeCodeReader
 
 ROOT = "/home/dev/shop"
 SONNET = "claude-sonnet-4-5-20250929"
@@ -87,9 +88,9 @@ class Script:
         return file
 
     def reduced(self):
-        reducer = Reducer()
+        reader, reducer = ClaudeCodeReader(), Reducer()
         for number, line in enumerate(self.lines, 1):
-            reducer.feed(decode_line(json.dumps(line)), number)
+            reducer.feed(reader.events(decode_line(json.dumps(line)), number))
         [report] = reducer.reports()
         return report
 

@@ -6,8 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from learnings.agents.transcripts import reader
+from learnings.agents.transcripts.events import Turn
 from learnings.agents.transcripts.files import Cursor, find, reduce_file
+from learnings.agents.transcripts.lines import decode_line
 from learnings.agents.transcripts.reader import NotATranscript
+from learnings.agents.transcripts.translator import ClaudeCodeReader
 from tests.learnings.agents.scripts import Script
 
 
@@ -53,6 +56,15 @@ def test_an_array_larger_than_the_window_is_streamed(tmp_path, monkeypatch):
     monkeypatch.setattr(reader, "MEGABYTE", 64)
     reduced = reduce_file(write(tmp_path, json.dumps(run().lines, indent=2)))
     assert content(reduced) == content(reduce_file(run().save(tmp_path)))
+
+
+def test_only_what_a_person_typed_is_a_turn():
+    script = Script().prompt("Use uv").prompt([{"type": "text", "text": "Not pip"}]).bash("ls", output="a.py")
+    script.add("user", isMeta=True, message={"content": "A skill's text"})
+    script.lines += Script(agent="a1").prompt("A subagent's brief").lines
+    reading = ClaudeCodeReader()
+    events = [event for line in script.lines for event in reading.events(decode_line(json.dumps(line)), 1)]
+    assert [event.text for event in events if isinstance(event, Turn)] == ["Use uv", "Not pip"]
 
 
 def test_a_result_object_alone_is_a_session(tmp_path):
