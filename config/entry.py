@@ -9,7 +9,7 @@ SETUP_WORDS = frozenset({"install", "uninstall", "doctor", "-h", "--help"})
 def main() -> None:
     if _runs_as_hook(sys.argv[1:]):
         gc.disable()  # It is over in a tenth of a second, and importing would set off many collections.
-        from learnings.agents.hook.running import run_hook
+        from learnings.agents.client.hook.main import run_hook
 
         run_hook(sys.argv[2:])
     else:

@@ -38,14 +38,18 @@ COMMANDS = {
     "records": Listed("learnings.recorder.commands.records:records", "Record, resolve and list failures."),
     "patterns": Listed("learnings.recorder.commands.patterns:patterns", "Rank, curate and share patterns."),
     "import": Listed(
-        "learnings.agents.importing.command:import_transcripts",
+        "learnings.agents.client.importer.command:import_transcripts",
         "Import Claude Code transcripts.",
         needs_database=not os.environ.get("SIGNBOOK_URL"),
     ),
     "hook": Listed(
-        "learnings.agents.hook.commands:hook", "The Claude Code hook, and its setup.", needs_database=False
+        "learnings.agents.client.hook.commands:hook",
+        "The Claude Code hook, and its setup.",
+        needs_database=False,
     ),
-    "mcp": Listed("learnings.agents.mcp.command:serve_mcp", "Serve agents over MCP.", needs_database=False),
+    "mcp": Listed(
+        "learnings.agents.client.mcp.command:serve_mcp", "Serve agents over MCP.", needs_database=False
+    ),
     "outcomes": Listed("learnings.agents.outcomes.commands:outcomes", "Show whether signs are helping."),
     "sessions": Listed("learnings.agents.commands:sessions", "Show sessions' cost and failures."),
     "price": Listed("learnings.agents.commands:price", "Set your own prices for models."),
@@ -56,7 +60,9 @@ COMMANDS = {
     "member": Listed("core.accounts.commands:member", "Invite and deactivate members, and reset passwords."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
-    "redact": Listed("learnings.agents.redact_command:redact", "Redact stored failures by today's rules."),
+    "redact": Listed(
+        "learnings.agents.sessions.redaction:redact", "Redact stored failures by today's rules."
+    ),
     "backup": Listed("config.maintenance:backup", "Save all data to one file.", needs_database=False),
     "restore": Listed("config.maintenance:restore", "Load a backup.", needs_database=False),
     "doctor": Listed("config.maintenance:doctor", "Check this installation.", needs_database=False),

@@ -8,7 +8,7 @@ class DashboardConfig(AppConfig):
 
     def ready(self) -> None:
         from dashboard.session_links import pull_requests_on
-        from learnings.agents.pull_requests import FINDERS
+        from learnings.agents.sessions.pull_requests import FINDERS
 
         FINDERS.append(pull_requests_on)
         for watchers in ("events", "digest"):

@@ -18,7 +18,7 @@ from core.repos.connecting import remove_repository
 from core.repos.models import Repository
 from dashboard.reports.catalogue import REPORTS, open_report
 from dashboard.reports.filters import Filters
-from learnings.agents.outcomes import judging
+from learnings.agents.outcomes import verdicts
 from tests.support.bodies import FilledForms, documented_writes
 from tests.support.probing import replies_to, text_of, variants_of
 from tests.support.walking import (
@@ -279,7 +279,7 @@ def test_pages_refuse_a_post_without_its_csrf_token(db, member):
 
 def test_the_demo_has_a_sign_in_each_outcome_and_each_proposal(db, api_as):
     rows = api_as("admin").get("/outcomes").json()["items"]
-    assert {row["state"] for row in rows} >= set(judging.State)
+    assert {row["state"] for row in rows} >= set(verdicts.State)
     assert {one["action"] for row in rows for one in row["proposals"]} == {
         "reword",
         "retire",

@@ -2,7 +2,7 @@
 
 import httpx
 
-from tests.learnings.agents.hook.claude import Claude, context_of
+from tests.learnings.agents.client.hook.claude import Claude, context_of
 from tests.learnings.agents.scripts import Script
 from tests.support.git import git
 from tests.support.programs import wait_until

@@ -10,12 +10,12 @@ from core.repos.models import Repository
 from core.repos.publish import publish_now
 from dashboard.demo.repositories import BILLING, PLATFORM, STOREFRONT
 from dashboard.demo.signs import REVIEWER
-from learnings.agents.failures.kinds import describe
-from learnings.agents.ingest import store_upload
-from learnings.agents.live.reporting import note_loaded
+from learnings.agents.client.failures.classes import describe
+from learnings.agents.live.services import note_loaded
 from learnings.agents.models import Failure, Session
-from learnings.agents.outcomes.measuring import measure_all
-from learnings.agents.reports import SessionReport, Upload
+from learnings.agents.outcomes.services import measure_all
+from learnings.agents.protocol import SessionReport, Upload
+from learnings.agents.sessions.uploads import store_upload
 from learnings.signs import review
 from learnings.signs.adding import ROOT_FILE, add_sign
 from learnings.signs.models import Sign

@@ -13,12 +13,12 @@ from django.utils import timezone
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, SOURCE_FILES, STOREFRONT
-from learnings.agents.drafting import draft_signs
-from learnings.agents.ingest import store_upload
-from learnings.agents.reports import SessionReport, Upload
-from learnings.agents.transcripts.lines import decode_line
-from learnings.agents.transcripts.reducer import Reducer
-from learnings.agents.transcripts.translator import ClaudeCodeReader
+from learnings.agents.client.readers.claude_code.lines import decode_line
+from learnings.agents.client.readers.claude_code.reader import ClaudeCodeReader
+from learnings.agents.client.readers.reducer import Reducer
+from learnings.agents.drafts.services import draft_signs
+from learnings.agents.protocol import SessionReport, Upload
+from learnings.agents.sessions.uploads import store_upload
 
 DAYS = 182
 SESSIONS = {STOREFRONT: 110, BILLING: 80, PLATFORM: 45}

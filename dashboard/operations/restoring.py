@@ -25,7 +25,7 @@ from core.text.decoding import storable
 from core.text.hidden import one_line
 from dashboard.operations import archive, credentials, schema, sqlite_copies
 from dashboard.operations.upgrading import migrate
-from learnings.agents.repricing import recost_outdated
+from learnings.agents.cost.services import recost_outdated
 from learnings.recorder.regrouping import regroup_outdated
 
 # An installation that has only been started has rows in these.

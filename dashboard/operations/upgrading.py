@@ -6,7 +6,7 @@ from django.db import connection
 from core.terminal import warn
 from dashboard.operations import schema
 from dashboard.operations.sqlite_copies import keep_copy
-from learnings.agents.repricing import recost_outdated
+from learnings.agents.cost.services import recost_outdated
 from learnings.recorder.regrouping import regroup_outdated
 
 

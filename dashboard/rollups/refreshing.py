@@ -23,7 +23,7 @@ from dashboard.rollups.finishes import finishes_of
 from dashboard.rollups.models import Build, Change, PatternMark, ProjectProgress
 from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import FINISHES, SPEND
-from learnings.agents.repricing import request_recompute
+from learnings.agents.cost.services import request_recompute
 
 VERSION = 2
 """Raise it when a rule for facts or sums changes, and every repository's are built again."""

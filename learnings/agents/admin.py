@@ -15,10 +15,11 @@ from core.pages.templatetags.signbook import badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.queries import visible_repositories
 from core.text.wording import dollars
-from learnings.agents import queries, repricing
+from learnings.agents.cost import services
 from learnings.agents.models import Price, Session
-from learnings.agents.reports import Kind
-from learnings.agents.views import TONES, list_summary
+from learnings.agents.protocol import Kind
+from learnings.agents.sessions import queries
+from learnings.agents.sessions.views import TONES, list_summary
 
 
 class ModelFilter(admin.SimpleListFilter):
@@ -121,23 +122,23 @@ class PriceAdmin(ManagedByAdmins):
         "Anthropic's published prices apply. Add a price for a model that shows as unpriced, or one that you "
         "pay less for. Every session's cost is then worked out again."
     )
-    form = repricing.PriceForm
+    form = services.PriceForm
     list_before_template: Any = "agents/recompute.html"
     list_display = ["model", "price"]
 
     def price(self, price: Price) -> str:
-        return repricing.describe(price)
+        return services.describe(price)
 
     def audit_note(self, obj: Any) -> str:
-        return repricing.describe(obj)
+        return services.describe(obj)
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         super().save_model(request, obj, form, change)
-        repricing.request_recompute(by=actor_of(request))
+        services.request_recompute(by=actor_of(request))
 
     def delete_model(self, request: HttpRequest, obj: Price) -> None:
         self.delete_queryset(request, Price.objects.filter(pk=obj.pk))
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Price]) -> None:
         queryset.delete()
-        repricing.request_recompute(by=actor_of(request))
+        services.request_recompute(by=actor_of(request))

@@ -9,12 +9,13 @@ from core.jobs.models import Job
 from core.repos.models import RepositoryQuerySet
 from core.repos.queries import visible_repositories
 from core.repos.schemas import JobOut
-from learnings.agents import queries, repricing, schemas
-from learnings.agents.bodies import described_body, read_body
-from learnings.agents.drafting import draft_signs
-from learnings.agents.ingest import held_receipts, store_upload
+from learnings.agents.cost import services
+from learnings.agents.drafts.services import draft_signs
 from learnings.agents.models import Price, Receipt, Session
-from learnings.agents.reports import Drafted, Upload
+from learnings.agents.protocol import Drafted, Upload
+from learnings.agents.sessions import queries, schemas
+from learnings.agents.sessions.schemas import described_body, read_body
+from learnings.agents.sessions.uploads import held_receipts, store_upload
 
 router = Router()
 
@@ -94,17 +95,17 @@ def list_prices(request: HttpRequest) -> QuerySet[Price]:
 @router.post("/prices", response={202: JobOut})
 def set_price(request: HttpRequest, body: schemas.ModelPrice) -> Status[Job]:
     """Sets a model's price, and starts working out every session's cost again."""
-    return Status(202, repricing.set_price(body.model, body.model_dump(), by=actor_of(request)))
+    return Status(202, services.set_price(body.model, body.model_dump(), by=actor_of(request)))
 
 
 @router.delete("/prices", response={202: JobOut})
 def remove_price(request: HttpRequest, model: str) -> Status[Job]:
-    return Status(202, repricing.remove_price(model, by=actor_of(request)))
+    return Status(202, services.remove_price(model, by=actor_of(request)))
 
 
 @router.post("/prices/recompute", response={202: JobOut})
 def recompute(request: HttpRequest) -> Status[Job]:
-    return Status(202, repricing.request_recompute(by=actor_of(request)))
+    return Status(202, services.request_recompute(by=actor_of(request)))
 
 
 def _chosen(request: HttpRequest, name: str) -> RepositoryQuerySet:

@@ -8,5 +8,10 @@ class AgentsConfig(AppConfig):
     verbose_name = "Agents"
 
     def ready(self) -> None:
-        for registers_itself in ("repricing", "live.surges", "outcomes.measuring", "outcomes.views"):
+        for registers_itself in (
+            "cost.services",
+            "live.shared_cascades",
+            "outcomes.services",
+            "outcomes.views",
+        ):
             import_module(f"{self.name}.{registers_itself}")

@@ -8,9 +8,10 @@ from core.jobs.running import run_now
 from core.repos.commands import chosen_repositories, repo_filter
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from core.text.wording import count, dollars
-from learnings.agents import queries, repricing
+from learnings.agents.cost import services
 from learnings.agents.models import Price
-from learnings.agents.schemas import ModelPrice, SessionFilters
+from learnings.agents.sessions import queries
+from learnings.agents.sessions.schemas import ModelPrice, SessionFilters
 
 TOKEN_HEADINGS = ["Input", "Output", "Cache write", "Cache read"]
 DAY = click.DateTime(["%Y-%m-%d"])
@@ -69,9 +70,9 @@ def price() -> None:
 @click.option("--cache-read", metavar="DOLLARS", help="By default a tenth of the input.")
 def set_price(model: str, **rates: str | None) -> None:
     """Set a model's price, and work out every session's cost again."""
-    repricing.set_price(model, rates, by=COMMAND_LINE)
+    services.set_price(model, rates, by=COMMAND_LINE)
     saved = Price.objects.get(model=model.strip())
-    say(f"{repricing.describe(saved)}.")
+    say(f"{services.describe(saved)}.")
     if "cache_read" in saved.assumed:
         warn(
             "A cache read is assumed to cost a tenth of the input. Most tokens are cache reads, "
@@ -84,7 +85,7 @@ def set_price(model: str, **rates: str | None) -> None:
 @click.argument("model")
 def remove(model: str) -> None:
     """Go back to the published price, if there is one."""
-    repricing.remove_price(model, by=COMMAND_LINE)
+    services.remove_price(model, by=COMMAND_LINE)
     _recompute()
 
 
@@ -95,7 +96,7 @@ def list_prices(as_json: bool) -> None:
     if as_json:
         print_json([ModelPrice.from_orm(row).model_dump() for row in Price.objects.all()])
     else:
-        rows = ([row.model, repricing.describe(row)] for row in Price.objects.all())
+        rows = ([row.model, services.describe(row)] for row in Price.objects.all())
         print_table(["Model", "Price"], rows, empty="No price has been set; published prices apply.")
 
 
@@ -107,5 +108,5 @@ def recompute() -> None:
 
 def _recompute() -> None:
     with spinner("Recomputing") as progress:
-        done = run_now(repricing.recompute, key=repricing.JOB_KEY, progress=progress)
+        done = run_now(services.recompute, key=services.JOB_KEY, progress=progress)
     say(f"Recomputed the cost of {count(done, 'session')}.")

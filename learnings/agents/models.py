@@ -12,11 +12,11 @@ from django.utils import timezone
 
 from core.money import DollarsField
 from core.repos.models import Repository
-from learnings.agents import costing
-from learnings.agents.failures.fixes import describe_fix
-from learnings.agents.outcomes.judging import State
-from learnings.agents.prices import USUAL_PROPORTIONS, Rates
-from learnings.agents.reports import NAME_CHARS, FailureReport, Fix, Kind
+from learnings.agents.client.failures.retries import describe_fix
+from learnings.agents.cost import charges
+from learnings.agents.cost.prices import USUAL_PROPORTIONS, Rates
+from learnings.agents.outcomes.verdicts import State
+from learnings.agents.protocol import NAME_CHARS, FailureReport, Fix, Kind
 from learnings.recorder.models import Record
 from learnings.signs.models import Sign
 
@@ -140,9 +140,9 @@ class Link(models.Model):
 
 
 class CostSource(models.TextChoices):
-    REPORTED = costing.REPORTED, "Reported by Claude Code"
-    ESTIMATED = costing.ESTIMATED, "Priced from tokens"
-    UNPRICED = costing.UNPRICED, "Unpriced"
+    REPORTED = charges.REPORTED, "Reported by Claude Code"
+    ESTIMATED = charges.ESTIMATED, "Priced from tokens"
+    UNPRICED = charges.UNPRICED, "Unpriced"
 
 
 class Charge(Totals):

@@ -1,7 +1,7 @@
 from django.urls import path
 
-from learnings.agents import views
 from learnings.agents.outcomes.views import outcomes_page
+from learnings.agents.sessions import views
 
 app_name = "agents"
 urlpatterns = [

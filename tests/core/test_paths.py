@@ -3,8 +3,8 @@ from click.testing import CliRunner
 
 from config.maintenance import backup, restore
 from dashboard.check import check
-from learnings.agents.hook.commands import hook
-from learnings.agents.importing.command import import_transcripts
+from learnings.agents.client.hook.commands import hook
+from learnings.agents.client.importer.command import import_transcripts
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ from django.utils import timezone
 from claudestep.models import Project
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
-from learnings.agents.ingest import store_upload
-from learnings.agents.reports import Upload
+from learnings.agents.protocol import Upload
+from learnings.agents.sessions.uploads import store_upload
 from tests.learnings.agents.scripts import Script
 
 

@@ -20,10 +20,11 @@ from core.repos.git.addresses import parse_address
 from core.text.decoding import storable
 from core.text.redaction import redact
 from dashboard.check import FORMATS
-from learnings.agents.failures import kinds, lessons
-from learnings.agents.reports import Upload
-from learnings.agents.transcripts.files import reduce_file
-from learnings.agents.transcripts.reader import NotATranscript
+from learnings.agents.client.failures import classes
+from learnings.agents.client.readers.claude_code.stream import NotATranscript
+from learnings.agents.client.readers.files import reduce_file
+from learnings.agents.drafts import lessons
+from learnings.agents.protocol import Upload
 from learnings.privacy.commands import outline
 from learnings.recorder.errors.fingerprint import fingerprint
 from learnings.recorder.formats.exchange import read_export
@@ -171,7 +172,7 @@ def transcript(data):
 def errors(data):
     command, _, output = text_of(data).partition("\n\n")
     outline(command)
-    kinds.describe("key", "Bash", {"command": command}, output, "/home/dev")
+    classes.describe("key", "Bash", {"command": command}, output, "/home/dev")
     fingerprint(redact(output), stack_trace=command)
 
 

@@ -1,9 +1,9 @@
 from datetime import datetime
 
 from core.accounts.actors import COMMAND_LINE
-from learnings.agents.ingest import store_upload
 from learnings.agents.models import Price
-from learnings.agents.reports import MessageReport, SessionReport, Upload
+from learnings.agents.protocol import MessageReport, SessionReport, Upload
+from learnings.agents.sessions.uploads import store_upload
 
 
 def import_session(repository, key, dollars, at="2026-03-02T09:00:00Z", model="priced", **fields):

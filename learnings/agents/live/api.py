@@ -7,15 +7,15 @@ from ninja.pagination import paginate
 from core.accounts.actors import actor_of, require_recorder
 from core.repos.queries import visible_repository
 from core.text.decoding import storable
-from learnings.agents.bodies import described_body, read_body
-from learnings.agents.live import advice, reporting
+from learnings.agents.live import hints, services
 from learnings.agents.models import Loaded
-from learnings.agents.reports import NAME_CHARS, LiveFailure
+from learnings.agents.protocol import NAME_CHARS, LiveFailure
+from learnings.agents.sessions.schemas import described_body, read_body
 from learnings.recorder.recording import find_record
 
 router = Router()
 
-Names = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=reporting.MOST_NOTED)]
+Names = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=services.MOST_NOTED)]
 
 
 class LoadedSigns(Schema):
@@ -30,30 +30,30 @@ class LoadedIn(LoadedSigns):
 
 
 @router.post(
-    "/repos/{name}/hook/failures", response={201: reporting.Reply}, openapi_extra=described_body(LiveFailure)
+    "/repos/{name}/hook/failures", response={201: services.Reply}, openapi_extra=described_body(LiveFailure)
 )
-def report_failure(request: HttpRequest, name: str) -> Status[reporting.Reply]:
+def report_failure(request: HttpRequest, name: str) -> Status[services.Reply]:
     """Records a failed tool call, and answers with the reviewed signs for it and any cascade."""
     repository = visible_repository(request, name)
     require_recorder(actor_of(request))
     live = read_body(request.body, LiveFailure, "a failure as the hook reports it")
-    return Status(201, reporting.report_failure(repository, live, by=actor_of(request)))
+    return Status(201, services.report_failure(repository, live, by=actor_of(request)))
 
 
 @router.post("/repos/{name}/hook/loaded", response=LoadedSigns)
 def note_loaded(request: HttpRequest, name: str, body: LoadedIn) -> Loaded:
     """Adds to the signs and instruction files that a session is known to have had."""
     repository = visible_repository(request, name)
-    return reporting.note_loaded(repository, **body.model_dump(), by=actor_of(request))
+    return services.note_loaded(repository, **body.model_dump(), by=actor_of(request))
 
 
-@router.get("/repos/{name}/advice", response=list[advice.Advice])
+@router.get("/repos/{name}/advice", response=list[hints.Advice])
 @paginate
-def list_advice(request: HttpRequest, name: str, q: str = "", record: str = "") -> list[advice.Advice]:
+def list_advice(request: HttpRequest, name: str, q: str = "", record: str = "") -> list[hints.Advice]:
     """Reviewed signs only: those for a record's failure, or those that quote `q` or hold its words."""
     repository = visible_repository(request, name)
     if record:
-        return advice.advice_for_record(find_record(repository, storable(record)))
-    words = storable(q)[: advice.LONGEST_ERROR]
-    for_error = advice.advice_for(repository, advice.Failed.of("", words)) if words.strip() else []
-    return list(dict.fromkeys(for_error + advice.search_advice(repository, words)))
+        return hints.advice_for_record(find_record(repository, storable(record)))
+    words = storable(q)[: hints.LONGEST_ERROR]
+    for_error = hints.advice_for(repository, hints.Failed.of("", words)) if words.strip() else []
+    return list(dict.fromkeys(for_error + hints.search_advice(repository, words)))

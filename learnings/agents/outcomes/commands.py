@@ -2,8 +2,8 @@ import click
 
 from core.repos.models import Repository
 from core.terminal import json_option, print_json, print_table
-from learnings.agents.outcomes.measuring import measure_all
 from learnings.agents.outcomes.queries import Row, rows_for
+from learnings.agents.outcomes.services import measure_all
 from learnings.signs.models import Sign
 
 

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from core.repos.models import Repository
 from core.text.wording import count
 from learnings.agents.models import Outcome
-from learnings.agents.outcomes.judging import FEWEST_AFFECTED, SAMPLE, State
+from learnings.agents.outcomes.verdicts import FEWEST_AFFECTED, SAMPLE, State
 from learnings.recorder.models import Pattern, PatternKey
 from learnings.signs.models import InstructionFile, Sign
 from learnings.signs.patterns import STANDING

@@ -9,9 +9,9 @@ from django.db.models import QuerySet
 from core.repos.models import Repository
 from learnings.agents.models import Outcome
 from learnings.agents.outcomes import proposals, wording
-from learnings.agents.outcomes.judging import State
-from learnings.agents.outcomes.measuring import measurable
 from learnings.agents.outcomes.proposals import Proposal
+from learnings.agents.outcomes.services import measurable
+from learnings.agents.outcomes.verdicts import State
 from learnings.signs.instructions.read import estimate_tokens
 from learnings.signs.models import InstructionFile, Sign, Status
 

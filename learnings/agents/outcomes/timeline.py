@@ -8,7 +8,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, QuerySet
 
 from learnings.agents.models import Loaded, Session
-from learnings.agents.outcomes.judging import LEFT_OUT_BEFORE, MOST_IN_BASELINE
+from learnings.agents.outcomes.verdicts import LEFT_OUT_BEFORE, MOST_IN_BASELINE
 from learnings.recorder.models import Record
 from learnings.signs.models import Sign
 

@@ -7,9 +7,9 @@ from django.views.decorators.http import require_safe
 
 from core.pages.rendering import render_page
 from core.repos.queries import visible_repositories
-from learnings.agents.outcomes.charting import chart_of, period_of
-from learnings.agents.outcomes.judging import State
+from learnings.agents.outcomes.charts import chart_of, period_of
 from learnings.agents.outcomes.queries import STATES, Row, rows_for
+from learnings.agents.outcomes.verdicts import State
 from learnings.recorder.queries import chosen
 from learnings.signs.models import Sign, Status
 from learnings.signs.views.panels import sign_panel

@@ -2,7 +2,7 @@
 
 from core.text.wording import count
 from learnings.agents.models import Outcome
-from learnings.agents.outcomes.judging import FEWEST_AFFECTED, FEWEST_IN_BASELINE, LEFT_OUT_BEFORE, State
+from learnings.agents.outcomes.verdicts import FEWEST_AFFECTED, FEWEST_IN_BASELINE, LEFT_OUT_BEFORE, State
 
 TONES = {
     State.LESS_OFTEN: "good",

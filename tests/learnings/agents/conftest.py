@@ -2,8 +2,8 @@ import pytest
 
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
-from learnings.agents.ingest import store_upload
-from learnings.agents.reports import Upload
+from learnings.agents.protocol import Upload
+from learnings.agents.sessions.uploads import store_upload
 
 
 @pytest.fixture(autouse=True)

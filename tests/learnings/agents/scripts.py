@@ -3,9 +3,9 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from learnings.agents.transcripts.lines import decode_line
-from learnings.agents.transcripts.reducer import Reducer
-from learnings.agents.transcripts.translator import ClaudeCodeReader
+from learnings.agents.client.readers.claude_code.lines import decode_line
+from learnings.agents.client.readers.claude_code.reader import ClaudeCodeReader
+from learnings.agents.client.readers.reducer import Reducer
 
 ROOT = "/home/dev/shop"
 SONNET = "claude-sonnet-4-5-20250929"

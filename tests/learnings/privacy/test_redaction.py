@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from learnings.agents.failures.excerpts import redacted
-from learnings.agents.failures.kinds import describe
-from learnings.agents.reports import FailureReport, Fix, Kind
+from learnings.agents.client.failures.classes import describe
+from learnings.agents.client.failures.excerpts import redacted
+from learnings.agents.protocol import FailureReport, Fix, Kind
 from learnings.privacy import records, shell
 from learnings.privacy.commands import outline
 from learnings.privacy.output import log

@@ -3,9 +3,9 @@ from itertools import count
 import msgspec
 import pytest
 
-from learnings.agents.failures.kinds import describe
-from learnings.agents.reports import LiveFailure
-from tests.learnings.agents.hook.claude import MISSING
+from learnings.agents.client.failures.classes import describe
+from learnings.agents.protocol import LiveFailure
+from tests.learnings.agents.client.hook.claude import MISSING
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from learnings.signs.adding import add_sign
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.patterns import link
-from tests.learnings.agents.hook.claude import MISSING
+from tests.learnings.agents.client.hook.claude import MISSING
 from tests.learnings.agents.scripts import TOKEN
 
 WORDING = {"title": "Format with just", "problem": "There is no fmtx.", "solution": "Run `just fmt`."}

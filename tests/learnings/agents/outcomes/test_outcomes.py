@@ -10,17 +10,17 @@ from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
 from core.repos.publish import publish_now
 from core.repos.sync import sync_now
-from learnings.agents.failures.kinds import describe
-from learnings.agents.ingest import store_upload
-from learnings.agents.live.reporting import note_loaded
+from learnings.agents.client.failures.classes import describe
+from learnings.agents.live.services import note_loaded
 from learnings.agents.models import Outcome
-from learnings.agents.outcomes.measuring import measure, schedule_measuring
-from learnings.agents.reports import SessionReport, Upload
+from learnings.agents.outcomes.services import measure, schedule_measuring
+from learnings.agents.protocol import SessionReport, Upload
+from learnings.agents.sessions.uploads import store_upload
 from learnings.recorder import curation
 from learnings.signs import review
 from learnings.signs.adding import add_sign
 from learnings.signs.models import Sign
-from tests.learnings.agents.hook.claude import MISSING
+from tests.learnings.agents.client.hook.claude import MISSING
 from tests.support.agents import Agent
 from tests.support.jobs import run_jobs
 

@@ -1,0 +1,1 @@
+"""What a failed tool call means and what fixed it, for any agent."""

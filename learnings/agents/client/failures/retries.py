@@ -1,0 +1,180 @@
+"""Follows a failure through the calls after it, to find the one that did the same thing and worked.
+
+Says in a sentence what fixed a failure.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from learnings.agents.client.failures import changes, excerpts
+from learnings.agents.client.failures.causes import Cause, diagnose
+from learnings.agents.client.readers.events import Call, CallResult
+from learnings.agents.protocol import TEXT_CHARS, FailureReport, Fix, Kind
+from learnings.privacy import shell
+from learnings.privacy.output import plain
+
+# How many calls later a success still counts. A red check takes many edits; a slip is mended at once.
+PATIENCE = {Kind.REAL: 8, Kind.CHECK: 30}
+MAX_BETWEEN = 5
+DEFAULT_TIMEOUT_MS = 120_000
+TROUBLE = re.compile(
+    r"^\W{0,4}(?:error\b|fatal\b|fail|panic|traceback|usage:|npm err|\w+(?:Error|Exception):)"
+    r"|\b[1-9]\d* (?:failed|failing|failures?|errors?)\b|\berror(?: TS\d+|\[\w+\])?:",
+    re.I | re.M,
+)
+
+
+@dataclass
+class Success:
+    """A call that worked. Most have nothing to do with a failure, so each part is decoded on demand."""
+
+    call: Call
+    result: CallResult
+    root: str
+    at: int | None
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        return self.call.arguments
+
+    @cached_property
+    def command(self) -> str:
+        """Its excerpt, so that it compares with a failure's."""
+        return excerpts.call_excerpt(self.call.tool, self.arguments, self.root)
+
+    @property
+    def is_clean(self) -> bool:
+        """A pipe hides the exit code, and a command in the background has none yet."""
+        output = self.result.text
+        if self.arguments.get("run_in_background") or output.startswith("Command running in background"):
+            return False
+        if not shell.hides_exit_code(self.command):
+            return True
+        ends = plain(output[:1500] + "\n" + output[-1500:])
+        return not TROUBLE.search(ends) and diagnose(ends).cause is None
+
+
+class Watch(Struct):
+    """A failure whose fix may be yet to come. It holds only excerpts, as it is saved between reads."""
+
+    failure: FailureReport
+    session: str
+    message: str
+    calls: int = 0
+    ran: list[str] = []
+    edited: list[str] = []
+
+    @property
+    def expired(self) -> bool:
+        return self.failure.fix is not None or self.calls >= PATIENCE[self.failure.kind]
+
+    def see(self, success: Success) -> None:
+        """Sets the failure's fix if `success` is it."""
+        if success.call.message == self.message or success.call.line < self.failure.position:
+            return  # It was sent before the agent saw the error.
+        self.calls += 1
+        if success.call.tool == self.failure.tool and success.command:
+            is_shell = success.call.tool in excerpts.SHELL_TOOLS
+            self.failure.fix = self._shell_fix(success) if is_shell else self._file_fix(success)
+        if (fix := self.failure.fix) and fix.how == "changed" and fix.explained:
+            self.failure.kind = Kind.REAL  # A check that passes once it is called properly was never red.
+        if success.call.tool in excerpts.EDITING_TOOLS:
+            _note(self.edited, success.command)
+        elif success.call.tool in excerpts.SHELL_TOOLS and _changes_something(success.command):
+            _note(self.ran, success.command)
+
+    def _shell_fix(self, success: Success) -> Fix | None:
+        change = changes.compare(self.failure.command, self.failure.error, success.command)
+        if change is None or not success.is_clean:
+            return None
+        if change is changes.UNCHANGED:
+            change = self._unseen_change(success)
+        if change is changes.UNCHANGED or (self.edited and not change.explained):
+            return self._unchanged(success)
+        old, new = change.old[:TEXT_CHARS], change.new[:TEXT_CHARS]
+        return Fix("changed", success.command, old, new, explained=change.explained, at=success.at)
+
+    def _unseen_change(self, success: Success) -> changes.Change:
+        """What excerpts do not show: a longer timeout, or a path that is now absolute."""
+        found, timeout = diagnose(self.failure.error), success.arguments.get("timeout")
+        if found.cause is Cause.TIMEOUT and isinstance(timeout, int) and timeout > DEFAULT_TIMEOUT_MS:
+            return changes.Change(new=f"timeout: {timeout}", explained=True)
+        if found.subject and f"{success.root}/{found.subject}" in str(success.arguments.get("command")):
+            if found.cause is Cause.MISSING_FOLDER:
+                return changes.Change(f"cd {found.subject} &&", f"cd <project>/{found.subject} &&", True)
+            return changes.Change(found.subject, f"<project>/{found.subject}")
+        return changes.UNCHANGED
+
+    def _unchanged(self, success: Success) -> Fix | None:
+        if self.edited:
+            return Fix("edited", success.command, between=tuple(self.edited), at=success.at)
+        if self.ran:
+            named = [command for command in self.ran if _answers(self.failure.error, command)]
+            between = tuple(named or self.ran)
+            return Fix("prepared", success.command, between=between, explained=bool(named), at=success.at)
+        if shell.GAP in success.command:
+            return None  # The difference may be in the part that was left out.
+        return Fix("repeated", success.command, at=success.at)
+
+    def _file_fix(self, success: Success) -> Fix | None:
+        path, cause = self.failure.command, diagnose(self.failure.error).cause
+        if success.command != path:
+            if cause is Cause.MISSING_PATH and changes.same_file(path, success.command):
+                return Fix("changed", success.command, path, success.command, explained=True, at=success.at)
+            return None
+        if cause is Cause.TOO_LARGE:
+            return Fix("changed", path, new="offset and limit", explained=True, at=success.at)
+        if success.call.tool in excerpts.EDITING_TOOLS:
+            return Fix("repeated", path, at=success.at)
+        return self._unchanged(success) if success.call.tool == "Read" else None
+
+
+def _changes_something(command: str) -> bool:
+    return any(not step.only_looks for step in shell.steps(command))
+
+
+def _answers(error: str, command: str) -> bool:
+    """Whether the error asked for `command`, or for what it installs."""
+    found = diagnose(error)
+    if found.cause in (Cause.MISSING_COMMAND, Cause.MISSING_MODULE):
+        return re.search(r"\b(?:install|sync|ci|deps\.get|activate)\b", command) is not None
+    if found.cause is Cause.NOT_EXECUTABLE:
+        return "chmod" in command
+    return any(" " in step.name and step.name in error for step in shell.work(command))
+
+
+def _note(seen: list[str], item: str) -> None:
+    if item and item not in seen and len(seen) < MAX_BETWEEN:
+        seen.append(item)
+
+
+def describe_fix(failure: FailureReport) -> str:
+    """Markdown, or nothing if no retry was matched."""
+    fix = failure.fix
+    if fix is None:
+        return ""
+    between = ", ".join(map(_code, fix.between))
+    if fix.how == "edited":
+        return f"Edited {between}, and the call then worked."
+    if fix.how == "prepared":
+        return f"Ran {between}, and the call then worked."
+    if fix.how == "repeated":
+        is_edit = failure.tool in excerpts.EDITING_TOOLS
+        return f"Changed {_code(fix.command)} at a second try." if is_edit else "The same call worked later."
+    old, new = (_code(words.removesuffix(" &&")) for words in (fix.old, fix.new))
+    change = (
+        f"Replaced {old} with {new}"
+        if fix.old and fix.new
+        else f"Added {new}"
+        if fix.new
+        else f"Dropped {old}"
+    )
+    return f"{change}: {_code(fix.command)}" if failure.tool in excerpts.SHELL_TOOLS else f"{change}."
+
+
+def _code(text: str) -> str:
+    return "`" + " ".join(text.replace("`", "'").split()) + "`"

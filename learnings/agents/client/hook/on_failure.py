@@ -1,0 +1,111 @@
+"""Reports a failed tool call, and hands the agent what the team has reviewed for it."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from core.errors import Refused, Unavailable
+from core.text.limits import limit
+from learnings.agents.client.address import Address
+from learnings.agents.client.failures import classes
+from learnings.agents.client.hook import folder, on_stop, spool
+from learnings.agents.client.hook.events import Event
+from learnings.agents.client.hook.on_stop import ask_for_pause
+from learnings.agents.client.hook.repositories import repository_of_session
+from learnings.agents.client.server import Client, route
+from learnings.agents.protocol import NAME_CHARS, FailureReport, LiveFailure
+
+PATIENCE_SECONDS = limit("SIGNBOOK_HOOK_WAIT_SECONDS", 1)
+LONGEST_ANSWER = 9500
+"""Claude Code cuts a hook's text at 10,000 characters."""
+INTERRUPTED = "[Request interrupted by user]"
+
+Json = dict[str, Any]
+
+
+def report_failure(event: Event, address: Address) -> Json | None:
+    report = LiveFailure(event.session, _describe(event))
+    try:
+        reply = _within(PATIENCE_SECONDS, lambda: _send(event, address, report))
+    except Refused as refusal:
+        folder.note_problem(refusal)
+        spool.add(event, address, "failure", msgspec.to_builtins(report))
+        return None
+    if reply is None:
+        return None
+    try:
+        # A fix shows only in the transcript, and a failure that was fixed must not count towards a cascade.
+        on_stop.upload(event, address, event.text("transcript_path") if reply["close_to_cascade"] else "")
+    except OSError as error:
+        folder.note_problem(error)
+    return _answer(event, reply, address)
+
+
+def _describe(event: Event) -> FailureReport:
+    """Classed, cut down and redacted by the same code as the transcript's copy of this failure."""
+    key = event.text("tool_use_id")[:NAME_CHARS] or f"hook-{os.urandom(12).hex()}"
+    tool, arguments = event.text("tool_name")[:NAME_CHARS], event.fields.get("tool_input")
+    if not isinstance(arguments, dict):
+        arguments = {}
+    arguments = {name: _encodable(value) for name, value in arguments.items()}
+    error = INTERRUPTED if event.fields.get("is_interrupt") else event.text("error")
+    failure = classes.describe(key, tool, arguments, error, event.root)
+    failure.at, failure.subagent = int(time.time()), bool(event.text("agent_id"))
+    return failure
+
+
+def _encodable(value: object) -> object:
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+
+
+def _send(event: Event, address: Address, report: LiveFailure) -> Json | None:
+    client = replace(Client.checked(*address), timeout=PATIENCE_SECONDS, pauses=())
+    repository = repository_of_session(client, event)
+    if not repository:
+        return None
+    reply: Json = client.call("POST", route(repository, "/hook/failures"), report)
+    return reply
+
+
+def _within(seconds: float, work: Callable[[], Json | None]) -> Json | None:
+    """A socket's timeout covers neither a name lookup nor a reply that trickles in."""
+    outcomes: list[Json | Exception | None] = []
+
+    def attempt() -> None:
+        try:
+            outcomes.append(work())
+        except Exception as error:
+            outcomes.append(error)
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if not outcomes:
+        raise Unavailable(f"The server did not answer within {seconds} s.")
+    (outcome,) = outcomes
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _answer(event: Event, reply: Json, address: Address) -> Json | None:
+    cascade, hint = reply["cascade"], reply["hint"]
+    if not (cascade and event.notes.is_first(f"cascade {cascade['id']}")):
+        return _context(hint) if hint else None
+    answer = _context(f"{cascade['diagnosis']}\n\n{hint}".strip())
+    link = f"{address.url}{cascade['path']}"
+    if cascade["action"] != "pause":
+        return answer | {"systemMessage": f"{cascade['diagnosis']} {link}"}
+    parts = f"Signbook paused this session. {cascade['diagnosis']}", hint, f"Send a message to go on. {link}"
+    ask_for_pause(event, "\n\n".join(filter(None, parts))[:LONGEST_ANSWER])
+    return answer
+
+
+def _context(text: str) -> Json:
+    output = {"hookEventName": "PostToolUseFailure", "additionalContext": text[:LONGEST_ANSWER]}
+    return {"hookSpecificOutput": output}

@@ -1,0 +1,87 @@
+"""Reduces many files in order, on several cores when there is enough to read."""
+
+import gc
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+
+import msgspec
+
+from core.text.limits import MEGABYTE
+from learnings.agents.client.readers.claude_code.stream import NotATranscript
+from learnings.agents.client.readers.files import Cursor, Reduced, reduce_file
+
+PARALLEL_FROM_BYTES = 48 * MEGABYTE
+BYTES_PER_TASK = 8 * MEGABYTE
+TASKS_AHEAD = 16
+MAX_WORKERS = 3
+
+Outcome = Reduced | str
+"""A reduced file, or why it could not be read."""
+
+
+@dataclass(frozen=True)
+class Unread:
+    path: Path
+    cursor: Cursor | None
+    size: int
+
+
+def read_all(files: Sequence[Unread], on_progress: Callable[[int], None]) -> Iterator[tuple[Path, Outcome]]:
+    """`on_progress` is given the bytes passed so far."""
+    tasks, done = _tasks(files), 0
+    workers = min(MAX_WORKERS, os.cpu_count() or 1, len(tasks))
+    if workers > 1 and sum(file.size for file in files) >= PARALLEL_FROM_BYTES:
+        outcomes = _in_parallel(tasks, workers)
+    else:
+        outcomes = (
+            _read(file.path, file.cursor, lambda position: on_progress(done + position)) for file in files
+        )
+    for file, outcome in zip(files, outcomes, strict=True):
+        done += file.size
+        on_progress(done)
+        yield file.path, outcome
+
+
+def _read(path: Path, cursor: Cursor | None, on_progress: Callable[[int], None] | None = None) -> Outcome:
+    try:
+        return reduce_file(path, cursor, on_progress)
+    except NotATranscript as error:
+        return f"{error} It was skipped."
+    except OSError as error:
+        return f"The file cannot be read: {error.strerror}. It was skipped."
+
+
+def _tasks(files: Sequence[Unread]) -> list[list[Unread]]:
+    tasks: list[list[Unread]] = []
+    room = 0
+    for file in files:
+        if room <= 0:
+            tasks.append([])
+            room = BYTES_PER_TASK
+        tasks[-1].append(file)
+        room -= file.size
+    return tasks
+
+
+def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[Outcome]:
+    """Workers stay only a little ahead, so that memory does not grow while the destination is busy."""
+    # Not fork: a worker must not inherit the database connection.
+    with ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, (20_000,)) as pool:
+        running: deque[Future[bytes]] = deque()
+        for number, task in enumerate(tasks, 1):
+            running.append(
+                pool.submit(_work, [(file.path, msgspec.json.encode(file.cursor)) for file in task])
+            )
+            while running and (len(running) >= TASKS_AHEAD or number == len(tasks)):
+                yield from msgspec.json.decode(running.popleft().result(), type=list[Outcome])
+
+
+def _work(files: list[tuple[Path, bytes]]) -> bytes:
+    return msgspec.json.encode(
+        [_read(path, msgspec.json.decode(cursor, type=Cursor | None)) for path, cursor in files]
+    )

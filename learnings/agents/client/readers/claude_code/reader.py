@@ -1,0 +1,181 @@
+"""Turns the lines of a Claude Code transcript, stream or result file into events."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from learnings.agents.client.readers.claude_code import usage
+from learnings.agents.client.readers.claude_code.lines import (
+    READ_TYPES,
+    SESSIONLESS_TYPES,
+    Line,
+    Message,
+    Progress,
+    Usage,
+)
+from learnings.agents.client.readers.events import (
+    MAIN_THREAD,
+    Call,
+    CallResult,
+    Event,
+    Place,
+    PullRequestLink,
+    RunEnded,
+    Turn,
+    text_of,
+)
+from learnings.agents.protocol import MAX_TIME, NAME_CHARS, REPEATED, MessageReport
+
+
+class Reply(Struct, gc=False):
+    id: str
+    first_line: str
+    """The id of its first line, which copies of the reply keep."""
+    request: str | None
+    has_repeated_id: bool = False
+    is_answered: bool = False
+    parts: list[MessageReport] = []
+    """As its latest line gave them: the message, then what is billed beside it."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.id[:100]}{REPEATED}{self.first_line[-60:]}" if self.has_repeated_id else self.id
+
+    def reports(self) -> list[MessageReport]:
+        if not self.has_repeated_id:
+            return self.parts
+        return [replace(part, key=self.key + part.key.removeprefix(self.id)) for part in self.parts]
+
+    def is_followed_by(self, message: MessageReport, request: str | None) -> bool:
+        """Whether a line with the same id starts another reply. Each reply reads more than the last."""
+        last = self.parts[0]
+        is_over = (self.is_answered or last.finished) and (request is None or request != self.request)
+        return is_over and 0 != last.read != message.read != 0
+
+
+SYNTHETIC = "<synthetic>"
+
+
+class ClaudeCodeReader(Struct):
+    """Its fields are saved between two reads of a growing file."""
+
+    session: str = ""
+    branch: str = ""
+    at: int | None = None
+    headless: bool = False
+    saw_bookkeeping: bool = False
+    processes: dict[str, usage.Process] = {}
+    """By session."""
+    replies: dict[str, Reply] = {}
+    """The last of each thread."""
+
+    def events(self, line: Line, number: int) -> Iterator[Event]:
+        session = line.interactive_session or line.session_id
+        if line.type not in READ_TYPES:
+            self.saw_bookkeeping |= bool(session) or line.type in SESSIONLESS_TYPES
+            return
+        if not (session or self.session):
+            return
+        yield self._place(session or self.session, line, number)
+        if type(line.message) is Message:
+            thread = line.agent or line.parent_tool_use_id or ("sidechain" if line.sidechain else MAIN_THREAD)
+            yield from self._message(line, line.message, thread, number)
+        elif line.type == "progress":
+            yield from self._copied_from_subagent(line, number)
+        elif line.type == "result":
+            yield self._process.finish(line, _seconds(line.written_at) if line.written_at else None)
+            yield RunEnded([one.tool_use_id for one in line.permission_denials or () if one.tool_use_id])
+        elif line.type == "cost-state":
+            last = self.replies.get(MAIN_THREAD)
+            yield usage.cost_state(line, last.key if last else None, self.at)
+        elif line.type == "pr-link":
+            yield PullRequestLink(line.pull_request_repository or "", str(line.pull_request))
+        elif line.subtype == "init":
+            self._process.start(line)
+
+    @property
+    def _process(self) -> usage.Process:
+        return self.processes.get(self.session) or self.processes.setdefault(self.session, usage.Process())
+
+    def _place(self, session: str, line: Line, number: int) -> Place:
+        if session != self.session:
+            self.session, self.branch, self.at, self.headless, self.replies = session, "", None, False, {}
+        if line.branch:
+            self.branch = line.branch[:NAME_CHARS]
+        if line.timestamp:
+            self.at = _seconds(line.timestamp) or self.at
+        if line.session_id and not line.interactive_session:
+            self.headless = True
+        return Place(session, line.cwd or "", self.branch, self.at, self.headless, number)
+
+    def _copied_from_subagent(self, line: Line, number: int) -> Iterator[Event]:
+        progress = line.data
+        inner = progress.message if isinstance(progress, Progress) else None
+        if isinstance(progress, Progress) and isinstance(inner, Line) and isinstance(inner.message, Message):
+            inner.timestamp = inner.timestamp or line.timestamp
+            yield from self._message(inner, inner.message, progress.agent or "sidechain", number)
+
+    def _message(self, line: Line, message: Message, thread: str, number: int) -> Iterator[Event]:
+        line_key = (line.uuid or f"{self.session[:100]}:{number}")[:180]
+        key = message.id or line_key
+        if message.usage and message.model != SYNTHETIC:
+            yield from self._tokens(line, message, message.usage, thread, line_key)
+            key = self.replies[thread].key
+        elif line.type == "user":
+            if reply := self.replies.get(thread):
+                reply.is_answered = True
+            if thread == MAIN_THREAD and (text := _typed(line, message)):
+                yield Turn(text)
+        for block in message.content if type(message.content) is list else ():
+            if isinstance(block, str):
+                continue
+            if block.type == "tool_use" and block.id:
+                yield Call(block.id, block.name or "", block.input, key, number)
+            elif block.type == "tool_result" and block.tool_use_id:
+                yield CallResult(block.tool_use_id, block.content, bool(block.is_error), thread)
+
+    def _tokens(
+        self, line: Line, message: Message, used: Usage, thread: str, line_key: str
+    ) -> Iterator[MessageReport]:
+        key, request = message.id or line_key, line.interactive_request or line.request_id
+        model, finished = message.model or usage.UNKNOWN_MODEL, message.stop_reason is not None
+        at = self.at if line.timestamp else None
+        parts = list(usage.message_reports(key, model, used, finished, at, self.branch, line.advisor_model))
+        reply, reports = self.replies.get(thread), []
+        if reply is None or reply.id != key:
+            reply = self.replies[thread] = Reply(key, line_key, request)
+        elif reply.is_followed_by(parts[0], request):
+            if not reply.has_repeated_id:  # It was counted under the bare id, which now counts for nothing.
+                reply.has_repeated_id = True
+                reports = reply.reports()
+            reply = self.replies[thread] = Reply(key, line_key, request, has_repeated_id=True)
+        reply.parts, reply.is_answered = parts, False
+        for report in reports + reply.reports():
+            if self.headless:
+                report.streamed = True
+                self._process.read[report.key] = report.read
+            yield report
+
+
+def _typed(line: Line, message: Message) -> str:
+    """Claude Code writes user lines of its own too, such as a skill's text and a compaction's summary."""
+    if line.is_meta or line.is_compact_summary:
+        return ""
+    if isinstance(message.content, str):
+        return message.content
+    blocks = (block for block in message.content or () if not isinstance(block, str) and block.type == "text")
+    return "\n".join(text_of(block.text) for block in blocks)
+
+
+def _seconds(timestamp: str | float) -> int | None:
+    if isinstance(timestamp, str):
+        try:
+            moment = datetime.fromisoformat(timestamp)
+        except ValueError:
+            return None
+        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    else:
+        seconds = timestamp if timestamp < MAX_TIME else timestamp / 1000
+    return int(seconds) if 0 < seconds < MAX_TIME else None

@@ -1,0 +1,202 @@
+"""Keeps sessions' messages and results, and the charges worked out from them. Callers hold `locked`."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from operator import attrgetter
+
+import msgspec
+from django.db import connection
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from core.inserting import update
+from core.money import as_stored
+from core.repos.models import Repository
+from learnings.agents.cost import charges as costing
+from learnings.agents.cost import runs
+from learnings.agents.cost.prices import PriceList
+from learnings.agents.cost.runs import Ledger
+from learnings.agents.models import TOKEN_KINDS, Charge, Link, Message, Price, Result, Session
+from learnings.agents.protocol import REPEATED, MessageReport, ResultReport, SessionReport
+from learnings.agents.signals import charges_changed
+from learnings.recorder import storing
+
+COLUMNS = MessageReport.__struct_fields__
+COST_FIELDS = [
+    *(f"tokens_{kind}" for kind in TOKEN_KINDS),
+    "cost_usd",
+    "lower_bound",
+    "unpriced",
+    "cost_outdated",
+]
+
+
+@contextmanager
+def locked(repository: Repository) -> Iterator[None]:
+    """One transaction at a time for a repository. It is the recorder's lock, as imports write records too."""
+    with storing.locked(repository):
+        yield
+
+
+def add(reports: Sequence[SessionReport], sessions: Mapping[str, Session]) -> None:
+    """Merges the reports into their sessions, and works out the cost of every session that this affects."""
+    ledgers = _load(sessions.values())
+    changed: dict[tuple[int, str], MessageReport] = {}
+    for report in reports:
+        pk = sessions[report.key].pk
+        known = ledgers[pk].messages
+        for message in report.messages:
+            earlier = known.get(message.key)
+            merged = earlier.merge(message) if earlier else message
+            if merged != earlier:
+                known[message.key] = changed[pk, message.key] = merged
+        for result in report.results:
+            _add_result(pk, ledgers[pk], result)
+    _write_messages(changed)
+    for pk, ledger in ledgers.items():
+        _drop_repeated_ids(pk, ledger)
+    _recost(list(sessions.values()), ledgers)
+
+
+def recost(sessions: Sequence[Session]) -> None:
+    """For sessions of one repository, after a price or the time zone has changed."""
+    _recost(sessions, _load(sessions))
+
+
+def _recost(sessions: Sequence[Session], ledgers: dict[int, Ledger]) -> None:
+    if not sessions:
+        return
+    repository = sessions[0].repository_id
+    _write_links(ledgers)
+    families = _families(repository, ledgers.keys())
+    # These may have just lost a message or a part of their total to one of `sessions`, or won one.
+    others = list(
+        Session.objects.filter(pk__in={pk for family in families for pk in family} - ledgers.keys())
+    )
+    ledgers |= _load(others)
+    prices = PriceList({price.model: price.rates for price in Price.objects.all()})
+    charges: dict[Ledger, list[costing.Charge]] = {}
+    for family in families:
+        charges |= costing.charges([ledgers[pk] for pk in family], prices, timezone.get_default_timezone())
+    affected, rows = [*sessions, *others], []
+    for session in affected:
+        own = [_row(session, charge) for charge in charges[ledgers[session.pk]]]
+        _total(session, own)
+        rows += own
+    replaced = Charge.objects.filter(session__in=affected)
+    days = {*replaced.values_list("day", flat=True).distinct(), *(row.day for row in rows)}
+    charges_changed.send(Charge, repository_id=repository, days=days)
+    replaced.delete()
+    Charge.objects.bulk_create(rows)
+    update(affected, COST_FIELDS)
+
+
+def _load(sessions: Iterable[Session]) -> dict[int, Ledger]:
+    ledgers = {
+        session.pk: Ledger(
+            session.key, int(session.started_at.timestamp()), int(session.ended_at.timestamp())
+        )
+        for session in sessions
+    }
+    for pk, *values in Message.objects.filter(session__in=ledgers).values_list("session", *COLUMNS):
+        ledgers[pk].messages[values[0]] = MessageReport(*values)
+    for pk, report in Result.objects.filter(session__in=ledgers).values_list("session", "report"):
+        ledgers[pk].results.append(msgspec.convert(report, ResultReport))
+    return ledgers
+
+
+def _families(repository: int, sessions: Collection[int]) -> set[frozenset[int]]:
+    """The sessions, each with all that it continues or that continue it, however indirectly."""
+    family_of = {pk: frozenset([pk]) for pk in sessions}
+    unsearched = set(sessions)
+    while unsearched:
+        groups, searched = _related(repository, unsearched), set(family_of)
+        for group in groups:
+            joined = group.union(*(family_of.get(pk, ()) for pk in group))
+            family_of |= dict.fromkeys(joined, joined)
+        unsearched = family_of.keys() - searched
+    return set(family_of.values())
+
+
+def _related(repository: int, sessions: Collection[int]) -> set[frozenset[int]]:
+    """Groups that have a message or a link in common with one of `sessions`."""
+    elsewhere = Message.objects.filter(key=OuterRef("key")).exclude(session=OuterRef("session"))
+    shared = Message.objects.filter(Exists(elsewhere), session__in=sessions).values("key")
+    seeker = Link.objects.filter(key=OuterRef("key"), sought=True)
+    sought = Link.objects.filter(Exists(seeker), session__in=sessions).values("key")
+    holders = defaultdict(set)
+    for rows in Message.objects.filter(key__in=shared), Link.objects.filter(key__in=sought):
+        # The repository is checked here, so that the database can only start from the index of keys.
+        for key, pk, owner in rows.values_list("key", "session", "session__repository"):
+            if owner == repository:
+                holders[key].add(pk)
+    return {frozenset(group) for group in holders.values() if len(group) > 1}
+
+
+def _write_links(ledgers: Mapping[int, Ledger]) -> None:
+    with_totals = {pk: ledger for pk, ledger in ledgers.items() if ledger.results}
+    Link.objects.filter(session__in=with_totals).delete()
+    Link.objects.bulk_create(
+        Link(session_id=pk, key=key, sought=sought)
+        for pk, ledger in with_totals.items()
+        for key, sought in runs.links(ledger)
+    )
+
+
+def _drop_repeated_ids(session: int, ledger: Ledger) -> None:
+    """Once the replies that shared an id have keys of their own, the bare id stands for none of them."""
+    repeated = {key.rpartition(REPEATED)[0] for key in ledger.messages if REPEATED in key}
+    if bare := repeated & ledger.messages.keys():
+        Message.objects.filter(session=session, key__in=bare).delete()
+        ledger.messages = {key: message for key, message in ledger.messages.items() if key not in bare}
+
+
+def _add_result(session: int, ledger: Ledger, result: ResultReport) -> None:
+    earlier = next((known for known in ledger.results if known.key == result.key), None)
+    if earlier:
+        result = earlier.merge(result)
+        ledger.results.remove(earlier)
+    ledger.results.append(result)
+    if result != earlier:
+        defaults = {"report": msgspec.to_builtins(result)}
+        Result.objects.update_or_create(session_id=session, key=result.key, defaults=defaults)
+
+
+def _write_messages(messages: Mapping[tuple[int, str], MessageReport]) -> None:
+    """Plain SQL: a large import has 100,000 of these, and model instances would dominate its time."""
+    session, key, *rest = names = [connection.ops.quote_name(name) for name in ("session_id", *COLUMNS)]
+    places = ", ".join(["%s"] * len(names))
+    updates = ", ".join(f"{name} = excluded.{name}" for name in rest)
+    statement = (
+        f"INSERT INTO {Message._meta.db_table} ({', '.join(names)}) VALUES ({places}) "
+        f"ON CONFLICT ({key}, {session}) DO UPDATE SET {updates}"
+    )
+    with connection.cursor() as cursor:
+        rows = [(pk, *msgspec.structs.astuple(message)) for (pk, _), message in messages.items()]
+        cursor.executemany(statement, rows)
+
+
+def _row(session: Session, charge: costing.Charge) -> Charge:
+    return Charge(
+        session=session,
+        repository_id=session.repository_id,
+        day=charge.place.day,
+        model=charge.place.model,
+        branch=charge.place.branch or session.branch,
+        source=charge.source,
+        cost_usd=as_stored(charge.cost),
+        lower_bound=charge.lower_bound,
+        **{f"tokens_{kind}": getattr(charge.tokens, kind) for kind in TOKEN_KINDS},
+    )
+
+
+def _total(session: Session, charges: Sequence[Charge]) -> None:
+    for kind in TOKEN_KINDS:
+        setattr(session, f"tokens_{kind}", sum(map(attrgetter(f"tokens_{kind}"), charges)))
+    known = [charge.cost_usd for charge in charges if charge.cost_usd is not None]
+    session.cost_usd = sum(known, Decimal(0)) if known else None
+    session.cost_outdated = False
+    session.unpriced = len(known) < len(charges)
+    session.lower_bound = any(charge.lower_bound for charge in charges)

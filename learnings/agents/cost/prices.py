@@ -1,0 +1,139 @@
+"""What tokens cost. genai-prices is asked once per model and day, as once per message is too slow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from learnings.agents.cost.model_names import FAST, is_regional, plain_name
+from learnings.agents.protocol import MessageReport
+
+DAY = 24 * 60 * 60
+MILLION = 1_000_000
+# genai-prices has no fast rate for these. The factor is the one that LiteLLM and ccusage use.
+FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
+REGIONAL_FACTOR = Decimal("1.1")
+
+
+@dataclass(slots=True)
+class Tokens:
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """A part of `cache_write`."""
+    cache_read: int = 0
+    searches: int = 0
+
+    def add(self, used: "MessageReport | Tokens") -> None:
+        self.input += used.input
+        self.output += used.output
+        self.cache_write += used.cache_write
+        self.cache_write_1h += used.cache_write_1h
+        self.cache_read += used.cache_read
+        self.searches += used.searches
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """Dollars per million tokens, and per thousand web searches."""
+
+    input: Decimal
+    output: Decimal
+    cache_write: Decimal
+    cache_write_1h: Decimal
+    cache_read: Decimal
+    searches: Decimal = Decimal(0)
+
+    def cost(self, tokens: Tokens) -> Decimal:
+        per_million = (
+            tokens.input * self.input
+            + tokens.output * self.output
+            + (tokens.cache_write - tokens.cache_write_1h) * self.cache_write
+            + tokens.cache_write_1h * self.cache_write_1h
+            + tokens.cache_read * self.cache_read
+        )
+        return per_million / MILLION + tokens.searches * self.searches / 1000
+
+
+Tiers = tuple[tuple[int, Rates], ...]
+
+USUAL_PROPORTIONS = Rates(*map(Decimal, ("1", "5", "1.25", "2", "0.1")))
+"""What most models charge for each kind of token, if their input costs 1."""
+
+# Models that are newer than genai-prices' list. That list wins once it has them.
+NEWER_MODELS = {
+    "claude-opus-5-6": ("4", "20", "5", "8", "0.20"),
+    "claude-sonnet-5-6": ("2", "10", "2.50", "4", "0.10"),
+}
+WEB_SEARCHES = Decimal(10)
+
+
+class PriceList:
+    def __init__(self, own_rates: Mapping[str, Rates]) -> None:
+        """`own_rates` are an admin's prices by model, which override the published ones."""
+        self.own_rates = own_rates
+
+    def rates(self, model: str, at: int, context: int, *, regional: bool = False) -> Rates | None:
+        """For a message that read `context` tokens, which decides its tier. None for an unknown model."""
+        if own := self.own_rates.get(model):
+            return own
+        for start, rates in _published(model, at // DAY, regional):
+            if context >= start:
+                return rates
+        return None
+
+
+@cache
+def _published(model: str, day: int, regional: bool) -> Tiers:
+    """Each tier's first context size with its rates, the largest first."""
+    name, is_fast = plain_name(model), model.endswith(FAST)
+    factor = REGIONAL_FACTOR if regional or is_regional(model) else Decimal(1)
+    listed = _listed(name)
+    if listed is None:
+        if is_fast or name not in NEWER_MODELS:
+            return ()
+        return ((0, Rates(*(Decimal(rate) * factor for rate in NEWER_MODELS[name]), WEB_SEARCHES)),)
+    moment = datetime.fromtimestamp(day * DAY, UTC)
+    prices = listed.get_prices(moment)
+    if is_fast:
+        if (fast := listed.get_prices(moment, {"speed": "fast"})) != prices:
+            prices = fast
+        elif listed.id in FAST_FACTORS:
+            factor *= FAST_FACTORS[listed.id]
+        else:
+            return ()
+    per_million = {field.name: getattr(prices, f"{field.name}_mtok") for field in fields(Rates)[:-1]}
+    starts = {tier.start + 1 for price in per_million.values() for tier in getattr(price, "tiers", ())}
+    searches = prices.web_searches_kcount or Decimal(0)
+    return tuple(
+        (start, _rates(per_million, start, factor, searches)) for start in sorted({0, *starts}, reverse=True)
+    )
+
+
+def _rates(per_million: dict[str, Any], context: int, factor: Decimal, searches: Decimal) -> Rates:
+    def rate(price: Any) -> Decimal:
+        if isinstance(price, Decimal):
+            return price * factor
+        reached = [tier.price for tier in price.tiers if context > tier.start]
+        return Decimal(reached[-1] if reached else price.base) * factor
+
+    return Rates(
+        **{name: rate(price or per_million["input"]) for name, price in per_million.items()},
+        searches=searches,
+    )
+
+
+@cache
+def _listed(name: str) -> Any:
+    """Only Anthropic's list is used: what a gateway charges for another vendor's model cannot be known."""
+    if not name.startswith("claude-"):
+        return None
+    from genai_prices.data_snapshot import get_snapshot  # Slow to import.
+
+    try:
+        return get_snapshot().find_provider_model(name, None, "anthropic", None)[1]
+    except LookupError:
+        return None

@@ -1,0 +1,1 @@
+"""Drafts signs from what sessions' failures teach."""

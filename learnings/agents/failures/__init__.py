@@ -1,1 +1,0 @@
-"""What a failed tool call means, what fixed it, and what it teaches. Nothing here imports Django."""

@@ -1,1 +1,0 @@
-"""The side of an import that runs where the transcripts lie. Nothing here imports Django."""

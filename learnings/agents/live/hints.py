@@ -1,0 +1,193 @@
+"""The signs that may be shown to an agent, and which of them fit a failure.
+
+What an agent is told. It is worded as facts, since text that reads like an order is distrusted.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from django.db.models import Q
+from django.utils.text import Truncator
+
+from core.repos.models import Repository
+from core.text.hidden import HIDDEN
+from core.text.redaction import MARK
+from core.text.wording import count
+from learnings.agents.client.failures import excerpts
+from learnings.agents.live.same_failure import particular
+from learnings.privacy.output import plain
+from learnings.recorder.diagnosis import quoted
+from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
+from learnings.recorder.errors.masking import mask
+from learnings.recorder.models import PatternKey, Record
+from learnings.signs.fields import WORDING
+from learnings.signs.models import PRESENT, VOUCHED, Sign, SignQuerySet, Status
+
+MOST_SERVED = 3
+LONGEST_ERROR = 4000
+WORDS_IN_A_FRAGMENT = 4
+WORD = re.compile(r"[\w@/-]+(?:\.\w+)*")
+ASIDE = re.compile(r"\(<\w+>[^()]*\)")
+
+IN_ITS_FILE = Q(status=Status.APPLIED) & ~Q(found_in="")
+AWAITING_ITS_COMMIT = Q(status=Status.APPROVED, conflicts={}) & PRESENT & VOUCHED
+
+
+@dataclass(frozen=True)
+class Advice:
+    id: str
+    title: str
+    problem: str
+    solution: str
+    file: str
+    """Empty until the sign is applied."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    command: str
+    error: str
+    found: Fingerprint
+
+    @classmethod
+    def of(cls, command: str, error: str) -> "Failed":
+        return cls(command, error, fingerprint(error, command=command))
+
+
+def servable(repository: Repository) -> SignQuerySet:
+    return repository.signs.filter(IN_ITS_FILE | AWAITING_ITS_COMMIT)
+
+
+def advice_for(repository: Repository, failed: Failed, pattern: int | None = None) -> list[Advice]:
+    """Signs linked to the failure's pattern come before those that only quote its error."""
+    if pattern is None:
+        keys = PatternKey.objects.filter(repository=repository, digest=failed.found.digest)
+        pattern = keys.values_list("pattern", flat=True).first()
+    linked = set(Sign.patterns.through.objects.filter(pattern=pattern or 0).values_list("sign", flat=True))
+    candidates = servable(repository).filter(Q(pk__in=linked) | Q(source__has_key="error"))
+    fitting = [
+        pk
+        for pk, source in candidates.values_list("pk", "source")
+        if _fits(failed, source, linked=pk in linked)
+    ]
+    if not fitting:
+        return []
+    signs = sorted(
+        servable(repository).filter(pk__in=fitting),
+        key=lambda sign: (sign.pk not in linked, -sign.evidence, -sign.pk),
+    )
+    replaced = {sign.replaces_id for sign in signs}
+    return reviewed_text(repository, [sign for sign in signs if sign.pk not in replaced])[:MOST_SERVED]
+
+
+def advice_for_record(record: Record) -> list[Advice]:
+    command = record.context.get("command") or record.context.get("file", "")
+    failed = Failed.of(command, record.context.get("error", ""))
+    return advice_for(record.repository, failed, record.pattern_id)
+
+
+def search_advice(repository: Repository, words: str) -> list[Advice]:
+    """Those that hold most of the words first, and no sign that holds under half of them."""
+    wanted = set(words.casefold().split())
+
+    def held(advice: Advice) -> int:
+        text = " ".join((advice.id, advice.title, advice.problem, advice.solution)).casefold()
+        return sum(word in text for word in wanted)
+
+    everything = reviewed_text(repository, list(servable(repository).best_evidenced_first()))
+    return sorted((one for one in everything if 2 * held(one) >= len(wanted)), key=held, reverse=True)
+
+
+def reviewed_text(repository: Repository, signs: Sequence[Sign]) -> list[Advice]:
+    """An applied sign is served as its instruction file has it: agents can reword the backlog at will."""
+    blocks = _blocks(repository, {sign.found_in for sign in signs if sign.status == Status.APPLIED})
+    served = []
+    for sign in signs:
+        if sign.status == Status.APPLIED:
+            wording, file = blocks.get((sign.found_in, sign.found_at_line), {}), sign.found_in
+        else:
+            wording, file = vars(sign), ""
+        title, problem, solution = (HIDDEN.sub("", wording.get(field, "")) for field in WORDING)
+        if (problem or solution) and MARK not in title + problem + solution:
+            served.append(Advice(sign.ref, title, problem, solution, file))
+    return served
+
+
+def _blocks(repository: Repository, paths: Collection[str]) -> dict[tuple[str, int], dict[str, str]]:
+    files = repository.instruction_files.filter(path__in=paths, gone_at=None).values_list("path", "blocks")
+    return {(path, block["line"]): block for path, blocks in files for block in blocks}
+
+
+def _fits(failed: Failed, source: Mapping[str, object], *, linked: bool) -> bool:
+    command, error = (str(source.get(key) or "") for key in ("command", "error"))
+    if not (linked or (error and _is_same_error(failed, command, error))):
+        return False
+    ours = particular(failed.command, failed.error, vague=failed.found.vague)
+    if ours is None:
+        return True
+    theirs = particular(command, plain(error) or failed.error, vague=failed.found.vague)
+    return ours == theirs if theirs else linked
+
+
+def _is_same_error(failed: Failed, command: str, error: str) -> bool:
+    quoted = _fingerprints(command, error[:LONGEST_ERROR])
+    if any(one.digest == failed.found.digest for one in quoted):
+        return True
+    # People and agents often quote only a part of the line.
+    fragment = quoted[0].masked
+    if quoted[0].vague or len(fragment.split()) < WORDS_IN_A_FRAGMENT:
+        return False
+    return _words(fragment) in _masked_words(failed.error)
+
+
+@lru_cache(maxsize=8192)
+def _fingerprints(command: str, error: str) -> tuple[Fingerprint, ...]:
+    """As it was quoted, and as the hook would have cut it down."""
+    versions = plain(error), excerpts.error_excerpt("Bash", {"command": command}, error, "")
+    return tuple(fingerprint(version, command=command) for version in versions)
+
+
+@lru_cache(maxsize=64)
+def _masked_words(error: str) -> str:
+    return _words(" ".join(map(mask, error.splitlines())))
+
+
+def _words(masked: str) -> str:
+    """Whole words, without punctuation or the amounts that a quotation tends to leave out."""
+    return f" {' '.join(WORD.findall(ASIDE.sub('', masked).casefold()))} "
+
+
+LONGEST_PROBLEM = 500
+ROOM_FOR_SOLUTIONS = 6000
+
+
+def hint(advice: Sequence[Advice]) -> str:
+    if not advice:
+        return ""
+    what = "a reviewed note" if len(advice) == 1 else f"{len(advice)} reviewed notes"
+    notes = (_note(one, ROOM_FOR_SOLUTIONS // len(advice)) for one in advice)
+    return "\n\n".join([f"This repository's team has {what} on this failure (from Signbook).", *notes])
+
+
+def diagnosis(error: str, failures: int, sessions: int, *, has_advice: bool) -> str:
+    """Counts and the session's own error. Recorded fixes, rules and pattern names are agents' words."""
+    if sessions > 1:
+        facts = (
+            f"The same failure has hit {sessions} sessions within minutes, so its cause may lie outside "
+            f"this one: {quoted(error)}."
+        )
+    else:
+        facts = f"The same failure has happened {count(failures, 'time')} in this session: {quoted(error)}."
+    return facts if has_advice else f"{facts} The team has no reviewed fix for it."
+
+
+def _note(advice: Advice, room: int) -> str:
+    where = f" ({advice.file})" if advice.file else ""
+    parts = {
+        "Title": Truncator(advice.title).chars(200) + where,
+        "Problem": Truncator(advice.problem).chars(LONGEST_PROBLEM if advice.solution else room),
+        "Solution": Truncator(advice.solution).chars(room),
+    }
+    return "\n".join(f"{label}: {text}" for label, text in parts.items() if text)

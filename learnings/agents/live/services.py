@@ -1,0 +1,121 @@
+"""Takes what the hook reports from a running session."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from django.utils import timezone
+from msgspec.structs import replace
+
+from core.accounts.actors import Actor, require_recorder
+from core.repos.models import Repository
+from core.text.redaction import redact
+from learnings.agents.live import hints
+from learnings.agents.live.hints import Advice, Failed, advice_for
+from learnings.agents.live.shared_cascades import RECORDS_COMPARED, find_surge, like
+from learnings.agents.models import Failure, Loaded
+from learnings.agents.protocol import Kind, LiveFailure, SessionReport
+from learnings.agents.sessions import failures as failure_log
+from learnings.agents.sessions.uploads import store_sessions
+from learnings.recorder import cascades
+from learnings.recorder.models import Cascade, HookAction, Record, Recorder, RunKind
+from learnings.recorder.storing import locked
+
+MOST_NOTED = 5000
+
+
+@dataclass(frozen=True)
+class Repetition:
+    failures: int = 0
+    sessions: int = 1
+    cascade: Cascade | None = None
+    action: str = HookAction.WARN
+    is_close: bool = False
+    """One more failure like it would make a cascade."""
+
+
+@dataclass(frozen=True)
+class CascadeNotice:
+    id: int
+    action: str
+    diagnosis: str
+    path: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    kind: str
+    record_id: str | None
+    signs: list[Advice] = field(default_factory=list)
+    hint: str = ""
+    """The signs, worded for the agent."""
+    cascade: CascadeNotice | None = None
+    close_to_cascade: bool = False
+
+
+def report_failure(repository: Repository, live: LiveFailure, *, by: Actor) -> Reply:
+    """The tool call's id is the key, so neither a resend nor the transcript counts it again."""
+    require_recorder(by)
+    with locked(repository) as recorder:
+        failure = _store(repository, live, by)
+        record = failure.record
+        is_awaited = not live.late and failure.kind != Kind.IGNORED
+        seen = _repetition(record, recorder) if record and is_awaited else Repetition()
+    record_id = record.record_id if record else None
+    if not is_awaited:
+        return Reply(failure.kind, record_id)
+    failed = Failed.of(failure.command, failure.error)
+    signs = advice_for(repository, failed, record.pattern_id if record else None)
+    notice = None
+    if seen.cascade:
+        line = failed.found.line or failure.command
+        diagnosis = hints.diagnosis(line, seen.failures, seen.sessions, has_advice=bool(signs))
+        notice = CascadeNotice(seen.cascade.pk, seen.action, diagnosis, seen.cascade.get_absolute_url())
+    return Reply(failure.kind, record_id, signs, hints.hint(signs), notice, seen.is_close)
+
+
+def note_loaded(
+    repository: Repository,
+    session: str,
+    *,
+    signs: Collection[str],
+    files: Collection[str],
+    from_start: bool,
+    by: Actor,
+) -> Loaded:
+    """Adds to what is known of the session, in any order."""
+    require_recorder(by)
+    with locked(repository):
+        loaded, _ = Loaded.objects.get_or_create(repository=repository, session_key=redact(session))
+        loaded.signs = sorted({*loaded.signs, *map(redact, signs)})[:MOST_NOTED]
+        loaded.files = sorted({*loaded.files, *map(redact, files)})[:MOST_NOTED]
+        loaded.from_start |= from_start
+        loaded.save()
+    return loaded
+
+
+def _store(repository: Repository, live: LiveFailure, by: Actor) -> Failure:
+    # A laptop's clock may be wrong, and a surge is measured in minutes.
+    now = int(timezone.now().timestamp())
+    at = min(live.failure.at or now, now) if live.late else now
+    report = SessionReport(live.session, started_at=at, ended_at=at, failures=[replace(live.failure, at=at)])
+    failure_log.add(repository, [report], store_sessions(repository, [report]), by=by)
+    failures = Failure.objects.select_related("record__pattern", "record__repository")
+    return failures.get(repository=repository, key=live.failure.key)
+
+
+def _repetition(record: Record, recorder: Recorder) -> Repetition:
+    if surge := find_surge(record, recorder):
+        return Repetition(sessions=surge.sessions, cascade=surge.cascade)
+    unresolved = Record.objects.filter(
+        repository=record.repository_id,
+        session=record.session,
+        pattern=record.pattern_id,
+        fixed_at=None,
+        cascade__cleared_at=None,
+    )
+    failures = len(like(record, unresolved))
+    if failures < min(recorder.threshold, RECORDS_COMPARED):
+        return Repetition(failures, is_close=failures + 1 == recorder.threshold)
+    cascade = cascades.check(record, recorder).cascade
+    is_shared = cascade is not None and cascade.run_kind == RunKind.SESSIONS
+    return Repetition(failures, 1, cascade, HookAction.WARN if is_shared else recorder.hook_action)

@@ -1,0 +1,69 @@
+"""The same failure in several sessions at once. It is one cascade, and so one alert, for all of them."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from core.jobs.kinds import scheduler
+from learnings.agents.live.same_failure import particular
+from learnings.recorder import cascades
+from learnings.recorder.models import Cascade, Record, Recorder, RunKind
+
+AT_ONCE = timedelta(minutes=10)
+RECORDS_COMPARED = 200
+
+
+@dataclass(frozen=True)
+class Surge:
+    cascade: Cascade
+    sessions: int
+
+
+def find_surge(record: Record, recorder: Recorder) -> Surge | None:
+    """Opens one, or adds the record to the one that is open. The caller holds the repository's lock."""
+    if not cascades.is_watched(record, recorder):
+        return None
+    recent = record.pattern.records.filter(
+        created_at__gte=timezone.now() - AT_ONCE, fixed_at=None, cascade__cleared_at=None
+    )
+    alike = like(record, recent.exclude(session=""), vague=record.vague)
+    sessions = len({one.session for one in alike})
+    if sessions < recorder.threshold:
+        return None
+    own = record.pattern.cascades.filter(run_kind=RunKind.SESSIONS, cleared_at=None)
+    _clear_quiet(own)
+    cascade = own.first() or own.create(
+        repository=record.repository,
+        pattern=record.pattern,
+        run_kind=RunKind.SESSIONS,
+        opened_at=timezone.now(),
+    )
+    Record.objects.filter(pk__in=[one.pk for one in alike], cascade=None).update(cascade=cascade)
+    return Surge(cascade, sessions)
+
+
+def like(record: Record, among: QuerySet[Record], *, vague: bool = False) -> list[Record]:
+    """The newest of `among`, less those about another file or program, where that matters."""
+
+    def about(one: Record) -> str | None:
+        command = one.context.get("command") or one.context.get("file", "")
+        return particular(command, one.context.get("error", ""), vague=vague)
+
+    newest = among.order_by("-created_at", "-pk").only("session", "failure", "pattern")[:RECORDS_COMPARED]
+    ours = about(record)
+    return [one for one in newest if ours is None or about(one) == ours]
+
+
+@scheduler
+def clear_quiet_surges() -> None:
+    _clear_quiet(Cascade.objects.filter(run_kind=RunKind.SESSIONS, cleared_at=None))
+
+
+def _clear_quiet(surges: QuerySet[Cascade]) -> None:
+    since = timezone.now() - AT_ONCE
+    recent = Record.objects.filter(cascade=OuterRef("pk"), created_at__gte=since)
+    # Read first: an UPDATE at every sweep would take SQLite's one write lock.
+    if quiet := list(surges.filter(~Exists(recent), opened_at__lt=since).values_list("pk", flat=True)):
+        cascades.clear(Cascade.objects.filter(pk__in=quiet), "It stopped by itself")

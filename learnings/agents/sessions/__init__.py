@@ -1,0 +1,1 @@
+"""Stored sessions and their failures: taking uploads in, and showing them."""

@@ -1,0 +1,150 @@
+"""Keeps sessions' failures, and a learning record for each real one. Callers hold the repository's lock."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import msgspec
+from django.db.models import Count
+
+from core.accounts.actors import Actor
+from core.batching import batched
+from core.inserting import update
+from core.repos.models import Repository
+from learnings.agents.client.failures import excerpts
+from learnings.agents.client.failures.retries import describe_fix
+from learnings.agents.drafts.lessons import lesson
+from learnings.agents.models import Failure, Session, moment
+from learnings.agents.protocol import FailureReport, Kind, SessionReport
+from learnings.agents.sessions import permissions
+from learnings.recorder import grouping
+from learnings.recorder.formats import schema
+from learnings.recorder.models import Record
+from learnings.recorder.recording import record_history
+from learnings.recorder.storing import Report
+
+BATCH = 500
+PLACE = ["branch", "position"]
+CHANGEABLE = ["session", "kind", "tool", "command", "error", "fix", "record", "teaches", "refusal", "rule"]
+
+
+def add(
+    repository: Repository, reports: Sequence[SessionReport], sessions: Mapping[str, Session], *, by: Actor
+) -> None:
+    keys = [failure.key for report in reports for failure in report.failures]
+    denied = [key for report in reports for key in report.denied]
+    rows = _known(repository, keys + denied)
+    affected = {session.pk for session in sessions.values()} | {row.session_id for row in rows.values()}
+    changed: dict[str, Failure] = {}
+    for report in reports:
+        for failure in report.failures:
+            row = rows.setdefault(failure.key, Failure(repository=repository, key=failure.key))
+            if _merge(row, failure, sessions[report.key]):
+                changed[row.key] = row
+    for row in filter(None, map(rows.get, denied)):
+        fill(row, msgspec.structs.replace(row.as_report(), kind=Kind.BLOCKED, fix=None))
+        changed[row.key] = row
+    _keep_records(repository, changed.values(), by)
+    known = [row for row in changed.values() if row.pk]
+    Failure.objects.bulk_create(row for row in changed.values() if not row.pk)
+    update(known, CHANGEABLE + PLACE)
+    _recount(affected)
+
+
+def as_record(failure: FailureReport, session: Session) -> Report:
+    """A real failure as the recorder takes it. Its key is the tool call's id, so it is recorded only once."""
+    is_shell = failure.tool in excerpts.SHELL_TOOLS
+    context = {"error": failure.error, "tool": failure.tool, "session_id": session.key}
+    if failure.command:
+        context["command" if is_shell else "file"] = failure.command
+    resolution = None
+    if fix := failure.fix:
+        resolution = schema.Resolution(
+            action=describe_fix(failure),
+            success=True,
+            files_changed=list(fix.between) if fix.how == "edited" else None,
+            resolved_at=moment(fix.at) if fix.at else None,
+        )
+    return Report(
+        schema.Failure.model_validate({"type": "implementation", "context": context}),
+        created_at=moment(failure.at) if failure.at else session.started_at,
+        key=failure.key,
+        resolution=resolution,
+    )
+
+
+def _known(repository: Repository, keys: Sequence[str]) -> dict[str, Failure]:
+    rows = Failure.objects.filter(repository=repository).select_related("session")
+    return {row.key: row for batch in batched(keys, BATCH) for row in rows.filter(key__in=batch)}
+
+
+def _merge(row: Failure, failure: FailureReport, session: Session) -> bool:
+    """Takes what this sighting adds to the row, and says whether it added anything."""
+    if not row.kind:
+        row.session, row.at = session, moment(failure.at) if failure.at else None
+        row.branch, row.position, row.subagent = failure.branch, failure.position, failure.subagent
+        fill(row, failure)
+        return True
+    is_earlier = row.session_id != session.pk and _order(session) < _order(row.session)
+    if is_earlier:
+        row.session = session
+    knows_more = _knowledge(failure) > _knowledge(row.as_report())
+    if knows_more:
+        fill(row, failure)
+    is_placed = failure.position > 0 and not row.position  # The hook knows neither line nor branch.
+    if is_placed:
+        row.branch, row.position = failure.branch, failure.position
+    return is_earlier or knows_more or is_placed
+
+
+def _order(session: Session) -> tuple[object, ...]:
+    return session.started_at, session.ended_at, session.key
+
+
+def _knowledge(failure: FailureReport) -> tuple[bool, ...]:
+    """A part of a transcript may lack the refusal that came later, the call itself, or the retry."""
+    fix = failure.fix
+    return (
+        failure.kind == Kind.BLOCKED,
+        bool(failure.tool),
+        fix is not None,
+        fix is not None and fix.explained,
+    )
+
+
+def fill(row: Failure, failure: FailureReport) -> None:
+    """Gives the row the failure's text, redacted, and what follows from that."""
+    row.kind, row.tool = failure.kind.value, failure.tool
+    failure = excerpts.redacted(failure)  # The sender redacts too, but it may be an older version.
+    row.command, row.error, row.fix = failure.command, failure.error, msgspec.to_builtins(failure.fix)
+    stored = row.as_report()
+    row.teaches = lesson(stored) is not None
+    row.refusal, row.rule = permissions.explain(stored) if stored.kind == Kind.BLOCKED else ("", "")
+
+
+def _keep_records(repository: Repository, rows: Collection[Failure], by: Actor) -> None:
+    real = [row for row in rows if row.kind == Kind.REAL]
+    records = record_history(repository, [as_record(row.as_report(), row.session) for row in real], by=by)
+    for row, record in zip(real, records, strict=True):
+        row.record = record
+        if record.session != row.session.key:
+            Record.objects.filter(pk=record.pk).update(session=row.session.key)
+    for row in rows:
+        if row.kind != Kind.REAL and row.record:
+            pattern = row.record.pattern
+            row.record.delete()
+            row.record = None
+            grouping.recount(pattern)
+
+
+def _recount(session_ids: Collection[int]) -> None:
+    counted = (
+        Failure.objects.filter(session__in=session_ids).values_list("session", "kind").annotate(Count("pk"))
+    )
+    counts = {(session, kind): number for session, kind, number in counted}
+    changed = []
+    for session in Session.objects.filter(pk__in=session_ids):
+        now = {kind.value: counts.get((session.pk, kind), 0) for kind in Kind}
+        if now != session.failure_counts:
+            for kind, number in now.items():
+                setattr(session, f"failures_{kind}", number)
+            changed.append(session)
+    update(changed, [f"failures_{kind}" for kind in Kind])

@@ -1,0 +1,36 @@
+"""The destination of an import that runs on the server's own machine."""
+
+from collections.abc import Collection
+from uuid import UUID
+
+import msgspec
+
+from core.accounts.actors import COMMAND_LINE
+from core.repos.models import Repository
+from learnings.agents.drafts.services import draft_signs
+from learnings.agents.protocol import Drafted, Upload
+from learnings.agents.sessions.schemas import read_body
+from learnings.agents.sessions.uploads import held_receipts, store_upload
+
+
+class Database:
+    name = "this machine's database"
+
+    def check(self, repository: str | None, *, reviewer: bool) -> None:
+        if repository:
+            Repository.objects.named(repository)
+
+    def repositories(self) -> dict[str, str]:
+        return dict(Repository.objects.values_list("name", "url"))
+
+    def held(self, receipts: Collection[str]) -> dict[str, str]:
+        return held_receipts([UUID(receipt) for receipt in receipts], by=COMMAND_LINE)
+
+    def send(self, repository: str, upload: Upload) -> str:
+        # The same checks as over HTTP.
+        as_sent = read_body(msgspec.json.encode(upload), Upload, "a reduced transcript")
+        return str(store_upload(Repository.objects.named(repository), as_sent, by=COMMAND_LINE).pk)
+
+    def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
+        found = Repository.objects.named(repository)
+        return draft_signs(found, confidence_min, auto_approve=auto_approve, by=COMMAND_LINE)

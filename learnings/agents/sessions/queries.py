@@ -1,0 +1,161 @@
+"""Sessions' totals, as pages, the API and commands all show them."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
+
+from core.repos.models import RepositoryQuerySet
+from learnings.agents.models import TOKEN_KINDS, Charge, CostSource, Failure, Session
+from learnings.agents.protocol import Kind
+from learnings.agents.sessions.permissions import ADVICE, Refusal
+
+Grouping = Literal["model", "day", "branch", "pull_request"]
+
+
+@dataclass(frozen=True)
+class SessionTotals:
+    sessions: int
+    cost_usd: Decimal | None
+    tokens: dict[str, int]
+    failures: dict[str, int]
+    unpriced_sessions: int
+    unpriced_models: list[str]
+    lower_bound_sessions: int
+
+
+@dataclass(frozen=True)
+class CostRow:
+    name: Any
+    sessions: int
+    cost_usd: Decimal | None
+    tokens: dict[str, int]
+    unpriced: bool
+
+
+@dataclass(frozen=True)
+class Block:
+    repository: str
+    rule: str
+    refusal: str
+    advice: str
+    calls: int
+    sessions: int
+    command: str
+    error: str
+    session: Session
+    """It had the last such call to be imported, whose command and error these are."""
+
+
+def sessions_of(repositories: RepositoryQuerySet) -> QuerySet[Session]:
+    return Session.objects.filter(repository__in=repositories)
+
+
+def using_model(sessions: QuerySet[Session], model: str) -> QuerySet[Session]:
+    return sessions.filter(Exists(Charge.objects.filter(session=OuterRef("pk"), model=model)))
+
+
+def models_used(repositories: RepositoryQuerySet) -> list[str]:
+    charges = Charge.objects.filter(repository__in=repositories)
+    return list(charges.order_by("model").values_list("model", flat=True).distinct())
+
+
+def totals(sessions: QuerySet[Session]) -> SessionTotals:
+    sums = sessions.order_by().aggregate(
+        count=Count("pk"),
+        cost=Sum("cost_usd"),
+        without_price=Count("pk", filter=Q(unpriced=True)),
+        at_least=Count("pk", filter=Q(lower_bound=True)),
+        **_token_sums(),
+        **{kind.value: Sum(f"failures_{kind}", default=0) for kind in Kind},
+    )
+    return SessionTotals(
+        sessions=sums["count"],
+        cost_usd=sums["cost"],
+        tokens={kind: sums[kind] for kind in TOKEN_KINDS},
+        failures={kind.value: sums[kind] for kind in Kind},
+        unpriced_sessions=sums["without_price"],
+        unpriced_models=unpriced_models(sessions),
+        lower_bound_sessions=sums["at_least"],
+    )
+
+
+def unpriced_models(sessions: QuerySet[Session]) -> list[str]:
+    charges = _charges(sessions.filter(unpriced=True)).filter(source=CostSource.UNPRICED)
+    return list(charges.order_by("model").values_list("model", flat=True).distinct())
+
+
+def _grouped(sessions: QuerySet[Session], grouping: Grouping) -> QuerySet[Charge, dict[str, Any]]:
+    """Days in order, and anything else dearest first."""
+    column = "session__pull_request" if grouping == "pull_request" else grouping
+    rows = (
+        _charges(sessions)
+        .values(name=F(column))
+        .annotate(
+            count=Count("session", distinct=True),
+            cost=Sum("cost_usd"),
+            without_price=Count("pk", filter=Q(source=CostSource.UNPRICED)),
+            **_token_sums(),
+        )
+    )
+    return (
+        rows.order_by("name") if grouping == "day" else rows.order_by(F("cost").desc(nulls_last=True), "name")
+    )
+
+
+def cost_rows(sessions: QuerySet[Session], grouping: Grouping) -> list[CostRow]:
+    return [
+        CostRow(
+            name=row["name"],
+            sessions=row["count"],
+            cost_usd=row["cost"],
+            tokens={kind: row[kind] for kind in TOKEN_KINDS},
+            unpriced=row["without_price"] > 0,
+        )
+        for row in _grouped(sessions, grouping)
+    ]
+
+
+def session_rows(sessions: QuerySet[Session]) -> list[CostRow]:
+    dearest = sessions.order_by(F("cost_usd").desc(nulls_last=True), "key")
+    return [CostRow(one.key, 1, one.cost_usd, one.tokens, one.unpriced) for one in dearest]
+
+
+def failures_in_order(session: Session) -> QuerySet[Failure]:
+    return session.failures.select_related("record__pattern").order_by(
+        F("at").asc(nulls_first=True), "position", "pk"
+    )
+
+
+def blocks(repositories: RepositoryQuerySet, limit: int = 200) -> list[Block]:
+    """Refused calls by permission rule, those that stopped the most sessions first."""
+    refused = Failure.objects.filter(repository__in=repositories, kind=Kind.BLOCKED)
+    groups = list(
+        refused.values("repository__name", "rule", "refusal")
+        .annotate(calls=Count("pk"), affected=Count("session", distinct=True), latest=Max("pk"))
+        .order_by("-affected", "-calls", "rule")[:limit]
+    )
+    examples = Failure.objects.select_related("session").in_bulk([group["latest"] for group in groups])
+    return [
+        Block(
+            repository=group["repository__name"],
+            rule=group["rule"],
+            refusal=group["refusal"],
+            advice=ADVICE[Refusal(group["refusal"])],
+            calls=group["calls"],
+            sessions=group["affected"],
+            command=(example := examples[group["latest"]]).command,
+            error=example.error,
+            session=example.session,
+        )
+        for group in groups
+    ]
+
+
+def _charges(sessions: QuerySet[Session]) -> QuerySet[Charge]:
+    return Charge.objects.filter(session__in=sessions.order_by().values("pk"))
+
+
+def _token_sums() -> dict[str, Sum]:
+    return {kind: Sum(f"tokens_{kind}", default=0) for kind in TOKEN_KINDS}

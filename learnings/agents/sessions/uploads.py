@@ -1,0 +1,80 @@
+"""Stores reduced transcripts. Sending any part again, in any order, changes no total."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from django.utils import timezone
+
+from core.accounts.actors import Actor, require_recorder
+from core.batching import batched
+from core.inserting import update
+from core.repos.models import Repository
+from learnings.agents.cost import ledgers
+from learnings.agents.models import Receipt, Session, moment
+from learnings.agents.outcomes.services import measure_soon
+from learnings.agents.protocol import NAME_CHARS, SessionReport, Upload
+from learnings.agents.sessions import failures, pull_requests
+
+SESSIONS_PER_TRANSACTION = 200
+DESCRIPTION = ["headless", "started_at", "ended_at", "dated", "branch", "run_id", "outcome"]
+LINK = ["pull_request", "pull_request_stated"]
+
+
+def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receipt:
+    require_recorder(by)
+    for reports in batched(upload.sessions, SESSIONS_PER_TRANSACTION):
+        with ledgers.locked(repository):
+            sessions = store_sessions(repository, reports)
+            ledgers.add(reports, sessions)
+            failures.add(repository, reports, sessions, by=by)
+            pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
+    measure_soon(repository)
+    return Receipt.objects.create(repository=repository, sender=by.name[:NAME_CHARS])
+
+
+def held_receipts(receipts: Collection[UUID], *, by: Actor) -> dict[str, str]:
+    """The repository of each receipt that is still held."""
+    held = Receipt.objects.filter(repository__in=Repository.objects.visible_to(by), pk__in=receipts)
+    return {str(receipt): name for receipt, name in held.values_list("pk", "repository__name")}
+
+
+def store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> dict[str, Session]:
+    known = repository.sessions.filter(key__in={report.key for report in reports})
+    sessions = {session.key: session for session in known}
+    existing = list(sessions.values())
+    for report in reports:
+        if report.key not in sessions:
+            now = timezone.now()
+            sessions[report.key] = Session(
+                repository=repository, key=report.key, started_at=now, ended_at=now, dated=False
+            )
+        _describe(sessions[report.key], report, repository)
+    update(existing, DESCRIPTION + LINK)
+    Session.objects.bulk_create(session for session in sessions.values() if session.pk is None)
+    return sessions
+
+
+def _describe(session: Session, report: SessionReport, repository: Repository) -> None:
+    is_latest = not (session.dated and report.ended_at and moment(report.ended_at) < session.ended_at)
+    _widen(session, report)
+    session.headless |= report.headless
+    session.run_id = session.run_id or report.run_id
+    if report.branch and (is_latest or not session.branch):
+        session.branch = report.branch
+    outcomes = [result.outcome for result in report.results if result.outcome]
+    if outcomes and (is_latest or not session.outcome):
+        session.outcome = outcomes[-1]
+    states_one = report.pull_request and pull_requests.is_of(repository, report.pull_request_repository)
+    if states_one and (is_latest or not session.pull_request_stated):
+        session.pull_request, session.pull_request_stated = report.pull_request, True
+
+
+def _widen(session: Session, report: SessionReport) -> None:
+    """Times from the transcript beat the time at which a file was saved."""
+    if report.started_at:
+        times = [moment(report.started_at), moment(report.ended_at or report.started_at)]
+        if session.dated:
+            times += [session.started_at, session.ended_at]
+        session.started_at, session.ended_at, session.dated = min(times), max(times), True
+    elif report.saved_at and not session.dated:
+        session.started_at = session.ended_at = min(session.started_at, moment(report.saved_at))

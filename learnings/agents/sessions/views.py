@@ -1,0 +1,104 @@
+from collections.abc import Callable
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.utils import formats
+from django.views.decorators.http import require_POST, require_safe
+
+from core.accounts.actors import actor_of
+from core.pages.charts import Chart, Series
+from core.pages.rendering import render_page
+from core.repos.github.addresses import web_url_of
+from core.repos.queries import visible_repositories
+from learnings.agents.cost import services
+from learnings.agents.models import Loaded, Session
+from learnings.agents.protocol import Kind
+from learnings.agents.sessions import queries
+
+TONES = {Kind.REAL: "bad", Kind.CHECK: "warning", Kind.BLOCKED: "info", Kind.IGNORED: ""}
+IMPORT_COMMAND = "signbook import ~/.claude/projects"
+FAILURES_PER_PAGE = 100
+MOST_BARS = 100
+# The first day of the period that a day falls in, and how to label it.
+PERIODS: dict[str, tuple[Callable[[date], date], str]] = {
+    "day": (lambda day: day, "j M"),
+    "week": (lambda day: day - timedelta(days=day.weekday()), "j M"),
+    "month": (lambda day: day.replace(day=1), "M Y"),
+}
+ROWS_SUMMARISED = 5
+
+
+@require_safe
+def session_page(request: HttpRequest, session_pk: int) -> HttpResponse:
+    chosen = queries.sessions_of(visible_repositories(request)).filter(pk=session_pk)
+    session = get_object_or_404(chosen.select_related("repository"))
+    failures = queries.failures_in_order(session)
+    kind = request.GET.get("kind", "")
+    failures = failures.filter(kind=kind) if kind in list(Kind) else failures.exclude(kind=Kind.IGNORED)
+    page = Paginator(failures, FAILURES_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "title": f"Session {session}",
+        "session": session,
+        "web_url": web_url_of(session.repository),
+        "loaded": Loaded.objects.filter(repository=session.repository, session_key=session.key).first(),
+        "by_model": queries.cost_rows(chosen, "model"),
+        "by_day": queries.cost_rows(chosen, "day"),
+        "by_branch": queries.cost_rows(chosen, "branch"),
+        "sources": sorted({charge.get_source_display() for charge in session.charges.all()}),
+        "page": page,
+        "failures": [(failure, TONES[Kind(failure.kind)]) for failure in page],
+        "kind": kind,
+    }
+    return render_page(request, "agents/session.html", context)
+
+
+@require_safe
+def blocks_page(request: HttpRequest) -> HttpResponse:
+    repositories, name = visible_repositories(request), request.GET.get("repo", "")
+    blocks = queries.blocks(repositories.narrowed_to(name))
+    context = {"title": "Blocked calls", "blocks": blocks, "repositories": repositories, "chosen": name}
+    return render_page(request, "agents/blocks.html", context)
+
+
+@require_POST
+def recompute(request: HttpRequest) -> HttpResponse:
+    services.request_recompute(by=actor_of(request))
+    messages.success(request, "Every session's cost is being worked out again.")
+    return redirect("admin:agents_price_changelist")
+
+
+def list_summary(request: HttpRequest, sessions: QuerySet[Session]) -> dict[str, Any]:
+    """What stands above and below the list of sessions."""
+    address = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+
+    return {
+        "totals": queries.totals(sessions),
+        "by_model": queries.cost_rows(sessions, "model")[:ROWS_SUMMARISED],
+        "by_branch": queries.cost_rows(sessions, "branch")[:ROWS_SUMMARISED],
+        "cost_chart": _cost_chart(queries.cost_rows(sessions, "day")),
+        "remote_command": f"SIGNBOOK_URL={address} SIGNBOOK_TOKEN=YOUR_TOKEN {IMPORT_COMMAND}",
+        "local_command": IMPORT_COMMAND,
+        "hook_command": f"signbook hook install --url {address}",
+    }
+
+
+def _cost_chart(rows: list[queries.CostRow]) -> Chart | None:
+    """By day, or by the smallest longer period that fits all of the sessions."""
+    priced = {row.name: row.cost_usd for row in rows if row.cost_usd is not None}
+    if not priced:
+        return None
+    span = (max(priced) - min(priced)).days
+    period = "day" if span < MOST_BARS else "week" if span < 7 * MOST_BARS else "month"
+    start_of, label = PERIODS[period]
+    bars = dict.fromkeys((start_of(min(priced) + timedelta(days=n)) for n in range(span + 1)), Decimal(0))
+    for day, cost in priced.items():
+        bars[start_of(day)] += cost
+    labels = [formats.date_format(start, label) for start in bars]
+    return Chart(f"Cost by {period}", labels, [Series("Cost", list(bars.values()))], unit="$")

@@ -1,0 +1,139 @@
+import yaml
+from django.utils import timezone
+
+from core.accounts.actors import COMMAND_LINE
+from learnings.agents.drafts.services import draft_signs
+from learnings.recorder import curation
+from learnings.recorder.models import Pattern
+from learnings.signs import review
+from learnings.signs.models import Sign
+from tests.learnings.agents.scripts import ROOT, TOKEN, Script
+
+BACKLOG = ".claude/learnings/backlog.yaml"
+NO_OPTION = "Exit code 1\nerror: unknown option '--owner'\n(Did you mean --ownerId?)"
+TOO_LARGE = "File content (30000 tokens) exceeds maximum allowed tokens (25000)."
+
+
+def draft(repository, level="medium", **options):
+    return draft_signs(repository, level, by=COMMAND_LINE, **options)
+
+
+def test_a_pattern_gets_one_draft_whose_evidence_and_confidence_grow(shop, store):
+    store(Script("a").bash("tracker list --owner kx7qpwmdzt", NO_OPTION))
+    assert draft(shop).created == 1
+    assert Sign.objects.values_list("confidence", "evidence").get() == ("medium", 1)
+    store(Script("b").mistype_option(), Script("c").mistype_option())
+    assert (draft(shop).updated, draft(shop).updated) == (1, 0)
+    sign = Sign.objects.get()
+    assert (sign.status, sign.confidence, sign.evidence, sign.target) == ("pending", "high", 3, "CLAUDE.md")
+    assert sign.origin == "session-b"
+    assert sign.source == {
+        "tool": "Bash",
+        "command": "tracker list --owner …",
+        "error": NO_OPTION,
+        "session": "b",
+        "timestamp": "2026-03-02T10:00:10Z",
+    }
+
+
+def test_a_reviewers_wording_stays_and_a_rejected_draft_does_not_return(shop, store, reviewer):
+    store(Script("a").bash("tracker list --owner x", NO_OPTION))
+    draft(shop)
+    review.edit(Sign.objects.get(), {"title": "Mind the option"}, by=reviewer)
+    store(Script("b").mistype_option())
+    draft(shop)
+    assert Sign.objects.values_list("title", "evidence").get() == ("Mind the option", 2)
+    review.reject(Sign.objects.get(), by=reviewer)
+    store(Script("c").mistype_option())
+    draft(shop, "low", auto_approve=True)
+    assert Sign.objects.get().status == "rejected"
+
+
+def test_two_patterns_with_one_lesson_share_a_draft(shop, store):
+    for name, error in {"a": "bash: pytest: command not found", "b": "No module named 'shop'"}.items():
+        store(Script(name).bash("pytest -q", f"Exit code 1\n{error}").bash("uv run pytest -q"))
+    draft(shop)
+    assert (Pattern.objects.count(), Sign.objects.get().evidence) == (2, 2)
+
+
+def test_a_failure_with_no_known_fix_or_a_muted_pattern_gets_no_draft(shop, store, reviewer):
+    store(Script("a").mistype_option())
+    curation.set_muted(Pattern.objects.get(), True, by=reviewer)
+    store(Script("b").bash("jq . a.json", "Exit code 127\nbash: jq: command not found"))
+    draft(shop, "low")
+    assert (Pattern.objects.count(), Sign.objects.count()) == (2, 0)
+
+
+def test_an_error_that_the_backlog_has_a_sign_for_gets_no_draft(make_remote, connect, store):
+    entry = {
+        "id": "owner",
+        "status": "rejected",
+        "title": "T",
+        "problem": "P",
+        "solution": "S",
+        "target": "CLAUDE.md",
+    }
+    backlog = yaml.safe_dump({"version": 1, "learnings": [entry | {"source": {"error": NO_OPTION}}]})
+    repository = connect(make_remote(files={BACKLOG: backlog}))
+    store(Script().mistype_option(), into=repository)
+    assert draft(repository).created == 0
+
+
+def test_weaker_drafts_wait_for_a_lower_minimum(cli, shop, folder):
+    script = (
+        Script().bash("seed-db", "Exit code 1\nerror: connection refused").bash("make db").bash("seed-db")
+    )
+    script.save(folder)
+    assert "0 signs drafted, 1 below --confidence-min" in cli("import", folder, "--repo", "shop").stdout
+    cli("import", folder, "--repo", "shop", "--confidence-min", "low")
+    assert Sign.objects.get().confidence == "low"
+
+
+def test_only_a_reviewer_approves_and_only_drafts_of_high_confidence(api_as, shop, store):
+    store(Script().mistype_option().tool("Read", TOO_LARGE, file_path=f"{ROOT}/big.py"))
+    assert api_as("agent").post("/repos/shop/drafts", {"auto_approve": True}).status_code == 403
+    assert api_as("reviewer").post("/repos/shop/drafts", {"auto_approve": True}).json()["approved"] == 1
+    assert dict(Sign.objects.values_list("confidence", "status")) == {"high": "approved", "medium": "pending"}
+
+
+def test_a_draft_holds_no_secret_and_can_be_written(shop, store):
+    command = f"API_TOKEN={TOKEN} tracker list"
+    store(Script().bash(f"{command} --owner x", NO_OPTION).bash(f"{command} --ownerId x"))
+    draft(shop)
+    assert "API_TOKEN=…" in Sign.objects.get().solution
+    assert Sign.objects.get().obstacle == ""
+
+
+def test_a_lesson_about_a_file_goes_to_the_nearest_instructions_and_a_shell_lesson_to_the_root(
+    make_remote, connect, store
+):
+    repository = connect(
+        make_remote(files={"AGENTS.md": "# App\n", "api/AGENTS.md": "# API\n", "api/v1/big.py": ""})
+    )
+    script = Script().tool("Read", TOO_LARGE, file_path=f"{ROOT}/api/v1/big.py").mistype_option()
+    store(script, into=repository)
+    draft(repository)
+    assert dict(Sign.objects.values_list("confidence", "path")) == {
+        "medium": "api/AGENTS.md",
+        "high": "AGENTS.md",
+    }
+
+
+def test_a_draft_enters_the_backlog_only_once_it_is_approved(cli, remote, connect, folder):
+    connect(remote)
+    Script().mistype_option().tool("Read", TOO_LARGE, file_path=f"{ROOT}/big.py").save(folder)
+    head = remote.head()
+    cli("import", folder, "--repo", "app")
+    cli("signs", "apply", "--repo", "app")
+    assert remote.head() == head
+    cli("import", folder, "--repo", "app", "--auto-approve")
+    cli("signs", "apply", "--repo", "app")
+    backlog = yaml.safe_load(remote.read(BACKLOG))
+    [entry] = backlog["learnings"]
+    assert (backlog["extracted-from"], entry["status"], entry["source"]["tool"]) == (
+        "session-s1",
+        "applied",
+        "Bash",
+    )
+    assert str(timezone.now().year) in str(backlog["extracted-at"])
+    assert "--ownerId" in remote.read("CLAUDE.md")
