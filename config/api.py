@@ -1,3 +1,6 @@
+import json
+import re
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -7,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError
+from ninja.operation import Operation
 
 from core.accounts.authentication import BearerToken, TokenThrottle, member_or_token_required
 from core.errors import Refused
@@ -15,7 +19,17 @@ from core.pages.parsing import JsonParser, TooDeep
 from core.pages.rendering import JsonRenderer
 from core.text.limits import MEGABYTE
 
-api = NinjaAPI(
+FIRST_OPERATION_IDS: dict[str, str] = json.loads(Path(__file__).with_name("operation_ids.json").read_bytes())
+
+
+class Api(NinjaAPI):
+    def get_openapi_operation_id(self, operation: Operation) -> str:
+        """Generated clients name their methods after this, so it must not change when a module moves."""
+        path = re.sub(r"\{\w+:", "{", operation.path)
+        return FIRST_OPERATION_IDS.get(f"{operation.methods[0]} {path}", operation.view_func.__name__)
+
+
+api = Api(
     title="Signbook",
     version="1",
     urls_namespace="api",

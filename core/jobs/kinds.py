@@ -31,20 +31,26 @@ KINDS: dict[str, Kind[Any]] = {}
 SCHEDULERS: list[Callable[[], None]] = []
 
 
-def job(
+def job_kind(
     name: str, *, attempts: int = 5, waits_on: Callable[..., set[str]] | None = None
 ) -> Callable[[Callable[..., Result]], Kind[Result]]:
-    """Registers `work(progress, **arguments)`. It may run twice, so it must be idempotent.
+    """Makes `work(progress, **arguments)` a kind of job. It may run twice, so it must be idempotent.
 
     `Refused` fails the job at once. `Unavailable` and unexpected errors are retried with backoff.
     `waits_on(**arguments)` names the servers that could keep it waiting, so that none takes every thread.
     """
+    return lambda work: Kind(name, work, attempts, waits_on)
 
-    def register(work: Callable[..., Result]) -> Kind[Result]:
-        kind = KINDS[name] = Kind(name, work, attempts, waits_on)
-        return kind
 
-    return register
+def register_job(kind: Kind[Result]) -> Kind[Result]:
+    """Lets workers find the kind by its name. An app calls it from its `wiring.py`."""
+    KINDS[kind.name] = kind
+    return kind
+
+
+def job(name: str, **options: Any) -> Callable[[Callable[..., Result]], Kind[Result]]:
+    """`job_kind` and `register_job` in one step, for an app outside Signbook."""
+    return lambda work: register_job(job_kind(name, **options)(work))
 
 
 def scheduler(enqueue_what_is_due: Callable[[], None]) -> Callable[[], None]:

@@ -1,7 +1,7 @@
 """What tokens cost. genai-prices is asked once per model and day, as once per message is too slow."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
@@ -95,7 +95,8 @@ def _published(model: str, day: int, regional: bool) -> Tiers:
     if listed is None:
         if is_fast or name not in NEWER_MODELS:
             return ()
-        return ((0, Rates(*(Decimal(rate) * factor for rate in NEWER_MODELS[name]), WEB_SEARCHES)),)
+        stated = [Decimal(rate) * factor for rate in NEWER_MODELS[name]]
+        return ((0, replace(Rates(*stated), searches=WEB_SEARCHES)),)
     moment = datetime.fromtimestamp(day * DAY, UTC)
     prices = listed.get_prices(moment)
     if is_fast:

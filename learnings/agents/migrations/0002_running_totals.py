@@ -1,9 +1,10 @@
 import django.core.validators
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def mark_costs_outdated(apps, schema_editor):
+def mark_costs_outdated(apps: Apps, schema_editor: object) -> None:
     apps.get_model("agents", "Session").objects.update(cost_outdated=True)
 
 
