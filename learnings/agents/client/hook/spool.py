@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from core.home import data_folder
-from learnings.agents.client.hook import folder
 from learnings.agents.client.address import Address
+from learnings.agents.client.hook import folder
 from learnings.agents.client.hook.events import Event, file_name
 
 MOST_PARCELS = 1000
