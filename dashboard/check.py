@@ -13,7 +13,7 @@ from core.text import limits
 from core.text.problems import Checked, Problem, describe
 from core.text.wording import count
 from learnings.recorder.formats.check import check_records
-from learnings.signs.check import check_backlog
+from learnings.signs.backlog.read import check_backlog
 
 # Each returns None for content that is not in its format. The first to answer wins.
 FORMATS: list[Callable[[bytes], Checked | None]] = [

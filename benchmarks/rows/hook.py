@@ -17,7 +17,7 @@ from core.repos.tokens.issuing import issue_token
 from dashboard.demo.build import create_remote
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH
-from learnings.signs.bulk import decide_all
+from learnings.signs.review.decisions import decide_all
 
 ROUNDS = 40
 ERROR = "Exit code 127\nbash: line 1: tool{n}: command not found"

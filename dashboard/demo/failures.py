@@ -20,8 +20,8 @@ from learnings.recorder.formats.exchange import Origin, SharedPattern, export_of
 from learnings.recorder.formats.read import FOLDER
 from learnings.recorder.formats.schema import Classification, Failure, Resolution, timestamp
 from learnings.recorder.storing import Report
-from learnings.signs import review
 from learnings.signs.patterns import link, sign_from_pattern
+from learnings.signs.review import decisions
 
 DAYS = 180
 DAYS_PER_STORY, STORIES_PER_EPIC = 6, 6
@@ -174,7 +174,7 @@ def activity(repositories: Mapping[str, Repository]) -> None:
 def _write_signs(repositories: Mapping[str, Repository]) -> None:
     """The storefront is left without one for its database, so that it is offered the platform's."""
     pattern = repositories[PLATFORM].patterns.get(name=NO_DATABASE.name)
-    review.approve(sign_from_pattern(pattern, by=REVIEWER), by=REVIEWER)
+    decisions.approve(sign_from_pattern(pattern, by=REVIEWER), by=REVIEWER)
     publish_now(repositories[PLATFORM], by=REVIEWER)
     billing = repositories[BILLING]
     link(billing.signs.get(title="Run the tests through uv"), billing.patterns.get(name=NO_UV), by=REVIEWER)

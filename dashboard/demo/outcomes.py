@@ -16,9 +16,9 @@ from learnings.agents.models import Failure, Session
 from learnings.agents.outcomes.services import measure_all
 from learnings.agents.protocol import SessionReport, Upload
 from learnings.agents.sessions.uploads import store_upload
-from learnings.signs import review
-from learnings.signs.adding import ROOT_FILE, add_sign
 from learnings.signs.models import Sign
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import ROOT_FILE, add_sign
 
 WATCHED_BY_THE_HOOK = 16
 
@@ -136,7 +136,7 @@ def _tell(story: Story, repository: Repository, sessions: list[Session]) -> Sign
         evidence=len(affected),
     )
     sign.patterns.set(repository.patterns.filter(records=failure.record))
-    review.approve(sign, by=REVIEWER, target=story.target)
+    decisions.approve(sign, by=REVIEWER, target=story.target)
     return sign
 
 

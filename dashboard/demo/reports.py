@@ -18,10 +18,10 @@ from dashboard.reports.filters import Filters
 from dashboard.reports.scope import Scope
 from dashboard.rollups.refreshing import refresh_now
 from learnings.recorder.models import Pattern
-from learnings.signs import review
-from learnings.signs.adding import add_sign
 from learnings.signs.models import Sign
 from learnings.signs.patterns import sign_from_pattern
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import add_sign
 
 DAYS = 175
 # Confidence, title, problem, solution, and why it was rejected if it was.
@@ -164,9 +164,9 @@ def _past_decisions(repository: Repository, chance: random.Random) -> dict[Sign,
             repository, by=SIGNBOOK, title=title, problem=problem, solution=solution, confidence=confidence
         )
         if objection:
-            review.reject(sign, by=REVIEWER, reason=objection)
+            decisions.reject(sign, by=REVIEWER, reason=objection)
         else:
-            review.approve(sign, by=REVIEWER)
+            decisions.approve(sign, by=REVIEWER)
         decided[sign] = timezone.now() - timedelta(
             days=DAYS * (1 - (place + chance.random()) / len(past)) + 1
         )
@@ -184,7 +184,7 @@ def _signs_for_what_stopped(repository: Repository) -> dict[Sign, datetime]:
     decided = {}
     for pattern in stopped.exclude(last_fixed=None):
         sign = sign_from_pattern(pattern, by=REVIEWER)
-        review.approve(sign, by=REVIEWER)
+        decisions.approve(sign, by=REVIEWER)
         decided[sign] = pattern.last_seen
     return decided
 

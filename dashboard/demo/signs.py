@@ -8,9 +8,9 @@ from core.accounts.models import Role
 from core.repos.models import Repository
 from core.repos.publish import publish_now
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, STOREFRONT, Branches
-from learnings.signs import review
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH, slug
+from learnings.signs.review import decisions
 
 REVIEWER = Actor("reviewer-a", Role.REVIEWER)
 
@@ -153,8 +153,8 @@ def files(name: str) -> Branches:
 
 def activity(repositories: Mapping[str, Repository]) -> None:
     for name, title in ((STOREFRONT, "Pass --run to Vitest"), (BILLING, "Run the tests through uv")):
-        review.approve(repositories[name].signs.get(title=title), by=REVIEWER)
+        decisions.approve(repositories[name].signs.get(title=title), by=REVIEWER)
     flaky = repositories[BILLING].signs.get(title="Retry the flaky export test")
-    review.reject(flaky, by=REVIEWER, reason="Hides the cause instead of naming it")
+    decisions.reject(flaky, by=REVIEWER, reason="Hides the cause instead of naming it")
     for name in (STOREFRONT, BILLING):
         publish_now(repositories[name], by=REVIEWER)

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 
 from core.errors import Refused
 from dashboard.rollups.periods import DAY, Period
+from learnings.signs.confidence import LevelFilter
 
 DEFAULT_DAYS = 90
 EARLIEST, LATEST = date(2000, 1, 1), date(2099, 12, 31)
@@ -41,7 +42,7 @@ class Filters(Schema):
     attempts: Annotated[int, Field(ge=1, le=10**6)] | None = None
     order: Literal["", "cost", "time"] = ""
     decision: Literal["", "approved", "rejected"] = ""
-    confidence: Literal["", "high", "medium", "low"] = ""
+    confidence: LevelFilter = ""
     age: Literal["", "day", "week", "month", "quarter", "older"] = ""
 
     @classmethod

@@ -12,9 +12,9 @@ from core.accounts.admin_base import ReadOnlyInline
 from core.pages.templatetags.signbook import badge
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
-from learnings.signs.bulk import MOST_AT_ONCE, Verdict
 from learnings.signs.models import Decision, InstructionFile, Sign
 from learnings.signs.queries import state_of
+from learnings.signs.review.decisions import MOST_AT_ONCE, Verdict
 
 
 class DecisionInline(ReadOnlyInline):

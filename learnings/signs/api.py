@@ -1,3 +1,5 @@
+"""The routes that join signs and patterns."""
+
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,13 +13,16 @@ from core.pages.paging import Pages
 from core.repos.publish import publish_now
 from core.repos.queries import visible_repositories
 from learnings.privacy import records
-from learnings.signs import adding, bulk, duplicates, review
-from learnings.signs.delivery.preview import preview_for_reader
+from learnings.recorder.models import Pattern
+from learnings.recorder.queries import find_pattern
+from learnings.signs import patterns
 from learnings.signs.models import Backlog, Confidence, InstructionFile, Sign
+from learnings.signs.publish.preview import preview_decision
+from learnings.signs.publish.repair import repair_diff, request_repair
 from learnings.signs.queries import search
-from learnings.signs.repairing import repair_diff, request_repair
+from learnings.signs.review import adding, decisions, duplicates
+from learnings.signs.review.decisions import retire_block
 from learnings.signs.schemas import NewSign, Seen, SignDetail, SignOut, Wording, describe_signs
-from learnings.signs.stray_blocks import retire_block
 
 router = Router()
 SIGN = "/repos/{name}/signs/{sign_id}"
@@ -42,7 +47,7 @@ class Merge(Seen):
 
 
 class Settlement(Seen):
-    choices: dict[str, review.Side]
+    choices: dict[str, decisions.Side]
 
 
 class Copy(Schema):
@@ -50,8 +55,8 @@ class Copy(Schema):
 
 
 class BulkDecision(Schema):
-    verdict: bulk.Verdict
-    signs: dict[str, int | None] = Field(max_length=bulk.MOST_AT_ONCE)
+    verdict: decisions.Verdict
+    signs: dict[str, int | None] = Field(max_length=decisions.MOST_AT_ONCE)
     """Each id with the revision that was seen, or null."""
     reason: str = ""
 
@@ -125,7 +130,7 @@ def get_sign(request: HttpRequest, name: str, sign_id: str) -> dict[str, Any]:
 @router.patch(SIGN, response=SignDetail)
 def edit_sign(request: HttpRequest, name: str, sign_id: str, body: Wording) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
-    review.edit(sign, body.values(), by=actor_of(request), seen=body.revision)
+    decisions.edit(sign, body.values(), by=actor_of(request), seen=body.revision)
     return _detail(sign)
 
 
@@ -134,42 +139,42 @@ def approve_sign(
     request: HttpRequest, name: str, sign_id: str, body: Approval = PLAIN_APPROVAL
 ) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
-    review.approve(sign, by=actor_of(request), seen=body.revision, target=body.target)
+    decisions.approve(sign, by=actor_of(request), seen=body.revision, target=body.target)
     return _detail(sign)
 
 
 @router.post(SIGN + "/reject", response=SignDetail)
 def reject_sign(request: HttpRequest, name: str, sign_id: str, body: Reasoned = NO_REASON) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
-    review.reject(sign, by=actor_of(request), seen=body.revision, reason=body.reason)
+    decisions.reject(sign, by=actor_of(request), seen=body.revision, reason=body.reason)
     return _detail(sign)
 
 
 @router.post(SIGN + "/retire", response=SignDetail)
 def retire_sign(request: HttpRequest, name: str, sign_id: str, body: Reasoned = NO_REASON) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
-    review.retire(sign, by=actor_of(request), seen=body.revision, reason=body.reason)
+    decisions.retire(sign, by=actor_of(request), seen=body.revision, reason=body.reason)
     return _detail(sign)
 
 
 @router.post(SIGN + "/undo", response=SignDetail)
 def undo_decision(request: HttpRequest, name: str, sign_id: str, body: Seen = ANY_REVISION) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
-    review.undo(sign, by=actor_of(request), seen=body.revision)
+    decisions.undo(sign, by=actor_of(request), seen=body.revision)
     return _detail(sign)
 
 
 @router.post(SIGN + "/merge", response=SignDetail)
 def merge_sign(request: HttpRequest, name: str, sign_id: str, body: Merge) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
-    review.merge(sign, _sign(request, name, body.into), by=actor_of(request), seen=body.revision)
+    decisions.merge(sign, _sign(request, name, body.into), by=actor_of(request), seen=body.revision)
     return _detail(sign)
 
 
 @router.post(SIGN + "/settle", response=SignDetail)
 def settle_conflict(request: HttpRequest, name: str, sign_id: str, body: Settlement) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
-    review.settle(sign, body.choices, by=actor_of(request), seen=body.revision)
+    decisions.settle(sign, body.choices, by=actor_of(request), seen=body.revision)
     return _detail(sign)
 
 
@@ -191,7 +196,7 @@ def copy_sign(request: HttpRequest, name: str, sign_id: str, body: Copy) -> Stat
 def decide_many(request: HttpRequest, name: str, body: BulkDecision) -> BulkResult:
     signs = visible_repositories(request).named(name).signs.all()
     chosen = [(signs.named(ref), seen) for ref, seen in body.signs.items()]
-    tally = bulk.decide_all(chosen, body.verdict, by=actor_of(request), reason=body.reason)
+    tally = decisions.decide_all(chosen, body.verdict, by=actor_of(request), reason=body.reason)
     return BulkResult(
         done=[sign.ref for sign in tally.done], left={sign.ref: why for sign, why in tally.left}
     )
@@ -239,7 +244,7 @@ def _sign(request: HttpRequest, name: str, ref: str) -> Sign:
 
 
 def _detail(sign: Sign) -> dict[str, Any]:
-    preview = preview_for_reader(sign)
+    preview = preview_decision(sign)
     return describe_signs([sign])[0] | {
         "diff": "\n".join(map(str, preview.diffs)),
         "lines_added": preview.lines_added,
@@ -247,3 +252,74 @@ def _detail(sign: Sign) -> dict[str, Any]:
         "similar_rules": [near.rule._asdict() for near in duplicates.nearest(sign) if near.rule],
         "history": list(sign.decisions.all()),
     }
+
+
+patterns_router = Router()
+PATTERN = "/patterns/{int:pattern_id}"
+
+
+class FromPattern(Schema):
+    solution: str = ""
+    """By default the pattern's prevention rule, or else its newest fix."""
+
+
+class LinkedSign(Schema):
+    id: str
+    repository: str
+    status: str
+    title: str
+    solution: str
+
+    @staticmethod
+    def resolve_id(sign: Sign) -> str:
+        return sign.ref
+
+    @staticmethod
+    def resolve_repository(sign: Sign) -> str:
+        return sign.repository.name
+
+
+class Offer(LinkedSign):
+    offer: int
+
+    @staticmethod
+    def resolve_offer(sign: Sign) -> int:
+        return sign.pk
+
+
+@patterns_router.post(f"{PATTERN}/signs", response={201: LinkedSign})
+def sign_from_pattern(request: HttpRequest, pattern_id: int, body: FromPattern) -> Status[Sign]:
+    """A pending sign with the pattern's rule and evidence, or the sign that the pattern has already."""
+    pattern = _pattern(request, pattern_id)
+    return Status(201, patterns.sign_from_pattern(pattern, by=actor_of(request), solution=body.solution))
+
+
+@patterns_router.put(f"{PATTERN}/signs/{{sign_id}}", response={204: None})
+def link_sign(request: HttpRequest, pattern_id: int, sign_id: str) -> Status[None]:
+    pattern = _pattern(request, pattern_id)
+    patterns.link(pattern.repository.signs.named(sign_id), pattern, by=actor_of(request))
+    return Status(204, None)
+
+
+@patterns_router.delete(f"{PATTERN}/signs/{{sign_id}}", response={204: None})
+def unlink_sign(request: HttpRequest, pattern_id: int, sign_id: str) -> Status[None]:
+    pattern = _pattern(request, pattern_id)
+    patterns.unlink(pattern.repository.signs.named(sign_id), pattern, by=actor_of(request))
+    return Status(204, None)
+
+
+@patterns_router.get(f"{PATTERN}/offers", response=list[Offer])
+@paginate
+def list_offers(request: HttpRequest, pattern_id: int) -> QuerySet[Sign]:
+    """The reviewed signs that other repositories have for this failure."""
+    return patterns.offers_for(_pattern(request, pattern_id), visible_repositories(request))
+
+
+@patterns_router.post(f"{PATTERN}/offers/{{int:sign_pk}}", response={201: LinkedSign})
+def adopt_offer(request: HttpRequest, pattern_id: int, sign_pk: int) -> Status[Sign]:
+    """Takes an `offer` from the list, and copies it to the pattern's repository as a pending sign."""
+    return Status(201, patterns.adopt(_pattern(request, pattern_id), sign_pk, by=actor_of(request)))
+
+
+def _pattern(request: HttpRequest, pattern_id: int) -> Pattern:
+    return find_pattern(visible_repositories(request), pattern_id)

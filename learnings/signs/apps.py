@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,5 +6,6 @@ class SignsConfig(AppConfig):
     verbose_name = "Learnings"
 
     def ready(self) -> None:
-        for registers_itself in ("sync.source", "delivery.publisher", "views.files", "views.patterns"):
-            import_module(f"{self.name}.{registers_itself}")
+        from learnings.signs.wiring import wire
+
+        wire()

@@ -13,12 +13,12 @@ from core.repos.queries import warnings_of
 from core.repos.sync import sync_now
 from core.repos.write_state import write_state
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
-from learnings.signs import adding, duplicates, review
 from learnings.signs.backlog.entries import BACKLOG_PATH
-from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.models import Backlog, Confidence, Sign, Status
+from learnings.signs.publish.preview import preview_decision
+from learnings.signs.publish.repair import repair_diff, request_repair
 from learnings.signs.queries import state_of
-from learnings.signs.repairing import repair_diff, request_repair
+from learnings.signs.review import adding, decisions, duplicates
 from learnings.signs.schemas import describe_signs
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
@@ -64,7 +64,7 @@ def show(name: str, ref: str) -> None:
     say(f"\nProblem: {sign.problem.strip()}\nSolution: {sign.solution.strip()}")
     if alike := [_likeness(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
         say(f"\nLikely duplicates: {', '.join(alike)}")
-    preview = preview_for_reader(sign)
+    preview = preview_decision(sign)
     if preview.diffs:
         is_written = sign.status in (Status.APPLIED, Status.RETIRED)
         say(f"\nWhat {'retiring' if is_written else 'approving'} it changes:")
@@ -107,7 +107,7 @@ def add(name: str, title: str, problem: str, solution: str, target: str, confide
 @click.option("--confidence", type=click.Choice(Confidence.values))
 def edit(name: str, ids: tuple[str, ...], **values: str | None) -> None:
     """Change signs that are not applied yet. An approved one goes back to review."""
-    _for_each(name, ids, "Edited", lambda sign: review.edit(sign, values, by=COMMAND_LINE))
+    _for_each(name, ids, "Edited", lambda sign: decisions.edit(sign, values, by=COMMAND_LINE))
 
 
 @signs.command()
@@ -116,7 +116,7 @@ def edit(name: str, ids: tuple[str, ...], **values: str | None) -> None:
 @click.option("--target", metavar="PATH", help="Confirm a proposed target, or choose another.")
 def approve(name: str, ids: tuple[str, ...], target: str | None) -> None:
     """Approve signs. `signs apply` writes them; a running server does so by itself."""
-    _for_each(name, ids, "Approved", lambda sign: review.approve(sign, by=COMMAND_LINE, target=target))
+    _for_each(name, ids, "Approved", lambda sign: decisions.approve(sign, by=COMMAND_LINE, target=target))
 
 
 @signs.command()
@@ -125,7 +125,7 @@ def approve(name: str, ids: tuple[str, ...], target: str | None) -> None:
 @click.option("--reason", default="", help="It is written to the backlog.")
 def reject(name: str, ids: tuple[str, ...], reason: str) -> None:
     """Reject signs."""
-    _for_each(name, ids, "Rejected", lambda sign: review.reject(sign, by=COMMAND_LINE, reason=reason))
+    _for_each(name, ids, "Rejected", lambda sign: decisions.reject(sign, by=COMMAND_LINE, reason=reason))
 
 
 @signs.command()
@@ -133,7 +133,7 @@ def reject(name: str, ids: tuple[str, ...], reason: str) -> None:
 @ids_argument
 def retire(name: str, ids: tuple[str, ...]) -> None:
     """Take applied signs out of their instruction files."""
-    _for_each(name, ids, "Retired", lambda sign: review.retire(sign, by=COMMAND_LINE))
+    _for_each(name, ids, "Retired", lambda sign: decisions.retire(sign, by=COMMAND_LINE))
 
 
 @signs.command()
@@ -141,7 +141,7 @@ def retire(name: str, ids: tuple[str, ...]) -> None:
 @ids_argument
 def undo(name: str, ids: tuple[str, ...]) -> None:
     """Take back decisions that have not reached the default branch."""
-    _for_each(name, ids, "Undid the decision on", lambda sign: review.undo(sign, by=COMMAND_LINE))
+    _for_each(name, ids, "Undid the decision on", lambda sign: decisions.undo(sign, by=COMMAND_LINE))
 
 
 @signs.command()

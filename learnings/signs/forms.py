@@ -7,9 +7,9 @@ from core.pages.editing import KeepsOthersChanges
 from core.pages.forms import Styled
 from core.repos.models import Repository, RepositoryQuerySet
 from core.text.hidden import HIDDEN
-from learnings.signs.fields import LONGEST
 from learnings.signs.models import Confidence, Sign, SignQuerySet, Status
 from learnings.signs.queries import search
+from learnings.signs.review.fields import LONGEST
 
 WAITING, OUTSTANDING, ALL = "waiting", "outstanding", "all"
 

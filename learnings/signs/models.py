@@ -11,7 +11,8 @@ from core.errors import NotFound
 from core.repos.models import Delivery, Repository
 from core.text.hidden import has_hidden
 from core.text.redaction import MARK
-from learnings.signs.targets import Layout
+from learnings.signs.confidence import HIGH, LOW, MEDIUM
+from learnings.signs.instructions.targets import Layout
 
 REVIEWED_FIELDS = ("title", "problem", "solution", "target")
 """What an approval binds to."""
@@ -28,27 +29,27 @@ class Status(models.TextChoices):
 
 
 class Confidence(models.TextChoices):
-    HIGH = "high"
-    MEDIUM = "medium"
-    LOW = "low"
+    HIGH = HIGH
+    MEDIUM = MEDIUM
+    LOW = LOW
 
 
 OPEN_IN_FILE = ("", Status.PENDING, Status.APPROVED)
 """The backlog statuses that the format lets Signbook overwrite. Empty means not in the backlog yet."""
 
-VOUCHED = ~Q(decided_by="") | Q(repository__trust_file_approvals=True)
+TRUSTED_APPROVAL = ~Q(decided_by="") | Q(repository__trust_file_approvals=True)
 PRESENT = Q(gone_at=None)
 
 
 class SignQuerySet(models.QuerySet["Sign"]):
     def waiting(self) -> "SignQuerySet":
         """What needs a reviewer."""
-        unvouched = Q(status=Status.APPROVED) & ~VOUCHED
+        unvouched = Q(status=Status.APPROVED) & ~TRUSTED_APPROVAL
         return self.filter(PRESENT, Q(status=Status.PENDING) | unvouched | ~Q(conflicts={}))
 
     def outstanding(self) -> "SignQuerySet":
         """What was decided or edited in Signbook and is not on the default branch yet."""
-        approved = Q(status=Status.APPROVED) & VOUCHED
+        approved = Q(status=Status.APPROVED) & TRUSTED_APPROVAL
         status_behind = Q(status__in=[Status.REJECTED, Status.APPLIED], file_status__in=OPEN_IN_FILE)
         edited = Q(revision__gt=1) & ~Q(edits={})
         unwritten = PRESENT & (approved | ((status_behind | edited) & Q(is_draft=False)))
@@ -214,7 +215,7 @@ class Sign(models.Model):
         """A sign has one successor: the one that is applied, or else the oldest that is approved."""
         if self.replaces_id is None:
             return ""
-        approved = PRESENT & VOUCHED & Q(status=Status.APPROVED)
+        approved = PRESENT & TRUSTED_APPROVAL & Q(status=Status.APPROVED)
         if self.status == Status.APPROVED and not self.is_approved_only_in_file:
             approved &= Q(pk__lt=self.pk)
         others = Sign.objects.filter(replaces=self.replaces_id).exclude(pk=self.pk)

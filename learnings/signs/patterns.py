@@ -15,13 +15,13 @@ from learnings.recorder.fixes import fixes_in
 from learnings.recorder.models import Pattern, Record
 from learnings.recorder.relatives import relatives_of
 from learnings.recorder.storing import locked
-from learnings.signs.adding import add_sign, copy_sign
-from learnings.signs.models import PRESENT, VOUCHED, Confidence, Sign, Status
+from learnings.signs.models import PRESENT, TRUSTED_APPROVAL, Confidence, Sign, Status
+from learnings.signs.review.adding import add_sign, copy_sign
 
 APPLIED = Q(status=Status.APPLIED)
 STANDING = APPLIED | (PRESENT & Q(status__in=[Status.PENDING, Status.APPROVED]))
 """A sign that is in force or on its way. Any other leaves its pattern without one."""
-REVIEWED = (APPLIED & ~Q(found_in="")) | (PRESENT & VOUCHED & Q(status=Status.APPROVED))
+REVIEWED = (APPLIED & ~Q(found_in="")) | (PRESENT & TRUSTED_APPROVAL & Q(status=Status.APPROVED))
 """An agent can write `status: applied` too, so that counts only with a block to show for it."""
 
 LONGEST_TITLE, LONGEST_ERROR = 120, 1500

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from core.errors import NotFound
 from core.repos.queries import visible_repositories
 from learnings.signs.models import Sign, SignQuerySet, Status
-from learnings.signs.status import can_take_back
+from learnings.signs.review.status import can_take_back
 
 TONES: dict[str, str] = {Status.PENDING: "warning", Status.APPROVED: "info", Status.APPLIED: "good"}
 RECENT_DECISIONS = 20

@@ -7,8 +7,8 @@ from typing import Any
 
 from ninja import Schema
 
-from learnings.signs.duplicates import similar_refs
 from learnings.signs.models import Confidence, Sign, Status
+from learnings.signs.review.duplicates import similar_refs
 
 
 class SignOut(Schema):

@@ -1,20 +1,20 @@
 from django.urls import path
 
-from learnings.signs.views import batches, decisions, files, patterns, queue
+from learnings.signs.views import files, patterns, queue, signs
 
 urlpatterns = [
     path("review/", queue.review, name="review"),
-    path("review/add/", batches.add, name="sign-add"),
-    path("review/bulk/", batches.decide_many, name="review-bulk"),
-    path("review/<int:sign_pk>/copy/", batches.copy, name="sign-copy"),
-    path("review/<int:sign_pk>/approve/", decisions.approve, name="sign-approve"),
-    path("review/<int:sign_pk>/reject/", decisions.reject, name="sign-reject"),
-    path("review/<int:sign_pk>/merge/", decisions.merge, name="sign-merge"),
-    path("review/<int:sign_pk>/skip/", decisions.skip, name="sign-skip"),
-    path("review/<int:sign_pk>/undo/", decisions.undo, name="sign-undo"),
-    path("review/<int:sign_pk>/retire/", decisions.retire, name="sign-retire"),
-    path("review/<int:sign_pk>/settle/", decisions.settle, name="sign-settle"),
-    path("review/<int:sign_pk>/edit/", decisions.edit, name="sign-edit"),
+    path("review/add/", signs.add, name="sign-add"),
+    path("review/bulk/", signs.decide_many, name="review-bulk"),
+    path("review/<int:sign_pk>/copy/", signs.copy, name="sign-copy"),
+    path("review/<int:sign_pk>/approve/", queue.approve, name="sign-approve"),
+    path("review/<int:sign_pk>/reject/", queue.reject, name="sign-reject"),
+    path("review/<int:sign_pk>/merge/", queue.merge, name="sign-merge"),
+    path("review/<int:sign_pk>/skip/", queue.skip, name="sign-skip"),
+    path("review/<int:sign_pk>/undo/", queue.undo, name="sign-undo"),
+    path("review/<int:sign_pk>/retire/", queue.retire, name="sign-retire"),
+    path("review/<int:sign_pk>/settle/", queue.settle, name="sign-settle"),
+    path("review/<int:sign_pk>/edit/", queue.edit, name="sign-edit"),
     path("patterns/<int:pattern_id>/sign/", patterns.write_sign, name="pattern-sign"),
     path("patterns/<int:pattern_id>/link/", patterns.link, name="pattern-link"),
     path("patterns/<int:pattern_id>/adopt/<int:sign_pk>/", patterns.adopt, name="pattern-adopt"),

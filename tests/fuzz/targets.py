@@ -34,8 +34,8 @@ from learnings.signs.backlog.entries import EditError
 from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
 from learnings.signs.instructions.read import read_instructions
-from learnings.signs.instructions.write import InstructionsError, SignText, add_sign, remove_sign
-from learnings.signs.targets import Layout, resolve_target
+from learnings.signs.instructions.targets import Layout, resolve_target
+from learnings.signs.instructions.write import InstructionsError, SignText, add_block, remove_block
 from tests.claudestep import files
 from tests.learnings.agents.scripts import Script
 
@@ -113,7 +113,7 @@ def instructions(data):
     text = text_of(data[-80:])
     with suppress(InstructionsError):
         sign = SignText("ref", f"Title {text[:20]}", text, "Solution", "here")
-        remove_sign(add_sign(data, sign), sign)
+        remove_block(add_block(data, sign), sign)
 
 
 @target(json.dumps(RECORD), json.dumps({"epic_id": 7, "learning_records": [RECORD]}))

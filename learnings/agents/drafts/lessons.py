@@ -17,8 +17,8 @@ from learnings.agents.client.failures import changes, excerpts
 from learnings.agents.client.failures.causes import Cause, Diagnosis, diagnose
 from learnings.agents.protocol import FailureReport, Fix, Kind
 from learnings.privacy import output, shell
+from learnings.signs.confidence import HIGH, LEVELS, LOW, MEDIUM
 
-LOW, MEDIUM, HIGH = LEVELS = ("low", "medium", "high")
 MAX_EXAMPLE_CHARS = 120
 MAX_TITLE_CHARS = 120
 SECRET = "<secret>"

@@ -10,19 +10,20 @@ from core.accounts.actors import Actor, require_recorder, require_reviewer
 from core.repos.models import Repository
 from core.text.redaction import MARK
 from learnings.agents.cost import ledgers
-from learnings.agents.drafts.lessons import HIGH, LEVELS, SECRET, Lesson, Taught, best_lesson
+from learnings.agents.drafts.lessons import SECRET, Lesson, Taught, best_lesson
 from learnings.agents.models import Failure, moment
 from learnings.agents.protocol import Drafted, FailureReport, Kind
 from learnings.privacy import output
 from learnings.recorder.errors.fingerprint import fingerprint
 from learnings.recorder.formats.schema import timestamp
 from learnings.recorder.models import Pattern
-from learnings.signs import review
-from learnings.signs.adding import ROOT_FILE, add_sign
-from learnings.signs.fields import set_fields
+from learnings.signs.confidence import HIGH, LEVELS
+from learnings.signs.instructions.targets import Layout, target_for_copy
 from learnings.signs.models import Backlog, Sign, Status
-from learnings.signs.status import record
-from learnings.signs.targets import Layout, target_for_copy
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import ROOT_FILE, add_sign
+from learnings.signs.review.fields import set_fields
+from learnings.signs.review.status import add_history
 
 FAILURES_WEIGHED = 100
 OWN_ACTIONS = ("drafted", "redrafted")
@@ -57,7 +58,7 @@ class Drafter:
             self.drafted.updated += self._improve(sign, pattern) | _count_evidence(sign)
         for sign in known or self._first_draft(pattern):
             if self.auto_approve and sign.confidence == HIGH and _is_untouched(sign):
-                review.approve(sign, by=self.by)
+                decisions.approve(sign, by=self.by)
                 self.drafted.approved += 1
 
     def _first_draft(self, pattern: Pattern) -> list[Sign]:
@@ -95,7 +96,7 @@ class Drafter:
         before = sign.values
         set_fields(sign, self._wording(lesson))
         sign.source, sign.origin = _source(failure, session), f"session-{session}"
-        record(
+        add_history(
             sign, "redrafted", by=self.by, note=f"Its confidence rose to {lesson.confidence}.", before=before
         )
         sign.save()

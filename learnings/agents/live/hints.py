@@ -22,8 +22,8 @@ from learnings.recorder.diagnosis import quoted
 from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
 from learnings.recorder.errors.masking import mask
 from learnings.recorder.models import PatternKey, Record
-from learnings.signs.fields import WORDING
-from learnings.signs.models import PRESENT, VOUCHED, Sign, SignQuerySet, Status
+from learnings.signs.models import PRESENT, TRUSTED_APPROVAL, Sign, SignQuerySet, Status
+from learnings.signs.review.fields import WORDING
 
 MOST_SERVED = 3
 LONGEST_ERROR = 4000
@@ -32,7 +32,7 @@ WORD = re.compile(r"[\w@/-]+(?:\.\w+)*")
 ASIDE = re.compile(r"\(<\w+>[^()]*\)")
 
 IN_ITS_FILE = Q(status=Status.APPLIED) & ~Q(found_in="")
-AWAITING_ITS_COMMIT = Q(status=Status.APPROVED, conflicts={}) & PRESENT & VOUCHED
+AWAITING_ITS_COMMIT = Q(status=Status.APPROVED, conflicts={}) & PRESENT & TRUSTED_APPROVAL
 
 
 @dataclass(frozen=True)

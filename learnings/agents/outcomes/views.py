@@ -12,7 +12,7 @@ from learnings.agents.outcomes.queries import STATES, Row, rows_for
 from learnings.agents.outcomes.verdicts import State
 from learnings.recorder.queries import chosen
 from learnings.signs.models import Sign, Status
-from learnings.signs.views.panels import sign_panel
+from learnings.signs.views.queue import sign_panel
 
 SIGNS_PER_PAGE = 20
 

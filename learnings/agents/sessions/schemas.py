@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 from uuid import UUID
 
 import msgspec
@@ -12,6 +12,7 @@ from ninja import Field, Schema
 from core.errors import Refused
 from learnings.agents.models import Failure, Session
 from learnings.agents.sessions import queries
+from learnings.signs.confidence import Level
 
 
 class SessionFilters(Schema):
@@ -121,7 +122,7 @@ class Receipts(Schema):
 
 
 class DraftRequest(Schema):
-    confidence_min: Literal["low", "medium", "high"] = "medium"
+    confidence_min: Level = "medium"
     auto_approve: bool = False
 
 

@@ -9,22 +9,18 @@ from learnings.signs.backlog.entries import (
     BACKLOG_PATH,
     FIELDS,
     TEXT_FIELDS,
-    Backlog,
+    BacklogContent,
+    BacklogEntry,
     EditError,
-    Entry,
     Key,
     generate_id,
     keyword,
 )
-from learnings.signs.backlog.nodes import Node
-from learnings.signs.backlog.outline import LIST_KEY, Outline
+from learnings.signs.backlog.outline import LIST_KEY, Node, Outline
 from learnings.signs.backlog.parsing import Unreadable, parse
 from learnings.signs.backlog.read import backlog_of, read_backlog
-from learnings.signs.backlog.scalars import INDENT, Writer
-from learnings.signs.backlog.source import Splice
-from learnings.signs.backlog.splices import Splicer
-
-__all__ = ["EditError", "edit_backlog", "open_backlog", "preview_entry", "render_entry"]
+from learnings.signs.backlog.splices import INDENT, Splicer, YamlWriter
+from learnings.signs.backlog.text import Splice
 
 NEW_BACKLOG = f"version: 1\n{LIST_KEY}: []\n"
 WAY_OUT = "Nothing was written. Repair the file, or change the entry by hand."
@@ -57,7 +53,7 @@ def edit_backlog(
 
 
 def preview_entry(entry_text: str, fields: Values) -> str:
-    """`Entry.text` as the same edit leaves it. Pass `id` too if it is generated and may have a suffix."""
+    """An entry's lines as an edit would leave them. Pass `id` too if the entry has a generated one."""
     in_brackets = entry_text.startswith("{")
     above, below = (f"{LIST_KEY}: [\n", "]\n") if in_brackets else (f"{LIST_KEY}:\n", "")
     data = (above + entry_text + below).encode()
@@ -70,11 +66,11 @@ def preview_entry(entry_text: str, fields: Values) -> str:
 
 def render_entry(fields: Mapping[str, Any]) -> str:
     """The lines that an addition makes in a list with the usual indentation."""
-    (entry,) = _with_ids([fields], Backlog())
-    return "".join(line + "\n" for line in Writer().entry(entry, INDENT))
+    (entry,) = _with_ids([fields], BacklogContent())
+    return "".join(line + "\n" for line in YamlWriter().entry(entry, INDENT))
 
 
-def open_backlog(data: bytes) -> tuple[Outline, Backlog]:
+def open_backlog(data: bytes) -> tuple[Outline, BacklogContent]:
     """For a change: a file that cannot be read as a whole is never written."""
     try:
         outline = parse(data)
@@ -88,7 +84,7 @@ def open_backlog(data: bytes) -> tuple[Outline, Backlog]:
     return outline, backlog
 
 
-def _with_ids_pinned(changes: Changes, backlog: Backlog) -> Changes:
+def _with_ids_pinned(changes: Changes, backlog: BacklogContent) -> Changes:
     entries = {entry.key: entry for entry in backlog.entries}
     for key in changes:
         if key not in entries:
@@ -99,7 +95,7 @@ def _with_ids_pinned(changes: Changes, backlog: Backlog) -> Changes:
     }
 
 
-def _with_ids(additions: Sequence[Mapping[str, Any]], backlog: Backlog) -> list[dict[str, Any]]:
+def _with_ids(additions: Sequence[Mapping[str, Any]], backlog: BacklogContent) -> list[dict[str, Any]]:
     """New entries, each with an id of its own and its fields in the format's order."""
     taken = {entry.id for entry in backlog.entries}
     entries = []
@@ -117,7 +113,7 @@ def _with_ids(additions: Sequence[Mapping[str, Any]], backlog: Backlog) -> list[
 
 def _splices(
     outline: Outline,
-    backlog: Backlog,
+    backlog: BacklogContent,
     changes: Changes,
     additions: Sequence[Mapping[str, Any]],
     header: Mapping[str, str],
@@ -150,8 +146,8 @@ def _set_values(
 
 
 def _first_fault(
-    before: Backlog,
-    after: Backlog,
+    before: BacklogContent,
+    after: BacklogContent,
     changes: Changes,
     additions: Sequence[Mapping[str, Any]],
     header: Mapping[str, str],
@@ -189,7 +185,7 @@ def _blame(data: bytes | None, fault: EditError, changes: Changes, *, alone: boo
     return fault
 
 
-def _expected(entry: Entry, fields: Mapping[str, Any]) -> dict[str, Any]:
+def _expected(entry: BacklogEntry, fields: Mapping[str, Any]) -> dict[str, Any]:
     content = entry.content | {"extra": dict(entry.extra)}
     for key, value in _as_read(fields).items():
         if key not in FIELDS and fields.get(key, "") is None:

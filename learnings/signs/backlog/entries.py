@@ -12,7 +12,6 @@ from core.text.problems import Problem
 
 BACKLOG_PATH = ".claude/learnings/backlog.yaml"
 STATUSES = ("pending", "approved", "rejected", "applied")
-CONFIDENCES = ("low", "medium", "high")
 TEXT_FIELDS = ("id", "status", "title", "problem", "solution", "target", "confidence")
 FIELDS = (*TEXT_FIELDS, "source")
 MAX_ID_LENGTH = 50
@@ -21,7 +20,7 @@ Key = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Entry:
+class BacklogEntry:
     """Text is as typed, less its outer blank space. It is fit for a database but not redacted."""
 
     id: str
@@ -60,8 +59,8 @@ class Fragment:
 
 
 @dataclass(frozen=True)
-class Backlog:
-    entries: list[Entry] = field(default_factory=list)
+class BacklogContent:
+    entries: list[BacklogEntry] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     fragments: list[Fragment] = field(default_factory=list)
     header: dict[str, Any] = field(default_factory=dict)

@@ -1,16 +1,71 @@
-"""From a backlog's bytes to its outline, by the first way that works."""
+"""Turns a backlog's bytes into its outline, getting past merge conflicts, pasted code fences and tabs."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 
 from core.text import limits
 from core.text.decoding import Decoded, NotText, decode
 from core.text.problems import Problem
-from learnings.signs.backlog.conflicts import Conflicts
-from learnings.signs.backlog.nodes import NotYaml, PastLimit
-from learnings.signs.backlog.outline import Outline, outline_of_yaml
+from learnings.signs.backlog.outline import NotYaml, Outline, PastLimit, outline_of_yaml
 from learnings.signs.backlog.recovery import recover
-from learnings.signs.backlog.source import UNPRINTABLE, Source, is_blank_or_comment
+from learnings.signs.backlog.text import UNPRINTABLE, BacklogText, is_blank_or_comment
+
+CONFLICT_MARKER = re.compile(r"(?:<{7}|\|{7}|>{7})(?: |$)|={7}[ \t]*$")
+
+
+@dataclass
+class Conflicts:
+    """Lines are counted from 0."""
+
+    line_count: int
+    markers: list[int] = field(default_factory=list)
+    hunks: list[range] = field(default_factory=list)
+    sides: dict[int, str] = field(default_factory=dict)
+    """The marker character that each line of a hunk stands under: `<` ours, `|` the base, `=` theirs."""
+
+    @classmethod
+    def find(cls, lines: list[str]) -> "Conflicts":
+        conflicts = cls(
+            len(lines), [number for number, line in enumerate(lines) if CONFLICT_MARKER.match(line)]
+        )
+        conflicts.sides = dict.fromkeys(conflicts.markers, "")
+        kinds = "".join(lines[number][0] for number in conflicts.markers)
+        for hunk in re.finditer(r"<\|?=>", kinds):
+            markers = conflicts.markers[hunk.start() : hunk.end()]
+            conflicts.hunks.append(range(markers[0], markers[-1] + 1))
+            for kind, above, below in zip(hunk[0], markers, markers[1:], strict=False):
+                conflicts.sides |= dict.fromkeys(range(above + 1, below), kind)
+        return conflicts
+
+    @property
+    def starts(self) -> list[int]:
+        """The first line of each conflict, and each marker that was left behind alone."""
+        inner = {number for hunk in self.hunks for number in hunk[1:]}
+        return [number for number in self.markers if number not in inner]
+
+    def side(self, kind: str, lines: Iterable[int] | None = None) -> list[int]:
+        lines = range(self.line_count) if lines is None else lines
+        return [number for number in lines if self.sides.get(number, kind) == kind]
+
+    def unfolded(self, entries: Iterable[range]) -> list[int]:
+        """The lines in an order that gives our whole entries, then theirs. `entries` are those of both."""
+        order: list[int] = []
+        for stretch in _merged([*self.hunks, *entries, *(range(n, n + 1) for n in range(self.line_count))]):
+            ours, theirs = self.side("<", stretch), self.side("=", stretch)
+            order += ours if ours == theirs else ours + theirs
+        return order
+
+
+def _merged(ranges: list[range]) -> list[range]:
+    merged: list[range] = []
+    for lines in sorted(ranges, key=lambda lines: lines.start):
+        if merged and lines.start < merged[-1].stop:
+            merged[-1] = range(merged[-1].start, max(merged[-1].stop, lines.stop))
+        else:
+            merged.append(lines)
+    return merged
+
 
 TAB_WIDTHS = (2, 4, 8)
 OPENING_FENCE = re.compile(r"(`{3,}|~{3,}) *\w* *")
@@ -26,7 +81,7 @@ def parse(data: bytes) -> Outline:
     if len(data) > limits.MAX_FILE_BYTES:
         raise Unreadable(None, limits.too_large(len(data)))
     try:
-        outline = _outline_with_conflicts(Source(decode(data)))
+        outline = _outline_with_conflicts(BacklogText(decode(data)))
     except NotText as error:
         raise Unreadable(None, str(error)) from error
     except PastLimit as error:
@@ -39,13 +94,13 @@ def is_yaml_encoding(decoded: Decoded) -> bool:
     return decoded.encoding == "utf-8" or (decoded.encoding.startswith("utf-16") and bool(decoded.bom))
 
 
-def _outline_with_conflicts(source: Source) -> Outline:
+def _outline_with_conflicts(source: BacklogText) -> Outline:
     conflicts = Conflicts.find(source.lines)
     if not conflicts.markers:
         return _outline(source)
-    sides = [_outline(Source(source.decoded, conflicts.side(kind))) for kind in "<="]
+    sides = [_outline(BacklogText(source.decoded, conflicts.side(kind))) for kind in "<="]
     order = conflicts.unfolded(lines for side in sides for lines in _lines_of_entries(side))
-    outline = _outline(Source(source.decoded, order))
+    outline = _outline(BacklogText(source.decoded, order))
     message = "A merge conflict was left in the file. The entries of both sides were read."
     outline.faults += [Problem(number + 1, message) for number in conflicts.starts]
     return outline
@@ -56,12 +111,12 @@ def _lines_of_entries(outline: Outline) -> Iterator[range]:
     return (range(line_at(item.start) - 1, line_at(item.node.end)) for item in outline.items)
 
 
-def _outline(source: Source) -> Outline:
+def _outline(source: BacklogText) -> Outline:
     fence = _fence_rows(source.lines)
     if not fence:
         return _outline_of_text(source)
     inside = [origin for row, origin in enumerate(source.origins) if row not in fence]
-    outline = _outline_of_text(Source(source.decoded, inside))
+    outline = _outline_of_text(BacklogText(source.decoded, inside))
     message = "A Markdown code fence was copied along with the backlog. It was skipped."
     outline.faults.append(Problem(source.origins[fence[0]] + 1, message))
     return outline
@@ -76,7 +131,7 @@ def _fence_rows(lines: Sequence[str]) -> list[int]:
     return [first, *closing[-1:]]
 
 
-def _outline_of_text(source: Source) -> Outline:
+def _outline_of_text(source: BacklogText) -> Outline:
     try:
         return outline_of_yaml(source)
     except NotYaml:
@@ -95,14 +150,14 @@ def _outline_of_text(source: Source) -> Outline:
 
 
 def _with_tabs(decoded: Decoded, origins: Sequence[int], width: int) -> Outline:
-    source = Source(decoded, origins, width)
+    source = BacklogText(decoded, origins, width)
     try:
         return outline_of_yaml(source)
     except NotYaml:
         return recover(source)
 
 
-def _character_faults(source: Source) -> Iterator[Problem]:
+def _character_faults(source: BacklogText) -> Iterator[Problem]:
     if not is_yaml_encoding(source.decoded):
         name = source.decoded.encoding.upper().replace("CP", "Windows-")
         yield Problem(None, f"The file is saved as {name}. It was read, but other tools expect UTF-8.")

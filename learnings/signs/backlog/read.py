@@ -1,44 +1,56 @@
-"""Reads every entry of a backlog that can be read, and reports the rest by line."""
+"""Reads every entry of a backlog that can be read, and reports the rest by line, for `signbook check` too."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from textwrap import dedent
 from typing import Any
 
-from core.text.problems import Problem
+from core.text.decoding import NotText, decode
+from core.text.problems import Checked, Problem
+from core.text.redaction import holds_secret, redact, redact_all
+from core.text.wording import count
 from learnings.signs.backlog.entries import (
-    CONFIDENCES,
     FIELDS,
     STATUSES,
     TEXT_FIELDS,
-    Backlog,
-    Entry,
+    BacklogContent,
+    BacklogEntry,
     Fragment,
     candidate_ids,
     keyword,
     slug,
 )
-from learnings.signs.backlog.nodes import NULLS, PLAIN, Node, mapping_value
-from learnings.signs.backlog.outline import PROSE_FIELDS, Item, Outline, is_whole
+from learnings.signs.backlog.outline import (
+    NULLS,
+    PLAIN,
+    PROSE_FIELDS,
+    EntryPlace,
+    Node,
+    Outline,
+    is_whole,
+    mapping_value,
+)
 from learnings.signs.backlog.parsing import Unreadable, parse
-from learnings.signs.backlog.scalars import is_retyped
-from learnings.signs.backlog.source import Source
+from learnings.signs.backlog.splices import is_retyped
+from learnings.signs.backlog.text import BacklogText
+from learnings.signs.confidence import LEVELS, MEDIUM
 
 VERSION_ONE = re.compile(r"v?1(?:\.\d+)*|")
 HEADER_KEYS = {"version", "extracted-from", "extracted-at"}
 CUT_AT_HASH = re.compile(r" +#[^\s#]")
 
 
-def read_backlog(data: bytes) -> Backlog:
-    """Never raises: see `Backlog.readable`."""
+def read_backlog(data: bytes) -> BacklogContent:
+    """Never raises: see `BacklogContent.readable`."""
     try:
         return backlog_of(parse(data))
     except Unreadable as error:
-        return Backlog(problems=[error.problem], readable=False)
+        return BacklogContent(problems=[error.problem], readable=False)
 
 
-def backlog_of(outline: Outline) -> Backlog:
+def backlog_of(outline: Outline) -> BacklogContent:
     """Its entries are in the order of `outline.items`."""
     source, header = outline.source, mapping_value(outline.header)
     _check_is_backlog(outline, header)
@@ -55,7 +67,7 @@ def backlog_of(outline: Outline) -> Backlog:
         problems += _entry_warnings(source, item, entry)
     problems = sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0)
     readable = bool(entries) or not fragments
-    return Backlog(entries, problems, fragments, header, readable and bool(faults), readable)
+    return BacklogContent(entries, problems, fragments, header, readable and bool(faults), readable)
 
 
 def structure_faults(outline: Outline) -> list[Problem]:
@@ -87,7 +99,7 @@ def mistyped_fields(outline: Outline) -> Iterator[Node]:
                 yield node
 
 
-def field_text(source: Source, node: Node) -> str:
+def field_text(source: BacklogText, node: Node) -> str:
     """A text field as it was typed, even where YAML sees a null or a collection."""
     if isinstance(node.value, str) and (node.value or node.key not in PROSE_FIELDS):
         return node.value
@@ -109,7 +121,7 @@ def _check_is_backlog(outline: Outline, header: dict[str, Any]) -> None:
         )
 
 
-def _entries(outline: Outline) -> list[Entry]:
+def _entries(outline: Outline) -> list[BacklogEntry]:
     source = outline.source
     texts = [_text_fields(source, item.node) for item in outline.items]
     seen: Counter[str] = Counter()
@@ -121,7 +133,7 @@ def _entries(outline: Outline) -> list[Entry]:
         if not isinstance(origin, dict):
             extra["source"], origin = origin, {}
         confidence = keyword(fields["confidence"])
-        entry = Entry(
+        entry = BacklogEntry(
             id=name,
             id_generated=not fields["id"],
             occurrence=seen[name],
@@ -130,7 +142,7 @@ def _entries(outline: Outline) -> list[Entry]:
             problem=fields["problem"],
             solution=fields["solution"],
             target=fields["target"],
-            confidence=confidence if confidence in CONFIDENCES else "medium",
+            confidence=confidence if confidence in LEVELS else MEDIUM,
             source=origin,
             extra=extra,
             line=source.line_at(item.start),
@@ -140,7 +152,7 @@ def _entries(outline: Outline) -> list[Entry]:
     return entries
 
 
-def _text_fields(source: Source, entry: Node) -> dict[str, str]:
+def _text_fields(source: BacklogText, entry: Node) -> dict[str, str]:
     merged_in = {name: str(entry.value.get(name, "")) for name in TEXT_FIELDS}
     return merged_in | {
         node.key: field_text(source, node) for node in entry.children if node.key in merged_in
@@ -161,19 +173,19 @@ def _ids(texts: list[dict[str, str]]) -> Iterator[str]:
         yield name
 
 
-def _own_text(source: Source, item: Item) -> str:
+def _own_text(source: BacklogText, item: EntryPlace) -> str:
     if item.in_brackets:  # It may share its line with every other entry.
         return source.restore(source.text[item.start : item.node.end]) + "\n"
     return source.as_in_file(source.rows_between(item.start, item.node.end))
 
 
-def _fragment(source: Source, start: int, end: int) -> Fragment:
+def _fragment(source: BacklogText, start: int, end: int) -> Fragment:
     line_start = source.starts[source.row_at(start)]
     start = start if source.text[line_start:start].strip() else line_start
     return Fragment(source.line_at(start), source.restore(source.text[start:end]) + "\n")
 
 
-def _repeated_keys(source: Source, members: Sequence[Node]) -> list[Problem]:
+def _repeated_keys(source: BacklogText, members: Sequence[Node]) -> list[Problem]:
     problems = []
     seen = set()
     for node in members:
@@ -194,7 +206,7 @@ def _header_warnings(outline: Outline) -> Iterator[Problem]:
             yield Problem(outline.source.line_at(node.key_start), message)
 
 
-def _entry_warnings(source: Source, item: Item, entry: Entry) -> Iterator[Problem]:
+def _entry_warnings(source: BacklogText, item: EntryPlace, entry: BacklogEntry) -> Iterator[Problem]:
     members = {node.key: node for node in item.node.children}
 
     def at(key: str, message: str) -> Problem:
@@ -210,10 +222,8 @@ def _entry_warnings(source: Source, item: Item, entry: Entry) -> Iterator[Proble
             "status", f"`{entry.status}` is not one of {', '.join(STATUSES)}. The sign is never applied."
         )
     confidence = str(item.node.value.get("confidence", ""))
-    if confidence and keyword(confidence) not in CONFIDENCES:
-        yield at(
-            "confidence", f"`{confidence}` is not one of {', '.join(CONFIDENCES)}. It was read as medium."
-        )
+    if confidence and keyword(confidence) not in LEVELS:
+        yield at("confidence", f"`{confidence}` is not one of {', '.join(LEVELS)}. It was read as medium.")
     for name in (*PROSE_FIELDS, "target"):
         node = members.get(name)
         if not getattr(entry, name):
@@ -222,3 +232,37 @@ def _entry_warnings(source: Source, item: Item, entry: Entry) -> Iterator[Proble
             yield at(
                 name, f"YAML takes the rest of this {name}, from ` #`, for a comment. Quote it to keep it."
             )
+
+
+LIST_KEY_LINE = re.compile(r"""(?:^|[\r\n])[ \t]*["']?learnings["']?[ \t]*:""")
+
+
+def check_backlog(data: bytes) -> Checked | None:
+    backlog = read_backlog(data)
+    if not backlog.readable and not _has_list_key(data):
+        return None
+    problems = [replace(problem, message=redact(problem.message)) for problem in backlog.problems]
+    problems += [
+        Problem(
+            entry.line, f"{redact(entry.id)} holds a secret. It will not be written until that is edited out."
+        )
+        for entry in backlog.entries
+        if holds_secret("\n".join([entry.title, entry.problem, entry.solution]))
+    ]
+    problems.sort(key=lambda problem: problem.line or 0)
+    return Checked(
+        "backlog", count(len(backlog.entries), "sign"), list(map(_as_json, backlog.entries)), problems
+    )
+
+
+def _has_list_key(data: bytes) -> bool:
+    try:
+        return LIST_KEY_LINE.search(decode(data).text) is not None
+    except NotText:
+        return False
+
+
+def _as_json(entry: BacklogEntry) -> dict[str, object]:
+    ref = entry.id if entry.occurrence == 1 else f"{entry.id}~{entry.occurrence}"
+    item: dict[str, object] = redact_all(entry.content | {"id": ref})
+    return item

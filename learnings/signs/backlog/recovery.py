@@ -1,14 +1,28 @@
-"""Outlines a backlog that is not YAML. Each entry is parsed alone, and failing that each of its keys."""
+"""Outlines a backlog that is not valid YAML: entry by entry, and failing that key by key."""
 
 import re
 from itertools import pairwise
+from textwrap import dedent
 
 from learnings.signs.backlog.entries import FIELDS, TEXT_FIELDS
-from learnings.signs.backlog.intent import text_meant
-from learnings.signs.backlog.nodes import MAPPING, PLAIN, SEQUENCE, Composer, Node, NotYaml, mapping_value
-from learnings.signs.backlog.outline import LIST_KEY, PROSE_FIELDS, Item, Outline, is_misread, lost_dashes
-from learnings.signs.backlog.scanning import EntrySpan, Scanner, Span, shape_of
-from learnings.signs.backlog.source import Source, is_blank_or_comment
+from learnings.signs.backlog.outline import (
+    LIST_KEY,
+    MAPPING,
+    PLAIN,
+    PROSE_FIELDS,
+    QUOTES,
+    SEQUENCE,
+    Composer,
+    EntryPlace,
+    Node,
+    NotYaml,
+    Outline,
+    is_misread,
+    lost_dashes,
+    mapping_value,
+)
+from learnings.signs.backlog.scanning import BLOCK_HEADER, NO_VALUE, EntrySpan, Scanner, Span, shape_of
+from learnings.signs.backlog.text import BacklogText, indent_of, is_blank, is_blank_or_comment
 
 FLOW_LIST = re.compile(rf"""["']?{LIST_KEY}["']?\s*:\s*\[""")
 FLOW_LIST_END = re.compile(r"\]\s*,")
@@ -16,12 +30,12 @@ FLOW_ENTRY = re.compile(rf"""\{{\s*["']?(?:{"|".join(TEXT_FIELDS)})["']?\s*:""")
 FLOW_PUNCTUATION = " \t\n,[]{}"
 
 
-def recover(source: Source) -> Outline:
+def recover(source: BacklogText) -> Outline:
     return _Recovery(source).run()
 
 
 class _Recovery:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: BacklogText) -> None:
         self.source = source
         self.scanner = Scanner(source)
         self.composer = Composer(source)
@@ -83,7 +97,7 @@ class _Recovery:
             text = self.source.text[left:right]
             node = self._first_flow_mapping(text, left)
             if node:
-                self.outline.add_item(Item(node, left, in_brackets=True))
+                self.outline.add_item(EntryPlace(node, left, in_brackets=True))
                 left = node.end
             if self.source.text[left:right].strip(FLOW_PUNCTUATION):
                 self.outline.fragments.append((left, right - len(text) + len(text.rstrip())))
@@ -106,7 +120,7 @@ class _Recovery:
         if whole and whole.style == SEQUENCE and len(whole.children) == 1:
             node = whole.children[0]
             if node.style != MAPPING or not is_misread(node, self.source):
-                self.outline.add_item(Item(node, start))
+                self.outline.add_item(EntryPlace(node, start))
                 return
         cuts = [0, *lost_dashes([span.line.key or "" for span in entry.spans]), len(entry.spans)]
         for left, right in pairwise(cuts):
@@ -126,7 +140,7 @@ class _Recovery:
         members = self._members(spans, depth=3)
         end = max(end, members[-1].end)
         node = Node(MAPPING, members[0].key_start, end, mapping_value(members), members, damaged=True)
-        self.outline.add_item(Item(node, start))
+        self.outline.add_item(EntryPlace(node, start))
         if len(self.outline.faults) == faults:
             self.outline.fault(
                 start, "The lines of this entry do not line up. Its keys were read one by one."
@@ -258,3 +272,42 @@ class _Recovery:
         if fragments and not self.source.text[fragments[-1][1] : start].strip():
             start = fragments.pop()[0]
         fragments.append((start, self.source.end_of(rows[-1])))
+
+
+SOFT_BREAK = re.compile(r"(?<=[^\n])\n(?!\n|[-*] |\d+[.)] |```)")
+
+
+def text_meant(rest: str, below: list[str]) -> str:
+    """`rest` follows the key on its line, and `below` are the value's other lines."""
+    if header := BLOCK_HEADER.match(rest):
+        text = _unindent(below)
+        return (_fold(text) if ">" in rest[: header.start("comment")] else text).strip()
+    if NO_VALUE.match(rest):
+        return dedent("\n".join(below)).strip()
+    if rest[:2] in ("| ", "> ") and below:
+        return f"{rest[2:]}\n{_unindent(below)}".strip()
+    lines = [line.strip(" \t") for line in (rest, *below)]
+    return _unquote(_fold("\n".join(lines)).strip()).strip()
+
+
+def _unindent(lines: list[str]) -> str:
+    margin = next((indent_of(line) for line in lines if not is_blank(line)), 0)
+    return "\n".join(line[min(margin, indent_of(line)) :] for line in lines)
+
+
+def _fold(text: str) -> str:
+    """As YAML folds lines, except that list items keep theirs."""
+    return re.sub(r"\n(\n+)", r"\1", SOFT_BREAK.sub(" ", text))
+
+
+def _unquote(text: str) -> str:
+    """Drops quotes that wrap the whole value, but not those of `"this" and "that"`."""
+    quote, inner = text[:1], text[1:]
+    if quote not in QUOTES:
+        return text
+    if quote not in inner:
+        return inner
+    first_is_closed_early = re.match(rf"[^{quote}]*[^\s{quote}\\]{quote}[\s:,.;]", inner)
+    if not inner.endswith(quote) or first_is_closed_early:
+        return text
+    return inner[:-1].replace("''" if quote == "'" else '\\"', quote)

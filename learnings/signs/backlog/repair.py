@@ -9,20 +9,18 @@ import yaml
 
 from core.text.decoding import Decoded
 from learnings.signs.backlog.edit import open_backlog
-from learnings.signs.backlog.entries import TEXT_FIELDS, Backlog, EditError
-from learnings.signs.backlog.nodes import LOADER, MAPPING, Node
-from learnings.signs.backlog.outline import LIST_KEY, Item, Outline
+from learnings.signs.backlog.entries import TEXT_FIELDS, BacklogContent, EditError
+from learnings.signs.backlog.outline import LIST_KEY, LOADER, MAPPING, EntryPlace, Node, Outline
 from learnings.signs.backlog.parsing import is_yaml_encoding
 from learnings.signs.backlog.read import field_text, mistyped_fields, read_backlog, structure_faults
-from learnings.signs.backlog.scalars import INDENT, Writer
 from learnings.signs.backlog.scanning import DOCUMENT_MARK, shape_of
-from learnings.signs.backlog.source import UNPRINTABLE, indent_of, is_blank, is_blank_or_comment
-from learnings.signs.backlog.splices import COMMENT, Splicer
+from learnings.signs.backlog.splices import COMMENT, INDENT, Splicer, YamlWriter
+from learnings.signs.backlog.text import UNPRINTABLE, indent_of, is_blank, is_blank_or_comment
 
 SOUND_DASH = re.compile(r" *- +")
 
 
-class Line(NamedTuple):
+class RepairedLine(NamedTuple):
     text: str
     row: int
     """The row whose line end it takes."""
@@ -55,7 +53,7 @@ def _with_text_quoted(outline: Outline) -> bytes:
     )
 
 
-def _pyyaml_agrees(data: bytes, backlog: Backlog) -> bool:
+def _pyyaml_agrees(data: bytes, backlog: BacklogContent) -> bool:
     try:
         found = (yaml.load(data, LOADER) or {}).get(LIST_KEY) or []
     except (yaml.YAMLError, ValueError):
@@ -73,10 +71,10 @@ class _Rewriter:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.source = source = outline.source
-        self.writer = Writer()
+        self.writer = YamlWriter()
         columns = Counter(source.column_at(item.start) for item in outline.items if not item.in_brackets)
         self.dash_column = columns.most_common(1)[0][0] if columns else INDENT
-        self.placed: dict[int, list[Line]] = {}
+        self.placed: dict[int, list[RepairedLine]] = {}
         """What stands in the place of each row that is more than a comment."""
 
     def rewritten(self) -> bytes:
@@ -86,7 +84,7 @@ class _Rewriter:
             self._place(self._rows_of_item(item), self._entry(item))
         self._place_fragments()
         first = min(self.placed, default=0)
-        lines: list[Line] = []
+        lines: list[RepairedLine] = []
         for row in range(len(source.lines)):
             if row in self.placed:
                 lines += self.placed[row]
@@ -99,7 +97,7 @@ class _Rewriter:
         )
         return (source.decoded if is_yaml_encoding(source.decoded) else Decoded("")).encode(text)
 
-    def _place(self, rows: Sequence[int], lines: list[Line]) -> None:
+    def _place(self, rows: Sequence[int], lines: list[RepairedLine]) -> None:
         for row in rows:
             self.placed.setdefault(row, [])
         self.placed[rows[0]] += lines
@@ -130,26 +128,26 @@ class _Rewriter:
                 [source.row_at(node.key_start)], [] if is_kept else self._trailing_comment(node.key_start)
             )
 
-    def _list_line(self, offset: int) -> Line:
+    def _list_line(self, offset: int) -> RepairedLine:
         row = self.source.row_at(offset)
         line = shape_of(self.source.lines[row])
         if line.key == LIST_KEY and line.has_no_value:
-            return Line(self.source.lines[row].lstrip(), row)
+            return RepairedLine(self.source.lines[row].lstrip(), row)
         comments = self._trailing_comment(offset) if line.key == LIST_KEY else []
         head = f"{LIST_KEY}:" if self.outline.items else f"{LIST_KEY}: []"
-        return Line(" ".join([head, *(comment.text for comment in comments)]), row)
+        return RepairedLine(" ".join([head, *(comment.text for comment in comments)]), row)
 
     def _place_fragments(self) -> None:
         for start, end in sorted(self.outline.fragments):
             rows = self.source.rows_between(start, end)
             texts = self.source.text[start:end].split("\n")
             for row, text in zip(rows, texts, strict=False):
-                self._place([row], [Line(f"# {text}".rstrip(), row)])
+                self._place([row], [RepairedLine(f"# {text}".rstrip(), row)])
 
-    def _rows_of_item(self, item: Item) -> range:
+    def _rows_of_item(self, item: EntryPlace) -> range:
         return self.source.rows_between(item.start, item.node.end)
 
-    def _entry(self, item: Item) -> list[Line]:
+    def _entry(self, item: EntryPlace) -> list[RepairedLine]:
         node, rows = item.node, self._rows_of_item(item)
         is_sound = not node.damaged and not self.source.has_unprintable(item.start, node.end)
         if is_sound and not item.in_brackets and not _repeats_keys(node):
@@ -169,32 +167,35 @@ class _Rewriter:
             return self._shifted(rows[:1], self.dash_column - indent_of(dash[0])) + lines
         first = next(place for place, line in enumerate(lines) if not is_blank_or_comment(line.text))
         text = (" " * self.dash_column + "-").ljust(self.dash_column + gap) + lines[first].text.lstrip(" ")
-        lines[first] = Line(text, lines[first].row)
+        lines[first] = RepairedLine(text, lines[first].row)
         return lines
 
-    def _members(self, members: Sequence[Node], column: int, rows: Sequence[int]) -> list[Line]:
+    def _members(self, members: Sequence[Node], column: int, rows: Sequence[int]) -> list[RepairedLine]:
         """The keys of a mapping at `column`, with the comments that stand between them in `rows`."""
         winners = {node.key: node for node in members}
         by_row = {self.source.row_at(node.key_start): node for node in members}
         taken = {row for node in members for row in self._rows_of_member(node)}
-        lines: list[Line] = []
+        lines: list[RepairedLine] = []
         for row in rows:
             if node := by_row.get(row):
                 lines += self._member(node, column, wins=winners[node.key] is node)
             elif row not in taken and is_blank_or_comment(text := self.source.lines[row]):
-                lines.append(Line(" " * min(column, indent_of(text)) + text.strip(" \t"), row))
+                lines.append(RepairedLine(" " * min(column, indent_of(text)) + text.strip(" \t"), row))
         return lines
 
     def _rows_of_member(self, node: Node) -> list[int]:
         return [*self.source.rows_between(node.key_start, node.end), *(node.displaced or ())]
 
-    def _member(self, node: Node, column: int, *, wins: bool) -> list[Line]:
+    def _member(self, node: Node, column: int, *, wins: bool) -> list[RepairedLine]:
         source, rows = self.source, self._rows_of_member(node)
         key_line = " " * column + source.text[node.key_start : source.end_of(rows[0])]
-        kept = [Line(key_line, rows[0]), *self._shifted(rows[1:], column - source.column_at(node.key_start))]
+        kept = [
+            RepairedLine(key_line, rows[0]),
+            *self._shifted(rows[1:], column - source.column_at(node.key_start)),
+        ]
         if not wins:
             return [
-                Line(f"{' ' * column}# {text[min(column, indent_of(text)) :]}".rstrip(), row)
+                RepairedLine(f"{' ' * column}# {text[min(column, indent_of(text)) :]}".rstrip(), row)
                 for text, row in kept
             ]
         if (
@@ -211,10 +212,10 @@ class _Rewriter:
         value = field_text(source, node) if node.key in TEXT_FIELDS else node.value
         return self._lines(self.writer.member(node.key, value, column), rows[0])
 
-    def _shifted(self, rows: Sequence[int], by: int) -> list[Line]:
-        return [Line(_shift(self.source.lines[row], by), row) for row in rows]
+    def _shifted(self, rows: Sequence[int], by: int) -> list[RepairedLine]:
+        return [RepairedLine(_shift(self.source.lines[row], by), row) for row in rows]
 
-    def _loose(self, row: int, above: Line | None) -> Iterator[Line]:
+    def _loose(self, row: int, above: RepairedLine | None) -> Iterator[RepairedLine]:
         """A comment or blank line outside every entry, kept out of block text that has moved above it."""
         text = self.source.lines[row]
         limit = self.dash_column + INDENT
@@ -222,16 +223,16 @@ class _Rewriter:
         if "\t" in text[: indent_of(text)] or (indent_of(text) > limit and not is_unmoved):
             text = "" if is_blank(text) else " " * self.dash_column + text.lstrip(" \t")
         if is_blank_or_comment(text) or DOCUMENT_MARK.match(text):
-            yield Line(text, row)
+            yield RepairedLine(text, row)
 
-    def _trailing_comment(self, offset: int) -> list[Line]:
+    def _trailing_comment(self, offset: int) -> list[RepairedLine]:
         row = self.source.row_at(offset)
         comment = COMMENT.search(self.source.text, offset, self.source.end_of(row))
-        return [Line(comment[0].lstrip(), row)] if comment else []
+        return [RepairedLine(comment[0].lstrip(), row)] if comment else []
 
     @staticmethod
-    def _lines(texts: list[str], row: int) -> list[Line]:
-        return [Line(text, row) for text in texts]
+    def _lines(texts: list[str], row: int) -> list[RepairedLine]:
+        return [RepairedLine(text, row) for text in texts]
 
 
 def _shift(text: str, by: int) -> str:
@@ -251,7 +252,7 @@ def _typed_version(node: Node) -> object:
     return 1 if (node.key, node.value) == ("version", "1") else node.value
 
 
-def _reads_as(lines: list[Line], node: Node) -> bool:
+def _reads_as(lines: list[RepairedLine], node: Node) -> bool:
     try:
         value = yaml.load("".join(line.text + "\n" for line in lines), yaml.BaseLoader)[node.key]
     except (yaml.YAMLError, RecursionError):

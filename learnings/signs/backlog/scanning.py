@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from learnings.signs.backlog.entries import FIELDS
-from learnings.signs.backlog.nodes import QUOTES, swallows_fields
-from learnings.signs.backlog.outline import LIST_KEY, LONGEST_ENTRY, PROSE_FIELDS, is_whole
-from learnings.signs.backlog.source import Source, indent_of, is_blank, is_blank_or_comment
+from learnings.signs.backlog.outline import (
+    LIST_KEY,
+    LONGEST_ENTRY,
+    PROSE_FIELDS,
+    QUOTES,
+    is_whole,
+    swallows_fields,
+)
+from learnings.signs.backlog.text import BacklogText, indent_of, is_blank, is_blank_or_comment
 
 KNOWN = "|".join(FIELDS)
 SHAPE = re.compile(
@@ -24,7 +30,7 @@ DOCUMENT_MARK = re.compile(r"(?:---|\.\.\.)(?:[ \t]+#.*|[ \t]*)$|%(?:YAML|TAG) "
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class LineShape:
     """`column` is where the key starts, after any dash, and `rest` what follows the key."""
 
     indent: int
@@ -47,7 +53,7 @@ class Line:
 class Span:
     """A key with the rows of its value, or rows that belong to no key."""
 
-    line: Line
+    line: LineShape
     rows: range
     stray: bool = False
 
@@ -61,18 +67,20 @@ class EntrySpan:
 
 
 @lru_cache(maxsize=128)  # Each line is looked at several times, and many lines repeat.
-def shape_of(text: str) -> Line:
+def shape_of(text: str) -> LineShape:
     found = SHAPE.match(text)
     assert found  # Every part is optional.
     group = "key" if found["key"] else "cramped"
     key = found[group]
     column = found.start(group) if key else found.end()
     name = key.strip("\"'") if key else None
-    return Line(indent_of(text), bool(found["dash"]), column, name, found.end(group), text[found.end() :])
+    return LineShape(
+        indent_of(text), bool(found["dash"]), column, name, found.end(group), text[found.end() :]
+    )
 
 
 class Scanner:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: BacklogText) -> None:
         self.source = source
         self.lines = source.lines
 
@@ -102,12 +110,12 @@ class Scanner:
             row += 1
         return row
 
-    def span(self, row: int, line: Line) -> Span:
+    def span(self, row: int, line: LineShape) -> Span:
         if line.key is None:
             return Span(line, range(row, row + 1), stray=True)
         return Span(line, range(row, self._value_stop(row, line)))
 
-    def _entry(self, row: int, line: Line) -> EntrySpan:
+    def _entry(self, row: int, line: LineShape) -> EntrySpan:
         entry = EntrySpan(row, line.indent, line.column if line.key else None, [self.span(row, line)])
         known_until, goes_on = row, False
         while (row := self.next_content(entry.spans[-1].rows.stop)) < len(self.lines):
@@ -128,7 +136,7 @@ class Scanner:
             entry.spans.append(self._field(row, line, entry))
         return entry
 
-    def _field(self, row: int, line: Line, entry: EntrySpan) -> Span:
+    def _field(self, row: int, line: LineShape, entry: EntrySpan) -> Span:
         """A key that was inserted under a bare `problem: |` or `source:` stands above that one's content."""
         span = self.span(row, line)
         if span.stray or line.opens_block or line.has_no_value or line.key in PROSE_FIELDS:
@@ -143,7 +151,7 @@ class Scanner:
                 break
         return span
 
-    def _ends_entry(self, row: int, line: Line, entry: EntrySpan) -> bool:
+    def _ends_entry(self, row: int, line: LineShape, entry: EntrySpan) -> bool:
         if not line.dash:
             return line.key == LIST_KEY or DOCUMENT_MARK.match(self.lines[row]) is not None
         if line.indent == entry.dash_column or line.key in FIELDS or line.rest.startswith("{"):
@@ -162,7 +170,7 @@ class Scanner:
                 return row, True
         return len(self.lines), False
 
-    def _value_stop(self, first: int, head: Line) -> int:
+    def _value_stop(self, first: int, head: LineShape) -> int:
         """The row after the last one of the value that `head` starts."""
         stop = self._scalar_stop(first, head)
         if head.opens_block:
@@ -181,7 +189,7 @@ class Scanner:
             previous, stop = line, self._scalar_stop(row, line)
         return stop
 
-    def _starts_whole_entry(self, row: int, first: Line) -> bool:
+    def _starts_whole_entry(self, row: int, first: LineShape) -> bool:
         if not first.dash or first.key is None:
             return False
         keys, line = [first.key], first
@@ -193,7 +201,7 @@ class Scanner:
             keys.append(line.key or "" if line.indent == first.column else "")
         return is_whole(keys)
 
-    def _scalar_stop(self, row: int, line: Line) -> int:
+    def _scalar_stop(self, row: int, line: LineShape) -> int:
         """Steps over block text and quoted text, in which nothing is a key or an entry."""
         if line.opens_block:
             column = line.column if line.key else line.indent
@@ -219,7 +227,7 @@ class Scanner:
         return stop
 
 
-def _continues(head: Line, line: Line, *, in_list: bool) -> bool:
+def _continues(head: LineShape, line: LineShape, *, in_list: bool) -> bool:
     if in_list:
         return line.indent >= head.column
     if line.indent <= head.column:

@@ -26,7 +26,7 @@ LONGEST_LABEL = 2
 
 
 @dataclass(frozen=True)
-class Block:
+class SignBlock:
     """A sign in an instruction file, as a section or a bullet. `ref` is None if Signbook did not write it."""
 
     ref: str | None
@@ -76,7 +76,7 @@ def signs_heading(document: Document) -> Heading | None:
     return next((heading for heading in reversed(document.headings) if _is_signs(heading)), None)
 
 
-def find_blocks(document: Document) -> list[Block]:
+def find_blocks(document: Document) -> list[SignBlock]:
     """In the file's order, lookalikes included."""
     sections = list(_Finder(document).blocks())
     taken = {row for block in sections if not block.is_lookalike for row in block.rows}
@@ -84,7 +84,7 @@ def find_blocks(document: Document) -> list[Block]:
     return sorted([*sections, *bullets], key=lambda block: block.line)
 
 
-def find_unmarked(blocks: Iterable[Block], title: str, wording: str) -> Block | None:
+def find_unmarked(blocks: Iterable[SignBlock], title: str, wording: str) -> SignBlock | None:
     """A lookalike is taken only if nothing else has the title."""
     found = (block for block in blocks if block.stands_for(title, wording))
     return min(found, key=lambda block: block.is_lookalike, default=None)
@@ -99,7 +99,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
-def _bullets(document: Document) -> Iterator[Block]:
+def _bullets(document: Document) -> Iterator[SignBlock]:
     """Each list item that starts with a bold title. Only those under Signs or Learnings are plainly signs."""
     heading = ""
     for place, token in enumerate(document.tokens):
@@ -108,7 +108,7 @@ def _bullets(document: Document) -> Iterator[Block]:
         if token.type != "list_item_open" or not (found := _bold_title(document, rows_of(token))):
             continue
         rows = rows_of(token)
-        yield Block(
+        yield SignBlock(
             ref=None,
             title=" ".join(found["title"].split()),
             problem="",
@@ -141,7 +141,7 @@ class _Finder:
         self.parts = {rows_of(token).start: token for token in document.top_level}
         self.claimed: set[int | None] = set()
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[SignBlock]:
         in_signs, done = False, 0
         for row in sorted({*self.headings, *self.markers}):
             heading, block = self.headings.get(row), None
@@ -167,7 +167,7 @@ class _Finder:
                     ref = found[2]
                 yield row, Marker(found[1] == "sign", ref, bool(found[3]))
 
-    def _marked(self, row: int) -> Block | None:
+    def _marked(self, row: int) -> SignBlock | None:
         marker, first, end = self.markers[row], self._next_text(row + 1), self._end_marker(row)
         if end is not None and self.markers[end].ref != marker.ref:
             end = None
@@ -182,7 +182,7 @@ class _Finder:
         labels, stop = self._body(start, until=end)
         return self._block(marker, heading, labels, range(start, stop), row, end)
 
-    def _unmarked(self, heading: Heading, *, in_signs: bool) -> Block | None:
+    def _unmarked(self, heading: Heading, *, in_signs: bool) -> SignBlock | None:
         labels, stop = self._body(heading.rows.stop, until=None)
         if not in_signs and not {"problem", "solution"} <= labels.keys():
             return None
@@ -211,13 +211,13 @@ class _Finder:
         body: range,
         first: int,
         end: int | None,
-    ) -> Block:
+    ) -> SignBlock:
         title = heading.text if heading else ""
         texts = self._texts(labels, body)
         if marker and marker.escaped:
             title, texts = unescape_line(title), {name: unescape_text(text) for name, text in texts.items()}
         is_adjacent = end == self._next_text(body.stop)
-        return Block(
+        return SignBlock(
             ref=marker.ref if marker else None,
             title=title,
             problem=texts.get("problem", ""),

@@ -1,19 +1,17 @@
-"""What an instruction file holds: signs, hand-written rules, imports, and the paths that it names."""
+"""Reads an instruction file: its signs, rules, imports, named paths and any generator's notice."""
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from urllib.parse import unquote
 
 from core.text import limits
 from core.text.decoding import NotText, decode, storable
 from core.text.problems import Problem
-from learnings.signs.instructions.blocks import Block, find_blocks
-from learnings.signs.instructions.generated import generator_line
-from learnings.signs.instructions.markdown import IMPORT, Document, imports_in, rows_of
-from learnings.signs.instructions.paths import mentioned_paths
-
-__all__ = ["Block", "Instructions", "Rule", "estimate_tokens", "normalized", "read_instructions"]
+from learnings.signs.instructions.blocks import SignBlock, find_blocks
+from learnings.signs.instructions.markdown import IMPORT, Document, imports_in, parse_inline, rows_of
 
 BYTES_PER_TOKEN = 4
 BLOCK_COMMENT = re.compile(r"^<!--[^\n]*-->[ \t]*(?:\n|\Z)", re.M)
@@ -29,8 +27,8 @@ class Rule:
 class Instructions:
     text: str = ""
     line_count: int = 0
-    blocks: list[Block] = field(default_factory=list)
-    lookalikes: list[Block] = field(default_factory=list)
+    blocks: list[SignBlock] = field(default_factory=list)
+    lookalikes: list[SignBlock] = field(default_factory=list)
     """They are among the rules too."""
     rules: list[Rule] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
@@ -79,7 +77,7 @@ def _unreadable(message: str) -> Instructions:
     return Instructions(problems=[Problem(None, message, unread=True)], readable=False)
 
 
-def _rules(document: Document, blocks: list[Block]) -> list[Rule]:
+def _rules(document: Document, blocks: list[SignBlock]) -> list[Rule]:
     in_signs = {row for block in blocks for row in block.rows}
     return [
         Rule(" ".join(text.content.split()), rows_of(text).start + 1)
@@ -95,3 +93,78 @@ def _problems(document: Document) -> list[Problem]:
         return []
     message = "A code fence or HTML block starts here and is never closed. New signs go above it."
     return [Problem(document.unclosed_row + 1, message)]
+
+
+PARTS_AT_TOP = 4
+LONGEST_NOTICE = 2000
+# Agents never see a comment, so it speaks of the file. Visible text may be a rule about other files.
+IN_COMMENT = re.compile(
+    r"generated (?:by|from|with|using|via|file\b)|auto(?:matically)?[- ]?generated|@generated"
+    r"|(?:do not|don't) (?:edit|modify)(?! (?:below|above|between))|be overwritten|source: \.ruler/",
+    re.I,
+)
+IN_TEXT = re.compile(
+    r"\bthis (?:file|document) (?:is|was|will be) (?:auto(?:matically)?[- ]?)?(?:generated|overwritten)"
+    r"|^\W*(?:auto[- ]?generated(?: by| from|\s*[^\w\s])|(?:auto[- ]?)?generated file\b)",
+    re.I,
+)
+ONE_SECTION = re.compile(r"<!--.{0,40}?\b(?:begin|start)\b|\b(?:section|block)\b", re.I)
+
+
+def generator_line(document: Document, above: int | None) -> int | None:
+    """The line of the notice. `above` is the first sign's line, since a sign's own words do not count."""
+    parts = [range(document.body_row), *map(rows_of, document.top_level)]
+    for rows in [rows for rows in parts if rows][:PARTS_AT_TOP]:
+        if above and rows.stop >= above:
+            break
+        text = " ".join(" ".join(document.lines[rows.start : rows.stop]).split())[:LONGEST_NOTICE]
+        is_comment = text.startswith("<!--")
+        if IN_TEXT.search(text) and not is_comment:
+            return rows.start + 1
+        if is_comment and IN_COMMENT.search(text) and not ONE_SECTION.search(text[:80]):
+            return rows.start + 1
+    return None
+
+
+EXTENSIONS = (
+    "c|cc|cfg|cjs|conf|cpp|cs|css|dart|ex|exs|go|gradle|graphql|h|hpp|html|ini|java|js|json|jsx|kt|lock|lua|md|"
+    "mdx|mjs|php|prisma|proto|ps1|py|rb|rs|rst|scala|scss|sh|sql|svelte|swift|tf|toml|ts|tsx|txt|vue|xml|yaml|yml"
+)
+FOLDERS = r"(?:\.?\w[\w-]*/)"  # No dot inside a name: that rules out hosts, and `Node.js/Next.js`.
+FILE = rf"[\w.-]*\w\.(?:{EXTENSIONS})"
+PLACE = r"(?::\d+(?:[-:]\d+)?|#.*|::.*)?"
+IN_CODE = re.compile(rf"^(?:\./)?({FOLDERS}+{FILE}|{FOLDERS}{{2,}}){PLACE}$", re.ASCII)
+IN_LINK = re.compile(rf"^(?:\./)?({FOLDERS}*{FILE}|{FOLDERS}+){PLACE}$", re.ASCII)
+IN_PROSE = re.compile(rf"(?<![^\s(\"'])(?:\./)?({FOLDERS}+{FILE})(?=[.,;:!?)\"']*(?:\s|$)|:\d)", re.ASCII)
+NOT_COMMITTED = re.compile(
+    r"(?:^|/)(?:node_modules|dist|build|out|target|coverage|tmp|temp|logs?|\.?venv|\.git|\.next|\.?cache|"
+    r"__pycache__|generated|foo|bar|path/to)/|\.local\.|(?:^|/)(?:foo|bar|example|(?:my|your|some)[-_]\w+)[./]|"
+    r"(?-i:YYYY|XXX|NNN)|^(?:home|users)/",
+    re.I,
+)
+
+
+def mentioned_paths(document: Document) -> list[tuple[str, int]]:
+    """Each path as written, less any `./` and final slash, with its line."""
+    found = []
+    for token in document.tokens:
+        if token.type != "inline":
+            continue
+        rows = rows_of(token)
+        for path in _paths_in(token.content):
+            row = next((row for row in rows if path in document.lines[row]), rows.start)
+            if not NOT_COMMITTED.search(path):
+                found.append((path.removesuffix("/"), row + 1))
+    return list(dict.fromkeys(found))
+
+
+def _paths_in(text: str) -> Iterator[str]:
+    if "/" not in text and "](" not in text:
+        return
+    for part in parse_inline(text):
+        if part.type == "text":
+            yield from IN_PROSE.findall(part.content)
+        elif part.type == "code_inline":
+            yield from IN_CODE.findall(part.content)
+        elif part.type == "link_open":
+            yield from IN_LINK.findall(unquote(str(part.attrs["href"])))

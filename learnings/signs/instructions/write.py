@@ -8,7 +8,7 @@ from core.text.decoding import Decoded, NotText, decode, lines_of
 from learnings.signs.instructions.blocks import (
     MARKER,
     TITLE_LEVEL,
-    Block,
+    SignBlock,
     find_blocks,
     find_unmarked,
     marker_line,
@@ -53,19 +53,19 @@ def render_block(sign: SignText) -> str:
     raise InstructionsError("The sign's text cannot be written as plain Markdown. Simplify its title.")
 
 
-def find_block(blocks: Sequence[Block], sign: SignText) -> Block | None:
+def find_block(blocks: Sequence[SignBlock], sign: SignText) -> SignBlock | None:
     """The block with the sign's ref, else an unmarked one that stands for it. Never another sign's."""
     marked = next((block for block in blocks if block.ref == sign.ref), None)
     return marked or find_unmarked(blocks, normalized(sign.title), sign.wording)
 
 
-def find_same_title(blocks: Iterable[Block], title: str) -> Block | None:
+def find_same_title(blocks: Iterable[SignBlock], title: str) -> SignBlock | None:
     """Whoever's it is: a title that is there already is not added again."""
     signs = (block for block in blocks if not block.is_lookalike)
     return next((block for block in signs if same_title(block.title, normalized(title))), None)
 
 
-def add_sign(data: bytes | None, sign: SignText) -> bytes:
+def add_block(data: bytes | None, sign: SignText) -> bytes:
     file = _File(data or b"")
     if find_block(file.blocks, sign) or find_same_title(file.blocks, sign.title):
         return file.data
@@ -85,7 +85,7 @@ def add_sign(data: bytes | None, sign: SignText) -> bytes:
     return result.data
 
 
-def remove_sign(data: bytes, sign: SignText) -> bytes:
+def remove_block(data: bytes, sign: SignText) -> bytes:
     """Unchanged if the sign is not there."""
     file = _File(data)
     while block := find_block(file.blocks, sign):
@@ -154,7 +154,7 @@ def _is_only_text(block: str) -> bool:
     )
 
 
-def _insertion_row(document: Document, blocks: list[Block]) -> int:
+def _insertion_row(document: Document, blocks: list[SignBlock]) -> int:
     heading, unclosed = signs_heading(document), document.unclosed_row
     in_blocks = {row for block in blocks for row in block.rows}
     sections = [
@@ -185,7 +185,7 @@ def _above_lead_in(document: Document, row: int) -> int:
     return row
 
 
-def _without(file: _File, block: Block) -> _File:
+def _without(file: _File, block: SignBlock) -> _File:
     marker = [] if block.stray_marker_line is None else [block.stray_marker_line - 1]
     for rows, filler in _ways_to_cut(file, block):
         gone = {*rows, *marker}
@@ -199,7 +199,7 @@ def _without(file: _File, block: Block) -> _File:
     )
 
 
-def _ways_to_cut(file: _File, block: Block) -> Iterator[tuple[range, list[str]]]:
+def _ways_to_cut(file: _File, block: SignBlock) -> Iterator[tuple[range, list[str]]]:
     """With the blank line that came with it, unless that is all that parts its neighbours."""
     rows, lines = block.rows, file.document.lines
     below = lines[rows.stop].strip() if rows.stop < len(lines) else ""
@@ -210,14 +210,14 @@ def _ways_to_cut(file: _File, block: Block) -> Iterator[tuple[range, list[str]]]
     yield rows, [file.newline]
 
 
-def _differ_only_by(longer: _File, shorter: _File, rows: Iterable[int], block: Block) -> bool:
+def _differ_only_by(longer: _File, shorter: _File, rows: Iterable[int], block: SignBlock) -> bool:
     others = [other for other in longer.blocks if other is not block]
     return longer.document.leaves(without=rows) == shorter.document.leaves() and _said(others) == _said(
         shorter.blocks
     )
 
 
-def _said(blocks: list[Block]) -> list[tuple[str | None, ...]]:
+def _said(blocks: list[SignBlock]) -> list[tuple[str | None, ...]]:
     """Bullets are left out: whether one is a sign depends on the heading above it, which may come or go."""
     sections = (block for block in blocks if not block.is_bullet)
     return [(block.ref, block.title, block.problem, block.solution, block.origin) for block in sections]

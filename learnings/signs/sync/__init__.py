@@ -1,0 +1,1 @@
+"""Brings signs up to date with the backlog and the instruction files on the default branch."""

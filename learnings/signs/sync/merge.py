@@ -1,31 +1,33 @@
-"""The three-way merge of one backlog entry into its sign. Callers save the sign."""
+"""Pairs each backlog entry with its sign, and merges the two field by field. Callers save the sign."""
 
 import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain
 
 from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import WriteMode
 from core.text.redaction import redact, redact_all
-from learnings.signs.backlog.entries import Entry
-from learnings.signs.fields import digest
+from learnings.signs.backlog.entries import BacklogEntry
 from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, REVIEWED_FIELDS, Sign, Status
-from learnings.signs.status import follow_file, move, record, take_back
-from learnings.signs.sync.matching import name_of
+from learnings.signs.review.fields import WORDING, digest
+from learnings.signs.review.status import add_history, follow_file, move, take_back
 
 MOST_EVIDENCE = 1_000_000
 SESSION_ID = re.compile(r"(?:session-)?([\w.-]{1,80})", re.ASCII)
 
 
-def without_secrets(entry: Entry) -> Entry:
+def without_secrets(entry: BacklogEntry) -> BacklogEntry:
     """The entry as it may be stored. This is slow, so a sync does it before its transaction."""
     fields = ("status", *MERGED_FIELDS, "source", "extra", "text")
     return replace(entry, **{field: redact_all(getattr(entry, field)) for field in fields})
 
 
-def take_first_reading(sign: Sign, entry: Entry, redacted: Entry) -> None:
+def take_first_reading(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
     for field in MERGED_FIELDS:
         setattr(sign, field, getattr(redacted, field))
     sign.status = status_of(redacted)
@@ -37,11 +39,11 @@ def take_first_reading(sign: Sign, entry: Entry, redacted: Entry) -> None:
     _remember(sign, entry, redacted)
 
 
-def merge_entry(sign: Sign, entry: Entry, redacted: Entry) -> None:
+def merge_entry(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
     """A change on one side wins. Different changes on both are a conflict, and a reviewer settles it."""
     if sign.gone_at:
         sign.gone_at = None
-        record(sign, "back in the backlog", by=SIGNBOOK)
+        add_history(sign, "back in the backlog", by=SIGNBOOK)
     if (status := status_of(redacted)) != sign.file_status:
         _merge_status(sign, status)
     before, edited = sign.values, set(sign.edits)
@@ -49,7 +51,7 @@ def merge_entry(sign: Sign, entry: Entry, redacted: Entry) -> None:
         note = ", ".join(changed)
         if any(getattr(sign, field) != before[field] for field in edited):
             note += f". This overwrote an edit made here, because the sign is {sign.status}."
-        record(sign, "changed in the backlog", by=SIGNBOOK, note=note, before=before)
+        add_history(sign, "changed in the backlog", by=SIGNBOOK, note=note, before=before)
     if _has_unwritten_verdict(sign) and set(changed) & set(REVIEWED_FIELDS):
         take_back(sign, by=SIGNBOOK, note="Its text or target changed after the decision.")
     _remember(sign, entry, redacted)
@@ -59,10 +61,10 @@ def mark_gone(sign: Sign) -> None:
     """It keeps its history. One that was never in the backlog is not gone, only not written yet."""
     if sign.base and sign.gone_at is None:
         sign.gone_at, sign.conflicts = timezone.now(), {}
-        record(sign, "gone from the backlog", by=SIGNBOOK)
+        add_history(sign, "gone from the backlog", by=SIGNBOOK)
 
 
-def status_of(entry: Entry) -> str:
+def status_of(entry: BacklogEntry) -> str:
     retired = entry.status == Status.APPLIED and entry.extra.get("retired-at")
     return Status.RETIRED if retired else entry.status[:50]
 
@@ -99,7 +101,7 @@ def _merge_status(sign: Sign, status: str) -> None:
         _merge_applied(sign)
     elif status != Status.PENDING and not (is_retiring and status == Status.APPLIED):
         sign.conflicts["status"] = status
-        record(sign, "in conflict", by=SIGNBOOK, note=f"The backlog says {status}.")
+        add_history(sign, "in conflict", by=SIGNBOOK, note=f"The backlog says {status}.")
 
 
 def _merge_applied(sign: Sign) -> None:
@@ -118,7 +120,7 @@ def _has_unwritten_verdict(sign: Sign) -> bool:
     return bool(sign.decided_by) and (sign.status == Status.APPROVED or is_rejecting)
 
 
-def _remember(sign: Sign, entry: Entry, redacted: Entry) -> None:
+def _remember(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
     sign.name, sign.file_status, sign.is_draft = name_of(entry), status_of(redacted), False
     sign.base = {field: digest(getattr(entry, field)) for field in MERGED_FIELDS}
     if entry.id_generated:
@@ -126,14 +128,14 @@ def _remember(sign: Sign, entry: Entry, redacted: Entry) -> None:
     sign.entry_line = entry.line
     if redacted.text != sign.entry_text:
         sign.entry_text, sign.source, sign.extra = redacted.text, redacted.source, redacted.extra
-        sign.evidence = max(sign.evidence, _sightings(entry))
+        sign.evidence = max(sign.evidence, _stated_evidence(entry))
     if sign.file_status == sign.status == Status.REJECTED:
         sign.reason = str(sign.extra.get("rejection-reason", sign.reason))
     if sign.file_status not in OPEN_IN_FILE and sign.status == sign.file_status:
         sign.conflicts = {}
 
 
-def _sightings(entry: Entry) -> int:
+def _stated_evidence(entry: BacklogEntry) -> int:
     stated = str(entry.source.get("instances", ""))
     return min(int(stated[:9]), MOST_EVIDENCE) if stated.isdecimal() else int(bool(entry.source))
 
@@ -144,3 +146,71 @@ def _moment(text: object) -> datetime | None:
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
+
+
+LONGEST_NAME = 200
+
+
+def name_of(entry: BacklogEntry) -> str:
+    return redact(entry.id)[:LONGEST_NAME]
+
+
+def match_entries(
+    entries: Iterable[BacklogEntry], signs: Iterable[Sign]
+) -> list[tuple[BacklogEntry, Sign | None]]:
+    """Every entry in order, with its sign if it has one. The surest kinds of match are made first.
+
+    Entries that share an id are told apart by their text, so that deleting one of them does not hand its
+    decision to the other. An entry with no id is followed by its text, since its name changes with its title.
+    """
+    pairs = _Pairs(entries, signs)
+    pairs.by_name(lambda entry, sign: _knows(sign, entry, *WORDING))
+    pairs.by_text(*WORDING)
+    pairs.by_name(lambda entry, sign: _knows(sign, entry, "title"))
+    pairs.by_text("problem", "solution")
+    # A sign that was never written cannot be an entry with other words, whatever its id.
+    pairs.by_name(lambda entry, sign: bool(sign.base or sign.delivery_id))
+    pairs.by_text("problem")
+    pairs.by_text("solution")
+    return [(entry, pairs.matched.get(index)) for index, (entry, _) in enumerate(pairs.named)]
+
+
+class _Pairs:
+    def __init__(self, entries: Iterable[BacklogEntry], signs: Iterable[Sign]) -> None:
+        self.named = [(entry, name_of(entry)) for entry in entries]
+        self.matched: dict[int, Sign] = {}
+        self.free: dict[str, list[Sign]] = defaultdict(list)
+        for sign in sorted(signs, key=lambda sign: (sign.gone_at is not None, sign.entry_line)):
+            self.free[sign.name].append(sign)
+
+    def by_name(self, is_match: Callable[[BacklogEntry, Sign], bool]) -> None:
+        for index, entry, name in self._unmatched():
+            if found := next((sign for sign in self.free[name] if is_match(entry, sign)), None):
+                self._pair(index, found)
+
+    def by_text(self, *fields: str) -> None:
+        """Matches a sign whose entry had no id, if it is the only one with these words."""
+        by_words = defaultdict(list)
+        for sign in chain.from_iterable(self.free.values()):
+            if sign.base.get("id") == "generated" and not sign.gone_at:
+                by_words[tuple(sign.base[field] for field in fields)].append(sign)
+        for index, entry, name in self._unmatched() if by_words else ():
+            words = [getattr(entry, field) for field in fields]
+            if all(words) and (entry.id_generated or not self.free[name]):
+                alike = by_words[tuple(map(digest, words))]
+                if len(alike) == 1:
+                    self._pair(index, alike.pop())
+
+    def _unmatched(self) -> list[tuple[int, BacklogEntry, str]]:
+        return [(index, *named) for index, named in enumerate(self.named) if index not in self.matched]
+
+    def _pair(self, index: int, sign: Sign) -> None:
+        self.free[sign.name].remove(sign)
+        self.matched[index] = sign
+
+
+def _knows(sign: Sign, entry: BacklogEntry, *fields: str) -> bool:
+    return all(
+        digest(getattr(entry, field)) in (sign.base.get(field), *sign.edits.get(field, ()))
+        for field in fields
+    )

@@ -1,28 +1,162 @@
-"""Reads the backlog and the instruction files whenever the default branch moves."""
+"""Reads the backlog and the instruction files whenever the default branch moves, and stores what they say."""
 
+import hashlib
+import posixpath
 import uuid
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from django.utils import timezone
 
 from core.inserting import columns_of, insert_values, update
-from core.repos.sources import Changes, FileReport, Source, register_source
+from core.repos.models import Repository
+from core.repos.sources import Changes, FileReport, Source
+from core.text.decoding import decode, storable
+from core.text.diffs import Diff
 from core.text.problems import Problem
+from core.text.redaction import redact, redact_all
 from core.text.wording import count
-from learnings.signs.backlog.entries import BACKLOG_PATH, generate_id
-from learnings.signs.fields import aim, free_ref
-from learnings.signs.models import Backlog, Sign
-from learnings.signs.sync import files, merge, presence
-from learnings.signs.sync.matching import match_entries, name_of
-from learnings.signs.targets import Layout, is_instruction_file, resolve_links
+from learnings.signs.backlog.entries import BACKLOG_PATH, BacklogContent, BacklogEntry, EditError, generate_id
+from learnings.signs.backlog.read import read_backlog
+from learnings.signs.backlog.repair import repair_backlog
+from learnings.signs.instructions.read import Instructions, estimate_tokens, read_instructions
+from learnings.signs.instructions.targets import Layout, is_instruction_file, resolve_links
+from learnings.signs.models import Backlog, InstructionFile, Sign
+from learnings.signs.review.fields import free_ref, update_path
+from learnings.signs.sync.blocks import BlockIndex, adopt_lookalikes, follow_block, locate, retire_replaced
+from learnings.signs.sync.merge import (
+    mark_gone,
+    match_entries,
+    merge_entry,
+    name_of,
+    take_first_reading,
+    without_secrets,
+)
+
+
+@dataclass(frozen=True)
+class ParsedInstructions:
+    read: Instructions
+    columns: dict[str, Any]
+    """For its InstructionFile, redacted."""
+
+
+@dataclass(frozen=True)
+class ParsedBacklog:
+    read: BacklogContent
+    columns: dict[str, Any]
+    """For its Backlog, redacted."""
+    redacted_entries: list[BacklogEntry]
+
+
+def parse_instructions(data: bytes) -> ParsedInstructions:
+    read = read_instructions(data)
+    columns = {
+        "text": read.text,
+        "line_count": read.line_count,
+        "tokens": estimate_tokens(read.text),
+        "blocks": [asdict(block) for block in read.blocks],
+        "lookalikes": [asdict(block) for block in read.lookalikes],
+        "rules": [asdict(rule) for rule in read.rules],
+        "mentioned_paths": read.mentioned_paths,
+    }
+    return ParsedInstructions(read, {name: redact_all(value) for name, value in columns.items()})
+
+
+def parse_backlog(data: bytes) -> ParsedBacklog:
+    read = read_backlog(data)
+    columns = {
+        "digest": hashlib.sha256(data).hexdigest(),
+        "header": redact_all(read.header),
+        "fragments": redact_all([asdict(fragment) for fragment in read.fragments]),
+        "repair_diff": _repair_diff(data) if read.repairable else [],
+    }
+    return ParsedBacklog(read, columns, [without_secrets(entry) for entry in read.entries])
+
+
+def store_instructions(repository: Repository, path: str, parsed: ParsedInstructions) -> None:
+    InstructionFile.objects.update_or_create(
+        repository=repository, path=path, defaults=parsed.columns | {"gone_at": None}
+    )
+
+
+def with_contents(layout: Layout, before: Layout, changed: Mapping[str, ParsedInstructions]) -> Layout:
+    """Adds what each file imports, and whether it is generated. For an unchanged file, `before` has that."""
+    imports = before.imports | {path: redact_all(one.read.imports) for path, one in changed.items()}
+    lines = before.generator_lines | {path: one.read.generator_line for path, one in changed.items()}
+    present = layout.files - layout.links.keys()
+    return replace(
+        layout,
+        imports={path: found for path, found in imports.items() if found and path in present},
+        generator_lines={path: line for path, line in lines.items() if line and path in present},
+    )
+
+
+def mark_instructions_gone(repository: Repository, paths: Iterable[str]) -> None:
+    repository.instruction_files.filter(path__in=paths).update(gone_at=timezone.now())
+
+
+def find_dead_paths(files: Iterable[InstructionFile], paths: Iterable[str], layout: Layout) -> None:
+    existing = _Existing(paths, layout)
+    for file in files:
+        folder = posixpath.dirname(file.path)
+        dead = [[path, line] for path, line in file.mentioned_paths if not existing.has(path, folder)]
+        if dead != file.dead_paths:
+            file.dead_paths = dead
+            file.save(update_fields=["dead_paths"])
+
+
+def describe_backlog(backlog: Backlog, parsed: ParsedBacklog) -> None:
+    """Callers save the backlog."""
+    for name, value in parsed.columns.items():
+        setattr(backlog, name, value)
+    if parsed.read.readable and not parsed.read.repairable:
+        backlog.repair_requested = False
+
+
+def _repair_diff(data: bytes) -> list[dict[str, Any]]:
+    """It is made during a sync, as only then is the raw text at hand."""
+    try:
+        before, after = (redact(storable(decode(version).text)) for version in (data, repair_backlog(data)))
+    except EditError:
+        return []
+    return [asdict(line) for line in Diff.between("", before, after).lines]
+
+
+class _Existing:
+    def __init__(self, paths: Iterable[str], layout: Layout) -> None:
+        self.paths, self.layout = paths, layout
+
+    def has(self, path: str, folder: str) -> bool:
+        """Rules often name a path from some folder further down, so any ending of a real path counts."""
+        if path in self._endings:
+            return True
+        resolved = (resolve_links(posixpath.join(start, path), self.layout.links) for start in ("", folder))
+        inside = tuple(f"{submodule}/" for submodule in self.layout.submodules)
+        return any(real is None or real in self._endings or real.startswith(inside) for real in resolved)
+
+    @cached_property
+    def _endings(self) -> set[str]:
+        everything = (*self.paths, *self.layout.folders, *self.layout.links, *self.layout.submodules)
+        return {path.split("/", cut)[-1] for path in everything for cut in range(path.count("/") + 1)}
+
 
 NAME = "signs"
 COLUMNS = columns_of(Sign)
-NO_BACKLOG = files.parse_backlog(b"")
+NO_BACKLOG = parse_backlog(b"")
 
-Parsed = files.ParsedBacklog | files.ParsedInstructions
+Parsed = ParsedBacklog | ParsedInstructions
+
+
+def is_signs_file(path: str) -> bool:
+    """Whether this app reads the file, and may write it."""
+    return path == BACKLOG_PATH or is_instruction_file(path)
 
 
 def parse(path: str, data: bytes) -> Parsed:
-    return files.parse_backlog(data) if path == BACKLOG_PATH else files.parse_instructions(data)
+    return parse_backlog(data) if path == BACKLOG_PATH else parse_instructions(data)
 
 
 def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
@@ -35,21 +169,21 @@ def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
     readable = {
         path: one
         for path, one in changes.changed.items()
-        if isinstance(one, files.ParsedInstructions) and one.read.readable
+        if isinstance(one, ParsedInstructions) and one.read.readable
     }
     tree = Layout.of(changes.paths, changes.links or {}, changes.submodules)
-    layout = files.with_contents(tree, Layout.from_json(backlog.layout_json), readable)
+    layout = with_contents(tree, Layout.from_json(backlog.layout_json), readable)
     backlog.layout_json = layout.to_json()
     for path, parsed in readable.items():
-        files.store_instructions(repository, path, parsed)
-    files.mark_instructions_gone(repository, changes.gone)
+        store_instructions(repository, path, parsed)
+    mark_instructions_gone(repository, changes.gone)
     instruction_files = list(repository.instruction_files.filter(gone_at=None).defer("text", "rules"))
-    files.find_dead_paths(instruction_files, changes.paths, layout)
+    find_dead_paths(instruction_files, changes.paths, layout)
 
     parsed_backlog = _read_backlog(changes, backlog, layout, reports)
     backlog.save()
-    signs = _update_signs(backlog, parsed_backlog, layout, presence.Blocks(instruction_files))
-    presence.adopt_lookalikes(instruction_files, signs)
+    signs = _update_signs(backlog, parsed_backlog, layout, BlockIndex(instruction_files))
+    adopt_lookalikes(instruction_files, signs)
     for file in instruction_files:
         if file.path in readable:
             summary = f"{count(file.line_count, 'line')}, {count(len(file.blocks), 'sign')}"
@@ -59,7 +193,7 @@ def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
 
 def _read_backlog(
     changes: Changes[Parsed], backlog: Backlog, layout: Layout, reports: dict[str, FileReport]
-) -> files.ParsedBacklog | None:
+) -> ParsedBacklog | None:
     """None if the file is unchanged, or cannot be read and so keeps its last good data."""
     if resolve_links(BACKLOG_PATH, layout.links) != BACKLOG_PATH:
         problem = Problem(
@@ -68,9 +202,9 @@ def _read_backlog(
         reports[BACKLOG_PATH] = FileReport("not read", [problem])
         return None
     parsed = NO_BACKLOG if BACKLOG_PATH in changes.gone else changes.changed.get(BACKLOG_PATH)
-    if not isinstance(parsed, files.ParsedBacklog):
+    if not isinstance(parsed, ParsedBacklog):
         return None
-    files.describe_backlog(backlog, parsed)
+    describe_backlog(backlog, parsed)
     if not parsed.read.readable:
         return None
     if BACKLOG_PATH in changes.changed:
@@ -79,7 +213,7 @@ def _read_backlog(
 
 
 def _update_signs(
-    backlog: Backlog, parsed: files.ParsedBacklog | None, layout: Layout, blocks: presence.Blocks
+    backlog: Backlog, parsed: ParsedBacklog | None, layout: Layout, blocks: BlockIndex
 ) -> list[Sign]:
     signs = {sign.pk: sign for sign in backlog.repository.signs.select_for_update()}
     for sign in signs.values():
@@ -88,41 +222,41 @@ def _update_signs(
     before = {pk: _snapshot(sign) for pk, sign in signs.items()}
     # First, so that rewording in the commit that applies a sign does not revoke its approval.
     for sign in signs.values():
-        aim(sign, layout)
-        presence.locate(sign, blocks)
+        update_path(sign, layout)
+        locate(sign, blocks)
     new = [] if parsed is None else _merge_entries(backlog, parsed, list(signs.values()))
     for sign in (*signs.values(), *new):
-        aim(sign, layout)
-        presence.locate(sign, blocks)
+        update_path(sign, layout)
+        locate(sign, blocks)
         sign.path_warning = layout.warning_about(sign.found_in or sign.path)
     insert_values(Sign, map(_values, new))
     # Of the new signs, only those that stand in a file have more to do, and for that they need their keys.
     for sign in backlog.repository.signs.filter(pk__gt=max(signs, default=0)).exclude(found_in=""):
         signs[sign.pk], before[sign.pk] = sign, _snapshot(sign)
     for sign in signs.values():
-        presence.follow_block(sign, blocks)
-    presence.retire_replaced(signs)
+        follow_block(sign, blocks)
+    retire_replaced(signs)
     changed = [sign for pk, sign in signs.items() if _values(sign) != before[pk]]
     update(changed, [field.name for field in COLUMNS])
     return list(signs.values())
 
 
-def _merge_entries(backlog: Backlog, parsed: files.ParsedBacklog, signs: list[Sign]) -> list[Sign]:
+def _merge_entries(backlog: Backlog, parsed: ParsedBacklog, signs: list[Sign]) -> list[Sign]:
     """Returns the signs that are new, not saved yet."""
     new, unmatched, refs = [], set(signs), {sign.ref for sign in signs}
     entries = parsed.read.entries
     for (entry, sign), redacted in zip(match_entries(entries, signs), parsed.redacted_entries, strict=True):
         if sign:
             unmatched.remove(sign)
-            merge.merge_entry(sign, entry, redacted)
+            merge_entry(sign, entry, redacted)
         else:
             sign = Sign(repository=backlog.repository, ref=free_ref(name_of(entry), refs))
-            merge.take_first_reading(sign, entry, redacted)
+            take_first_reading(sign, entry, redacted)
             refs.add(sign.ref)
             new.append(sign)
     in_file = {name_of(entry) for entry in entries}
     for sign in unmatched:
-        merge.mark_gone(sign)
+        mark_gone(sign)
         if not sign.base and sign.name in in_file:
             # Somebody used the id before this sign was written. Its ref stays, as people may have noted it.
             sign.name = generate_id(sign.title, in_file | {other.name for other in signs})
@@ -138,13 +272,4 @@ def _snapshot(sign: Sign) -> list[object]:
     return [dict(value) if isinstance(value, dict) else value for value in _values(sign)]
 
 
-register_source(
-    Source(
-        NAME,
-        wants=lambda path: path == BACKLOG_PATH or is_instruction_file(path),
-        parse=parse,
-        read=read_signs,
-        needs_links=True,
-        version=2,
-    )
-)
+SOURCE = Source(NAME, wants=is_signs_file, parse=parse, read=read_signs, needs_links=True, version=2)

@@ -10,14 +10,13 @@ from django.views.decorators.http import require_POST, require_safe
 from core.accounts.actors import actor_of
 from core.pages.rendering import render_page
 from core.repos.models import Repository
-from core.repos.panels import repository_panel
 from core.repos.queries import visible_repositories
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.instructions.read import estimate_tokens
 from learnings.signs.models import Backlog, InstructionFile, Status
+from learnings.signs.publish.repair import repair_diff, request_repair
 from learnings.signs.queries import state_of
-from learnings.signs.repairing import repair_diff, request_repair
-from learnings.signs.stray_blocks import retire_block
+from learnings.signs.review.decisions import retire_block
 
 FILES_SHOWN = 5
 
@@ -78,7 +77,6 @@ def repair(request: HttpRequest, name: str) -> HttpResponse:
     return redirect(repository)
 
 
-@repository_panel
 def signs_card(request: HttpRequest, repository: Repository) -> str:
     files = repository.instruction_files.filter(gone_at=None).only("path", "line_count", "repository")
     context = {

@@ -18,7 +18,6 @@ from learnings.recorder.queries import find_pattern
 from learnings.signs import patterns
 from learnings.signs.models import Sign
 from learnings.signs.queries import state_of
-from learnings.signs.views.panels import sign_panel
 
 OFFERS_SHOWN, SIGNS_LISTED = 3, 200
 
@@ -51,7 +50,6 @@ def _find(request: HttpRequest, pattern_id: int) -> Pattern:
     return find_pattern(visible_repositories(request), pattern_id)
 
 
-@sign_panel
 def patterns_of_sign(request: HttpRequest, sign: Sign) -> str:
     linked = list(sign.patterns.order_by("-occurrences"))
     return render_to_string("signs/linked_patterns.html", {"patterns": linked}) if linked else ""
@@ -92,6 +90,3 @@ class SignLinks:
             patterns.copy_links(source, target)
             source.signs.clear()
             source.borrowing_signs.clear()
-
-
-lessons.register(SignLinks())

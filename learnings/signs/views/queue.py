@@ -1,26 +1,40 @@
-"""The review queue: the list beside the current sign."""
+"""The review queue: the list beside the current sign, and what its buttons and keys post to."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import replace_url
 
-from core.accounts.actors import actor_of
+from core.accounts.actors import Actor, actor_of, require_reviewer
+from core.errors import Refused
+from core.pages.editing import SHOWN
 from core.pages.rendering import is_htmx, render_page
 from core.repos.queries import visible_repositories
 from core.repos.write_state import write_states
-from learnings.signs import duplicates
-from learnings.signs.delivery.preview import preview_for_reader
 from learnings.signs.forms import EditSignForm, QueueFilter
 from learnings.signs.models import MERGED_FIELDS, Sign, Status
+from learnings.signs.publish.preview import preview_decision
 from learnings.signs.queries import last_undoable, state_of, visible_sign, visible_signs
-from learnings.signs.review import may_keep_status, needs_another_reviewer
-from learnings.signs.status import can_take_back
-from learnings.signs.views.panels import PANELS
+from learnings.signs.review import adding, decisions, duplicates
+from learnings.signs.review.decisions import may_keep_status, needs_another_reviewer
+from learnings.signs.review.status import can_take_back
+
+Panel = Callable[[HttpRequest, Sign], str]
+
+PANELS: list[Panel] = []
+
+
+def sign_panel(render: Panel) -> Panel:
+    """Registers a function that returns rendered HTML, or "" if it has nothing to show."""
+    PANELS.append(render)
+    return render
+
 
 SKIPPED = "skipped_signs"
 LISTED_BEFORE, LISTED = 8, 30
@@ -105,7 +119,7 @@ def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:
     return {
         "sign": sign,
         "state": state_of(sign),
-        "preview": preview_for_reader(sign),
+        "preview": preview_decision(sign),
         "neighbours": duplicates.nearest(sign),
         "history": sign.decisions.all()[:HISTORY_SHOWN],
         "conflicts": [(field, getattr(sign, field), theirs) for field, theirs in sign.conflicts.items()],
@@ -117,3 +131,104 @@ def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:
         "can_undo": can_take_back(sign),
         "panels": [panel(request, sign) for panel in PANELS],
     }
+
+
+MOST_SKIPPED = 500
+
+Decide = Callable[[HttpRequest, Sign, Actor], Sign | None]
+
+
+def decision_view(decide: Decide) -> Callable[[HttpRequest, int], HttpResponse]:
+    """Makes a view of a function that returns the sign to show next. A refusal shows the sign again."""
+
+    @require_POST
+    @wraps(decide)
+    def view(request: HttpRequest, sign_pk: int) -> HttpResponse:
+        sign, actor = visible_sign(request, sign_pk), actor_of(request)
+        require_reviewer(actor)
+        try:
+            shown = decide(request, sign, actor)
+        except Refused as refusal:
+            current = visible_sign(request, sign_pk)
+            typed = EditSignForm(current, request.POST) if "solution" in request.POST else None
+            return show_queue(request, current, form=typed, error=str(refusal))
+        return show_queue(request, shown) if is_htmx(request) else redirect(queue_url(request, shown))
+
+    return view
+
+
+@decision_view
+def approve(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    decisions.approve(sign, by=by, seen=_seen(request), target=request.POST.get("target"))
+    return _following(request)
+
+
+@decision_view
+def reject(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    decisions.reject(sign, by=by, seen=_seen(request), reason=request.POST.get("reason", ""))
+    return _following(request)
+
+
+@decision_view
+def merge(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    decisions.merge(sign, visible_sign(request, _number(request, "into")), by=by, seen=_seen(request))
+    return _following(request)
+
+
+@decision_view
+def skip(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    earlier = [pk for pk in request.session.get(SKIPPED, []) if pk != sign.pk]
+    request.session[SKIPPED] = [*earlier[-MOST_SKIPPED:], sign.pk]
+    return _following(request)
+
+
+@decision_view
+def undo(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    decisions.undo(sign, by=by, seen=_seen(request))
+    return sign
+
+
+@decision_view
+def retire(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    decisions.retire(sign, by=by, seen=_seen(request))
+    return sign
+
+
+@decision_view
+def settle(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    sides: dict[str, decisions.Side] = {"ours": "ours", "theirs": "theirs"}
+    choices = {
+        field: sides[side]
+        for field in sign.conflicts
+        if (side := request.POST.get(f"side-{field}", "")) in sides
+    }
+    decisions.settle(sign, choices, by=by, seen=_seen(request))
+    return sign
+
+
+@decision_view
+def edit(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    form = EditSignForm(sign, request.POST)
+    if not form.is_valid():
+        raise Refused(f"Nothing was saved yet. See the note under: {', '.join(form.errors)}.")
+    # The form has compared what the page showed with this revision, field by field.
+    seen = sign.revision if SHOWN in request.POST else _seen(request)
+    if "replace" in request.POST:
+        return adding.replace_sign(sign, form.changes, by=by, seen=seen)
+    decisions.edit(sign, form.changes, by=by, seen=seen)
+    return sign
+
+
+def _number(request: HttpRequest, name: str) -> int:
+    value = request.POST.get(name, "")
+    return int(value) if value.isdecimal() and len(value) < 18 else 0
+
+
+def _seen(request: HttpRequest) -> int:
+    return _number(request, "revision")
+
+
+def _following(request: HttpRequest) -> Sign | None:
+    return (
+        visible_signs(request).select_related("repository").filter(pk=_number(request, "following")).first()
+    )

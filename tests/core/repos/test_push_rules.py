@@ -10,7 +10,7 @@ from core.errors import Refused, Unavailable
 from core.repos.git.notices import request_link_in
 from core.repos.models import SIGNBOOK_BRANCH as BRANCH
 from core.repos.models import Repository
-from learnings.signs import review
+from learnings.signs.review import decisions
 from tests.learnings.signs.backlogs import NOTES, Team, backlog, entry
 from tests.support.git import git
 
@@ -56,7 +56,7 @@ def test_where_force_is_refused_commits_are_added_and_the_branch_still_merges(te
     assert team.apply().delivery is None
 
     team.push({"CLAUDE.md": NOTES.replace("## Signs\n", "## Signs\n\nRead these first.\n")})
-    review.undo(team["one"], by=team.reviewer)
+    decisions.undo(team["one"], by=team.reviewer)
     team.apply("three")
     team.remote.merge(BRANCH)
     team.sync()
@@ -67,7 +67,7 @@ def test_where_force_is_refused_commits_are_added_and_the_branch_still_merges(te
 def test_where_deleting_is_refused_the_last_undo_empties_the_branch(team):
     git(team.remote.path, "config", "receive.denyDeletes", "true")
     team.apply("one")
-    review.undo(team["one"], by=team.reviewer)
+    decisions.undo(team["one"], by=team.reviewer)
     team.apply()
     assert git(team.remote.path, "diff", "main", BRANCH) == b""
     team.push({"other.txt": "x"})

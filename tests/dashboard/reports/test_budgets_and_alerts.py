@@ -16,7 +16,7 @@ from dashboard.budgets.setting import set_budget
 from learnings.recorder.formats.schema import Failure
 from learnings.recorder.recording import record_failure
 from learnings.recorder.storing import Report
-from learnings.signs.adding import add_sign
+from learnings.signs.review.adding import add_sign
 from tests.claudestep.files import metadata, operation, pull_request
 from tests.support.jobs import run_jobs
 from tests.support.sessions import import_session

@@ -13,9 +13,9 @@ from learnings.recorder import curation
 from learnings.recorder.formats.schema import Failure
 from learnings.recorder.recording import record_history
 from learnings.recorder.storing import Report
-from learnings.signs import review
-from learnings.signs.adding import add_sign
 from learnings.signs.patterns import sign_from_pattern
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import add_sign
 from tests.claudestep.files import operation, pull_request
 from tests.support.jobs import run_jobs
 from tests.support.sessions import import_session
@@ -170,13 +170,13 @@ def test_learning_measures_the_queue_and_the_way_to_an_applied_sign(work, report
     applied = sign_from_pattern(
         failures(repository, "vite: not found", "a"), by=reviewer, solution="Run npm ci."
     )
-    review.approve(applied, by=reviewer)
+    decisions.approve(applied, by=reviewer)
     publish_now(repository, by=reviewer)
     rejected, *waiting = (
         add_sign(repository, by=reviewer, title=title, problem="p", solution="s", confidence="low")
         for title in "ABC"
     )
-    review.reject(rejected, by=reviewer)
+    decisions.reject(rejected, by=reviewer)
     for sign, days in zip(waiting, (2, 40), strict=True):
         repository.signs.filter(pk=sign.pk).update(created_at=ago(days=days))
 

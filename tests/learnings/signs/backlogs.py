@@ -5,8 +5,8 @@ import json
 from core.accounts.actors import COMMAND_LINE
 from core.repos.publish import publish_now
 from core.repos.sync import sync_now
-from learnings.signs import review
 from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.review import decisions
 
 NOTES = "# App\n\n## Signs\n\n## Commands\n\nmake test\n"
 SECRET = "ghp_" + "a1B2" * 9
@@ -47,7 +47,7 @@ class Team:
 
     def approve(self, *refs):
         for ref in refs:
-            review.approve(self[ref], by=self.reviewer)
+            decisions.approve(self[ref], by=self.reviewer)
 
     def apply(self, *refs):
         self.approve(*refs)

@@ -6,8 +6,8 @@ from core.repos.models import Repository
 from core.repos.publish import publish_now
 from learnings.recorder import curation
 from learnings.recorder.epics import aggregate
-from learnings.signs import adding, review
 from learnings.signs.patterns import adopt, link, offers_for, sign_from_pattern, signs_with_same_error
+from learnings.signs.review import adding, decisions
 from tests.support.agents import REFUSED, Agent
 
 RULE = "Start the database first."
@@ -47,7 +47,7 @@ def test_a_sign_carries_rule_and_evidence_into_the_repository(agent, remote, rev
     pattern = classified(agent)
     sign = sign_from_pattern(pattern, by=reviewer)
     assert sign_from_pattern(pattern, by=reviewer) == sign
-    review.approve(sign, by=reviewer)
+    decisions.approve(sign, by=reviewer)
     publish_now(agent.repository, by=reviewer)
     sign.refresh_from_db()
     assert f"### No database\n**Problem**: The test step fails with `{REFUSED}`" in remote.read("CLAUDE.md")
@@ -73,7 +73,7 @@ def test_a_sign_is_recommended_only_while_the_pattern_has_none(agent, reviewer):
     assert kinds() == ["No sign"]
     sign = sign_from_pattern(pattern, by=reviewer)
     assert kinds() == []
-    review.reject(sign, by=reviewer)
+    decisions.reject(sign, by=reviewer)
     assert kinds() == ["No sign"]
 
 
@@ -82,7 +82,7 @@ def test_links_follow_merged_patterns_and_merged_signs(agent, reviewer):
     curation.merge(other, [sign.patterns.get()], by=reviewer)
     assert sign.patterns.get() == other
     kept = adding.add_sign(agent.repository, by=reviewer, title="Kept", problem="P", solution="S")
-    review.merge(sign, kept, by=reviewer)
+    decisions.merge(sign, kept, by=reviewer)
     assert kept.patterns.get() == other
 
 
@@ -92,7 +92,7 @@ def test_only_a_reviewed_sign_of_a_visible_repository_is_offered(
     other = Agent(connect(make_remote("other")))
     theirs, pattern = sign_from_pattern(classified(other), by=reviewer), agent.fail().pattern
     assert not offers_for(pattern, Repository.objects.all())
-    review.approve(theirs, by=reviewer)
+    decisions.approve(theirs, by=reviewer)
     [offer] = api_as("viewer").get(f"/patterns/{pattern.pk}/offers").json()["items"]
     assert (offer["repository"], offer["offer"]) == ("other", theirs.pk)
 

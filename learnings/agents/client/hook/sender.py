@@ -19,8 +19,8 @@ from learnings.agents.client.hook.repositories import NONE, repository_of_folder
 from learnings.agents.client.importer.destinations import Server
 from learnings.agents.client.importer.importer import Importer, Options
 from learnings.agents.client.server import BadRequest, Client, route
-from learnings.agents.drafts.lessons import MEDIUM
 from learnings.agents.protocol import LiveFailure, Upload
+from learnings.signs.confidence import MEDIUM
 
 TIMEOUT_SECONDS = 30
 WAIT_FOR_OTHER_SENDER_SECONDS = 120

@@ -20,8 +20,8 @@ from core.text.wording import count
 from learnings.agents.client.importer.destinations import configured_destination
 from learnings.agents.client.importer.importer import Importer, Options, Summary
 from learnings.agents.client.importer.preview import printed_preview
-from learnings.agents.drafts.lessons import LEVELS, MEDIUM
 from learnings.agents.protocol import NAME_CHARS, Drafted, Upload
+from learnings.signs.confidence import LEVELS, MEDIUM
 
 MOST_WARNINGS = 30
 

@@ -27,6 +27,7 @@ from learnings.recorder.formats.schema import (
     ReportedFailure,
     ReportedResolution,
 )
+from learnings.signs.confidence import Level
 
 INSTRUCTIONS = (
     "Signbook holds this team's reviewed lessons (signs) and its record of failures. search_signs finds "
@@ -60,7 +61,7 @@ class Tools:
         problem: str,
         solution: str,
         target: Annotated[str, Field(description="The instruction file that should hold it.")] = "CLAUDE.md",
-        confidence: Literal["low", "medium", "high"] = "medium",
+        confidence: Level = "medium",
         command: Annotated[str, Field(description="The command that failed.")] = "",
         error: Annotated[str, Field(description="Its error, by which the sign is later matched.")] = "",
     ) -> Json:

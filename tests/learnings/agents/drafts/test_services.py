@@ -5,8 +5,8 @@ from core.accounts.actors import COMMAND_LINE
 from learnings.agents.drafts.services import draft_signs
 from learnings.recorder import curation
 from learnings.recorder.models import Pattern
-from learnings.signs import review
 from learnings.signs.models import Sign
+from learnings.signs.review import decisions
 from tests.learnings.agents.scripts import ROOT, TOKEN, Script
 
 BACKLOG = ".claude/learnings/backlog.yaml"
@@ -39,11 +39,11 @@ def test_a_pattern_gets_one_draft_whose_evidence_and_confidence_grow(shop, store
 def test_a_reviewers_wording_stays_and_a_rejected_draft_does_not_return(shop, store, reviewer):
     store(Script("a").bash("tracker list --owner x", NO_OPTION))
     draft(shop)
-    review.edit(Sign.objects.get(), {"title": "Mind the option"}, by=reviewer)
+    decisions.edit(Sign.objects.get(), {"title": "Mind the option"}, by=reviewer)
     store(Script("b").mistype_option())
     draft(shop)
     assert Sign.objects.values_list("title", "evidence").get() == ("Mind the option", 2)
-    review.reject(Sign.objects.get(), by=reviewer)
+    decisions.reject(Sign.objects.get(), by=reviewer)
     store(Script("c").mistype_option())
     draft(shop, "low", auto_approve=True)
     assert Sign.objects.get().status == "rejected"

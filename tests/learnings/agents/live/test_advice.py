@@ -3,11 +3,11 @@ import pytest
 from core.repos.models import Repository
 from core.repos.publish import publish_now
 from core.repos.sync import sync_now
-from learnings.signs import review
-from learnings.signs.adding import add_sign
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.patterns import link
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import add_sign
 from tests.learnings.agents.client.hook.claude import MISSING
 from tests.learnings.agents.scripts import TOKEN
 
@@ -24,7 +24,7 @@ def backlog(**fields):
 def approved(shop, reviewer):
     def add(**source):
         sign = add_sign(shop, by=reviewer, source=source, **WORDING)
-        review.approve(sign, by=reviewer)
+        decisions.approve(sign, by=reviewer)
         return sign
 
     return add
@@ -34,11 +34,11 @@ def test_a_sign_is_served_from_approval_until_it_is_retired(make_remote, connect
     repository = connect(make_remote(files=backlog()))
     sign = repository.signs.get()
     assert fail(to="app")["hint"] == ""
-    review.approve(sign, by=reviewer)
+    decisions.approve(sign, by=reviewer)
     assert "Solution: Run `just fmt`." in fail(to="app")["hint"]
     publish_now(repository, by=reviewer)
     assert fail(to="app")["signs"] == [{"id": "fmt", **WORDING, "file": "CLAUDE.md"}]
-    review.retire(sign, by=reviewer)
+    decisions.retire(sign, by=reviewer)
     assert fail(to="app")["hint"] == ""
 
 
@@ -52,7 +52,7 @@ def test_an_approval_in_the_file_counts_only_where_it_is_trusted(make_remote, co
 def test_text_that_changed_after_its_approval_is_not_served(make_remote, connect, reviewer, fail):
     remote = make_remote(files=backlog())
     repository = connect(remote)
-    review.approve(repository.signs.get(), by=reviewer)
+    decisions.approve(repository.signs.get(), by=reviewer)
     remote.push(backlog(solution="Run the walrus script."))
     sync_now(repository)
     assert fail(to="app")["signs"] == []
@@ -71,7 +71,7 @@ def test_an_applied_sign_is_served_as_its_file_has_it_and_only_while_it_is_there
 
 def test_a_sign_that_held_a_secret_is_not_served(make_remote, connect, reviewer, fail):
     repository = connect(make_remote(files=backlog(solution=f"Export {TOKEN} first.")))
-    review.approve(repository.signs.get(), by=reviewer)
+    decisions.approve(repository.signs.get(), by=reviewer)
     assert fail(to="app")["signs"] == []
 
 

@@ -17,9 +17,9 @@ from learnings.agents.outcomes.services import measure, schedule_measuring
 from learnings.agents.protocol import SessionReport, Upload
 from learnings.agents.sessions.uploads import store_upload
 from learnings.recorder import curation
-from learnings.signs import review
-from learnings.signs.adding import add_sign
 from learnings.signs.models import Sign
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import add_sign
 from tests.learnings.agents.client.hook.claude import MISSING
 from tests.support.agents import Agent
 from tests.support.jobs import run_jobs
@@ -57,7 +57,7 @@ class Team:
         wording = {"title": title, "problem": "No fmtx.", "solution": solution, "target": target}
         sign = add_sign(self.repository, by=self.reviewer, **wording)
         sign.patterns.set(self.repository.patterns.filter(masked__contains="fmtx"))
-        review.approve(sign, by=self.reviewer, target=target)
+        decisions.approve(sign, by=self.reviewer, target=target)
         publish_now(self.repository, by=self.reviewer)
         self.now += timedelta(minutes=1)
         Sign.objects.filter(pk=sign.pk).update(created_at=self.now, applied_at=self.now)

@@ -13,7 +13,7 @@ from learnings.agents.sessions.uploads import store_upload
 from learnings.recorder import curation, recording
 from learnings.recorder.formats import schema
 from learnings.recorder.storing import Report
-from learnings.signs.adding import add_sign
+from learnings.signs.review.adding import add_sign
 from tests.learnings.agents.scripts import Script
 
 SECRET = "swordfish"

@@ -9,8 +9,8 @@ from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
 from core.repos.tokens.issuing import issue_token
 from learnings.agents.client.mcp.tools import Tools, build_server
-from learnings.signs import review
-from learnings.signs.adding import add_sign
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import add_sign
 from tests.learnings.agents.scripts import TOKEN
 from tests.support.agents import REFUSED
 from tests.support.installation import Installation
@@ -31,7 +31,7 @@ def talk(server, conversation):
 
 
 def test_an_agent_records_searches_and_proposes_but_cannot_approve(live_server, shop, reviewer, tmp_path):
-    review.approve(add_sign(shop, by=reviewer, source={"error": REFUSED}, **FIX), by=reviewer)
+    decisions.approve(add_sign(shop, by=reviewer, source={"error": REFUSED}, **FIX), by=reviewer)
     _, token = issue_token("mcp", Role.ADMIN, by=COMMAND_LINE)
     laptop = Installation(tmp_path / "laptop")
     env = laptop.env | {"SIGNBOOK_URL": live_server.url, "SIGNBOOK_TOKEN": token, "SIGNBOOK_REPO": "shop"}

@@ -1,0 +1,1 @@
+"""Puts reviewers' decisions in the repository, as a commit or a pull request."""

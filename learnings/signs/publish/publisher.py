@@ -1,0 +1,170 @@
+"""Turns every decision that has not reached the default branch into the files of one commit."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from core.accounts.actors import SIGNBOOK
+from core.errors import Refused
+from core.repos.git.tree import Tree
+from core.repos.models import Delivery, Repository, WriteMode
+from core.repos.publishers import Outstanding, Proposal, Publisher
+from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.instructions.write import InstructionsError
+from learnings.signs.models import Backlog, Sign, SignQuerySet, Status
+from learnings.signs.publish.changes import (
+    BacklogFile,
+    HoldBack,
+    SignChange,
+    change_due,
+    change_instructions,
+    summarise,
+)
+from learnings.signs.publish.pull_request import REPAIR, awaiting_merge, pull_request_ended
+from learnings.signs.publish.shared_branch import SharedBranch
+from learnings.signs.review.status import take_back
+from learnings.signs.sync.source import NAME, is_signs_file
+
+UNREPAIRABLE = (
+    f"The repair was held back. {BACKLOG_PATH} has changed, and cannot be repaired safely. Edit it by hand."
+)
+
+
+class CommitPlan:
+    def __init__(self, repository: Repository, tree: Tree) -> None:
+        self.repository, self.tree, self.read = repository, tree, cache(tree.read)
+        self.backlog = BacklogFile(repository, tree)
+        self.held: dict[Sign, str] = {}
+        self.changes: list[SignChange] = []
+        for sign in repository.signs.outstanding().select_related("replaces", "delivery"):
+            if obstacle := _obstacle_to_writing(sign):
+                self.held[sign] = obstacle
+            else:
+                self.changes.append(change_due(sign))
+
+        self.starts_afresh = repository.readings.filter(source=NAME, commit=tree.commit).exists()
+        """False if the tree is not the default branch's, but Signbook's own with a person's commit."""
+        self.removed_by_hand: list[Sign] = []
+        if not self.starts_afresh:
+            branch = SharedBranch(repository, tree, self.backlog)
+            self.removed_by_hand = branch.removed_by_hand(self.changes)
+            self.changes = branch.changes_to_append(self.changes)
+
+    def propose(self) -> Proposal:
+        files = self._files()
+        return Proposal(
+            files={path: data for path, data in files.items() if data != self.read(path)},
+            subject=self._subject(),
+            details=[_describe(change) for change in self.changes],
+            held_back=self._held_back(),
+            record=self._record,
+        )
+
+    def _held_back(self) -> list[str]:
+        reasons = [f"{sign.ref} was held back. {reason}" for sign, reason in self.held.items()]
+        stored = Backlog.of(self.repository)
+        return [*reasons, UNREPAIRABLE] if stored.repair_requested and not stored.repair_diff else reasons
+
+    def _subject(self) -> str:
+        repair = REPAIR if self.backlog.is_to_be_repaired else ""
+        return ", ".join(filter(None, [repair, summarise(self.changes)]))
+
+    def _files(self) -> dict[str, bytes]:
+        """One sign that cannot be written must not keep the others back, so this starts again without it."""
+        while True:
+            try:
+                return self._instruction_files() | self.backlog.changed_by(self.changes)
+            except HoldBack as hold:
+                self.held |= hold.reasons
+                self.changes = [change for change in self.changes if change.sign not in hold.reasons]
+
+    def _instruction_files(self) -> dict[str, bytes]:
+        files: dict[str, bytes] = {}
+
+        def read(path: str) -> bytes | None:
+            return files[path] if path in files else self.read(path)
+
+        # New blocks go last, as one may be taking an old one's title.
+        for change in sorted(self.changes, key=lambda change: change.block is not None):
+            try:
+                if change.block and (obstacle := self.tree.obstacle_to_writing(change.sign.path)):
+                    raise Refused(obstacle)
+                files |= change_instructions(change, read)
+            except (InstructionsError, Refused) as error:
+                raise HoldBack([change.sign], str(error)) from error
+        return files
+
+    def _record(self, delivery: Delivery | None) -> None:
+        Backlog.lock(self.repository)
+        if self.backlog.is_to_be_repaired:
+            Backlog.objects.filter(repository=self.repository).update(repair_delivery=delivery)
+        for change in {change.sign: change for change in self.changes}.values():
+            _as_planned(change.sign).update(write_error="", **self._state_after(change, delivery))
+        for sign, reason in self.held.items():
+            _as_planned(sign).update(write_error=reason)
+            if self.starts_afresh:
+                _as_planned(sign).update(delivery=None, is_delivered=False)
+        note = f"Somebody removed its block from {self.repository.write_branch}."
+        for planned in self.removed_by_hand:
+            for sign in _as_planned(planned).select_for_update():
+                take_back(sign, by=SIGNBOOK, note=note)
+                sign.save()
+
+    def _state_after(self, change: SignChange, delivery: Delivery | None) -> dict[str, object]:
+        sign = change.sign
+        if change.verb == "withdraw":
+            return {"delivery": None, "is_delivered": False}
+        state: dict[str, object] = {"delivery": delivery, "is_delivered": True} if delivery else {}
+        if self.starts_afresh:
+            # An edit back to what the backlog says changes no byte, so no sync would ever clear it.
+            state["edits"] = {
+                name: ours for name, ours in sign.edits.items() if ours[-1] != sign.base.get(name)
+            }
+        return state
+
+
+def _obstacle_to_writing(sign: Sign) -> str:
+    gets_block = sign.status == Status.APPROVED and not sign.is_approved_only_in_file
+    gets_entry = not sign.base and not sign.gone_at
+    return sign.obstacle if sign.conflicts or gets_block or (gets_entry and sign.has_secret) else ""
+
+
+def _as_planned(sign: Sign) -> SignQuerySet:
+    """A sign that changed during the push has a new revision, and is left for the next write."""
+    return Sign.objects.filter(pk=sign.pk, revision=sign.revision)
+
+
+def _describe(change: SignChange) -> str:
+    sign = change.sign
+    place = f" in {sign.path}" if change.block else ""
+    reviewer = f" (reviewed by {sign.decided_by})" if sign.decided_by else ""
+    return f"{change.verb.capitalize()} {sign.ref}{place}{reviewer}"
+
+
+BRANCH_MODES = (WriteMode.BRANCH, WriteMode.PULL_REQUEST)
+
+
+def count_outstanding(repositories: Sequence[Repository]) -> Iterator[tuple[int, Outstanding]]:
+    signs = Sign.objects.filter(repository__in=repositories).outstanding().order_by()
+    for key, error, is_delivered, mode in signs.values_list(
+        "repository", "write_error", "is_delivered", "delivery__mode"
+    ):
+        yield key, Outstanding(held_back=1) if error else _count_one(is_delivered and mode in BRANCH_MODES)
+    repairs = Backlog.objects.filter(repository__in=repositories, repair_requested=True).exclude(
+        repair_diff=[]
+    )
+    for key, mode in repairs.values_list("repository", "repair_delivery__mode"):
+        yield key, _count_one(mode in BRANCH_MODES)
+
+
+def _count_one(is_on_branch: bool) -> Outstanding:
+    return Outstanding(on_branch=1) if is_on_branch else Outstanding(unwritten=1)
+
+
+PUBLISHER = Publisher(
+    NAME,
+    may_write=is_signs_file,
+    propose=lambda repository, tree: CommitPlan(repository, tree).propose(),
+    awaiting_merge=awaiting_merge,
+    pull_request_ended=pull_request_ended,
+    outstanding=count_outstanding,
+)

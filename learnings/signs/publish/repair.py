@@ -1,0 +1,35 @@
+"""A reviewer's request to repair a damaged backlog. The next commit carries the repair."""
+
+from django.db import transaction
+
+from core.accounts.actors import Actor, require_reviewer
+from core.accounts.audit import audit
+from core.errors import OutOfDate, Refused
+from core.repos.models import Repository
+from core.repos.publish import request_publish
+from core.text.diffs import Diff, Line
+from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.models import Backlog
+
+
+def repair_diff(backlog: Backlog) -> Diff | None:
+    return (
+        Diff(BACKLOG_PATH, [Line(**line) for line in backlog.repair_diff], False)
+        if backlog.repair_diff
+        else None
+    )
+
+
+@transaction.atomic
+def request_repair(repository: Repository, *, by: Actor, seen: str | None = None) -> None:
+    """`seen` is the digest of the file whose diff the reviewer saw. The request stands until it is mended."""
+    require_reviewer(by)
+    backlog = Backlog.objects.select_for_update().filter(repository=repository).first()
+    if backlog is None or not backlog.repair_diff:
+        raise Refused(f"The backlog of {repository} needs no repair, or cannot be repaired safely.")
+    if seen is not None and seen != backlog.digest:
+        raise OutOfDate("The backlog changed after you opened this page. Look at the new diff.")
+    backlog.repair_requested, backlog.repair_delivery = True, None
+    backlog.save(update_fields=["repair_requested", "repair_delivery"])
+    audit(by, "backlog repair requested", BACKLOG_PATH, repository=repository)
+    request_publish(repository, by=by)

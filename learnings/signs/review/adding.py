@@ -1,0 +1,97 @@
+"""New signs. Each starts as pending."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.db import transaction
+
+from core.accounts.actors import Actor, require_recorder, require_reviewer
+from core.errors import Refused
+from core.repos.models import Repository
+from core.repos.publish import schedule_publish
+from core.text.redaction import redact_all
+from learnings.signs.backlog.entries import generate_id
+from learnings.signs.instructions.targets import target_for_copy
+from learnings.signs.models import Backlog, Confidence, Sign, Status
+from learnings.signs.review.decisions import lock_sign
+from learnings.signs.review.fields import set_fields
+from learnings.signs.review.status import add_history
+
+ROOT_FILE = "CLAUDE.md"
+
+
+@transaction.atomic
+def add_sign(
+    repository: Repository,
+    *,
+    by: Actor,
+    title: str,
+    problem: str,
+    solution: str,
+    target: str = ROOT_FILE,
+    confidence: str = Confidence.MEDIUM,
+    source: Mapping[str, Any] | None = None,
+    origin: str = "manual",
+    evidence: int = 0,
+    is_draft: bool = False,
+) -> Sign:
+    """It is written to the backlog as pending; a draft is not, until it is approved."""
+    require_recorder(by)
+    sign = Sign(
+        repository=repository,
+        source=redact_all(dict(source or {})),
+        origin=origin,
+        evidence=evidence,
+        is_draft=is_draft,
+        added_by=by.name,
+    )
+    Backlog.lock(repository)  # Two writers must not pick the same id.
+    text = {"title": title, "problem": problem, "solution": solution}
+    set_fields(sign, text | {"target": target or ROOT_FILE, "confidence": confidence})
+    taken = {known for both in repository.signs.values_list("name", "ref") for known in both}
+    sign.name = sign.ref = generate_id(sign.title, taken)
+    sign.save()
+    add_history(sign, "drafted" if is_draft else "added", by=by)
+    sign.save(update_fields=["revision"])
+    # Only a person's action starts a write. An agent's proposal goes along with the next one.
+    if by.can_review and not is_draft:
+        schedule_publish(repository)
+    return sign
+
+
+@transaction.atomic
+def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
+    """The copy goes to the closest file that agents will read it in."""
+    require_reviewer(by)
+    backlog = Backlog.lock(to)
+    if twin := to.signs.filter(title__iexact=sign.title, gone_at=None).first():
+        raise Refused(f"{to} has a sign with this title already: {twin.ref} ({twin.status}).")
+    values: dict[str, Any] = sign.values
+    values["target"] = target_for_copy(sign.found_in or sign.path, backlog.layout)
+    # The origin is written to the other repository, whose readers must not learn a restricted one's name.
+    origin = "import-signbook" if sign.repository.restricted else f"import-{sign.repository.name}"
+    source = {key: sign.source[key] for key in ("tool", "command", "error") if key in sign.source}
+    return add_sign(to, by=by, source=source, origin=origin, **values)
+
+
+@transaction.atomic
+def replace_sign(sign: Sign, values: Mapping[str, str | None], *, by: Actor, seen: int | None = None) -> Sign:
+    """A pending successor. The commit that applies it also removes the old sign's block."""
+    require_reviewer(by)
+    lock_sign(sign, seen)
+    if sign.status != Status.APPLIED:
+        raise Refused(f"{sign.ref} is {sign.status}. Only applied signs can be replaced.")
+    if other := sign.open_replacement:
+        raise Refused(
+            f"{other.added_by} has proposed {other.ref} to replace {sign.ref} already. "
+            "Edit that sign, or reject it first."
+        )
+    current = sign.values | {"target": sign.found_in or sign.path}
+    wording: dict[str, Any] = current | {field: value for field, value in values.items() if value is not None}
+    successor = add_sign(
+        sign.repository, by=by, source=sign.source, origin=sign.origin, evidence=sign.evidence, **wording
+    )
+    successor.replaces = sign
+    successor.save(update_fields=["replaces"])
+    successor.patterns.set(sign.patterns.all())
+    return successor

@@ -1,0 +1,111 @@
+"""Finds a sign's likely duplicates, and hands over evidence and patterns when a reviewer merges two signs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+from uuid import UUID
+
+from learnings.signs.models import Backlog, InstructionFile, Sign
+from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
+
+
+class RuleInFile(NamedTuple):
+    """Text in an instruction file that no backlog entry stands for."""
+
+    file_pk: int
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    score: float
+    sign: Sign | None = None
+    rule: RuleInFile | None = None
+
+    @property
+    def is_likely_duplicate(self) -> bool:
+        return self.score >= SUGGEST_ABOVE
+
+    @property
+    def excerpt(self) -> str:
+        return self.sign.solution if self.sign else self.rule.text if self.rule else ""
+
+
+def nearest(sign: Sign) -> list[Neighbour]:
+    found = _index_of(sign.repository_id).nearest(sign.pk)
+    signs = sign.repository.signs.in_bulk([key for key, _ in found if isinstance(key, int)])
+    return [
+        Neighbour(score, sign=signs[key]) if isinstance(key, int) else Neighbour(score, rule=key)
+        for key, score in found
+    ]
+
+
+def similar_refs(repository_id: int) -> Callable[[Sign], list[str]]:
+    """For listing many signs of one repository: a function that gives the ids of each one's nearest signs."""
+    index = _index_of(repository_id)
+    refs: dict[object, str] = dict(Sign.objects.filter(repository=repository_id).values_list("pk", "ref"))
+    return lambda sign: [refs[key] for key, _ in index.nearest(sign.pk, among=refs.__contains__)]
+
+
+def _index_of(repository_id: int) -> Index[int | RuleInFile]:
+    stamp = Backlog.objects.filter(repository=repository_id).values_list("text_stamp", flat=True).first()
+    return _build_index(repository_id, stamp)
+
+
+@lru_cache(maxsize=16)
+def _build_index(repository_id: int, text_stamp: UUID | None) -> Index[int | RuleInFile]:
+    documents: dict[int | RuleInFile, str] = {}
+    claimed = set()
+    columns = ("pk", "title", "problem", "solution", "found_in", "found_at_line")
+    for pk, title, problem, solution, path, line in Sign.objects.filter(repository=repository_id).values_list(
+        *columns
+    ):
+        documents[pk] = f"{title}\n{problem}\n{solution}"
+        claimed.add((path, line))
+    for file in InstructionFile.objects.filter(repository=repository_id, gone_at=None).defer("text"):
+        # An applied sign can be a bullet, which is read as a rule too.
+        in_blocks = {line for block in file.blocks for line in range(block["line"], block["end_line"] + 1)}
+        for rule in file.rules:
+            if rule["line"] not in in_blocks:
+                documents[RuleInFile(file.pk, file.path, rule["line"], rule["text"])] = rule["text"]
+        for block in file.blocks:
+            if (file.path, block["line"]) not in claimed:
+                text = f"{block['title']}\n{block['problem']}\n{block['solution']}"
+                documents[
+                    RuleInFile(file.pk, file.path, block["line"], f"{block['title']}: {block['solution']}")
+                ] = text
+    return Index(documents)
+
+
+def survivors_of(duplicate: Sign) -> list[Sign]:
+    """The sign that it was merged into, then the one that this was merged into, and so on."""
+    chain = [duplicate]
+    while (survivor := chain[-1].merged_into) and survivor not in chain:
+        chain.append(survivor)
+    return chain[1:]
+
+
+def add_duplicate(duplicate: Sign, into: Sign) -> None:
+    """Callers save the duplicate."""
+    duplicate.merged_into = into
+    for survivor in survivors_of(duplicate):
+        survivor.evidence += duplicate.evidence
+        survivor.save(update_fields=["evidence"])
+        new = set(duplicate.patterns.all()) - set(survivor.patterns.all())
+        survivor.patterns.add(*new)
+        survivor.borrowed_patterns.add(*new)
+
+
+def remove_duplicate(duplicate: Sign) -> None:
+    """Undoes a merge, if there was one. A link stays if it is the survivor's own, or another duplicate's."""
+    for survivor in survivors_of(duplicate):
+        survivor.evidence = max(0, survivor.evidence - duplicate.evidence)
+        survivor.save(update_fields=["evidence"])
+        others = survivor.duplicates.exclude(pk=duplicate.pk)
+        returned = list(survivor.borrowed_patterns.exclude(signs__in=others))
+        survivor.patterns.remove(*returned)
+        survivor.borrowed_patterns.remove(*returned)
+    duplicate.merged_into = None

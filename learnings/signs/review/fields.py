@@ -1,0 +1,82 @@
+"""Setting a sign's text in Signbook, so that the merge can later tell whose change is whose."""
+
+import hashlib
+import uuid
+from collections.abc import Container, Mapping
+from itertools import count
+
+from core.errors import Refused
+from core.repos.models import Repository
+from core.text.redaction import MARK, redact
+from learnings.signs.confidence import LEVELS
+from learnings.signs.instructions.targets import Layout, resolve_target
+from learnings.signs.models import MERGED_FIELDS, Backlog, Sign
+
+WORDING = ("title", "problem", "solution")
+"""What agents read of a sign."""
+LONGEST = {"title": 300, "problem": 20_000, "solution": 20_000, "target": 1000}
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def set_fields(sign: Sign, values: Mapping[str, str | None]) -> list[str]:
+    """Sets those that are given and differ, and returns their names."""
+    changed = []
+    for field in MERGED_FIELDS:
+        if (given := values.get(field)) is None:
+            continue
+        value = _cleaned(field, given)
+        if value != getattr(sign, field) or not sign.pk:
+            setattr(sign, field, value)
+            sign.edits[field] = [*sign.edits.get(field, []), digest(value)]
+            changed.append(field)
+        if digest(value) == sign.base.get(field) and sign.delivery_id is None:
+            sign.edits.pop(field, None)
+    if "target" in changed:
+        update_path(sign, Backlog.of(sign.repository).layout)
+    if set(changed).intersection(WORDING):
+        mark_text_changed(sign.repository)
+    return changed
+
+
+def forgo_redacted_text(sign: Sign) -> None:
+    """A redaction mark is never written, so a rejected sign must not go on waiting for that."""
+    if sign.base:
+        sign.edits = {field: ours for field, ours in sign.edits.items() if MARK not in getattr(sign, field)}
+    elif sign.has_secret:
+        sign.is_draft = True
+
+
+def update_path(sign: Sign, layout: Layout) -> None:
+    target = resolve_target(sign.target, layout)
+    sign.path, sign.path_is_proposed, sign.path_note = (
+        target.path,
+        target.proposed,
+        target.refusal or target.note,
+    )
+    sign.path_warning = layout.warning_about(target.path)
+
+
+def mark_text_changed(repository: Repository) -> None:
+    Backlog.objects.update_or_create(repository=repository, defaults={"text_stamp": uuid.uuid4()})
+
+
+def free_ref(name: str, taken: Container[str]) -> str:
+    """It goes into URLs, so it holds no slash."""
+    stem = name.replace("/", "-")
+    return next(ref for n in count(1) if (ref := stem if n == 1 else f"{stem}~{n}") not in taken)
+
+
+def _cleaned(field: str, given: str) -> str:
+    value = redact(given).replace("\r\n", "\n").replace("\r", "\n").strip()
+    if field == "confidence":
+        if value not in LEVELS:
+            raise Refused(f"The confidence must be low, medium or high, not “{value}”.")
+        return value
+    if not value:
+        raise Refused(f"A sign needs a {field}.")
+    if len(value) > LONGEST[field]:
+        raise Refused(f"The {field} is {len(value):,} characters long; the limit is {LONGEST[field]:,}.")
+    return " ".join(value.split()) if field == "title" else value

@@ -1,0 +1,107 @@
+"""Finds each sign's block in the instruction files of the default branch. Callers save the sign."""
+
+import re
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any
+
+from core.accounts.actors import SIGNBOOK
+from learnings.signs.instructions.blocks import SignBlock, bare_title
+from learnings.signs.models import InstructionFile, Sign, Status
+from learnings.signs.review.fields import WORDING
+from learnings.signs.review.status import add_history, finish_retirement, move
+
+Found = tuple[str, dict[str, Any]]
+LAYOUT = re.compile(r"[\s`~\\]")
+
+
+class BlockIndex:
+    def __init__(self, files: Iterable[InstructionFile]) -> None:
+        self.marked: dict[str, Found] = {}
+        self.unmarked: dict[str, list[Found]] = {}
+        for file in files:
+            # In this order, so that a lookalike is taken only if no plain sign in its file has the title.
+            for block in (*_plain(file), *file.lookalikes):
+                if block["ref"] is not None:
+                    self.marked.setdefault(block["ref"], (file.path, block))
+                else:
+                    self.unmarked.setdefault(bare_title(block["title"]), []).append((file.path, block))
+
+    def find(self, sign: Sign) -> Found | None:
+        """By its marker in any file, since people move signs; else by its title, if that has no marker."""
+        if sign.ref in self.marked:
+            return self.marked[sign.ref]
+        same = [
+            (path, block)
+            for path, block in self.unmarked.get(bare_title(sign.title), ())
+            if SignBlock(**block).stands_for(sign.title, f"{sign.problem} {sign.solution}")
+        ]
+        in_its_file = [(path, block) for path, block in same if path == sign.path]
+        has_own_file = sign.path and not sign.path_is_proposed
+        return next(iter(in_its_file if in_its_file or has_own_file else same), None)
+
+
+def locate(sign: Sign, blocks: BlockIndex) -> None:
+    """A sign is applied once its own block is seen on the default branch."""
+    found = blocks.find(sign)
+    sign.found_in, sign.found_at_line = (found[0], found[1]["line"]) if found else ("", 0)
+    if (
+        sign.ref in blocks.marked
+        and sign.status == Status.APPROVED
+        and sign.decided_by
+        and _is_ours(sign, blocks)
+    ):
+        move(sign, Status.APPLIED, by=SIGNBOOK, note=f"Seen in {sign.found_in}.")
+        sign.conflicts = {}
+
+
+def follow_block(sign: Sign, blocks: BlockIndex) -> None:
+    """Agents read the block, so that is an applied sign's wording, whatever the backlog says."""
+    finish_retirement(sign)
+    if sign.status != Status.APPLIED or sign.ref not in blocks.marked:
+        return
+    path, block = blocks.marked[sign.ref]
+    if reworded := [
+        field for field in WORDING if block[field] and not _reads_alike(block[field], getattr(sign, field))
+    ]:
+        before, note = sign.values, f"The {', '.join(reworded)} changed in {path}."
+        for field in reworded:
+            if sign.edits.pop(field, None):
+                late = getattr(sign, field)
+                note += f" An edit made here came too late, and needs Replace: “{late}”"
+            setattr(sign, field, block[field])
+        add_history(sign, "reworded", by=SIGNBOOK, note=note, before=before)
+
+
+def retire_replaced(signs: dict[int, Sign]) -> None:
+    for sign in signs.values():
+        replaced = signs.get(sign.replaces_id or 0)
+        if sign.status == Status.APPLIED and replaced and replaced.is_missing_from_file:
+            move(replaced, Status.RETIRED, by=SIGNBOOK, note=f"Replaced by {sign.ref}.")
+            finish_retirement(replaced)
+
+
+def adopt_lookalikes(files: Iterable[InstructionFile], signs: Iterable[Sign]) -> None:
+    """A bullet or section that an applied sign was found in counts among its file's signs."""
+    written = (sign for sign in signs if sign.status in (Status.APPLIED, Status.RETIRED))
+    places = {(sign.found_in, sign.found_at_line) for sign in written}
+    for file in files:
+        adopted = [block for block in file.lookalikes if (file.path, block["line"]) in places]
+        if (blocks := sorted([*_plain(file), *adopted], key=itemgetter("line"))) != file.blocks:
+            file.blocks = blocks
+            file.save(update_fields=["blocks"])
+
+
+def _plain(file: InstructionFile) -> list[dict[str, Any]]:
+    return [block for block in file.blocks if not block.get("is_lookalike")]
+
+
+def _is_ours(sign: Sign, blocks: BlockIndex) -> bool:
+    """Other wording under the sign's marker counts only if Signbook delivered it: a person then edited it."""
+    _, block = blocks.marked[sign.ref]
+    return sign.is_delivered or all(_reads_alike(block[field], getattr(sign, field)) for field in WORDING)
+
+
+def _reads_alike(one: str, other: str) -> bool:
+    """Writing a sign can add backticks, backslashes and fences, and a formatter can rewrap it."""
+    return LAYOUT.sub("", one) == LAYOUT.sub("", other)
