@@ -21,7 +21,7 @@ file_argument = click.argument("file", type=GivenPath())
 def backup(file: Path, with_keys: bool) -> None:
     """Save all data to FILE. Signbook can go on serving meanwhile."""
     load_django()
-    from dashboard.operations.backing_up import back_up
+    from dashboard.maintenance.backup import back_up
 
     with database_errors_explained(), spinner("Backing up") as step:
         manifest = back_up(file, with_keys=with_keys, progress=step)
@@ -38,11 +38,11 @@ def backup(file: Path, with_keys: bool) -> None:
 def restore(file: Path, overwrite: bool) -> None:
     """Load the backup FILE into SQLite or PostgreSQL, whichever is configured."""
     load_django()
-    from dashboard.operations import restoring
+    from dashboard.maintenance.restore import restore_backup
 
     try:
         with database_errors_explained(), spinner("Restoring") as step:
-            restored = restoring.restore(file, overwrite=overwrite, progress=step)
+            restored = restore_backup(file, overwrite=overwrite, progress=step)
     except OSError as error:
         raise Refused(f"{error.filename or file} cannot be used: {error.strerror}.") from error
     say(f"Restored {file}.")
@@ -63,7 +63,7 @@ def doctor(as_json: bool) -> None:
     The exit code is 1 if anything is failing.
     """
     load_django()
-    from dashboard.operations.doctor import examine
+    from dashboard.maintenance.doctor import examine
 
     findings = list(examine())
     if as_json:

@@ -27,7 +27,7 @@ def load_django() -> None:
 
 def start_django() -> None:
     load_django()
-    from dashboard.operations.upgrading import upgrade
+    from dashboard.maintenance.upgrade import upgrade
 
     with database_errors_explained():
         upgrade()

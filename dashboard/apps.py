@@ -14,8 +14,8 @@ class DashboardConfig(AppConfig):
         for watchers in ("events", "digest"):
             import_module(f"dashboard.alerts.{watchers}")
         for registers_itself in (
-            "budgets.renames",
-            "operations.retention",
+            "budgets.services",
+            "maintenance.retention",
             "projects.admin",
             "projects.views",
         ):

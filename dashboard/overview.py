@@ -9,11 +9,10 @@ from core.alerts.channels import failing_channels
 from core.pages.rendering import render_page
 from core.repos.models import RepositoryQuerySet
 from core.repos.queries import health_of, visible_repositories, with_problem_count
-from dashboard.projects.costs import projects_with_cost
-from dashboard.reports.attention import Attention
-from dashboard.reports.filters import Filters
-from dashboard.reports.scope import Scope, all_time
-from dashboard.reports.spend import Spend
+from dashboard.projects.queries import projects_with_cost
+from dashboard.reports.filters import Filters, Scope, all_time
+from dashboard.reports.pages.attention import Attention
+from dashboard.reports.pages.spend import Spend
 from dashboard.rollups.models import ProjectProgress
 from learnings.recorder.queries import cascades_in
 from learnings.signs.queries import visible_signs

@@ -16,7 +16,7 @@ from claudestep.models import Operation, Project, PullRequest, Task
 from core.inserting import insert
 from core.repos.models import Repository
 from dashboard.reports.catalogue import REPORTS
-from dashboard.rollups.refreshing import refresh_now
+from dashboard.rollups.services import refresh_now
 from learnings.recorder.models import Pattern, Record
 from learnings.signs.models import Sign
 

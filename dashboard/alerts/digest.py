@@ -11,17 +11,16 @@ from core.alerts.messages import Message
 from core.alerts.models import Channel, Topic
 from core.alerts.watching import Event, watcher
 from core.text.wording import count, dollars
-from dashboard.reports.attention import Attention
-from dashboard.reports.budgets import Budgets
-from dashboard.reports.delivery import Delivery
-from dashboard.reports.filters import Filters
-from dashboard.reports.learning import Learning
-from dashboard.reports.parts import Figure, Report
-from dashboard.reports.scope import Scope
-from dashboard.reports.spend import Spend
+from dashboard.reports.base import Figure, Report
+from dashboard.reports.filters import Filters, Scope
+from dashboard.reports.pages.attention import Attention
+from dashboard.reports.pages.budgets import Budgets
+from dashboard.reports.pages.delivery import Delivery
+from dashboard.reports.pages.learning import Learning
+from dashboard.reports.pages.spend import Spend
 from dashboard.reports.units import Unit, short_day
 from dashboard.rollups.periods import WEEK, Period
-from dashboard.rollups.refreshing import is_added_up
+from dashboard.rollups.services import is_added_up
 
 MOST_NAMED = 3
 

@@ -16,7 +16,7 @@ from core.alerts.models import Channel, Topic
 from core.alerts.watching import Event, watcher
 from core.repos.models import Repository
 from core.text.wording import count, dollars
-from dashboard.budgets.standing import THRESHOLDS, Standing, standings
+from dashboard.budgets.usage import THRESHOLDS, Standing, standings
 from dashboard.rollups.periods import DAY, Period, monday_of
 from learnings.recorder.models import Cascade
 from learnings.recorder.queries import cascades_in

@@ -6,7 +6,7 @@ from django.http import HttpRequest
 from ninja import Router, Schema, Status
 
 from core.accounts.actors import actor_of
-from dashboard.budgets.setting import remove_budget, set_budget
+from dashboard.budgets.services import remove_budget, set_budget
 
 router = Router()
 

@@ -3,7 +3,7 @@ import click
 from core.accounts.actors import COMMAND_LINE
 from core.terminal import say
 from core.text.wording import dollars
-from dashboard.budgets.setting import remove_budget, set_budget
+from dashboard.budgets.services import remove_budget, set_budget
 
 repo_option = click.option("--repo", metavar="NAME", default="", help="For this repository.")
 project_option = click.option("--project", metavar="NAME", default="", help="For this project.")

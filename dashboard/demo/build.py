@@ -14,7 +14,7 @@ from core.repos.git.addresses import parse_address
 from core.repos.git.process import Remote, run_git
 from core.repos.models import Repository, WriteMode
 from core.repos.sync import sync_now
-from dashboard.demo import failures, outcomes, projects, reports, repositories, sessions, signs
+from dashboard.demo import failures, history, outcomes, projects, repositories, sessions, signs
 from dashboard.demo.repositories import MAIN, SOURCE_FILES, Branches
 
 # What each part of the demo commits to the repository of a given name.
@@ -30,7 +30,7 @@ ACTIVITY: list[Callable[[Mapping[str, Repository]], None]] = [
     failures.activity,
     sessions.activity,
     outcomes.activity,
-    reports.activity,
+    history.activity,
 ]
 
 

@@ -1,3 +1,6 @@
+"""The lists of projects, tasks, pull requests and operations."""
+
+import json
 from typing import Any
 
 from django.contrib import admin, messages
@@ -6,17 +9,65 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.template.loader import render_to_string
 from django.urls import reverse
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 
 from claudestep.models import Operation, Project, PullRequest, Task
 from claudestep.queries import with_progress
-from claudestep.templatetags.claudestep import status_badge
+from claudestep.templatetags.claudestep import cost as cost_in_words
+from claudestep.templatetags.claudestep import state_badges, status_badge
 from core.accounts.admin_base import ReadOnlyInline
+from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
+from core.repos.github.addresses import web_url_of
 from core.repos.queries import visible_repositories
 from core.text.wording import dollars
-from dashboard.projects import columns, costs
-from dashboard.rollups.refreshing import behind
+from dashboard.projects import queries
+from dashboard.rollups.services import behind
+
+
+@admin.display(description="Cost", ordering="cost_usd")
+def cost(row: Any) -> str:
+    return cost_in_words(row)
+
+
+@admin.display(description="Cost", ordering="cost_usd")
+def reported_cost(operation: Any) -> str:
+    """Says so where the amount counts nowhere. The operation comes from `mark_replaced`."""
+    reason = operation.get_left_out_display() or (
+        "Its sessions count instead" if operation.is_replaced else ""
+    )
+    amount = dollars(operation.cost_usd)
+    return format_html("<s>{}</s> {}", amount, badge(reason)) if reason else amount
+
+
+@admin.display(description="Other fields in the file")
+def other_fields(row: Task | PullRequest | Operation) -> str:
+    if not row.unknown_fields:
+        return "None"
+    return format_html('<pre class="sb-pre">{}</pre>', json.dumps(row.unknown_fields, indent=2))
+
+
+@admin.display(description="State", ordering="state")
+def marks(pull: PullRequest) -> str:
+    return state_badges(pull)
+
+
+@admin.display(description="Opened", ordering="created_at")
+def opened(pull: PullRequest) -> str:
+    return ago(pull.created_at)
+
+
+@admin.display(description="Workflow run", ordering="run_id")
+def run(operation: Operation) -> str:
+    if not operation.run_id:
+        return "unknown"
+    return link_to_github(operation.pull_request, f"actions/runs/{operation.run_id}", str(operation.run_id))
+
+
+def link_to_github(pull: PullRequest, path: str, text: str) -> str:
+    web_url = web_url_of(pull.project.repository)
+    return format_html('<a class="sb-link" href="{}/{}">{}</a>', web_url, path, text) if web_url else text
+
 
 NO_PROJECTS = (
     "Projects are read from `claude-chain/NAME/spec.md`, `claude-step/NAME/spec.md` and the "
@@ -38,10 +89,10 @@ class CostSourceFilter(admin.SimpleListFilter):
     parameter_name = "cost_source__exact"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, Any]]:
-        return list(costs.SOURCES.items())
+        return list(queries.SOURCES.items())
 
     def queryset(self, request: HttpRequest, pulls: QuerySet[Any]) -> QuerySet[Any]:
-        known = costs.expenses().filter(source=self.value(), cost_usd__isnull=False)
+        known = queries.expenses().filter(source=self.value(), cost_usd__isnull=False)
         return pulls.filter(pk__in=known.values("pull")) if self.value() else pulls
 
 
@@ -50,12 +101,12 @@ class PullRequestInline(ReadOnlyInline):
     fields = readonly_fields = ("number", "title", "marks", "reviewer", "opened", "cost")
     show_change_link = True
 
-    marks = staticmethod(columns.marks)
-    opened = staticmethod(columns.opened)
-    cost = staticmethod(columns.cost)
+    marks = staticmethod(marks)
+    opened = staticmethod(opened)
+    cost = staticmethod(cost)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[PullRequest]:
-        return costs.pulls_with_cost(PullRequest.objects.select_related("project"))
+        return queries.pulls_with_cost(PullRequest.objects.select_related("project"))
 
 
 class OperationInline(ReadOnlyInline):
@@ -63,12 +114,12 @@ class OperationInline(ReadOnlyInline):
     fields = readonly_fields = ("type", "model", "cost", "source", "run", "tokens_input", "tokens_output")
     show_change_link = True
 
-    cost = staticmethod(columns.reported_cost)
-    run = staticmethod(columns.run)
+    cost = staticmethod(reported_cost)
+    run = staticmethod(run)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
         operations = Operation.objects.select_related("pull_request__project__repository__github__connection")
-        return costs.mark_replaced(operations).order_by("created_at", "pk")
+        return queries.mark_replaced(operations).order_by("created_at", "pk")
 
 
 @admin.register(Project)
@@ -78,10 +129,10 @@ class ProjectAdmin(CostAdmin):
     list_filter = ["gone"]
     search_fields = ["name", "assignee"]
 
-    cost = staticmethod(columns.cost)
+    cost = staticmethod(cost)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
-        return costs.projects_with_cost(with_progress(super().get_queryset(request)))
+        return queries.projects_with_cost(with_progress(super().get_queryset(request)))
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect(
@@ -107,7 +158,7 @@ class TaskAdmin(ScopedAdmin):
     fields = ["project", "index", "description", "mark", "ticked", "hash", "other_fields"]
     inlines = [PullRequestInline]
 
-    other_fields = staticmethod(columns.other_fields)
+    other_fields = staticmethod(other_fields)
 
     @admin.display(description="Status", ordering="status")
     def mark(self, task: Task) -> str:
@@ -137,18 +188,18 @@ class PullRequestAdmin(CostAdmin):
     ]
     inlines = [OperationInline]
 
-    marks = staticmethod(columns.marks)
-    opened = staticmethod(columns.opened)
-    cost = staticmethod(columns.cost)
-    other_fields = staticmethod(columns.other_fields)
+    marks = staticmethod(marks)
+    opened = staticmethod(opened)
+    cost = staticmethod(cost)
+    other_fields = staticmethod(other_fields)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[PullRequest]:
-        return costs.pulls_with_cost(super().get_queryset(request))
+        return queries.pulls_with_cost(super().get_queryset(request))
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> Any:
         """Adds its sessions here, since the page asks for each field several times."""
         if pull := super().get_object(request, object_id, from_field):
-            charges = costs.expenses().filter(pull=pull, session__isnull=False).order_by("session")
+            charges = queries.expenses().filter(pull=pull, session__isnull=False).order_by("session")
             pull.session_costs = charges.values_list("session", "session__key").annotate(Sum("cost_usd"))
         return pull
 
@@ -162,7 +213,7 @@ class PullRequestAdmin(CostAdmin):
 
     @admin.display(description="Pull request")
     def link(self, pull: PullRequest) -> str:
-        return columns.link_to_github(pull, f"pull/{pull.number}", str(pull))
+        return link_to_github(pull, f"pull/{pull.number}", str(pull))
 
     @admin.display(description="Ignored comments and artifacts")
     def not_counted(self, pull: PullRequest) -> str:
@@ -192,9 +243,9 @@ class OperationAdmin(ScopedAdmin):
         ("gone", "other_fields"),
     ]
 
-    cost = staticmethod(columns.reported_cost)
-    run = staticmethod(columns.run)
-    other_fields = staticmethod(columns.other_fields)
+    cost = staticmethod(reported_cost)
+    run = staticmethod(run)
+    other_fields = staticmethod(other_fields)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
-        return costs.mark_replaced(super().get_queryset(request))
+        return queries.mark_replaced(super().get_queryset(request))

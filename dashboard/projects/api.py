@@ -10,9 +10,14 @@ from ninja.pagination import paginate
 from claudestep.models import CostSource, LeftOut, Operation, Project, PullRequest, State, Task, TaskStatus
 from claudestep.queries import named, projects_in, with_progress
 from core.repos.queries import visible_repositories
-from dashboard.projects.costs import projects_with_cost, pulls_with_cost, with_unknown_pulls
-from dashboard.projects.statistics import Statistics, statistics
-from dashboard.rollups.refreshing import catch_up
+from dashboard.projects.queries import (
+    Statistics,
+    projects_with_cost,
+    pulls_with_cost,
+    statistics,
+    with_unknown_pulls,
+)
+from dashboard.rollups.services import catch_up
 
 router = Router()
 

@@ -7,9 +7,8 @@ from claudestep.templatetags.claudestep import cost
 from core.repos.commands import chosen_repositories, repo_filter
 from core.terminal import json_option, print_json, print_table, say, spinner
 from core.text.wording import count, dollars
-from dashboard.projects.costs import projects_with_cost
-from dashboard.projects.statistics import Statistics, statistics
-from dashboard.rollups.refreshing import refresh_now
+from dashboard.projects.queries import Statistics, projects_with_cost, statistics
+from dashboard.rollups.services import refresh_now
 
 DAY = click.DateTime(["%Y-%m-%d"])
 NO_PROJECTS = (

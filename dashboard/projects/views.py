@@ -14,10 +14,9 @@ from core.repos.github.addresses import web_url_of
 from core.repos.models import Repository
 from core.repos.panels import repository_panel
 from core.repos.queries import visible_repositories
-from dashboard.projects import costs
-from dashboard.projects.statistics import statistics
-from dashboard.reports.filters import Filters
-from dashboard.reports.scope import Scope, all_time
+from dashboard.projects import queries
+from dashboard.projects.queries import statistics
+from dashboard.reports.filters import Filters, Scope, all_time
 
 TASKS_PER_PAGE = 100
 PULL_REQUESTS_SHOWN = 15
@@ -32,10 +31,10 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
     filters = Filters(repo=project.repository.name, project=project.name, since=ever.since, until=ever.until)
     scope = Scope(visible_repositories(request), filters)
     is_up_to_date = scope.is_up_to_date  # Asked first, or the rollups could catch up after they were read.
-    totals, weeks = statistics(alone), costs.spend_by_week(project)
-    pulls = costs.pulls_with_cost(project.pull_requests.all())
+    totals, weeks = statistics(alone), queries.spend_by_week(project)
+    pulls = queries.pulls_with_cost(project.pull_requests.all())
     latest, open_pulls = list(pulls[:PULL_REQUESTS_SHOWN]), list(pulls.filter(state=State.OPEN))
-    sources = costs.sources_of([*latest, *open_pulls])
+    sources = queries.sources_of([*latest, *open_pulls])
     for pull in (*latest, *open_pulls):
         pull.sources = sources[pull.pk]
     context = {
@@ -44,8 +43,8 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
         "totals": totals,
         "is_up_to_date": is_up_to_date,
         "spend_link": scope.link("spend"),
-        "sources": [(costs.SOURCES[share.name], share.cost_usd) for share in totals.by_source],
-        "chart": costs.spend_chart(weeks) if weeks else None,
+        "sources": [(queries.SOURCES[share.name], share.cost_usd) for share in totals.by_source],
+        "chart": queries.spend_chart(weeks) if weeks else None,
         "tasks": Paginator(_tasks_of(project), TASKS_PER_PAGE).get_page(request.GET.get("page")),
         "pulls": latest,
         "stuck": [pull for pull in open_pulls if pull.is_stale or pull.orphan],
@@ -57,7 +56,7 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
 
 @repository_panel
 def projects_panel(request: HttpRequest, repository: Repository) -> str:
-    projects = costs.projects_with_cost(
+    projects = queries.projects_with_cost(
         active_projects(Repository.objects.filter(pk=repository.pk), PROJECTS_SHOWN)
     )
     context = {"repository": repository, "projects": projects}
@@ -69,7 +68,7 @@ def _tasks_of(project: Project) -> QuerySet[Task]:
     worked_on = project.pull_requests.exclude(task=None).values("task")
     attempts = Prefetch("pull_requests", PullRequest.objects.order_by("attempt"))
     tasks = project.tasks.filter(Q(gone=False) | Q(pk__in=worked_on))
-    return costs.tasks_with_cost(tasks).order_by("gone", "index", "pk").prefetch_related(attempts)
+    return queries.tasks_with_cost(tasks).order_by("gone", "index", "pk").prefetch_related(attempts)
 
 
 def _reviewer_load(project: Project, open_pulls: list[PullRequest]) -> list[tuple[str, int, int]]:

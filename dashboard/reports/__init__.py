@@ -1,0 +1,1 @@
+"""Reports, as pages, exports, API routes and a command. All four show the same figures and tables."""

@@ -10,7 +10,7 @@ from core.repos.queries import visible_repositories
 from dashboard.reports.catalogue import open_report
 from dashboard.reports.exports import as_document
 from dashboard.reports.filters import Filters
-from dashboard.rollups.refreshing import request_rebuild
+from dashboard.rollups.services import request_rebuild
 
 router = Router()
 

@@ -3,14 +3,13 @@
 from core.accounts.actors import Actor
 from core.errors import NotFound
 from core.repos.models import Repository
-from dashboard.reports.attention import Attention
-from dashboard.reports.budgets import Budgets
-from dashboard.reports.delivery import Delivery
-from dashboard.reports.filters import Filters
-from dashboard.reports.learning import Learning
-from dashboard.reports.parts import Report
-from dashboard.reports.scope import Scope
-from dashboard.reports.spend import Spend
+from dashboard.reports.base import Report
+from dashboard.reports.filters import Filters, Scope
+from dashboard.reports.pages.attention import Attention
+from dashboard.reports.pages.budgets import Budgets
+from dashboard.reports.pages.delivery import Delivery
+from dashboard.reports.pages.learning import Learning
+from dashboard.reports.pages.spend import Spend
 
 REPORTS: dict[str, type[Report]] = {
     kind.name: kind for kind in (Spend, Delivery, Attention, Learning, Budgets)

@@ -8,11 +8,11 @@ from core.repos.commands import chosen_repositories, repo_filter
 from core.terminal import json_option, print_json, print_table, say, spinner
 from core.text.wording import count
 from dashboard.reports import exports
+from dashboard.reports.base import Report, Table
 from dashboard.reports.catalogue import REPORTS, open_report
-from dashboard.reports.cells import shown_columns, text_of
 from dashboard.reports.filters import DEFAULT_DAYS, Filters
-from dashboard.reports.parts import Report, Table
-from dashboard.rollups.refreshing import refresh_now, request_rebuild
+from dashboard.reports.templatetags.reports import shown_columns, text_of
+from dashboard.rollups.services import refresh_now, request_rebuild
 
 ROWS_SHOWN = 15
 

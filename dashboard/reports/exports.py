@@ -7,7 +7,7 @@ from typing import Any
 
 from core.pages.rendering import AmountsAsNumbers
 from core.text.spreadsheets import csv_lines
-from dashboard.reports.parts import Report, Table
+from dashboard.reports.base import Report, Table
 
 
 def as_document(report: Report) -> dict[str, Any]:

@@ -1,15 +1,26 @@
-"""What a report is asked. Pages keep it in the URL, and the API and the command use the same names."""
+"""A report's filters, and what they select. Pages, the API and the command use the same names."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 
+from django.db.models import Max, Min, QuerySet
+from django.urls import reverse
 from django.utils import timezone
+from django.utils.http import urlencode
 from ninja import Schema
 from pydantic import Field, ValidationError
 
+from claudestep.models import Project
+from claudestep.queries import named
 from core.errors import Refused
-from dashboard.rollups.periods import DAY, Period
+from core.repos.github.addresses import web_url_of
+from core.repos.models import Repository, RepositoryQuerySet
+from dashboard.rollups.models import SpendSum
+from dashboard.rollups.periods import DAY, WEEK, Period
+from dashboard.rollups.services import behind
+from dashboard.rollups.sums import Selection
 from learnings.signs.confidence import LevelFilter
 
 DEFAULT_DAYS = 90
@@ -66,3 +77,73 @@ class Filters(Schema):
         if since > until:
             raise Refused(f"The period starts on {since}, which is after its end on {until}.")
         return Period(since, until)
+
+
+class Scope:
+    def __init__(self, visible: RepositoryQuerySet, filters: Filters, *, sees_all: bool = False) -> None:
+        self.is_everything = sees_all and not filters.repo
+        self.visible, self.filters, self.period = visible, filters, filters.period
+        self.repositories = visible.narrowed_to(filters.repo)
+        self.names: dict[int, str] = dict(self.repositories.values_list("pk", "name"))
+        self.selection = Selection(list(self.names), self.period, self._where())
+        self._shared = {name: value for name, value in filters.given.items() if name in SHARED}
+
+    @property
+    def projects(self) -> QuerySet[Project]:
+        """Those that the filters leave."""
+        projects = Project.objects.filter(repository__in=self.names)
+        return projects.filter(name=self.filters.project) if self.filters.project else projects
+
+    @cached_property
+    def is_up_to_date(self) -> bool:
+        return not behind(self.repositories).exists()
+
+    def link(self, report: str, table: str = "", **changes: Any) -> str:
+        """Keeps the filters, except those that `changes` replaces or sets to None."""
+        if changes.get("since"):
+            changes["days"] = None
+        query = urlencode({name: value for name, value in (self._shared | changes).items() if value})
+        return path_of(report, table) + (f"?{query}" if query else "")
+
+    def github_link(self, repository_id: int, path: str) -> str:
+        web_url = self._web_urls[repository_id]
+        return web_url and f"{web_url}/{path}"
+
+    @cached_property
+    def _web_urls(self) -> dict[int, str]:
+        repositories = Repository.objects.filter(pk__in=self.names).select_related("github__connection")
+        return {repository.pk: web_url_of(repository) for repository in repositories}
+
+    def _where(self) -> dict[str, list[Any]]:
+        filters = self.filters
+        where: dict[str, list[Any]] = {}
+        if filters.project == NONE:
+            where["project_id"] = [None]
+        elif filters.project:
+            where["project_id"] = list(named(self.projects, filters.project).values_list("pk", flat=True))
+        if filters.model:
+            where["model"] = [stored(filters.model)]
+        if filters.reviewer:
+            where["reviewer"] = [stored(filters.reviewer).lower()]
+        return where
+
+
+def all_time(repositories: Collection[int]) -> Period:
+    """From the week of the first expense to today, or to the week of the last if a clock was ahead."""
+    today = timezone.localdate()
+    weeks = SpendSum.objects.filter(
+        facet="total", days=7, day__range=(EARLIEST, LATEST - WEEK), repository__in=repositories
+    )
+    first, last = weeks.aggregate(first=Min("day", default=today), last=Max("day", default=today)).values()
+    return Period(min(first, today), today if last <= today else Period.week_of(last).until)
+
+
+def stored(name: str) -> str:
+    return "" if name == NONE else name
+
+
+@cache
+def path_of(report: str, table: str = "") -> str:
+    return (
+        reverse("reports:table", args=[report, table]) if table else reverse("reports:report", args=[report])
+    )

@@ -7,8 +7,8 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.urls import reverse
 
 from claudestep.models import Operation
-from dashboard.reports.parts import Column, Listing, Table
-from dashboard.reports.scope import Scope, stored
+from dashboard.reports.base import Column, Listing, Table
+from dashboard.reports.filters import Scope, stored
 from dashboard.reports.units import Unit
 from dashboard.rollups.expenses import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Finish, Part, Work

@@ -1,7 +1,7 @@
 from django.urls import path
 
-from dashboard.budgets.views import change_budget
 from dashboard.reports import views
+from dashboard.reports.views import change_budget
 
 app_name = "reports"
 urlpatterns = [

@@ -7,4 +7,4 @@ class RollupsConfig(AppConfig):
     name = "dashboard.rollups"
 
     def ready(self) -> None:
-        import_module(f"{self.name}.refreshing")  # Registers the job, its scheduler and the receivers.
+        import_module(f"{self.name}.services")  # Registers the job, its scheduler and the receivers.

@@ -12,9 +12,9 @@ from django.utils import timezone
 from claudestep.models import Operation, Project, PullRequest
 from claudestep.signals import ledger_saved
 from core.batching import KEYS_PER_QUERY, batched
+from dashboard.rollups.expenses import operations_by_run
 from dashboard.rollups.finishes import TIMES
 from dashboard.rollups.models import Change, Expense, FinishSum, SpendSum
-from dashboard.rollups.overlaps import operations_by_run
 from dashboard.rollups.periods import DAY, monday_of
 from learnings.agents.models import Charge, Session
 from learnings.agents.signals import charges_changed

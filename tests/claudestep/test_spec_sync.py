@@ -1,6 +1,6 @@
 from claudestep.models import Project, PullRequest, Task
 from core.repos.queries import warnings_of
-from dashboard.projects.statistics import statistics
+from dashboard.projects.queries import statistics
 from tests.claudestep.files import metadata, pull_request
 
 SPEC, CONFIGURATION = "claude-chain/tidy/spec.md", "claude-chain/tidy/configuration.yml"

@@ -8,7 +8,7 @@ from core.alerts.models import Channel
 from core.alerts.sending import raise_alert
 from core.errors import Refused
 from core.repos.models import Repository
-from dashboard.operations import doctor
+from dashboard.maintenance import doctor
 from tests.support.jobs import run_jobs
 from tests.support.receivers import SECRET_PATH, SIGNING_SECRET
 

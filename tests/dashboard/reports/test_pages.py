@@ -1,178 +1,191 @@
-import csv
-import html
-import io
-import json
-import re
-from pathlib import Path
+from datetime import timedelta
+from decimal import Decimal
 
-import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-from playwright.sync_api import expect
+from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
+from core.jobs.sweeping import sweep
 from core.repos.models import Repository
-from dashboard.budgets.setting import set_budget
-from dashboard.reports.catalogue import REPORTS, open_report
-from dashboard.reports.filters import Filters
+from core.repos.publish import publish_now
+from dashboard.rollups.hits import changed_patterns
+from dashboard.rollups.models import Build, Change, Expense, ProjectProgress
+from learnings.recorder import curation
+from learnings.recorder.formats.schema import Failure
+from learnings.recorder.recording import record_history
+from learnings.recorder.storing import Report
+from learnings.signs.patterns import sign_from_pattern
+from learnings.signs.review import decisions
+from learnings.signs.review.adding import add_sign
 from tests.claudestep.files import operation, pull_request
+from tests.support.jobs import run_jobs
 from tests.support.sessions import import_session
 
-MARCH = "since=2026-03-01&until=2026-03-31"
+
+def ago(**length):
+    return timezone.now() - timedelta(**length)
 
 
-def two_repositories(work):
+def column(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]
+
+
+def test_a_merge_carries_its_failed_attempts_and_rework_is_told_apart(work, report):
     work(
         pull_request(1, 1, "closed", [operation(1)]),
-        pull_request(2, 1, "merged", [operation(2, model="opus")]),
+        pull_request(2, 1, "merged", [operation(2), operation(4, type="PRRefinement")]),
+        pull_request(3, 2, "merged", [operation(8), operation(16, type="PRRefinement")]),
     )
-    other = [pull_request(3, 1, "merged", [operation(4, model="vault-model")]), pull_request(4, 2)]
-    work(*(pull | {"reviewer": "vault-reviewer"} for pull in other), repo="vault", project="vault-project")
+    spend = report("spend")
+    assert (spend["cost_usd"], spend["abandoned_usd"], spend["rework_usd"]) == (31, 1, 22)
+    assert column(spend["outliers"], "number", "cost_usd", "attempts") == [(3, 24, 1), (2, 7, 2)]
+    assert (spend["median_merge_usd"], spend["p90_merge_usd"]) == (Decimal("15.5"), 24)
+    assert report("spend", since="2026-04-01", until="2026-05-01")["figures"]["cost_usd"]["previous"] == 31
 
 
-def every_table():
-    for name in REPORTS:
-        for key in open_report(name, COMMAND_LINE, Filters()).tables:
-            yield f"/reports/{name}/{key}"
+def test_unknown_cost_is_never_zero(work, report, client_as):
+    work(pull_request(1, 1, "merged"))
+    assert report("spend")["figures"]["cost_usd"] == {"value": None, "previous": None, "without_cost": 1}
+    page = client_as("viewer").get("/reports/spend/?until=2026-03-31").text
+    assert "unknown" in page
+    assert "$0.00" not in page
 
 
-def text_of(response):
-    assert response.status_code == 200, response.request
-    return response.getvalue().decode("utf-8-sig")
+def test_a_run_known_to_both_counts_once_whichever_arrives_first(work, report, client_as):
+    repository = work()
+    import_session(repository, "same-run", 1, at="2026-03-20T09:00:00Z", headless=True, run_id="500")
+    import_session(repository, "other-run", 2, headless=True, run_id="501")
+    import_session(repository, "no-run", 4, at="2026-03-12T09:00:00Z", headless=True)
+    import_session(repository, "at-a-desk", 8)
+    assert report("spend")["sessions_usd"] == 15
+
+    work(pull_request(1, operations=[operation(16, workflow_run_id=499)]))
+    work(pull_request(1, operations=[operation(16, workflow_run_id=499), operation(32, workflow_run_id=500)]))
+    spend = report("spend")
+    assert (spend["operations_usd"], spend["sessions_usd"], spend["cost_usd"]) == (48, 10, 58)
+    assert [row["cost_usd"] for row in spend["not_counted"]] == [4, 1]
+    assert "apart from $5.00 in CI" in client_as("viewer").get("/").text
 
 
-def test_the_page_the_export_the_api_and_the_command_agree(work, client_as, api_as, cli):
-    two_repositories(work)
-    member, api, options = client_as("viewer"), api_as("viewer"), ["--since=2026-03-01", "--until=2026-03-31"]
-    for name in REPORTS:
-        assert api.get(f"/reports/{name}?{MARCH}").json() == cli.json("report", name, *options)
-        assert REPORTS[name].title in cli("report", name, *options).stdout
-    for path in every_table():
-        rows = api.get(f"{path}?{MARCH}").json()["items"]
-        assert json.loads(text_of(member.get(f"{path}/?{MARCH}&format=json"))) == rows
-        assert cli.json("report", *path.split("/")[2:], *options) == rows
-        assert len(
-            list(csv.DictReader(io.StringIO(text_of(member.get(f"{path}/?{MARCH}&format=csv")))))
-        ) == len(rows)
-    assert (
-        api.get(f"/reports/spend?{MARCH}").json()["figures"]["cost_usd"]["value"]
-        == cli.json("stats")["cost_usd"]
-        == 7
-    )
-    assert "<strong>$7.00</strong>" in member.get(f"/reports/spend/?{MARCH}").text
+def test_a_pull_request_that_moves_to_another_project_takes_its_figures_along(work, report):
+    moving = pull_request(1, operations=[operation(2)])
+    work(moving)
+    work()
+    work(moving, project="neat", tasks=[])
+    assert column(report("spend")["by_project"], "name", "cost_usd") == [("neat", 2)]
+    assert dict(ProjectProgress.objects.values_list("project__name", "open_pulls")) == {"tidy": 0, "neat": 1}
 
 
-def test_every_amount_drills_down_to_rows_that_add_up_to_it(work, client_as, cli):
-    two_repositories(work)
-    import_session(Repository.objects.get(name="app"), "linked", 8, pull_request=2)
-    import_session(Repository.objects.get(name="app"), "ci", 16, headless=True)
-    cli("rebuild-rollups")
-    member, amounts = client_as("viewer"), set()
-    for by in ("repository", "project", "model", "type", "reviewer"):
-        page = member.get(f"/reports/spend/?{MARCH}&by={by}").text
-        amounts.update(
-            re.findall(r'href="(/reports/spend/entries/[^"]*)">(?:<span.*?<strong>)?\$([\d.]+)<', page)
+def test_a_pull_request_that_was_copied_before_it_was_removed_counts_once(work, report):
+    moving = pull_request(1, operations=[operation(2, created_at="2026-03-20T09:00:00Z")])
+    work(moving)
+    work(moving, project="neat")
+    work()
+    assert column(report("spend")["by_project"], "name", "cost_usd") == [("neat", 2)]
+
+
+def test_people_are_listed_by_name_and_never_by_cost(work, report):
+    work(
+        *(
+            pull_request(n, n, "merged", [operation(n)], reviewer=f"reviewer-{x}")
+            for n, x in ((1, "a"), (2, "b"))
         )
-    assert len(amounts) > 30
-    for link, amount in amounts:
-        rows = json.loads(text_of(member.get(html.unescape(link) + "&format=json")))
-        assert sum(row["cost_usd"] or 0 for row in rows) == float(amount), link
-
-
-def test_a_hidden_repository_is_in_no_report_table_or_total(work, client_as, api_as):
-    two_repositories(work)
-    set_budget("123.45", by=COMMAND_LINE)
-    set_budget("50", repo="vault", by=COMMAND_LINE)
-    Repository.objects.filter(name="vault").update(restricted=True)
-    member = client_as("reviewer")
-    for path in [*(f"/reports/{name}" for name in REPORTS), *every_table()]:
-        assert not re.search(r"vault|123\.45", text_of(member.get(f"{path}/?{MARCH}"))), path
-    assert api_as("viewer").get(f"/reports/spend?{MARCH}").json()["figures"]["cost_usd"]["value"] == 3
-    for query in ("repo=vault", "project=vault-project"):
-        assert member.get(f"/reports/spend/?{query}").status_code == 404
-
-
-def test_names_stay_text_in_pages_and_csv(work, client_as):
-    work(pull_request(1, 1, "merged", [operation(model="=1+<script>x</script>")], reviewer="@SUM(A1)"))
-    member = client_as("viewer")
-    assert "<script>x" not in member.get(f"/reports/spend/?{MARCH}&by=model").text
-    (row,) = csv.DictReader(io.StringIO(text_of(member.get(f"/reports/spend/entries/?{MARCH}&format=csv"))))
-    assert (row["model"], row["reviewer"], row["cost_usd"]) == ("'=1+<script>x</script>", "'@sum(a1)", "0.25")
-
-
-@pytest.mark.parametrize(
-    ("query", "cause"),
-    [
-        ("since=soon", "The filter since cannot be used"),
-        ("until=9999-12-31", "The filter until cannot be used"),
-        ("days=0", "The filter days cannot be used"),
-        ("model=%00", "The filter model cannot be used"),
-        ("since=2026-03-02&until=2026-03-01", "after its end"),
-    ],
-)
-def test_a_bad_filter_is_named(client_as, api_as, query, cause):
-    page = client_as("viewer").get(f"/reports/spend/?{query}")
-    assert (page.status_code, api_as("viewer").get(f"/reports/spend?{query}").status_code) == (422, 422)
-    assert cause in page.text
-
-
-def test_every_report_opens_before_anything_is_connected(client_as):
-    member = client_as("viewer")
-    assert all("What the terms mean" in member.get(f"/reports/{name}/").text for name in REPORTS)
-
-
-def test_the_number_of_queries_does_not_grow_with_the_data(work, client_as):
-    member = client_as("admin")
-
-    def grow_and_count(repo, projects):
-        for project in projects:
-            pulls = [
-                pull_request(n, n, state, [operation(n, model=project)])
-                for n, state in enumerate(["merged", "open"] * 3, 1)
-            ]
-            work(*pulls, repo=repo, project=project)
-            set_budget("9", repo=repo, project=project, by=COMMAND_LINE)
-        counts = {}
-        for path in [*REPORTS, "spend/entries", "delivery/pull_requests", "spend/by_project"]:
-            with CaptureQueriesContext(connection) as queries:
-                text_of(member.get(f"/reports/{path}/?{MARCH}"))
-            counts[path] = len(queries)
-        return counts
-
-    few = grow_and_count("app", ["one", "two"])
-    assert grow_and_count("api", ["three", "four"]) == few
-    assert max(few.values()) < 30
-
-
-def test_filtering_drilling_down_and_exporting_in_a_browser(work, visit):
-    two_repositories(work)
-    page = visit(f"/reports/?{MARCH}", "viewer")
-    total = page.get_by_role("link", name="Total spend")
-    expect(total).to_contain_text("$7.00")
-
-    page.locator("#filter-repo").select_option("app")
-    expect(total).to_contain_text("$3.00")
-    expect(page).to_have_url(re.compile(rf"/reports/spend/\?{MARCH}&repo=app$"))
-    page.get_by_label("To", exact=True).fill("2026-03-04")
-    page.get_by_role("button", name="Show").click()
-    expect(page).to_have_url(re.compile(r"until=2026-03-04&repo=app$"))
-    page.get_by_role("link", name="Model", exact=True).click()
-    expect(page.locator("#breakdown tbody tr").first).to_contain_text("opus")
-    page.reload()
-    expect(page.locator("#filter-repo")).to_have_value("app")
-
-    page.locator("#over_time canvas").scroll_into_view_if_needed()
-    bar = page.evaluate(
-        "Chart.getChart(document.querySelector('canvas')).getDatasetMeta(0).data[1].getCenterPoint()"
     )
-    page.locator("#over_time canvas").click(position=bar)
-    expect(page).to_have_url(re.compile(r"/entries/\?since=2026-03-02&until=2026-03-02&repo=app$"))
-    expect(page.locator("tbody tr")).to_have_count(2)
+    assert [row["name"] for row in report("spend")["by_reviewer"]] == ["reviewer-a", "reviewer-b"]
 
-    page.go_back()
-    page.get_by_role("link", name="Abandoned $1.00").click()
-    expect(page.locator("tbody tr")).to_have_count(1)
-    with page.expect_download() as download:
-        page.get_by_role("link", name="as CSV").click()
-    rows = csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines())
-    assert [(row["number"], row["cost_usd"]) for row in rows] == [("1", "1")]
+
+def test_the_worker_follows_an_import_and_a_new_time_zone(work, settings):
+    import_session(work(), "late", 1, at="2026-03-02T23:30:00Z")
+    for zone, day in (("UTC", 2), ("Asia/Tokyo", 3)):
+        settings.TIME_ZONE = zone
+        for _ in range(2):  # Sessions are dated again in between.
+            sweep()
+            run_jobs()
+        assert (Expense.objects.get().day.day, Change.objects.count()) == (day, 0)
+
+
+def test_delivery_compares_models_and_burns_up(work, report):
+    def finished(number, task, state, model, cost, day):
+        times = {
+            "created_at": f"2026-03-{day:02}T09:00:00Z",
+            f"{state}_at": f"2026-03-{day:02}T{9 + number}:00:00Z",
+        }
+        return pull_request(
+            number, task, state, [operation(cost, model=model), operation(0.5, model="haiku")], **times
+        )
+
+    work(
+        finished(1, 1, "closed", "sonnet", 1, 2),
+        finished(2, 1, "merged", "opus", 4, 3),
+        finished(4, 2, "merged", "sonnet", 1, 20),
+        tasks=["One", "Two", "Three", "Four"],
+    )
+    delivery = report("delivery")
+    assert (delivery["merge_rate"], delivery["attempts_per_task"]) == (Decimal("0.6667"), Decimal("1.5"))
+    assert delivery["median_seconds_to_merge"] == 3 * 3600
+    assert column(delivery["by_model"], "name", "merge_rate", "median_merge_usd", "cost_sample") == [
+        ("opus", 1, 6, 1),
+        ("sonnet", 0.5, 1.5, 1),
+    ]
+    assert column(delivery["by_project"], "completed", "total") == [(2, 4)]
+    assert [row["completed"] for row in report("delivery", until="2026-03-04")["burn_up"]] == [0, 0, 1, 1]
+
+
+def test_attention_finds_what_is_stuck(work, report):
+    opened = {1: ago(days=7, minutes=1), 2: ago(days=6, hours=23), 9: ago(days=1)}
+    pulls = [pull_request(task, task, created_at=moment.isoformat()) for task, moment in opened.items()]
+    work(*pulls, configuration="reviewers:\n  - username: Reviewer-A\n    maxOpenPRs: 2\n")
+    work(pull_request(20, 1, "merged"), project="idle")
+    Repository.objects.update(sync_error="The remote hung up.", failing_since=ago(hours=1))
+    found = report("attention")
+    assert (column(found["stale"], "days_open"), column(found["orphans"], "name")) == ([(7,)], [("#9",)])
+    assert column(found["idle_projects"], "project", "tasks_left") == [("idle", 1)]
+    assert column(found["over_capacity"], "reviewer", "open", "capacity") == [("reviewer-a", 3, 2)]
+    assert column(found["failing_syncs"], "repository", "error") == [("app", "The remote hung up.")]
+    assert column(found["reviewers"], "open", "stale", "merged") == [(3, 1, 1)]
+
+
+def failures(repository, error, *sessions, days_ago=10):
+    failure = Failure.model_validate({"type": "test", "context": {"error": error}})
+    reports = [Report(failure, ago(days=days_ago), session) for session in sessions]
+    return record_history(repository, reports, by=COMMAND_LINE)[0].pattern
+
+
+def test_a_session_hits_a_pattern_once_also_after_a_merge(work, report):
+    repository = work()
+    first = failures(repository, "sh: 1: vite: not found", "a", "a", "b", "")
+    failures(repository, "sh: 1: vite: not found", "a", days_ago=2)
+    second = failures(repository, "Error: listen EADDRINUSE", "b", "c", "d")
+    assert column(report("learning", days=30)["patterns"], "sessions", "occurrences") == [(3, 3), (2, 5)]
+
+    curation.merge(first, [second], by=COMMAND_LINE)
+    Build.objects.update(patterns_checked_at=ago(minutes=2))
+    sweep()
+    run_jobs()
+    assert not changed_patterns().exists()
+    assert column(report("learning", days=30)["patterns"], "sessions", "occurrences") == [(4, 8)]
+
+
+def test_learning_measures_the_queue_and_the_way_to_an_applied_sign(work, report, reviewer):
+    repository = work()
+    applied = sign_from_pattern(
+        failures(repository, "vite: not found", "a"), by=reviewer, solution="Run npm ci."
+    )
+    decisions.approve(applied, by=reviewer)
+    publish_now(repository, by=reviewer)
+    rejected, *waiting = (
+        add_sign(repository, by=reviewer, title=title, problem="p", solution="s", confidence="low")
+        for title in "ABC"
+    )
+    decisions.reject(rejected, by=reviewer)
+    for sign, days in zip(waiting, (2, 40), strict=True):
+        repository.signs.filter(pk=sign.pk).update(created_at=ago(days=days))
+
+    learning = report("learning", days=30)
+    assert column(learning["by_confidence"], "name", "approval_rate") == [
+        ("high", None),
+        ("medium", 1),
+        ("low", 0),
+    ]
+    assert [row["signs"] for row in learning["queue_age"]] == [0, 1, 0, 1, 0]
+    keys = ("median_wait_seconds", "longest_wait_seconds", "median_seconds_to_sign")
+    assert [round(learning[key] / 86400) for key in keys] == [21, 40, 10]

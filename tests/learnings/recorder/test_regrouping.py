@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
-from dashboard.operations.upgrading import upgrade
+from dashboard.maintenance.upgrade import upgrade
 from learnings.recorder import curation, relatives, sharing, storing
 from learnings.recorder.errors import fingerprint as rules
 from learnings.recorder.formats.exchange import Origin, SharedPattern, export_of

@@ -1,0 +1,67 @@
+"""Sets and removes budgets, and moves one when its project is renamed."""
+
+from decimal import Decimal
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.dispatch import receiver
+
+from claudestep.models import Project
+from claudestep.queries import named
+from claudestep.signals import project_renamed
+from core.accounts.actors import SIGNBOOK, Actor, require_admin
+from core.accounts.audit import audit
+from core.errors import NotFound, Refused
+from core.repos.models import Repository
+from core.text.wording import dollars
+from dashboard.budgets.models import Budget
+
+
+@transaction.atomic
+def set_budget(amount: str | Decimal, *, repo: str = "", project: str = "", by: Actor) -> Budget:
+    require_admin(by)
+    subject, defaults = _subject(repo, project), {"monthly_usd": _dollars(amount)}
+    budget, _ = Budget.objects.update_or_create(**subject, defaults=defaults)
+    audit(by, "budget set", budget, repository=budget.repository or "", note=dollars(budget.monthly_usd))
+    return budget
+
+
+@transaction.atomic
+def remove_budget(*, repo: str = "", project: str = "", by: Actor) -> None:
+    require_admin(by)
+    budget = Budget.objects.filter(**_subject(repo, project)).first()
+    if budget is None:
+        raise NotFound(f"There is no budget for {project or repo or 'everything'}.")
+    audit(by, "budget removed", budget, repository=budget.repository or "")
+    budget.delete()
+
+
+def _subject(repo: str, project: str) -> dict[str, Any]:
+    repository = Repository.objects.named(repo) if repo else None
+    if not project:
+        return {"repository": repository, "project": None}
+    found, *others = named(repository.projects.all() if repository else Project.objects.all(), project)
+    if others:
+        raise Refused(f"Several repositories have a project called {project}. Name the repository too.")
+    return {"repository": found.repository, "project": found}
+
+
+def _dollars(amount: str | Decimal) -> Decimal:
+    try:
+        cleaned: Decimal = Budget._meta.get_field("monthly_usd").clean(str(amount).strip().lstrip("$"), None)
+    except ValidationError as error:
+        raise Refused(
+            f"A budget is an amount of dollars, such as 250 or 99.50. {error.messages[0]}"
+        ) from error
+    return cleaned
+
+
+@receiver(project_renamed)
+def move_budget(former: Project, project: Project, **_: Any) -> None:
+    """A budget that the new name already has is kept."""
+    budget = Budget.objects.filter(project=former).first()
+    if budget and not Budget.objects.filter(project=project).exists():
+        budget.project = project
+        budget.save(update_fields=["project"])
+        audit(SIGNBOOK, "budget moved", budget, repository=project.repository, note=f"Renamed from {former}.")

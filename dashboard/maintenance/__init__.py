@@ -1,0 +1,1 @@
+"""Looking after an installation: backups, restores, upgrades, `signbook doctor` and clean-up."""

@@ -1,0 +1,176 @@
+"""Loads a backup from either kind of database and any earlier version. It happens wholly or not at all."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.management.color import no_style
+from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import Field, Model
+from django.utils import timezone
+
+from core.accounts.actors import COMMAND_LINE
+from core.accounts.audit import audit
+from core.batching import batched
+from core.errors import Refused
+from core.home import write_privately
+from core.jobs.kinds import Progress
+from core.text.decoding import storable
+from core.text.hidden import one_line
+from dashboard.maintenance import archive, credentials, schema, upgrade
+from dashboard.maintenance.upgrade import migrate
+from learnings.agents.cost.services import recost_outdated
+from learnings.recorder.regrouping import regroup_outdated
+
+# An installation that has only been started has rows in these.
+BOOKKEEPING = ("django_", "auth_permission", "jobs_")
+ROWS_AT_ONCE = 500
+
+
+@dataclass
+class Restored:
+    replaced_copy: Path | None
+    """Where the SQLite database that was overwritten is kept."""
+    unreadable_credentials: list[str]
+
+
+def restore_backup(file: Path, *, overwrite: bool, progress: Progress) -> Restored:
+    with schema.schema_lock():
+        if upgrade.is_sqlite(file):
+            with closing(upgrade.open_copy(file)) as copy:
+                replaced_copy = _make_way(overwrite)
+                upgrade.put_back(copy)
+            migrate()
+        else:
+            with closing(archive.Reader(file)) as reader:
+                schema.require_not_newer(reader.manifest.migrations, str(file))
+                replaced_copy = _make_way(overwrite)
+                _replace_everything(reader, progress)
+        regroup_outdated(progress)
+        recost_outdated(progress)
+    audit(COMMAND_LINE, "backup restored", file.name)
+    return Restored(replaced_copy, credentials.unreadable())
+
+
+def _make_way(overwrite: bool) -> Path | None:
+    if not any(_has_rows(table) for table in _own_tables() if not table.startswith(BOOKKEEPING)):
+        return None
+    if not overwrite:
+        raise Refused(
+            f"The database {connection.settings_dict['NAME']} already holds data. "
+            "To replace all of it, stop Signbook and add --overwrite."
+        )
+    if connection.vendor == "sqlite":
+        return upgrade.keep_copy("before-restore", f"{timezone.now():%Y%m%d-%H%M%S}")
+    return None
+
+
+def _replace_everything(reader: archive.Reader, progress: Progress) -> None:
+    """Builds the schema that the backup had, fills it, and upgrades it as any database is upgraded."""
+    manifest, models = reader.manifest, schema.models_at(reader.manifest.migrations)
+    # SQLite changes a schema inside a transaction only if its checks were turned off outside it.
+    with connection.constraint_checks_disabled(), transaction.atomic():
+        progress("Creating the tables")
+        _drop(_own_tables())
+        _migrate_to(set(manifest.migrations) & schema.known_migrations())
+        _check_references("DEFERRED")
+        for name in manifest.tables:
+            progress(name)
+            _load_table(reader, name, models.get(name))
+        _settle(reader.file, list(models.values()))
+        _check_references("IMMEDIATE")  # PostgreSQL alters no table that has checks pending.
+        progress("Upgrading")
+        migrate()
+        if manifest.keys:
+            credentials.adopt(manifest.keys.encryption)
+    if manifest.keys and settings.SECRET_KEY_FILE:
+        write_privately(settings.SECRET_KEY_FILE, manifest.keys.secret + "\n")
+
+
+def _own_tables() -> list[str]:
+    """Those of a newer version too, but none that merely shares the database."""
+    apps = {"django", *(app for app, _ in schema.applied_migrations() | schema.known_migrations())}
+    prefixes = tuple(f"{app}_" for app in apps)
+    return [table for table in connection.introspection.table_names() if table.startswith(prefixes)]
+
+
+def _has_rows(table: str) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT 1 FROM {connection.ops.quote_name(table)} LIMIT 1")
+        return cursor.fetchone() is not None
+
+
+def _drop(tables: list[str]) -> None:
+    with connection.schema_editor() as editor:
+        for table in tables:
+            editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
+
+
+def _migrate_to(migrations: set[schema.Migration]) -> None:
+    executor = MigrationExecutor(connection)
+    everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
+    plan = [(step, backwards) for step, backwards in everything if (step.app_label, step.name) in migrations]
+    executor.migrate(sorted(migrations), plan=plan)
+
+
+def _check_references(when: Literal["DEFERRED", "IMMEDIATE"]) -> None:
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET CONSTRAINTS ALL {when}")
+
+
+def _load_table(reader: archive.Reader, name: str, model: type[Model] | None) -> None:
+    table = reader.manifest.tables[name]
+    if model is None and not table.rows:
+        return
+    known = {field.attname: field for field in model._meta.local_concrete_fields} if model else {}
+    if set(table.columns) != set(known):
+        raise Refused(
+            f"{reader.file} has a table {name} that does not fit this installation. "
+            "Restore it with the extras and sign-in settings that it was made with."
+        )
+    fields, quote = [known[column] for column in table.columns], connection.ops.quote_name
+    columns = ", ".join(quote(str(field.column)) for field in fields)
+    # Not bulk_create, which would stamp `auto_now` columns afresh.
+    insert = f"INSERT INTO {quote(name)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    # `connection` is a proxy, too slow to use for each value.
+    prepare = partial(_for_database, connections[DEFAULT_DB_ALIAS])
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute(f"DELETE FROM {quote(name)}")  # A migration may have seeded it.
+            for batch in batched(reader.rows(name), ROWS_AT_ONCE):
+                cursor.executemany(insert, [list(map(prepare, fields, row)) for row in batch])
+    except (DataError, IntegrityError, ValidationError, TypeError, ValueError, OverflowError) as error:
+        raise Refused(
+            f"{reader.file}, table {name}: a row does not fit, so nothing changed: {one_line(str(error))}"
+        ) from error
+
+
+def _for_database(database: BaseDatabaseWrapper, field: "Field[Any, Any]", value: Any) -> Any:
+    fit = value if database.vendor == "sqlite" else _without_nul(value)
+    return field.get_db_prep_save(field.to_python(fit), database)
+
+
+def _without_nul(value: Any) -> Any:
+    """SQLite stores NUL and half surrogate pairs; PostgreSQL does not."""
+    if isinstance(value, dict):
+        return {storable(key): _without_nul(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_nul(item) for item in value]
+    return storable(value) if isinstance(value, str) else value
+
+
+def _settle(file: Path, models: list[type[Model]]) -> None:
+    try:
+        connection.check_constraints()
+    except IntegrityError as error:
+        raise Refused(f"{file} refers to a row that it lacks: {one_line(str(error))}") from error
+    with connection.cursor() as cursor:
+        for statement in connection.ops.sequence_reset_sql(no_style(), models):
+            cursor.execute(statement)

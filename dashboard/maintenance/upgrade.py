@@ -1,0 +1,84 @@
+"""Brings the database up to this version at the start of every command, keeping a copy of a SQLite one."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+
+from core.errors import Refused
+from core.terminal import warn
+from dashboard.maintenance import schema
+from dashboard.maintenance.drafts import drafted
+from learnings.agents.cost.services import recost_outdated
+from learnings.recorder.regrouping import regroup_outdated
+
+COPIES_KEPT = 3
+SIGNATURE = b"SQLite format 3\0"
+
+
+def keep_copy(occasion: str, label: str) -> Path:
+    folder = Path(settings.DATA_FOLDER, "backups")
+    file = folder / f"{occasion}-{label}.sqlite3"
+    connection.ensure_connection()
+    try:
+        folder.mkdir(exist_ok=True)
+        with drafted(file) as draft, closing(sqlite3.connect(draft)) as copy:
+            connection.connection.backup(copy)
+            copy.execute("PRAGMA journal_mode=DELETE")
+    except (OSError, sqlite3.Error) as error:
+        raise Refused(
+            f"The database could not be copied to {file}, so it was not changed: {error}"
+        ) from error
+    copies = sorted(folder.glob(f"{occasion}-*.sqlite3"), key=lambda kept: kept.stat().st_mtime)
+    for old in copies[:-COPIES_KEPT]:
+        old.unlink()
+    return file
+
+
+def is_sqlite(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(len(SIGNATURE)) == SIGNATURE
+
+
+def open_copy(file: Path) -> sqlite3.Connection:
+    if connection.vendor != "sqlite":
+        raise Refused(f"{file} is a SQLite database. To move it to PostgreSQL, use `signbook backup` first.")
+    if file.samefile(connection.settings_dict["NAME"]):
+        raise Refused(f"{file} is the database in use.")
+    copy = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)
+    try:
+        migrations = copy.execute("SELECT app, name FROM django_migrations").fetchall()
+        (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.Error as error:
+        raise Refused(f"{file} is damaged, or is not Signbook's database: {error}") from error
+    if verdict != "ok":
+        raise Refused(f"{file} is damaged: {verdict}")
+    schema.require_not_newer(migrations, str(file))
+    return copy
+
+
+def put_back(copy: sqlite3.Connection) -> None:
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        copy.backup(connection.connection)
+
+
+def upgrade() -> None:
+    with schema.schema_lock():
+        applied = schema.applied_migrations()
+        schema.require_not_newer(applied, f"The database {connection.settings_dict['NAME']}")
+        if not schema.known_migrations() <= applied:
+            if applied and connection.vendor == "sqlite":
+                # Named by its state, so that an upgrade which fails at every start keeps the first copy.
+                copy = keep_copy("before-upgrade", f"{len(applied):04}")
+                warn(f"Upgrading the database. It is kept as it was in {copy}")
+            migrate()
+        regroup_outdated(warn)
+        recost_outdated(warn)
+
+
+def migrate() -> None:
+    call_command("migrate", interactive=False, verbosity=0, skip_checks=True)

@@ -1,0 +1,166 @@
+"""What every report is made of: figures, tables and a timeline for its charts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any, ClassVar
+
+from django.db.models import QuerySet
+
+from core.errors import NotFound
+from core.pages.charts import Chart
+from dashboard.reports.filters import Scope
+from dashboard.reports.units import Unit, ratio, short_day
+from dashboard.rollups.expenses import Row
+from dashboard.rollups.periods import Period, monday_of
+
+Link = Callable[[Row], str]
+
+
+@dataclass(frozen=True)
+class Figure:
+    key: str
+    title: str
+    value: Any
+    unit: Unit
+    link: str
+    note: str = ""
+    previous: Any = None
+    without_cost: int = 0
+    without_cost_link: str = ""
+    alarming: bool = False
+
+    @property
+    def text(self) -> str:
+        return "unknown" if self.value is None and self.without_cost else self.unit.show(self.value)
+
+    @property
+    def change(self) -> str:
+        """Against the period before."""
+        if self.value is None or not self.previous:
+            return ""
+        before = self.unit.show(self.previous)
+        if before == self.text:
+            return "as before"
+        direction = "up" if self.value > self.previous else "down"
+        if self.unit == Unit.SHARE:
+            return f"{direction} from {before}"
+        share = ratio(abs(self.value - self.previous), self.previous)
+        return f"{direction} {Unit.SHARE.show(share)} from {before}"
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    title: str
+    unit: Unit = Unit.TEXT
+    link: Link | None = None
+    """Asked only for the rows that a page shows."""
+    on_page: bool = True
+    """If not, only exports and the API have it."""
+
+
+class Listing:
+    """Rows that stay in the database until a page or an export asks for them."""
+
+    def __init__(
+        self, rows: QuerySet[Any, Any], complete: Callable[[Row], Row], size: int | None = None
+    ) -> None:
+        self._rows, self._complete, self._size = rows, complete, size
+
+    def __len__(self) -> int:
+        if self._size is None:
+            self._size = self._rows.count()
+        return self._size
+
+    def __getitem__(self, part: slice) -> list[Row]:
+        # Keys first, so that the database sorts an index rather than whole rows with their joins.
+        rows = self._rows.filter(pk__in=self._rows.values("pk")[part])
+        return [self._complete(row) for row in rows]
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self._complete, self._rows.iterator())
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[Column]
+    load: Callable[[], list[Row] | Listing]
+    empty: str = "Nothing in this period."
+    total: Callable[[], Row] | None = None
+
+    @cached_property
+    def rows(self) -> list[Row] | Listing:
+        return self.load()
+
+    def record(self, row: Row) -> Row:
+        return {column.key: row[column.key] for column in self.columns}
+
+
+class Report:
+    name: ClassVar[str]
+    title: ClassVar[str]
+    filters: ClassVar[tuple[str, ...]] = ("dates", "repo", "project", "model", "reviewer")
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope, self.selection = scope, scope.selection
+
+    @property
+    def period(self) -> Period:
+        return self.scope.period
+
+    def figures(self) -> list[Figure]:
+        raise NotImplementedError
+
+    def charts(self) -> dict[str, Chart]:
+        return {}
+
+    def summaries(self) -> dict[str, Table]:
+        raise NotImplementedError
+
+    def details(self) -> dict[str, Table]:
+        """The single rows that figures drill down to. There can be millions."""
+        return {}
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        return self.summaries() | self.details()
+
+    def table(self, key: str) -> Table:
+        if key not in self.tables:
+            raise NotFound(f"The report {self.name} has no table {key}. It has: {', '.join(self.tables)}.")
+        return self.tables[key]
+
+
+MOST_DAYS = 31
+
+
+class Timeline:
+    """Days for a short period, and otherwise weeks. The first and last week may be cut short."""
+
+    def __init__(self, period: Period) -> None:
+        self.period, self.daily = period, len(period) <= MOST_DAYS
+        self.step = "day" if self.daily else "week"
+        starts = dict.fromkeys(map(self.start_of, period.days))
+        self.steps = [
+            Period(day, day if self.daily else min(Period.week_of(day).until, period.until)) for day in starts
+        ]
+
+    def start_of(self, day: date) -> date:
+        return day if self.daily else max(monday_of(day), self.period.since)
+
+    @property
+    def labels(self) -> list[str]:
+        wording = Unit.DAY.show if len(self.period) > 366 else short_day
+        return [wording(step.since) for step in self.steps]
+
+    def add_up(self, values: Iterable[tuple[date, Any]], nothing: int | None = 0) -> list[Any]:
+        """One sum for each step, or `nothing` where no value is known."""
+        sums: dict[date, Any] = defaultdict(int)
+        for day, value in values:
+            if value is not None:
+                sums[self.start_of(day)] += value
+        return [sums.get(step.since, nothing) for step in self.steps]

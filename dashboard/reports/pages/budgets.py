@@ -1,0 +1,178 @@
+"""The Budgets report: the month's spend against each budget."""
+
+from datetime import date
+from decimal import ROUND_DOWN, Decimal
+from functools import cached_property
+from itertools import accumulate
+
+from django.utils import timezone
+
+from core.pages.charts import Chart, Series
+from dashboard.budgets.usage import Standing, projection, standings
+from dashboard.reports.base import Column, Figure, Link, Report, Table, Timeline
+from dashboard.reports.units import Unit
+from dashboard.rollups.expenses import Row
+from dashboard.rollups.periods import Period
+from dashboard.rollups.sums import SPEND
+
+STATES = {100: "used up", 80: "over 80%"}
+
+
+class Budgets(Report):
+    name, title = "budgets", "Budgets"
+    filters = ("month", "repo", "project")
+
+    @property
+    def period(self) -> Period:
+        return Period.month_of(self.scope.period.until)
+
+    def figures(self) -> list[Figure]:
+        total, entries = self._total, self._entries()({})
+        budgets = self.scope.link(self.name, "budgets")
+        reached = sum(one.threshold > 0 for one in self._standings)
+        heading_over = sum(one.is_heading_over for one in self._standings)
+        return [
+            Figure(
+                "cost_usd",
+                f"Spent in {self.period.since:%B}",
+                total["cost_usd"],
+                Unit.DOLLARS,
+                entries,
+                without_cost=total["without_cost"],
+                without_cost_link=self._entries(cost="unknown")({}),
+            ),
+            Figure(
+                "projected_usd",
+                "Projected",
+                self._projected,
+                Unit.DOLLARS,
+                entries,
+                "by the end of the month",
+            ),
+            Figure("reached", "Budgets at 80% or more", reached, Unit.COUNT, budgets, alarming=reached > 0),
+            Figure(
+                "heading_over",
+                "Projected to go over",
+                heading_over,
+                Unit.COUNT,
+                budgets,
+                alarming=heading_over > 0,
+            ),
+        ]
+
+    def charts(self) -> dict[str, Chart]:
+        rows, filters = self._by_day, self.scope.filters
+        series = [Series("Spent", [row["so_far_usd"] for row in rows], "good")]
+        if any(row["projected_usd"] for row in rows):
+            series.append(
+                Series("Projected", [row["projected_usd"] for row in rows], "muted", reference=True)
+            )
+        for row in map(_row_of, self._standings):
+            if row["project"] == filters.project and (filters.project or row["repository"] == filters.repo):
+                series.append(
+                    Series(
+                        f"Budget for {row['name']}", [row["monthly_usd"]] * len(rows), "bad", reference=True
+                    )
+                )
+        links = [self._entries()(row) for row in rows]
+        return {
+            "by_day": Chart(
+                "Spend so far this month", Timeline(self.period).labels, series, "line", "$", links=links
+            )
+        }
+
+    def summaries(self) -> dict[str, Table]:
+        budgets = [
+            Column("name", "Budget for", link=lambda row: self.scope.link(self.name, **row["filters"])),
+            Column("monthly_usd", "A month", Unit.DOLLARS),
+            Column("cost_usd", "Spent", Unit.DOLLARS, self._entries()),
+            Column("without_cost", "No known cost", Unit.COUNT, self._entries(cost="unknown")),
+            Column("projected_usd", "Projected", Unit.DOLLARS),
+            Column("share", "Used", Unit.PROGRESS),
+            Column("state", "State", Unit.BADGE),
+            *(Column(key, key, on_page=False) for key in ("repository", "project")),
+        ]
+        by_day = [
+            Column("day", "Day", Unit.DAY),
+            Column("cost_usd", "Spent", Unit.DOLLARS, self._entries()),
+            Column("so_far_usd", "So far", Unit.DOLLARS),
+            Column("projected_usd", "Projected", Unit.DOLLARS),
+        ]
+        return {
+            "budgets": Table(
+                "Budgets", budgets, lambda: list(map(_row_of, self._standings)), "No budget is set."
+            ),
+            "by_day": Table(f"{self.period.since:%B %Y}", by_day, lambda: self._by_day),
+        }
+
+    @cached_property
+    def _standings(self) -> list[Standing]:
+        found = standings(self.selection.repositories, self.period, overall=self.scope.is_everything)
+        return [one for one in found if self.scope.filters.project in ("", _row_of(one)["project"])]
+
+    @cached_property
+    def _total(self) -> Row:
+        return SPEND.total(self.selection.during(self.period), "cost_usd", "without_cost")
+
+    @cached_property
+    def _projected(self) -> Decimal | None:
+        return projection(self._total["cost_usd"], self.period)
+
+    @cached_property
+    def _by_day(self) -> list[Row]:
+        found = SPEND.by(self.selection.during(self.period), ["day"], "cost_usd", daily=True)
+        costs = Timeline(self.period).add_up(((row["day"], row["cost_usd"]) for row in found), None)
+        today = timezone.localdate()
+        return [
+            {
+                "day": day,
+                "cost_usd": cost,
+                "so_far_usd": so_far if day <= today else None,
+                "projected_usd": self._projected_by(day, today),
+                "filters": {"since": day, "until": day},
+            }
+            for day, cost, so_far in zip(
+                self.period.days, costs, accumulate(cost or Decimal(0) for cost in costs), strict=True
+            )
+        ]
+
+    def _projected_by(self, day: date, today: date) -> Decimal | None:
+        """A straight line from today's spend to the month's projection."""
+        spent: Decimal | None = self._total["cost_usd"]
+        if spent is None or self._projected is None or not (today <= day and today < self.period.until):
+            return None
+        return round(
+            spent + (self._projected - spent) * (day - today).days / (self.period.until - today).days, 2
+        )
+
+    def _entries(self, **narrowing: str) -> Link:
+        days = {"since": self.period.since, "until": self.period.until}
+        return lambda row: self.scope.link("spend", "entries", **days | row.get("filters", {}), **narrowing)
+
+
+def _row_of(standing: Standing) -> Row:
+    budget = standing.budget
+    repository, project = str(budget.repository or ""), str(budget.project or "")
+    return {
+        "name": str(budget),
+        "repository": repository,
+        "project": project,
+        "filters": {"repo": repository, "project": project},
+        "monthly_usd": budget.monthly_usd,
+        "cost_usd": standing.spent_usd,
+        "without_cost": standing.without_cost,
+        "projected_usd": standing.projected_usd,
+        "share": None if standing.is_unknown else standing.share.quantize(Decimal("0.0001"), ROUND_DOWN),
+        "state": _state_of(standing),
+    }
+
+
+def _state_of(standing: Standing) -> str:
+    project = standing.budget.project
+    if standing.threshold:
+        return STATES[standing.threshold]
+    if standing.is_unknown:
+        return "cost unknown"
+    if project and project.gone and standing.spent_usd is None:
+        return "project gone"
+    return "heading over" if standing.is_heading_over else "on track"
