@@ -1,21 +1,37 @@
-"""Starts the `signbook` command.
+"""Starts the `signbook` command, or the hook, which must not wait for the command's imports.
 
 Signbook's packages have common names, such as `config` and `core`, and the hook runs inside projects that
 have packages of the same names. This module takes the project off Python's path before importing any.
-It runs at every tool call of an agent, so it uses only modules that Python has already loaded.
+It runs at every tool call of an agent, so it uses only modules that Python has built in or loaded.
 """
 
+import gc
 import os
 import sys
+
+SETUP_WORDS = frozenset({"install", "uninstall", "doctor", "-h", "--help"})
 
 
 def main() -> None:
     _ignore_pythonpath()
     # Keeps the working folder off the path of each Python that Signbook starts.
     os.environ["PYTHONSAFEPATH"] = "1"
-    from config.entry import main as start
+    if _runs_as_hook(sys.argv[1:]):
+        gc.disable()  # It is over in a tenth of a second, and importing would set off many collections.
+        from learnings.agents.client.hook.main import run_hook
 
-    start()
+        run_hook(sys.argv[2:])
+    else:
+        from config.cli.main import main as run_command
+
+        run_command()
+
+
+def _runs_as_hook(arguments: list[str]) -> bool:
+    """A hook's arguments never reach click, whose exit code 2 would block the agent's action."""
+    if arguments[:1] != ["hook"] or SETUP_WORDS.intersection(arguments[1:2]):
+        return False
+    return sys.stdin is None or not sys.stdin.isatty()
 
 
 def _ignore_pythonpath() -> None:

@@ -3,8 +3,8 @@
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest
 
-from config.main import main
-from config.startup import start_django
+from config.cli.main import main
+from config.cli.startup import start_django
 
 
 def add_route() -> None:

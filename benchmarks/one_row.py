@@ -6,7 +6,7 @@ from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 
-from config.startup import start_django
+from config.cli.startup import start_django
 
 row, size, folder = sys.argv[1], float(sys.argv[2]), Path(sys.argv[3])
 start_django()

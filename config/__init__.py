@@ -1,0 +1,1 @@
+"""The Django project: settings, URLs, the API root, Celery and the `signbook` command."""

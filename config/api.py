@@ -14,9 +14,8 @@ from ninja.operation import Operation
 
 from core.accounts.authentication import BearerToken, TokenThrottle, member_or_token_required
 from core.errors import Refused
+from core.pages.api import JsonParser, JsonRenderer, TooDeep
 from core.pages.middleware import status_of
-from core.pages.parsing import JsonParser, TooDeep
-from core.pages.rendering import JsonRenderer
 from core.text.limits import MEGABYTE
 
 FIRST_OPERATION_IDS: dict[str, str] = json.loads(Path(__file__).with_name("operation_ids.json").read_bytes())

@@ -73,10 +73,10 @@ ROOT_URLCONF = "config.urls"
 WSGI_APPLICATION = "config.wsgi.application"
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "core.pages.policy.ContentSecurityPolicyMiddleware",
+    "core.pages.middleware.ContentSecurityPolicyMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "config.logs.log_requests",
-    "core.pages.parsing.refuse_nul_in_address",
+    "core.pages.middleware.refuse_nul_in_address",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -136,7 +136,7 @@ CSRF_COOKIE_NAME = "signbook_csrf"
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = limit("SIGNBOOK_MAX_BODY_MB", 5) * MEGABYTE
 API_REQUESTS_PER_SECOND = limit("SIGNBOOK_MAX_REQUESTS_PER_SECOND", 200)
-NINJA_PAGINATION_CLASS = "core.pages.paging.Pages"
+NINJA_PAGINATION_CLASS = "core.pages.api.Pages"
 NINJA_PAGINATION_MAX_LIMIT = 1000
 
 TIME_ZONE = setting(

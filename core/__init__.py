@@ -1,0 +1,1 @@
+"""What the other apps build on: accounts, jobs, repositories, alerts, pages and text."""

@@ -1,11 +1,13 @@
-"""Output for commands. Text from repositories cannot style or control the terminal."""
+"""Output and options for commands. Text from repositories cannot style or control the terminal."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import click
@@ -80,3 +82,19 @@ def _as_json(value: object) -> object:
     if isinstance(value, date):
         return value.isoformat().replace("+00:00", "Z")
     raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+class GivenPath(click.Path):
+    """Refuses an empty argument, which an unset variable gives and which would mean the current folder."""
+
+    def __init__(self, **checks: Any) -> None:
+        super().__init__(path_type=Path, **checks)
+
+    def convert(
+        self, value: str | os.PathLike[str], param: click.Parameter | None, ctx: click.Context | None
+    ) -> Any:
+        if value == "":
+            self.fail(
+                "The path is empty. Is a variable not set? Give `.` for the current folder.", param, ctx
+            )
+        return super().convert(value, param, ctx)

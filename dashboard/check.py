@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from claudestep.formats.check import check_metadata
-from core.paths import GivenPath
-from core.terminal import json_option, print_json, say
+from core.terminal import GivenPath, json_option, print_json, say
 from core.text import limits
 from core.text.problems import Checked, Problem, describe
 from core.text.wording import count

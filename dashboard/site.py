@@ -12,7 +12,7 @@ class Site(UnfoldAdminSite):
 
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)
-        self.login_form = import_string("core.accounts.sign_in.SignInForm")
+        self.login_form = import_string("core.accounts.login.sign_in.SignInForm")
 
     def has_permission(self, request: HttpRequest) -> bool:
         """Every member uses these pages; roles, not Django's staff flag, say what they may do."""
@@ -29,7 +29,7 @@ class Site(UnfoldAdminSite):
 
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
-        from core.accounts.sign_in import page_context
+        from core.accounts.login.sign_in import page_context
 
         response: HttpResponse = super().login(request, page_context())
         return response

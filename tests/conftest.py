@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 from django.test import Client
 
-from config.main import COMMANDS
+from config.cli.main import COMMANDS
 from core.accounts.actors import COMMAND_LINE, Actor
 from core.accounts.models import Role, User
 from core.errors import Refused

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import pytest
 
-from config.main import COMMANDS
+from config.cli.main import COMMANDS
 
 CHECKOUT = Path(__file__).parent.parent
 PAGES = {page: page.read_text() for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]}

@@ -8,7 +8,7 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from config import roles
+from config.cli import serve
 from tests.learnings.signs.backlogs import NOTES, backlog, entry
 from tests.support.installation import Installation
 from tests.support.programs import free_port, wait_until
@@ -103,10 +103,10 @@ def test_the_roles_go_on_beside_idle_connections_and_a_host_that_hangs(make_mach
 )
 def test_the_first_link_is_one_that_a_browser_can_open(db, monkeypatch, caplog, settings, host, url):
     settings.ALLOWED_HOSTS = []
-    monkeypatch.setattr(roles, "_start_scaled_out", lambda role: None)
-    monkeypatch.setattr(roles.connection, "close", lambda: None)
-    monkeypatch.setattr(pytest.importorskip("config.gunicorn").Gunicorn, "run", lambda self: None)
-    roles.web(["--host", host], standalone_mode=False)
+    monkeypatch.setattr(serve, "_start_scaled_out", lambda role: None)
+    monkeypatch.setattr(serve.connection, "close", lambda: None)
+    monkeypatch.setattr(pytest.importorskip("config.cli.gunicorn").Gunicorn, "run", lambda self: None)
+    serve.web(["--host", host], standalone_mode=False)
     assert f"one-time link: {url}/welcome/" in caplog.text
 
 

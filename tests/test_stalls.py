@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from config.waitress import MOST_CONNECTIONS
+from config.cli.waitress import MOST_CONNECTIONS
 from tests.support.programs import wait_until
 from tests.support.stalls import hanging_repositories, idle_connections
 

@@ -1,0 +1,1 @@
+"""Members, roles, signing in, API tokens, encrypted credentials and the audit trail."""

@@ -12,11 +12,9 @@ from django.urls import URLPattern, path
 
 from core.accounts.actors import actor_of, require_admin
 from core.accounts.admin_base import AdminsOnly, ManagedByAdmins
-from core.accounts.audit_export import export_events
-from core.accounts.audit_search import of_repository
-from core.accounts.forms import GroupForm
-from core.accounts.groups import delete_group, losses_from_deleting, save_group
-from core.accounts.invitations import revoke_invitation
+from core.accounts.audit import export_events, of_repository
+from core.accounts.members.forms import GroupForm
+from core.accounts.members.services import delete_group, losses_from_deleting, revoke_invitation, save_group
 from core.accounts.models import AuditEvent, Invitation, User
 from core.errors import NotFound, Refused
 from core.pages.rendering import render_page

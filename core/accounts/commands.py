@@ -1,14 +1,15 @@
 import click
 from django.conf import settings
 
-from core.accounts import encryption, members
+from core.accounts import encryption
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.addresses import link_to
-from core.accounts.api.members import MemberOut
-from core.accounts.forms import INVITATION_DAYS, invitation_form, member_form
-from core.accounts.invitations import invite
+from core.accounts.api import MemberOut
+from core.accounts.login.reset_links import issue_reset_path
+from core.accounts.members import services
+from core.accounts.members.forms import INVITATION_DAYS, invitation_form, member_form
+from core.accounts.members.services import invite
 from core.accounts.models import MEMBER_ROLES, Role, User
-from core.accounts.passwords import issue_reset_path
 from core.terminal import json_option, print_json, print_table, say, warn
 from core.text.wording import count
 
@@ -57,8 +58,8 @@ def invite_member(**values: object) -> None:
 @keep_tokens_option
 def set_member(name: str, groups: tuple[str, ...], keep_tokens: bool, **values: object) -> None:
     """Change a member's role, address or groups."""
-    form = member_form(members.member_named(name), values | {"groups": groups or None})
-    say(members.describe_access(members.change_member(form, by=COMMAND_LINE, keep_tokens=keep_tokens)))
+    form = member_form(services.member_named(name), values | {"groups": groups or None})
+    say(services.describe_access(services.change_member(form, by=COMMAND_LINE, keep_tokens=keep_tokens)))
 
 
 @member.command()
@@ -66,7 +67,7 @@ def set_member(name: str, groups: tuple[str, ...], keep_tokens: bool, **values: 
 @keep_tokens_option
 def deactivate(name: str, keep_tokens: bool) -> None:
     """End a member's sessions, and revoke the tokens and invitations that they made."""
-    members.deactivate(members.member_named(name), by=COMMAND_LINE, keep_tokens=keep_tokens)
+    services.deactivate(services.member_named(name), by=COMMAND_LINE, keep_tokens=keep_tokens)
     say(f"{name} is signed out everywhere, and cannot sign in.")
 
 
@@ -74,7 +75,7 @@ def deactivate(name: str, keep_tokens: bool) -> None:
 @click.argument("name")
 def reactivate(name: str) -> None:
     """Let a deactivated member sign in again."""
-    members.reactivate(members.member_named(name), by=COMMAND_LINE)
+    services.reactivate(services.member_named(name), by=COMMAND_LINE)
     say(f"{name} can sign in again.")
 
 
@@ -82,7 +83,7 @@ def reactivate(name: str) -> None:
 @click.argument("name")
 def reset_password(name: str) -> None:
     """Print a link that sets a new password. It is the way back for an admin who is locked out."""
-    _print_link(issue_reset_path(members.member_named(name), by=COMMAND_LINE))
+    _print_link(issue_reset_path(services.member_named(name), by=COMMAND_LINE))
 
 
 @click.command()

@@ -1,19 +1,25 @@
 from django.apps import apps
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import path
 
-from core.accounts.first_run import first_run
-from core.accounts.views import invitations, members, passwords
+from core.accounts.login import views as login_views
+from core.accounts.login.first_run import first_run
+from core.accounts.members import views as member_views
 
-urlpatterns: list[URLPattern | URLResolver] = [
+urlpatterns = [
     path("welcome/<str:code>/", first_run, name="first-run"),
-    path("invite/", invitations.new_invitation, name="invite"),
-    path("join/<str:code>/", invitations.join, name="join"),
-    path("forgot-password/", passwords.forgot_password, name="forgot-password"),
-    path("reset-password/<uidb64>/<token>/", passwords.ResetPassword.as_view(), name="reset-password"),
-    path("members/<int:member_pk>/", members.show_member, name="member"),
-    path("members/<int:member_pk>/deactivate/", members.deactivate, name="member-deactivate"),
-    path("members/<int:member_pk>/reactivate/", members.reactivate, name="member-reactivate"),
-    path("members/<int:member_pk>/reset-link/", members.reset_link, name="member-reset-link"),
+    path("invite/", member_views.new_invitation, name="invite"),
+    path("join/<str:code>/", member_views.join, name="join"),
+    path("forgot-password/", login_views.forgot_password, name="forgot-password"),
+    path("reset-password/<uidb64>/<token>/", login_views.ResetPassword.as_view(), name="reset-password"),
+    path("members/<int:member_pk>/", member_views.show_member, name="member"),
+    path("members/<int:member_pk>/deactivate/", member_views.deactivate, name="member-deactivate"),
+    path("members/<int:member_pk>/reactivate/", member_views.reactivate, name="member-reactivate"),
+    path("members/<int:member_pk>/reset-link/", member_views.reset_link, name="member-reset-link"),
 ]
 if apps.is_installed("allauth"):
-    urlpatterns.append(path("sso/", include("core.accounts.sso.urls")))
+    from core.accounts.sso import views as sso
+
+    urlpatterns += [
+        path("sso/<str:provider_id>/", sso.start, name="sso"),
+        path("sso/<str:provider_id>/callback/", sso.callback, name="sso-callback"),
+    ]

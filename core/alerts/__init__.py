@@ -1,0 +1,1 @@
+"""Alert channels, and sending to Slack, e-mail and webhooks."""

@@ -6,8 +6,8 @@ import click
 
 from core.accounts.actors import COMMAND_LINE
 from core.alerts import channels, watching
+from core.alerts.api import ChannelOut
 from core.alerts.models import Channel, Kind, Topic
-from core.alerts.schemas import ChannelOut
 from core.alerts.sending import send_test
 from core.terminal import json_option, print_json, print_table, say
 

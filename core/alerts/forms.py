@@ -7,12 +7,10 @@ from django import forms
 from django.core.validators import validate_email
 
 from core.accounts.encryption import seal
-from core.alerts.addresses import parse_url
 from core.alerts.models import Channel, Kind, Topic
+from core.alerts.transports.http import parse_url
 from core.errors import Refused
-from core.pages.editing import EditForm
-from core.pages.forms import Styled
-from core.pages.secrets import AsksForSecretsAgain
+from core.pages.forms import AsksForSecretsAgain, EditForm, Styled
 from core.repos.models import Repository
 
 SHORTEST_SECRET = 16

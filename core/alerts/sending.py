@@ -8,10 +8,9 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
-from core.alerts.messages import Message
-from core.alerts.models import TEST_TOPIC, Alert, Channel
-from core.alerts.posting import LONGEST_WAIT, asked_to_wait
+from core.alerts.models import TEST_TOPIC, Alert, Channel, Message
 from core.alerts.transports import TRANSPORTS
+from core.alerts.transports.http import LONGEST_WAIT, asked_to_wait
 from core.errors import Refused
 from core.jobs.kinds import Postponed, Progress, job
 from core.jobs.queueing import enqueue

@@ -9,8 +9,7 @@ from itertools import islice
 from django.db import transaction
 from django.utils import timezone
 
-from core.alerts.messages import Message
-from core.alerts.models import Alert, Channel, Topic
+from core.alerts.models import Alert, Channel, Message, Topic
 from core.alerts.sending import raise_alert
 from core.alerts.transports import TRANSPORTS
 from core.jobs.kinds import scheduler

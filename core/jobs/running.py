@@ -1,24 +1,51 @@
-"""Claiming, running and recovering jobs."""
+"""Claims and runs jobs, and frees those whose worker has stopped."""
 
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, IntegrityError, InterfaceError, OperationalError, connection, transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from core.errors import Refused, Unavailable, cause_of
-from core.jobs.clock import correct_future_times, new_lease
 from core.jobs.kinds import KINDS, Kind, Postponed, Progress, Result
 from core.jobs.models import Job, State
 from core.jobs.queueing import wake_worker
 from core.text.redaction import redact
+
+SKEW = timedelta(minutes=1)
+"""How far machines' clocks may differ."""
+LONGEST_POSTPONEMENT = timedelta(days=1)
+
+
+def new_lease() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.JOBS_LEASE_SECONDS)
+
+
+def correct_future_times() -> None:
+    """Corrects the times that were written while the clock was ahead, which would postpone work by as much.
+
+    A waiting job becomes due. A running one gets an ordinary lease, which ends if its worker is dead.
+    """
+    now, lease = timezone.now(), new_lease()
+    leased_ahead = Q(lease_until__gt=lease + SKEW)
+    longest_wait = LONGEST_POSTPONEMENT + timedelta(seconds=settings.WRITE_DELAY_SECONDS)
+    queued_ahead = Q(created_at__gt=now + SKEW) | Q(sent_at__gt=now + SKEW) | Q(run_at__gt=now + longest_wait)
+    # Looking first spares each sweep the database's write lock.
+    if (running := Job.objects.filter(leased_ahead, state=State.RUNNING)).exists():
+        running.update(lease_until=lease)
+    if (waiting := Job.objects.filter(leased_ahead | queued_ahead, state=State.QUEUED)).exists():
+        waiting.update(created_at=now, run_at=now, sent_at=None, lease_until=None)
+    # Schedulers rest for a while after a failure.
+    if (failed := Job.objects.filter(state=State.FAILED, finished_at__gt=now + SKEW)).exists():
+        failed.update(run_at=now, finished_at=now)
+
 
 logger = logging.getLogger(__name__)
 

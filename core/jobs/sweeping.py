@@ -1,4 +1,4 @@
-"""The sweep, and what it shows about whether background work is moving."""
+"""The sweep, which starts due and scheduled work, and reports whether background work is moving."""
 
 import logging
 from dataclasses import dataclass
@@ -9,12 +9,24 @@ from django.db import OperationalError
 from django.db.models import Q
 from django.utils import timezone
 
-from core.jobs.clock import SKEW, new_lease
 from core.jobs.kinds import SCHEDULERS
-from core.jobs.models import Job, State
+from core.jobs.models import Job, Routine, State
 from core.jobs.queueing import wake_worker
-from core.jobs.routines import last_turn, take_turn
-from core.jobs.running import due_jobs, release_expired
+from core.jobs.running import SKEW, due_jobs, new_lease, release_expired
+
+
+def take_turn(name: str, *, every: timedelta) -> bool:
+    """True at most once in each period, however many processes ask."""
+    now = timezone.now()
+    routine, is_new = Routine.objects.get_or_create(name=name, defaults={"ran_at": now})
+    if is_new or abs(now - routine.ran_at) < every:
+        return is_new
+    return bool(Routine.objects.filter(name=name, ran_at=routine.ran_at).update(ran_at=now))
+
+
+def last_turn(name: str) -> datetime | None:
+    return Routine.objects.filter(name=name).values_list("ran_at", flat=True).first()
+
 
 logger = logging.getLogger(__name__)
 

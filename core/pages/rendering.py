@@ -1,12 +1,9 @@
-from decimal import Decimal
 from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
-from ninja.renderers import JSONRenderer
-from ninja.responses import NinjaJSONEncoder
 
 
 def render_page(
@@ -23,12 +20,3 @@ def is_htmx(request: HttpRequest) -> bool:
 def redirect_back(request: HttpRequest) -> HttpResponse:
     previous = request.headers.get("Referer", "")
     return redirect(previous if url_has_allowed_host_and_scheme(previous, {request.get_host()}) else "/")
-
-
-class AmountsAsNumbers(NinjaJSONEncoder):
-    def default(self, o: Any) -> Any:
-        return float(o) if isinstance(o, Decimal) else super().default(o)
-
-
-class JsonRenderer(JSONRenderer):
-    encoder_class = AmountsAsNumbers

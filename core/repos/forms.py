@@ -9,9 +9,7 @@ from django import forms
 
 from core.accounts.encryption import seal
 from core.errors import Refused
-from core.pages.editing import EditForm
-from core.pages.forms import Styled
-from core.pages.secrets import AsksForSecretsAgain
+from core.pages.forms import AsksForSecretsAgain, EditForm, Styled
 from core.repos.git.addresses import Address, parse_address
 from core.repos.git.signing import public_half
 from core.repos.models import Repository, WriteMode

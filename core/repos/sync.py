@@ -12,11 +12,10 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_recorder
 from core.errors import Refused, Unavailable, cause_of
-from core.jobs.clock import SKEW
 from core.jobs.kinds import Progress, job, scheduler
 from core.jobs.models import Job
 from core.jobs.queueing import enqueue
-from core.jobs.running import run_now
+from core.jobs.running import SKEW, run_now
 from core.repos.git.mirror import Heads, Mirror, list_heads
 from core.repos.git.process import Remote
 from core.repos.git.tree import Tree

@@ -1,0 +1,1 @@
+"""Reading, redacting and showing untrusted text. None of it needs Django."""

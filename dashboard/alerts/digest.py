@@ -7,8 +7,7 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from core.alerts.messages import Message
-from core.alerts.models import Channel, Topic
+from core.alerts.models import Channel, Message, Topic
 from core.alerts.watching import Event, watcher
 from core.text.wording import count, dollars
 from dashboard.reports.base import Figure, Report

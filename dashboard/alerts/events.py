@@ -11,8 +11,7 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.timesince import timesince
 
-from core.alerts.messages import Message
-from core.alerts.models import Channel, Topic
+from core.alerts.models import Channel, Message, Topic
 from core.alerts.watching import Event, watcher
 from core.repos.models import Repository
 from core.text.wording import count, dollars

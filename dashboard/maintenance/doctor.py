@@ -16,7 +16,7 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
-from core.accounts.members import admins
+from core.accounts.members.services import admins
 from core.alerts.channels import failing_channels
 from core.errors import Refused
 from core.home import require_writable

@@ -12,7 +12,7 @@ from core.batching import batched
 from core.jobs.kinds import Progress, job, scheduler
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
-from core.jobs.routines import take_turn
+from core.jobs.sweeping import take_turn
 from core.repos.models import Delivery, Repository
 from learnings.agents.models import Failure
 from learnings.recorder.models import Record

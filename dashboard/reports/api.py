@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from ninja import Query, Router, Schema, Status
 
 from core.accounts.actors import actor_of
-from core.pages.paging import Pages
+from core.pages.api import Pages
 from core.repos.queries import visible_repositories
 from dashboard.reports.catalogue import open_report
 from dashboard.reports.exports import as_document

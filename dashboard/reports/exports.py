@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from core.pages.rendering import AmountsAsNumbers
+from core.pages.api import AmountsAsNumbers
 from core.text.spreadsheets import csv_lines
 from dashboard.reports.base import Report, Table
 

@@ -3,8 +3,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from core.pages.editing import KeepsOthersChanges
-from core.pages.forms import Styled
+from core.pages.forms import KeepsOthersChanges, Styled
 from learnings.recorder.formats.schema import MAX_NAME, Classification, Resolution
 from learnings.recorder.models import CATEGORY_CHOICES, DESCRIPTION, Pattern, PatternState, Record, Recorder
 

@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 
 from core.accounts.actors import actor_of
 from core.errors import NotFound
-from core.pages.paging import Pages
+from core.pages.api import Pages
 from core.repos.publish import publish_now
 from core.repos.queries import visible_repositories
 from learnings.privacy import records

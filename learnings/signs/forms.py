@@ -3,8 +3,7 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
-from core.pages.editing import KeepsOthersChanges
-from core.pages.forms import Styled
+from core.pages.forms import KeepsOthersChanges, Styled
 from core.repos.models import Repository, RepositoryQuerySet
 from core.text.hidden import HIDDEN
 from learnings.signs.models import Confidence, Sign, SignQuerySet, Status

@@ -1,8 +1,13 @@
 import sys
 
 import pytest
+from click.testing import CliRunner
 
+from config.cli.maintenance import backup, restore
 from core.terminal import print_table
+from dashboard.check import check
+from learnings.agents.client.hook.commands import hook
+from learnings.agents.client.importer.command import import_transcripts
 
 HEADINGS = ["Name", "Note"]
 
@@ -29,3 +34,13 @@ def test_a_terminal_folds_long_cells_and_ids_last(capsys, monkeypatch, width, is
     assert max(map(len, shown.splitlines())) == width
     assert (shown.count("x"), shown.count("y"), "[bold]" in shown) == (45, 50, True)
     assert ("x" * 45 in shown) == is_whole
+
+
+@pytest.mark.parametrize(
+    ("command", "arguments"),
+    [(import_transcripts, []), (check, []), (backup, []), (restore, []), (hook, ["install", "--project"])],
+)
+def test_an_empty_path_is_refused_and_never_means_the_current_folder(command, arguments):
+    result = CliRunner().invoke(command, [*arguments, ""])
+    assert result.exit_code == 2
+    assert "The path is empty" in result.output

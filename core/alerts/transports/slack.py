@@ -6,7 +6,7 @@ from typing import Any
 
 from core.accounts.encryption import unseal
 from core.alerts.models import Alert
-from core.alerts.posting import post_json
+from core.alerts.transports.http import post_json
 
 LONGEST_HEADER = 150
 

@@ -6,7 +6,7 @@ import time
 
 from core.accounts.encryption import unseal
 from core.alerts.models import Alert
-from core.alerts.posting import post_json
+from core.alerts.transports.http import post_json
 
 
 def render(alert: Alert) -> str:

@@ -1,17 +1,32 @@
+"""The tags and filters of `{% load signbook %}`."""
+
 import json
 import re
 from datetime import datetime, timedelta
 
+import nh3
 from django import template
 from django.utils import formats, timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.timesince import timesince, timeuntil
+from markdown_it import MarkdownIt
 
 from core.pages.charts import Chart
-from core.pages.markdown import render_markdown
 from core.text.hidden import reveal
 from core.text.wording import count, dollars
+
+# Raw HTML, images, link targets and link definitions stay visible as text: a reviewer must see
+# everything that an agent will read.
+PARSER = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")
+PARSER.disable(["image", "link", "reference", "heading", "lheading", "entity"])
+TAGS = {"a", "blockquote", "br", "code", "em", "hr", "li", "ol", "p", "pre", "strong", "ul"}
+TABLE_TAGS = {"table", "tbody", "td", "th", "thead", "tr"}
+
+
+def render_markdown(text: str) -> SafeString:
+    return mark_safe(nh3.clean(PARSER.render(reveal(text)), tags=TAGS | TABLE_TAGS))
+
 
 register = template.Library()
 register.filter("markdown", render_markdown)

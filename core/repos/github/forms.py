@@ -7,9 +7,7 @@ from urllib.parse import urlsplit
 from django import forms
 
 from core.accounts.encryption import seal
-from core.pages.editing import EditForm
-from core.pages.forms import Styled
-from core.pages.secrets import AsksForSecretsAgain
+from core.pages.forms import AsksForSecretsAgain, EditForm, Styled
 from core.repos.forms import SecretTextarea
 from core.repos.github.models import Connection
 from core.repos.github.rest import hosts

@@ -13,7 +13,7 @@ from django_htmx.http import replace_url
 
 from core.accounts.actors import Actor, actor_of, require_reviewer
 from core.errors import Refused
-from core.pages.editing import SHOWN
+from core.pages.forms import SHOWN
 from core.pages.rendering import is_htmx, render_page
 from core.repos.queries import visible_repositories
 from core.repos.write_state import write_states

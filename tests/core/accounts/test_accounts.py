@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from core.accounts.encryption import seal, unseal
-from core.accounts.first_run import first_run_path
+from core.accounts.login.first_run import first_run_path
 from core.accounts.models import AuditEvent, Token, User
 from core.errors import Refused
 from core.repos.models import Repository

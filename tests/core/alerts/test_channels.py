@@ -3,8 +3,7 @@ import pytest
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import AuditEvent
 from core.alerts.channels import form_for, save_channel
-from core.alerts.messages import Message
-from core.alerts.models import Channel
+from core.alerts.models import Channel, Message
 from core.alerts.sending import raise_alert
 from core.errors import Refused
 from core.repos.models import Repository

@@ -11,11 +11,10 @@ from django.utils import timezone
 from django.utils.http import http_date
 
 from core.accounts.actors import COMMAND_LINE
-from core.alerts import addresses
 from core.alerts.channels import failing_channels, form_for, save_channel
-from core.alerts.messages import Message
-from core.alerts.models import Alert, Channel
+from core.alerts.models import Alert, Channel, Message
 from core.alerts.sending import raise_alert, send_alert, send_test
+from core.alerts.transports import http
 from core.errors import Refused, Unavailable
 from core.jobs.models import Job
 from tests.support.jobs import run_jobs
@@ -102,7 +101,7 @@ def test_the_checked_address_is_used_and_the_certificate_must_fit_the_name(
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
     # No resolver knows these names, so a request that arrives was not looked up a second time.
-    monkeypatch.setattr(addresses, "resolve", lambda url: [ip_address("127.0.0.1")])
+    monkeypatch.setattr(http, "resolve", lambda url: [ip_address("127.0.0.1")])
     with http_server(tls) as server:
         send_test(add_channel(url=f"https://hooks.invalid:{server.server_port}/a"), by=COMMAND_LINE)
         other = add_channel(name="other", url=f"https://other.invalid:{server.server_port}/a")

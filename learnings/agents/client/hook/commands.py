@@ -1,4 +1,4 @@
-"""`signbook hook` as a person runs it. An event never gets here: see config/entry.py."""
+"""`signbook hook` as a person runs it. An event never gets here: see signbook.py."""
 
 import os
 import shutil
@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 
 from core.errors import Refused
-from core.paths import GivenPath
-from core.terminal import json_option, print_json, print_table, say, warn
+from core.terminal import GivenPath, json_option, print_json, print_table, say, warn
 from learnings.agents.client.address import NOT_SET, Address, find_address, forget_address, save_address
 from learnings.agents.client.hook import folder
 from learnings.agents.client.hook.doctor import NOT_ON_PATH, check_token, examine

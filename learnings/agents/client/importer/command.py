@@ -13,8 +13,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from core.errors import Refused
-from core.paths import GivenPath
-from core.terminal import json_option, print_json, say, warn
+from core.terminal import GivenPath, json_option, print_json, say, warn
 from core.text.limits import MEGABYTE
 from core.text.wording import count
 from learnings.agents.client.importer.destinations import configured_destination

@@ -1,0 +1,47 @@
+"""The web server of `signbook web`."""
+
+import logging
+from typing import Any
+
+from django.urls import get_resolver
+from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
+from gunicorn.workers import gthread
+
+# A thread waits this long for a new connection's first byte before it leaves the connection to the poller.
+# With gunicorn's five seconds, a few idle connections take every thread.
+gthread.DEFAULT_WORKER_DATA_TIMEOUT = 0.001
+
+
+class SharedLogger(Logger):  # type: ignore[misc]
+    """Sends gunicorn's own messages through Signbook's handler, so that the log has one format."""
+
+    def setup(self, cfg: Any) -> None:
+        self.error_log.setLevel(logging.NOTSET)
+        self.error_log.propagate = True
+
+
+class Gunicorn(BaseApplication):  # type: ignore[misc]
+    """Takes its options from the caller alone, never from a gunicorn.conf.py that happens to lie about."""
+
+    def __init__(self, **options: Any) -> None:
+        self.options = {
+            "worker_class": "gthread",
+            "logger_class": SharedLogger,
+            "preload_app": True,
+            "graceful_timeout": 8,
+            "keepalive": 5,
+            "control_socket_disable": True,
+            **options,
+        }
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self.options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Any:
+        from config.wsgi import application
+
+        get_resolver().check()  # Imports every view once, before the fork.
+        return application

@@ -1,0 +1,1 @@
+"""Signing in with a password, resetting it, and creating the first admin."""
