@@ -37,15 +37,28 @@ class Confidence(models.TextChoices):
 OPEN_IN_FILE = ("", Status.PENDING, Status.APPROVED)
 """The backlog statuses that the format lets Signbook overwrite. Empty means not in the backlog yet."""
 
-TRUSTED_APPROVAL = ~Q(decided_by="") | Q(repository__trust_file_approvals=True)
 PRESENT = Q(gone_at=None)
+"""Its entry has not been removed from the backlog."""
+TRUSTED_APPROVAL = ~Q(decided_by="") | Q(repository__trust_file_approvals=True)
+"""Agents can write `status: approved`, so that needs a reviewer, unless the repository trusts its backlog."""
+APPROVED = Q(status=Status.APPROVED) & PRESENT & TRUSTED_APPROVAL
+ACTIVE = Q(status=Status.APPLIED) | (PRESENT & Q(status__in=[Status.PENDING, Status.APPROVED]))
+"""Applied, or on its way to that. A pattern with no such sign still needs one."""
 
 
 class SignQuerySet(models.QuerySet["Sign"]):
     def waiting(self) -> "SignQuerySet":
         """What needs a reviewer."""
-        unvouched = Q(status=Status.APPROVED) & ~TRUSTED_APPROVAL
-        return self.filter(PRESENT, Q(status=Status.PENDING) | unvouched | ~Q(conflicts={}))
+        untrusted = Q(status=Status.APPROVED) & ~TRUSTED_APPROVAL
+        return self.filter(PRESENT, Q(status=Status.PENDING) | untrusted | ~Q(conflicts={}))
+
+    def reviewed(self) -> "SignQuerySet":
+        """What may be shown to agents and offered to other repositories. A sign in conflict may not.
+
+        Agents can write `status: applied` too, so that counts only if an instruction file holds the sign.
+        """
+        in_its_file = Q(status=Status.APPLIED) & ~Q(found_in="")
+        return self.filter(APPROVED | in_its_file, conflicts={})
 
     def outstanding(self) -> "SignQuerySet":
         """What was decided or edited in Signbook and is not on the default branch yet."""
@@ -215,9 +228,8 @@ class Sign(models.Model):
         """A sign has one successor: the one that is applied, or else the oldest that is approved."""
         if self.replaces_id is None:
             return ""
-        approved = PRESENT & TRUSTED_APPROVAL & Q(status=Status.APPROVED)
-        if self.status == Status.APPROVED and not self.is_approved_only_in_file:
-            approved &= Q(pk__lt=self.pk)
+        is_approved = self.status == Status.APPROVED and not self.is_approved_only_in_file
+        approved = APPROVED & Q(pk__lt=self.pk) if is_approved else APPROVED
         others = Sign.objects.filter(replaces=self.replaces_id).exclude(pk=self.pk)
         rival = others.filter(approved | Q(status=Status.APPLIED)).first()
         if rival is None:

@@ -1,6 +1,9 @@
 """The link from a sign to the patterns of failure that it addresses, and new signs from patterns."""
 
-from django.db.models import Q, QuerySet
+from collections import defaultdict
+from collections.abc import Collection
+
+from django.db.models import QuerySet
 from django.utils.text import Truncator
 
 from core.accounts.actors import Actor, require_recorder, require_reviewer
@@ -12,17 +15,12 @@ from core.text.wording import count
 from learnings.recorder.errors.cutting import cut
 from learnings.recorder.errors.fingerprint import fingerprint
 from learnings.recorder.fixes import fixes_in
+from learnings.recorder.lessons import Lesson
 from learnings.recorder.models import Pattern, Record
 from learnings.recorder.relatives import relatives_of
 from learnings.recorder.storing import locked
-from learnings.signs.models import PRESENT, TRUSTED_APPROVAL, Confidence, Sign, Status
+from learnings.signs.models import ACTIVE, Confidence, Sign
 from learnings.signs.review.adding import add_sign, copy_sign
-
-APPLIED = Q(status=Status.APPLIED)
-STANDING = APPLIED | (PRESENT & Q(status__in=[Status.PENDING, Status.APPROVED]))
-"""A sign that is in force or on its way. Any other leaves its pattern without one."""
-REVIEWED = (APPLIED & ~Q(found_in="")) | (PRESENT & TRUSTED_APPROVAL & Q(status=Status.APPROVED))
-"""An agent can write `status: applied` too, so that counts only with a block to show for it."""
 
 LONGEST_TITLE, LONGEST_ERROR = 120, 1500
 RECORDS_CITED = 5
@@ -57,12 +55,28 @@ def copy_links(source: Pattern, target: Pattern) -> None:
     target.borrowing_signs.set(set(target.signs.all()) - owners)
 
 
+def move_links(sources: Collection[Pattern], target: Pattern) -> None:
+    """Gives the target the signs of the patterns that are merged into it."""
+    for source in Pattern.objects.filter(pk__in=[one.pk for one in sources]).exclude(signs=None):
+        copy_links(source, target)
+        source.signs.clear()
+        source.borrowing_signs.clear()
+
+
+def signs_by_pattern(pattern_ids: Collection[int]) -> dict[int, list[Lesson]]:
+    signs = Sign.objects.filter(ACTIVE, patterns__in=pattern_ids)
+    found = defaultdict(list)
+    for pattern_id, ref, title, status in signs.values_list("patterns", "ref", "title", "status"):
+        found[pattern_id].append(Lesson(ref, title, status))
+    return found
+
+
 def sign_from_pattern(pattern: Pattern, *, by: Actor, solution: str = "") -> Sign:
     """A pending sign, linked to the pattern. If the pattern has a sign already, that one is returned."""
     require_recorder(by)
     with locked(pattern.repository):
         pattern = _current(pattern)
-        if existing := pattern.signs.filter(STANDING).first():
+        if existing := pattern.signs.filter(ACTIVE).first():
             return existing
         solution = solution.strip() or known_solution(pattern)
         records = list(pattern.records.order_by("-created_at", "-pk")[:RECORDS_CITED])
@@ -92,7 +106,7 @@ def known_solution(pattern: Pattern) -> str:
 
 def offers_for(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Sign]:
     """The reviewed signs that other repositories have for the same failure."""
-    signs = Sign.objects.filter(REVIEWED, patterns__in=relatives_of(pattern, visible))
+    signs = Sign.objects.reviewed().filter(patterns__in=relatives_of(pattern, visible))
     return signs.select_related("repository").distinct()
 
 
@@ -103,7 +117,7 @@ def adopt(pattern: Pattern, offer_pk: int, *, by: Actor) -> Sign:
     if offer is None:
         raise NotFound("No such sign is on offer for this pattern.")
     with locked(pattern.repository):
-        copied_before = pattern.repository.signs.filter(STANDING, title__iexact=offer.title).first()
+        copied_before = pattern.repository.signs.filter(ACTIVE, title__iexact=offer.title).first()
         sign = copied_before or copy_sign(offer, pattern.repository, by=by)
         link(sign, pattern, by=by)
     return sign
@@ -112,7 +126,7 @@ def adopt(pattern: Pattern, offer_pk: int, *, by: Actor) -> Sign:
 def signs_with_same_error(pattern: Pattern) -> list[Sign]:
     """Among the newest unlinked signs, those whose `source.error` has one of the pattern's fingerprints."""
     digests = set(pattern.keys.filter(vague=False).values_list("digest", flat=True))
-    signs = pattern.repository.signs.filter(STANDING, source__has_key="error").exclude(patterns=pattern)
+    signs = pattern.repository.signs.filter(ACTIVE, source__has_key="error").exclude(patterns=pattern)
     newest = signs.order_by("-pk")[:SIGNS_COMPARED]
     return [
         sign for sign in newest if fingerprint(str(sign.source["error"])[:LONGEST_ERROR]).digest in digests

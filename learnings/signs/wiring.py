@@ -4,11 +4,21 @@ from core.repos.panels import repository_panel
 from core.repos.publishers import register_publisher
 from core.repos.sources import register_source
 from learnings.recorder import lessons
+from learnings.signs import patterns
 from learnings.signs.publish.publisher import PUBLISHER
 from learnings.signs.sync.source import SOURCE
 from learnings.signs.views.files import signs_card
-from learnings.signs.views.patterns import SignLinks, patterns_of_sign
+from learnings.signs.views.patterns import patterns_of_sign, signs_of_pattern
 from learnings.signs.views.queue import sign_panel
+
+
+class SignLinks:
+    """What the recorder, which cannot import this app, asks of it."""
+
+    panel = staticmethod(signs_of_pattern)
+    lessons = staticmethod(patterns.signs_by_pattern)
+    copy = staticmethod(patterns.copy_links)
+    move = staticmethod(patterns.move_links)
 
 
 def wire() -> None:

@@ -22,7 +22,7 @@ from learnings.recorder.diagnosis import quoted
 from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
 from learnings.recorder.errors.masking import mask
 from learnings.recorder.models import PatternKey, Record
-from learnings.signs.models import PRESENT, TRUSTED_APPROVAL, Sign, SignQuerySet, Status
+from learnings.signs.models import Sign, Status
 from learnings.signs.review.fields import WORDING
 
 MOST_SERVED = 3
@@ -30,9 +30,6 @@ LONGEST_ERROR = 4000
 WORDS_IN_A_FRAGMENT = 4
 WORD = re.compile(r"[\w@/-]+(?:\.\w+)*")
 ASIDE = re.compile(r"\(<\w+>[^()]*\)")
-
-IN_ITS_FILE = Q(status=Status.APPLIED) & ~Q(found_in="")
-AWAITING_ITS_COMMIT = Q(status=Status.APPROVED, conflicts={}) & PRESENT & TRUSTED_APPROVAL
 
 
 @dataclass(frozen=True)
@@ -56,17 +53,13 @@ class Failed:
         return cls(command, error, fingerprint(error, command=command))
 
 
-def servable(repository: Repository) -> SignQuerySet:
-    return repository.signs.filter(IN_ITS_FILE | AWAITING_ITS_COMMIT)
-
-
 def advice_for(repository: Repository, failed: Failed, pattern: int | None = None) -> list[Advice]:
     """Signs linked to the failure's pattern come before those that only quote its error."""
     if pattern is None:
         keys = PatternKey.objects.filter(repository=repository, digest=failed.found.digest)
         pattern = keys.values_list("pattern", flat=True).first()
     linked = set(Sign.patterns.through.objects.filter(pattern=pattern or 0).values_list("sign", flat=True))
-    candidates = servable(repository).filter(Q(pk__in=linked) | Q(source__has_key="error"))
+    candidates = repository.signs.reviewed().filter(Q(pk__in=linked) | Q(source__has_key="error"))
     fitting = [
         pk
         for pk, source in candidates.values_list("pk", "source")
@@ -75,7 +68,7 @@ def advice_for(repository: Repository, failed: Failed, pattern: int | None = Non
     if not fitting:
         return []
     signs = sorted(
-        servable(repository).filter(pk__in=fitting),
+        repository.signs.reviewed().filter(pk__in=fitting),
         key=lambda sign: (sign.pk not in linked, -sign.evidence, -sign.pk),
     )
     replaced = {sign.replaces_id for sign in signs}
@@ -96,7 +89,7 @@ def search_advice(repository: Repository, words: str) -> list[Advice]:
         text = " ".join((advice.id, advice.title, advice.problem, advice.solution)).casefold()
         return sum(word in text for word in wanted)
 
-    everything = reviewed_text(repository, list(servable(repository).best_evidenced_first()))
+    everything = reviewed_text(repository, list(repository.signs.reviewed().best_evidenced_first()))
     return sorted((one for one in everything if 2 * held(one) >= len(wanted)), key=held, reverse=True)
 
 

@@ -12,8 +12,7 @@ from core.text.wording import count
 from learnings.agents.models import Outcome
 from learnings.agents.outcomes.verdicts import FEWEST_AFFECTED, SAMPLE, State
 from learnings.recorder.models import Pattern, PatternKey
-from learnings.signs.models import InstructionFile, Sign
-from learnings.signs.patterns import STANDING
+from learnings.signs.models import ACTIVE, InstructionFile, Sign
 
 OFFERS_PER_SIGN = 3
 GOES_ON_WITHOUT_BASELINE = 0.1
@@ -54,7 +53,7 @@ def for_paths(file: InstructionFile, lines: range) -> Proposal | None:
 def offers(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> dict[int, list[Proposal]]:
     """By sign: the other repositories that have its failure and no sign for it, the worst hit first."""
     own = PatternKey.objects.filter(pattern__signs__in=signs, vague=False, former=False)
-    covered = Sign.patterns.through.objects.filter(sign__in=Sign.objects.filter(STANDING)).values("pattern")
+    covered = Sign.patterns.through.objects.filter(sign__in=Sign.objects.filter(ACTIVE)).values("pattern")
     elsewhere = (
         PatternKey.objects.filter(digest__in=own.values("digest"), repository__in=visible, former=False)
         .filter(pattern__muted=False, pattern__occurrences__gt=0)

@@ -1,8 +1,5 @@
 """Signs on a pattern's page, and patterns on a sign's."""
 
-from collections import defaultdict
-from collections.abc import Collection
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -12,11 +9,10 @@ from django.views.decorators.http import require_POST
 from core.accounts.actors import actor_of
 from core.repos.queries import visible_repositories
 from core.text.redaction import redact
-from learnings.recorder import lessons
 from learnings.recorder.models import Pattern
 from learnings.recorder.queries import find_pattern
 from learnings.signs import patterns
-from learnings.signs.models import Sign
+from learnings.signs.models import ACTIVE, Sign
 from learnings.signs.queries import state_of
 
 OFFERS_SHOWN, SIGNS_LISTED = 3, 200
@@ -55,38 +51,19 @@ def patterns_of_sign(request: HttpRequest, sign: Sign) -> str:
     return render_to_string("signs/linked_patterns.html", {"patterns": linked}) if linked else ""
 
 
-class SignLinks:
-    """Answers the recorder, which cannot import this app."""
-
-    def panel(self, request: HttpRequest, pattern: Pattern) -> str:
-        linked = pattern.signs.select_related("repository")
-        others = pattern.repository.signs.filter(patterns.STANDING).exclude(patterns=pattern)
-        context = {
-            "pattern": pattern,
-            "linked": [(sign, state_of(sign)) for sign in linked],
-            "others": others.order_by("-pk").values_list("ref", "title")[:SIGNS_LISTED],
+def signs_of_pattern(request: HttpRequest, pattern: Pattern) -> str:
+    linked = pattern.signs.select_related("repository")
+    others = pattern.repository.signs.filter(ACTIVE).exclude(patterns=pattern)
+    context = {
+        "pattern": pattern,
+        "linked": [(sign, state_of(sign)) for sign in linked],
+        "others": others.order_by("-pk").values_list("ref", "title")[:SIGNS_LISTED],
+    }
+    if not linked.filter(ACTIVE).exists():
+        context |= {
+            "needs_sign": True,
+            "solution": patterns.known_solution(pattern),
+            "alike": patterns.signs_with_same_error(pattern)[:OFFERS_SHOWN],
+            "offers": patterns.offers_for(pattern, visible_repositories(request))[:OFFERS_SHOWN],
         }
-        if not linked.filter(patterns.STANDING).exists():
-            context |= {
-                "needs_sign": True,
-                "solution": patterns.known_solution(pattern),
-                "alike": patterns.signs_with_same_error(pattern)[:OFFERS_SHOWN],
-                "offers": patterns.offers_for(pattern, visible_repositories(request))[:OFFERS_SHOWN],
-            }
-        return render_to_string("signs/pattern_card.html", context, request)
-
-    def lessons(self, pattern_ids: Collection[int]) -> dict[int, list[lessons.Lesson]]:
-        signs = Sign.objects.filter(patterns.STANDING, patterns__in=pattern_ids)
-        found = defaultdict(list)
-        for pattern_id, ref, title, status in signs.values_list("patterns", "ref", "title", "status"):
-            found[pattern_id].append(lessons.Lesson(ref, title, status))
-        return found
-
-    def copy(self, source: Pattern, target: Pattern) -> None:
-        patterns.copy_links(source, target)
-
-    def move(self, sources: Collection[Pattern], target: Pattern) -> None:
-        for source in Pattern.objects.filter(pk__in=[one.pk for one in sources]).exclude(signs=None):
-            patterns.copy_links(source, target)
-            source.signs.clear()
-            source.borrowing_signs.clear()
+    return render_to_string("signs/pattern_card.html", context, request)

@@ -106,6 +106,17 @@ def test_only_a_reviewed_sign_of_a_visible_repository_is_offered(
         adopt(pattern, theirs.pk, by=reviewer)
 
 
+def test_a_sign_in_conflict_is_neither_offered_nor_served(agent, make_remote, connect, reviewer):
+    other = Agent(connect(make_remote("other")))
+    theirs, pattern = sign_from_pattern(classified(other), by=reviewer), agent.fail().pattern
+    decisions.approve(theirs, by=reviewer)
+    assert list(other.repository.signs.reviewed()) == [theirs]
+
+    other.repository.signs.update(conflicts={"solution": "Something else."})
+    assert not other.repository.signs.reviewed()
+    assert not offers_for(pattern, Repository.objects.all())
+
+
 def test_a_sign_for_the_same_error_is_pointed_out_until_it_is_linked(agent, reviewer, client_as):
     source = {"error": "Error: connect ECONNREFUSED ::1:6000"}
     sign = adding.add_sign(agent.repository, by=reviewer, title="T", problem="P", solution="S", source=source)

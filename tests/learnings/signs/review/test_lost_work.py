@@ -13,7 +13,6 @@ from learnings.signs import patterns
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import Backlog
 from learnings.signs.review import adding, decisions
-from learnings.signs.views.patterns import SignLinks
 from tests.learnings.signs.backlogs import backlog, entry
 
 
@@ -160,7 +159,7 @@ def test_a_link_that_a_reviewer_confirmed_outlasts_the_merge(linked):
 @pytest.mark.parametrize(("source", "target", "left"), [("b", "c", "a"), ("a", "b", "b"), ("b", "a", "a")])
 def test_a_merge_is_undone_after_its_patterns_were_merged(linked, source, target, left):
     merge(linked, "b", "a")
-    SignLinks().move(Pattern.objects.get(name=source), Pattern.objects.get(name=target))
+    patterns.move_links([Pattern.objects.get(name=source)], Pattern.objects.get(name=target))
     decisions.undo(linked["b"], by=linked.reviewer)
     assert patterns_of(linked["a"]) == left
 
