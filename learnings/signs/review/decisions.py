@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from core.accounts.actors import Actor, require_reviewer
@@ -120,11 +121,14 @@ def settle(sign: Sign, choices: Mapping[str, Side], *, by: Actor, seen: int | No
 
 
 def needs_another_reviewer(sign: Sign, by: Actor) -> bool:
-    """Choosing the target or the confidence is part of reviewing; changing the words is writing."""
+    """Whether `by` wrote or reworded the sign, where self-approval is forbidden. A new target is fine."""
     if not sign.repository.forbid_self_approval:
         return False
-    edits = sign.decisions.filter(action="edited", actor=by.name).values_list("note", flat=True)
-    return sign.added_by == by.name or any(field in WORDING for note in edits for field in note.split(", "))
+    # An edit from before the history kept its changes may have been of the words.
+    reworded = Q(changes__has_any_keys=WORDING) | Q(changes={})
+    return (
+        sign.added_by == by.name or sign.decisions.filter(reworded, action="edited", actor=by.name).exists()
+    )
 
 
 def may_keep_status(sign: Sign) -> bool:

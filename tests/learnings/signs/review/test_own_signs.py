@@ -25,10 +25,16 @@ def test_an_author_needs_another_reviewer(own, reviewer, member):
     assert own.decided_by == "admin-a"
 
 
-def test_rewording_makes_an_author_but_aiming_does_not(team, reviewer):
+def test_rewording_makes_an_author_but_choosing_a_target_does_not(team, reviewer):
     decisions.edit(team["one"], {"confidence": "low"}, by=reviewer)
     decisions.approve(team["one"], by=reviewer, target="AGENTS.md")
     decisions.edit(team["one"], {"solution": "My own words.", "confidence": "high"}, by=reviewer)
+    with pytest.raises(Refused, match="nobody approves their own"):
+        decisions.approve(team["one"], by=reviewer)
+
+
+def test_an_edit_from_before_the_history_kept_changes_makes_an_author(team, reviewer):
+    team["one"].decisions.create(actor=reviewer.name, action="edited", note="solution")
     with pytest.raises(Refused, match="nobody approves their own"):
         decisions.approve(team["one"], by=reviewer)
 
@@ -37,7 +43,8 @@ def test_the_rule_holds_on_the_page_in_bulk_in_the_api_and_for_commands(
     own, team, reviewer, client_as, api_as, cli
 ):
     page = client_as("reviewer").get(own.get_absolute_url()).text
-    assert ("another reviewer has to approve" in page, 'id="approve"' in page) == (True, False)
+    assert "another reviewer has to approve" in page
+    assert 'id="approve"' not in page
     assert decisions.decide_all([(own, None), (team["one"], None)], "approve", by=reviewer).done == [
         team["one"]
     ]
