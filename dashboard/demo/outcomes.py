@@ -16,9 +16,10 @@ from learnings.agents.models import Failure, Session
 from learnings.agents.outcomes.services import measure_all
 from learnings.agents.protocol import SessionReport, Upload
 from learnings.agents.sessions.uploads import store_upload
+from learnings.signs.instructions.targets import ROOT_FILE
 from learnings.signs.models import Sign
 from learnings.signs.review import decisions
-from learnings.signs.review.adding import ROOT_FILE, add_sign
+from learnings.signs.review.adding import add_sign
 
 WATCHED_BY_THE_HOOK = 16
 

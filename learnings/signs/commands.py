@@ -14,6 +14,7 @@ from core.repos.sync import sync_now
 from core.repos.write_state import write_state
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.instructions.targets import ROOT_FILE
 from learnings.signs.models import Backlog, Confidence, Sign, Status
 from learnings.signs.publish.preview import preview_decision
 from learnings.signs.publish.repair import repair_diff, request_repair
@@ -78,7 +79,7 @@ def show(name: str, ref: str) -> None:
 @click.option("--title", required=True)
 @click.option("--problem", required=True, help="What went wrong.")
 @click.option("--solution", required=True, help="What to do instead.")
-@click.option("--target", default=adding.ROOT_FILE, show_default=True, help="The instruction file.")
+@click.option("--target", default=ROOT_FILE, show_default=True, help="The instruction file.")
 @click.option("--confidence", type=click.Choice(Confidence.values), default=Confidence.MEDIUM.value)
 def add(name: str, title: str, problem: str, solution: str, target: str, confidence: str) -> None:
     """Add a pending sign, and print its id."""

@@ -6,6 +6,7 @@ from django.http import QueryDict
 from core.pages.forms import KeepsOthersChanges, Styled
 from core.repos.models import Repository, RepositoryQuerySet
 from core.text.hidden import HIDDEN
+from learnings.signs.instructions.targets import ROOT_FILE
 from learnings.signs.models import Confidence, Sign, SignQuerySet, Status
 from learnings.signs.queries import search
 from learnings.signs.review.fields import LONGEST
@@ -59,7 +60,7 @@ class WordingForm(Styled, forms.Form):
     )
     target = forms.CharField(
         max_length=LONGEST["target"],
-        initial="CLAUDE.md",
+        initial=ROOT_FILE,
         help_text="A subfolder's file loads only when agents read there. Commands belong at the root.",
     )
     confidence = forms.ChoiceField(choices=Confidence.choices, initial=Confidence.MEDIUM)

@@ -14,9 +14,14 @@ from core.text.redaction import MARK
 from learnings.signs.confidence import HIGH, LOW, MEDIUM
 from learnings.signs.instructions.targets import Layout
 
-REVIEWED_FIELDS = ("title", "problem", "solution", "target")
+WORDING = ("title", "problem", "solution")
+"""What agents read of a sign."""
+REVIEWED_FIELDS = (*WORDING, "target")
 """What an approval binds to."""
 MERGED_FIELDS = (*REVIEWED_FIELDS, "confidence")
+"""What can be edited both in Signbook and in the backlog."""
+EVIDENCE_KEYS = ("tool", "command", "error")
+"""The keys of `source` that show the failure."""
 
 
 class Status(models.TextChoices):
@@ -76,6 +81,9 @@ class SignQuerySet(models.QuerySet["Sign"]):
             When(confidence=Confidence.HIGH, then=4), When(confidence=Confidence.MEDIUM, then=2), default=0
         )
         return self.order_by((F("evidence") + confidence).desc(), "pk")
+
+    def taken_ids(self) -> set[str]:
+        return {one for both in self.values_list("name", "ref") for one in both}
 
     def named(self, ref: str) -> "Sign":
         if found := self.filter(ref=ref).first():
@@ -193,6 +201,15 @@ class Sign(models.Model):
         return self.gone_at is None and (self.status == Status.PENDING or self.is_approved_only_in_file)
 
     @property
+    def is_editable(self) -> bool:
+        return self.gone_at is None and self.status in (Status.PENDING, Status.APPROVED)
+
+    @property
+    def is_open_in_file(self) -> bool:
+        """Whether the format lets Signbook set the status of its entry."""
+        return self.file_status in OPEN_IN_FILE
+
+    @property
     def is_missing_from_file(self) -> bool:
         return self.status == Status.APPLIED and not self.found_in
 
@@ -224,7 +241,7 @@ class Sign(models.Model):
         return self.replacements.filter(PRESENT, status__in=[Status.PENDING, Status.APPROVED]).first()
 
     @property
-    def rival_obstacle(self) -> str:
+    def replacement_obstacle(self) -> str:
         """A sign has one successor: the one that is applied, or else the oldest that is approved."""
         if self.replaces_id is None:
             return ""
@@ -250,7 +267,7 @@ class Sign(models.Model):
             return f"It held a secret, shown as {MARK}. Edit that out."
         if not (self.title and self.solution):
             return "It needs a title and a solution. Edit it."
-        if rival := self.rival_obstacle:
+        if rival := self.replacement_obstacle:
             return rival
         if self.path_is_proposed:
             return f"{self.path_note} Confirm it in the queue, or approve with --target {self.path}"

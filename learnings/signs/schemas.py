@@ -7,6 +7,7 @@ from typing import Any
 
 from ninja import Schema
 
+from learnings.signs.instructions.targets import ROOT_FILE
 from learnings.signs.models import Confidence, Sign, Status
 from learnings.signs.review.duplicates import similar_refs
 
@@ -72,7 +73,7 @@ class NewSign(Schema):
     title: str
     problem: str
     solution: str
-    target: str = "CLAUDE.md"
+    target: str = ROOT_FILE
     confidence: Confidence = Confidence.MEDIUM
     source: dict[str, str] = {}
 

@@ -18,10 +18,10 @@ from learnings.recorder.errors.fingerprint import fingerprint
 from learnings.recorder.formats.schema import timestamp
 from learnings.recorder.models import Pattern
 from learnings.signs.confidence import HIGH, LEVELS
-from learnings.signs.instructions.targets import Layout, target_for_copy
+from learnings.signs.instructions.targets import ROOT_FILE, Layout, target_for_copy
 from learnings.signs.models import Backlog, Sign, Status
 from learnings.signs.review import decisions
-from learnings.signs.review.adding import ROOT_FILE, add_sign
+from learnings.signs.review.adding import add_sign
 from learnings.signs.review.fields import set_fields
 from learnings.signs.review.status import add_history
 

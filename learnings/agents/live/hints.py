@@ -22,8 +22,7 @@ from learnings.recorder.diagnosis import quoted
 from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
 from learnings.recorder.errors.masking import mask
 from learnings.recorder.models import PatternKey, Record
-from learnings.signs.models import Sign, Status
-from learnings.signs.review.fields import WORDING
+from learnings.signs.models import WORDING, Sign, Status
 
 MOST_SERVED = 3
 LONGEST_ERROR = 4000

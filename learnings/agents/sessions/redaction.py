@@ -36,8 +36,8 @@ from learnings.recorder.models import Epic, ImportedPattern, PatternKey, Record,
 from learnings.recorder.regrouping import regroup
 from learnings.recorder.storing import locked
 from learnings.signs.backlog.entries import generate_id
-from learnings.signs.models import Backlog, Decision, Sign, Status
-from learnings.signs.review.fields import WORDING, set_fields
+from learnings.signs.models import WORDING, Backlog, Decision, Sign, Status
+from learnings.signs.review.fields import set_fields
 
 BATCH = 100
 RECORD_SECTIONS = ("failure", "resolution", "classification", "earlier_resolutions")

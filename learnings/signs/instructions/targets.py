@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any
 
 CLAUDE, AGENTS = "CLAUDE.md", "AGENTS.md"
+ROOT_FILE = CLAUDE
+"""The target of a sign that names none."""
 SIGNS_RULES_FILE = ".claude/rules/signs.md"
 MOST_LINK_HOPS = 40
 LONGEST_TARGET = 1024

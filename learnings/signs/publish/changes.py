@@ -25,7 +25,7 @@ from learnings.signs.instructions.write import (
     find_same_title,
     remove_block,
 )
-from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, Backlog, Sign, Status
+from learnings.signs.models import MERGED_FIELDS, Backlog, Sign, Status
 from learnings.signs.sync.merge import match_entries
 
 Fields = dict[str, str | None]
@@ -104,13 +104,12 @@ def change_due(sign: Sign) -> SignChange:
 def change_for(sign: Sign, status: str) -> SignChange:
     """`status` is the sign's own, or the one that a reviewer is about to give it."""
     fields: Fields = {name: getattr(sign, name) for name in sign.edits if MARK not in getattr(sign, name)}
-    may_set_status = sign.file_status in OPEN_IN_FILE
     if status == Status.RETIRED:
         return SignChange(sign, "retire", fields, retired=sign)
-    if status == Status.REJECTED and may_set_status:
+    if status == Status.REJECTED and sign.is_open_in_file:
         reason: Fields = {"rejection-reason": sign.reason} if sign.reason else {}
         return SignChange(sign, "reject", fields | {"status": Status.REJECTED.value} | reason)
-    if status in (Status.APPROVED, Status.APPLIED) and may_set_status:
+    if status in (Status.APPROVED, Status.APPLIED) and sign.is_open_in_file:
         fields["status"] = Status.APPLIED.value
     if status == Status.APPROVED:
         replaced = sign.replaces if sign.replaces and sign.replaces.status == Status.APPLIED else None
@@ -122,9 +121,11 @@ def text_of(sign: Sign) -> SignText:
     return SignText(sign.ref, sign.title, sign.problem, sign.solution, sign.origin)
 
 
-def summarise(changes: Iterable[SignChange]) -> str:
+def summarise(changes: Iterable[SignChange], *, with_repair: bool) -> str:
+    """The subject of a commit or a pull request, such as "apply 2 signs, reject 1 sign"."""
     verbs = Counter(change.verb for change in changes)
-    return ", ".join(f"{verb} {count(number, 'sign')}" for verb, number in verbs.items())
+    parts = [f"{verb} {count(number, 'sign')}" for verb, number in verbs.items()]
+    return ", ".join(["repair the backlog", *parts] if with_repair else parts)
 
 
 Read = Callable[[str], bytes | None]

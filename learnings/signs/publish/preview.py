@@ -28,7 +28,7 @@ class DiffPreview:
 
 def preview_decision(sign: Sign) -> DiffPreview:
     """What approving the sign changes; for an applied one, what retiring it does."""
-    if sign.status in (Status.PENDING, Status.APPROVED) and not sign.gone_at:
+    if sign.is_editable:
         return preview(sign, Status.APPROVED)
     if sign.status in (Status.APPLIED, Status.RETIRED) and sign.found_in:
         return preview(sign, Status.RETIRED)

@@ -19,7 +19,7 @@ from learnings.signs.publish.changes import (
     change_instructions,
     summarise,
 )
-from learnings.signs.publish.pull_request import REPAIR, awaiting_merge, pull_request_ended
+from learnings.signs.publish.pull_request import awaiting_merge, pull_request_ended
 from learnings.signs.publish.shared_branch import SharedBranch
 from learnings.signs.review.status import take_back
 from learnings.signs.sync.source import NAME, is_signs_file
@@ -53,7 +53,7 @@ class CommitPlan:
         files = self._files()
         return Proposal(
             files={path: data for path, data in files.items() if data != self.read(path)},
-            subject=self._subject(),
+            subject=summarise(self.changes, with_repair=self.backlog.is_to_be_repaired),
             details=[_describe(change) for change in self.changes],
             held_back=self._held_back(),
             record=self._record,
@@ -63,10 +63,6 @@ class CommitPlan:
         reasons = [f"{sign.ref} was held back. {reason}" for sign, reason in self.held.items()]
         stored = Backlog.of(self.repository)
         return [*reasons, UNREPAIRABLE] if stored.repair_requested and not stored.repair_diff else reasons
-
-    def _subject(self) -> str:
-        repair = REPAIR if self.backlog.is_to_be_repaired else ""
-        return ", ".join(filter(None, [repair, summarise(self.changes)]))
 
     def _files(self) -> dict[str, bytes]:
         """One sign that cannot be written must not keep the others back, so this starts again without it."""

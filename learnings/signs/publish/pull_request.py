@@ -9,28 +9,23 @@ from core.repos.models import Repository
 from core.repos.publishers import Item, Listing, PullRequestEnd
 from core.text.wording import count
 from learnings.signs.backlog.entries import BACKLOG_PATH
-from learnings.signs.models import Backlog, Sign, Status
+from learnings.signs.models import EVIDENCE_KEYS, Backlog, Sign, Status
 from learnings.signs.publish.changes import SignChange, change_due, summarise
 from learnings.signs.review.status import take_back
 
-EVIDENCE_KEYS = ("tool", "command", "error")
-REPAIR = "repair the backlog"
-
 
 def awaiting_merge(repository: Repository) -> Listing:
-    delivered = repository.signs.outstanding().filter(is_delivered=True).select_related("replaces")
-    changes = sorted(map(change_due, delivered), key=lambda change: change.verb != "apply")
-    repair = REPAIR if _delivered_repair(repository).exists() else ""
-    return Listing(
-        ", ".join(filter(None, [repair, summarise(changes)])), [_item(change) for change in changes]
-    )
+    published = repository.signs.outstanding().filter(is_delivered=True).select_related("replaces")
+    changes = sorted(map(change_due, published), key=lambda change: change.verb != "apply")
+    summary = summarise(changes, with_repair=_published_repair(repository).exists())
+    return Listing(summary, [_item(change) for change in changes])
 
 
 def pull_request_ended(repository: Repository, end: PullRequestEnd) -> None:
     """What it merged has been read by now, so whatever is still outstanding did not get through."""
     Backlog.lock(repository)
     note = f"Pull request #{end.number} was {'merged without it' if end.merged else 'closed'}."
-    if _delivered_repair(repository).update(repair_requested=False, repair_delivery=None):
+    if _published_repair(repository).update(repair_requested=False, repair_delivery=None):
         audit(SIGNBOOK, "backlog repair dropped", BACKLOG_PATH, repository=repository, note=note)
     outstanding = repository.signs.outstanding().values("pk")
     for sign in repository.signs.filter(pk__in=outstanding).select_for_update():
@@ -41,7 +36,7 @@ def pull_request_ended(repository: Repository, end: PullRequestEnd) -> None:
         sign.save()
 
 
-def _delivered_repair(repository: Repository) -> QuerySet[Backlog]:
+def _published_repair(repository: Repository) -> QuerySet[Backlog]:
     return Backlog.objects.filter(repository=repository, repair_requested=True, repair_delivery__isnull=False)
 
 

@@ -14,7 +14,7 @@ from core.repos.models import Repository
 from core.text.redaction import MARK
 from learnings.signs.instructions.targets import is_instruction_file
 from learnings.signs.instructions.write import SignText
-from learnings.signs.models import OPEN_IN_FILE, InstructionFile, Sign, Status
+from learnings.signs.models import InstructionFile, Sign, Status
 from learnings.signs.publish.changes import BacklogFile, Restoration, SignChange
 from learnings.signs.sync.blocks import BlockIndex
 from learnings.signs.sync.source import parse_instructions
@@ -67,7 +67,7 @@ class SharedBranch:
         if sign.status == Status.APPLIED:
             return SignChange(sign, "withdraw", restored=self._restoration(sign))
         change = SignChange(sign, "withdraw", restored=self._restoration(sign.replaces))
-        if sign.file_status in OPEN_IN_FILE:
+        if sign.is_open_in_file:
             change.fields = {"status": sign.file_status or Status.PENDING.value}
             if "rejection-reason" not in sign.extra:
                 change.fields["rejection-reason"] = None

@@ -11,13 +11,11 @@ from core.repos.models import Repository
 from core.repos.publish import schedule_publish
 from core.text.redaction import redact_all
 from learnings.signs.backlog.entries import generate_id
-from learnings.signs.instructions.targets import target_for_copy
-from learnings.signs.models import Backlog, Confidence, Sign, Status
+from learnings.signs.instructions.targets import ROOT_FILE, target_for_copy
+from learnings.signs.models import EVIDENCE_KEYS, Backlog, Confidence, Sign, Status
 from learnings.signs.review.decisions import lock_sign
 from learnings.signs.review.fields import set_fields
 from learnings.signs.review.status import add_history
-
-ROOT_FILE = "CLAUDE.md"
 
 
 @transaction.atomic
@@ -48,8 +46,7 @@ def add_sign(
     Backlog.lock(repository)  # Two writers must not pick the same id.
     text = {"title": title, "problem": problem, "solution": solution}
     set_fields(sign, text | {"target": target or ROOT_FILE, "confidence": confidence})
-    taken = {known for both in repository.signs.values_list("name", "ref") for known in both}
-    sign.name = sign.ref = generate_id(sign.title, taken)
+    sign.name = sign.ref = generate_id(sign.title, repository.signs.taken_ids())
     sign.save()
     add_history(sign, "drafted" if is_draft else "added", by=by)
     sign.save(update_fields=["revision"])
@@ -70,7 +67,7 @@ def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
     values["target"] = target_for_copy(sign.found_in or sign.path, backlog.layout)
     # The origin is written to the other repository, whose readers must not learn a restricted one's name.
     origin = "import-signbook" if sign.repository.restricted else f"import-{sign.repository.name}"
-    source = {key: sign.source[key] for key in ("tool", "command", "error") if key in sign.source}
+    source = {key: sign.source[key] for key in EVIDENCE_KEYS if key in sign.source}
     return add_sign(to, by=by, source=source, origin=origin, **values)
 
 

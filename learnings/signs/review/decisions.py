@@ -16,10 +16,9 @@ from core.text.hidden import one_line
 from core.text.redaction import MARK, holds_secret, redact
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.instructions.blocks import same_title
-from learnings.signs.models import OPEN_IN_FILE, Backlog, InstructionFile, Sign, Status
+from learnings.signs.models import WORDING, Backlog, InstructionFile, Sign, Status
 from learnings.signs.review.duplicates import add_duplicate, survivors_of
 from learnings.signs.review.fields import (
-    WORDING,
     forgo_redacted_text,
     free_ref,
     mark_text_changed,
@@ -103,7 +102,7 @@ def settle(sign: Sign, choices: Mapping[str, Side], *, by: Actor, seen: int | No
             raise Refused(f"{sign.ref} has no conflict.")
         if undecided := [field for field in sign.conflicts if field not in choices]:
             raise Refused(f"Choose a side for: {', '.join(undecided)}.")
-        if choices.get("status") == "ours" and "status" in sign.conflicts and not may_keep_status(sign):
+        if choices.get("status") == "ours" and "status" in sign.conflicts and not sign.is_open_in_file:
             raise Refused(f"The backlog says {sign.file_status}, and the format allows no change after that.")
         before, note = sign.values, ", ".join(f"{field}: {choices[field]}" for field in sign.conflicts)
         for field, theirs in sign.conflicts.items():
@@ -129,10 +128,6 @@ def needs_another_reviewer(sign: Sign, by: Actor) -> bool:
     return (
         sign.added_by == by.name or sign.decisions.filter(reworded, action="edited", actor=by.name).exists()
     )
-
-
-def may_keep_status(sign: Sign) -> bool:
-    return sign.file_status in OPEN_IN_FILE
 
 
 def lock_sign(sign: Sign, seen: int | None) -> None:
@@ -164,8 +159,8 @@ def _approve(sign: Sign, by: Actor) -> None:
             f"{by.name} wrote or reworded {sign.ref}, and in {sign.repository} nobody approves their own. "
             "Ask another reviewer."
         )
-    if sign.is_reviewable and (rival := sign.rival_obstacle):
-        raise Refused(rival)
+    if sign.is_reviewable and (obstacle := sign.replacement_obstacle):
+        raise Refused(obstacle)
     move(sign, Status.APPROVED, by=by)
 
 
@@ -181,7 +176,7 @@ def _reject(sign: Sign, reason: str, by: Actor) -> None:
 
 
 def _edit(sign: Sign, values: Mapping[str, str | None], by: Actor) -> None:
-    if sign.gone_at or sign.status not in (Status.PENDING, Status.APPROVED):
+    if not sign.is_editable:
         way_out = " Replace it instead." if sign.status == Status.APPLIED else ""
         raise Refused(
             f"{sign.ref} is {'gone' if sign.gone_at else sign.status}, so it cannot be edited.{way_out}"
@@ -261,7 +256,7 @@ def retire_block(file: InstructionFile, line: int, title: str, *, by: Actor) -> 
     sign = file.repository.signs.create(
         ref=_ref_for(block, file),
         status=Status.APPLIED,
-        **{field: block[field] for field in ("title", "problem", "solution", "origin")},
+        **{field: block[field] for field in (*WORDING, "origin")},
         **dict.fromkeys(("target", "path", "found_in"), file.path),
         found_at_line=line,
         added_by=by.name,
@@ -277,7 +272,7 @@ def _ref_for(block: dict[str, Any], file: InstructionFile) -> str:
     in_force = signs.filter(status__in=[Status.APPLIED, Status.RETIRED])
     if owner := in_force.filter(found_in=file.path, found_at_line=block["line"]).first():
         raise Refused(f"This block is the sign {owner.ref}, which is {owner.status}.")
-    taken = {known for both in signs.values_list("name", "ref") for known in both}
+    taken = signs.taken_ids()
     if ref is not None and ref != free_ref(ref[:LONGEST_NAME], taken):
         raise Refused(f"Its marker names the sign {ref}, which is not applied. Remove the block by hand.")
     lines = {one["line"] for one in (*file.blocks, *file.lookalikes) if same_title(title, one["title"])}

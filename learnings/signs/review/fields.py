@@ -10,10 +10,8 @@ from core.repos.models import Repository
 from core.text.redaction import MARK, redact
 from learnings.signs.confidence import LEVELS
 from learnings.signs.instructions.targets import Layout, resolve_target
-from learnings.signs.models import MERGED_FIELDS, Backlog, Sign
+from learnings.signs.models import MERGED_FIELDS, WORDING, Backlog, Sign
 
-WORDING = ("title", "problem", "solution")
-"""What agents read of a sign."""
 LONGEST = {"title": 300, "problem": 20_000, "solution": 20_000, "target": 1000}
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from core.accounts.actors import SIGNBOOK
 from learnings.signs.instructions.blocks import SignBlock, bare_title
-from learnings.signs.models import InstructionFile, Sign, Status
-from learnings.signs.review.fields import WORDING
+from learnings.signs.models import WORDING, InstructionFile, Sign, Status
 from learnings.signs.review.status import add_history, finish_retirement, move
 
 Found = tuple[str, dict[str, Any]]

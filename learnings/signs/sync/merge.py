@@ -13,8 +13,8 @@ from core.accounts.actors import SIGNBOOK
 from core.repos.models import WriteMode
 from core.text.redaction import redact, redact_all
 from learnings.signs.backlog.entries import BacklogEntry
-from learnings.signs.models import MERGED_FIELDS, OPEN_IN_FILE, REVIEWED_FIELDS, Sign, Status
-from learnings.signs.review.fields import WORDING, digest
+from learnings.signs.models import MERGED_FIELDS, REVIEWED_FIELDS, WORDING, Sign, Status
+from learnings.signs.review.fields import digest
 from learnings.signs.review.status import add_history, follow_file, move, take_back
 
 MOST_EVIDENCE = 1_000_000
@@ -131,7 +131,7 @@ def _remember(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
         sign.evidence = max(sign.evidence, _stated_evidence(entry))
     if sign.file_status == sign.status == Status.REJECTED:
         sign.reason = str(sign.extra.get("rejection-reason", sign.reason))
-    if sign.file_status not in OPEN_IN_FILE and sign.status == sign.file_status:
+    if not sign.is_open_in_file and sign.status == sign.file_status:
         sign.conflicts = {}
 
 

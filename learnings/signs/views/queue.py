@@ -22,7 +22,7 @@ from learnings.signs.models import MERGED_FIELDS, Sign, Status
 from learnings.signs.publish.preview import preview_decision
 from learnings.signs.queries import last_undoable, state_of, visible_sign, visible_signs
 from learnings.signs.review import adding, decisions, duplicates
-from learnings.signs.review.decisions import may_keep_status, needs_another_reviewer
+from learnings.signs.review.decisions import needs_another_reviewer
 from learnings.signs.review.status import can_take_back
 
 Panel = Callable[[HttpRequest, Sign], str]
@@ -123,10 +123,10 @@ def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:
         "neighbours": duplicates.nearest(sign),
         "history": sign.decisions.all()[:HISTORY_SHOWN],
         "conflicts": [(field, getattr(sign, field), theirs) for field, theirs in sign.conflicts.items()],
-        "may_keep_status": may_keep_status(sign),
+        "may_keep_status": sign.is_open_in_file,
         "can_approve": sign.is_reviewable or (sign.status == Status.APPROVED and sign.path_is_proposed),
         "is_own": sign.is_reviewable and needs_another_reviewer(sign, actor_of(request)),
-        "can_edit": sign.gone_at is None and sign.status in (Status.PENDING, Status.APPROVED),
+        "can_edit": sign.is_editable,
         "replacement": sign.open_replacement if sign.status == Status.APPLIED else None,
         "can_undo": can_take_back(sign),
         "panels": [panel(request, sign) for panel in PANELS],
