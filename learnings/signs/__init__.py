@@ -1,0 +1,1 @@
+"""Signs: reading them from a repository, reviewing them, and publishing the decisions."""

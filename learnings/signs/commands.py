@@ -63,7 +63,7 @@ def show(name: str, ref: str) -> None:
     sign = Repository.objects.named(name).signs.all().named(ref)
     say(f"{sign.title}\n{state_of(sign)[0]}, {sign.confidence} confidence, for {sign.path or sign.target}")
     say(f"\nProblem: {sign.problem.strip()}\nSolution: {sign.solution.strip()}")
-    if alike := [_likeness(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
+    if alike := [_describe_duplicate(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
         say(f"\nLikely duplicates: {', '.join(alike)}")
     preview = preview_decision(sign)
     if preview.diffs:
@@ -150,7 +150,7 @@ def undo(name: str, ids: tuple[str, ...]) -> None:
 @dry_run_option
 def apply(name: str, dry_run: bool) -> None:
     """Write what is decided. The exit code is 1 if a sign was held back; the others are still written."""
-    if held_back := _apply(Repository.objects.named(name), dry_run):
+    if held_back := _publish(Repository.objects.named(name), dry_run):
         way_out = (
             f"Change one with `signbook signs edit --repo {name} ID`, and approve it again; or reject it."
         )
@@ -174,7 +174,7 @@ def repair(name: str, dry_run: bool) -> None:
         say(str(diff))
     else:
         request_repair(repository, by=COMMAND_LINE)
-        for reason in _apply(repository, dry_run=False):
+        for reason in _publish(repository, dry_run=False):
             warn(reason)
 
 
@@ -198,7 +198,7 @@ def _for_each(name: str, ids: tuple[str, ...], done: str, decide: Callable[[Sign
         raise Refused("\n".join(refusals))
 
 
-def _apply(repository: Repository, dry_run: bool) -> list[str]:
+def _publish(repository: Repository, dry_run: bool) -> list[str]:
     """Returns the reason for each sign that could not be written."""
     started = timezone.now()
     with spinner(f"Writing to {repository}") as step:
@@ -221,6 +221,6 @@ def _apply(repository: Repository, dry_run: bool) -> list[str]:
     return outcome.held_back
 
 
-def _likeness(near: duplicates.Neighbour) -> str:
+def _describe_duplicate(near: duplicates.Neighbour) -> str:
     what = f"{near.rule.path} line {near.rule.line}" if near.rule else near.sign and near.sign.ref
     return f"{what} ({near.score:.0%})"

@@ -15,7 +15,7 @@ WAITING, OUTSTANDING, ALL = "waiting", "outstanding", "all"
 
 
 class QueueFilter(forms.Form):
-    """It lives in the URL. A value that makes no sense is ignored."""
+    """The queue's filters, read from the URL. An invalid value is ignored."""
 
     q = forms.CharField(required=False, max_length=200)
     repo = forms.CharField(required=False)

@@ -53,7 +53,7 @@ ACTIVE = Q(status=Status.APPLIED) | (PRESENT & Q(status__in=[Status.PENDING, Sta
 
 class SignQuerySet(models.QuerySet["Sign"]):
     def waiting(self) -> "SignQuerySet":
-        """What needs a reviewer."""
+        """The signs that need a reviewer."""
         untrusted = Q(status=Status.APPROVED) & ~TRUSTED_APPROVAL
         return self.filter(PRESENT, Q(status=Status.PENDING) | untrusted | ~Q(conflicts={}))
 
@@ -70,13 +70,13 @@ class SignQuerySet(models.QuerySet["Sign"]):
         approved = Q(status=Status.APPROVED) & TRUSTED_APPROVAL
         status_behind = Q(status__in=[Status.REJECTED, Status.APPLIED], file_status__in=OPEN_IN_FILE)
         edited = Q(revision__gt=1) & ~Q(edits={})
-        unwritten = PRESENT & (approved | ((status_behind | edited) & Q(is_draft=False)))
-        # The first condition only spares the join for the many signs that nobody has touched.
+        unpublished = PRESENT & (approved | ((status_behind | edited) & Q(is_draft=False)))
+        # For speed only: it avoids a join for the many pending signs that nobody has touched.
         touched = self.filter(Q(revision__gt=1) | ~Q(status=Status.PENDING))
-        return touched.filter(unwritten | (Q(status=Status.RETIRED) & ~Q(file_status=Status.RETIRED)))
+        return touched.filter(unpublished | (Q(status=Status.RETIRED) & ~Q(file_status=Status.RETIRED)))
 
     def best_evidenced_first(self) -> "SignQuerySet":
-        """A level of confidence weighs as much as two sightings."""
+        """Orders by how often the problem was seen. Each level of confidence counts as two more times."""
         confidence = Case(
             When(confidence=Confidence.HIGH, then=4), When(confidence=Confidence.MEDIUM, then=2), default=0
         )
@@ -150,7 +150,7 @@ class Sign(models.Model):
     path_note = models.TextField(blank=True, help_text="With no path, why the target is not allowed.")
     path_warning = models.TextField(blank=True, help_text="Why agents may never read the sign in that file.")
 
-    # Writing.
+    # Publishing.
     delivery = models.ForeignKey(Delivery, models.SET_NULL, null=True, related_name="signs")
     is_delivered = models.BooleanField(default=False, help_text="`delivery` holds the sign as it is now.")
     write_error = models.TextField(blank=True)
@@ -164,7 +164,7 @@ class Sign(models.Model):
 
     class Meta:
         ordering = ["id"]
-        # Rows are wide, so these keep the queue from reading any but those that it shows.
+        # Rows are wide. With these indexes, the queue reads only the rows that it shows.
         indexes = [
             models.Index(
                 fields=[
@@ -215,7 +215,7 @@ class Sign(models.Model):
 
     @property
     def is_retired_but_in_file(self) -> bool:
-        """The retirement is over, and a merge or somebody's edit has left the block in force."""
+        """Whether the backlog says retired, but a merge or an edit has left its block in the file."""
         return self.status == self.file_status == Status.RETIRED and bool(self.found_in)
 
     @property
@@ -237,12 +237,12 @@ class Sign(models.Model):
 
     @property
     def open_replacement(self) -> "Sign | None":
-        """The successor that is on its way."""
+        """The pending or approved sign that is proposed to replace this one."""
         return self.replacements.filter(PRESENT, status__in=[Status.PENDING, Status.APPROVED]).first()
 
     @property
     def replacement_obstacle(self) -> str:
-        """A sign has one successor: the one that is applied, or else the oldest that is approved."""
+        """Why this sign cannot replace the old one: another is applied, or was approved and is older."""
         if self.replaces_id is None:
             return ""
         is_approved = self.status == Status.APPROVED and not self.is_approved_only_in_file
@@ -255,7 +255,7 @@ class Sign(models.Model):
 
     @property
     def target_warning(self) -> str:
-        """The path's warning, while the sign is in force or may come to be."""
+        """Why agents may never read the sign in its file. Empty for a rejected or retired sign."""
         return "" if self.status in (Status.REJECTED, Status.RETIRED) else self.path_warning
 
     @property
@@ -267,8 +267,8 @@ class Sign(models.Model):
             return f"It held a secret, shown as {MARK}. Edit that out."
         if not (self.title and self.solution):
             return "It needs a title and a solution. Edit it."
-        if rival := self.replacement_obstacle:
-            return rival
+        if obstacle := self.replacement_obstacle:
+            return obstacle
         if self.path_is_proposed:
             return f"{self.path_note} Confirm it in the queue, or approve with --target {self.path}"
         return "" if self.path else self.path_note
@@ -292,7 +292,7 @@ class Decision(models.Model):
 
 
 class Backlog(models.Model):
-    """What is known of a repository's backlog as a whole, and of the tree that its targets point into."""
+    """What is stored of a repository's backlog as a whole, and of the tree that its targets point into."""
 
     repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="backlog")
     layout_json = models.JSONField(default=dict)

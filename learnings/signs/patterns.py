@@ -1,4 +1,4 @@
-"""The link from a sign to the patterns of failure that it addresses, and new signs from patterns."""
+"""Links signs to the patterns of failure that they address, and makes new signs from patterns."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -32,11 +32,11 @@ def link(sign: Sign, pattern: Pattern, *, by: Actor) -> None:
     if sign.repository_id != pattern.repository_id:
         raise Refused(f"{sign.ref} belongs to another repository. Copy it to {pattern.repository} first.")
     with locked(pattern.repository):
-        pattern = _current(pattern)
+        pattern = _after_merges(pattern)
         sign.borrowed_patterns.remove(pattern)
         if not sign.patterns.contains(pattern):
             sign.patterns.add(pattern)
-            _note(sign, "linked to a pattern", pattern, by)
+            _log_link(sign, "linked to a pattern", pattern, by)
 
 
 def unlink(sign: Sign, pattern: Pattern, *, by: Actor) -> None:
@@ -45,11 +45,14 @@ def unlink(sign: Sign, pattern: Pattern, *, by: Actor) -> None:
         if sign.patterns.contains(pattern):
             sign.patterns.remove(pattern)
             sign.borrowed_patterns.remove(pattern)
-            _note(sign, "unlinked from a pattern", pattern, by)
+            _log_link(sign, "unlinked from a pattern", pattern, by)
 
 
 def copy_links(source: Pattern, target: Pattern) -> None:
-    """Links the source's signs to the target. A link is the sign's own if its link to either one was."""
+    """Links the source's signs to the target too.
+
+    A link that a sign has only from a merged duplicate stays marked as borrowed, so that Undo removes it.
+    """
     owners = {sign for one in (source, target) for sign in one.signs.exclude(borrowed_patterns=one)}
     target.signs.add(*source.signs.all())
     target.borrowing_signs.set(set(target.signs.all()) - owners)
@@ -75,7 +78,7 @@ def sign_from_pattern(pattern: Pattern, *, by: Actor, solution: str = "") -> Sig
     """A pending sign, linked to the pattern. If the pattern has a sign already, that one is returned."""
     require_recorder(by)
     with locked(pattern.repository):
-        pattern = _current(pattern)
+        pattern = _after_merges(pattern)
         if existing := pattern.signs.filter(ACTIVE).first():
             return existing
         solution = solution.strip() or known_solution(pattern)
@@ -100,7 +103,10 @@ def sign_from_pattern(pattern: Pattern, *, by: Actor, solution: str = "") -> Sig
 
 
 def known_solution(pattern: Pattern) -> str:
-    """Only from the pattern's own repository: a sign is read by people who may not see the others."""
+    """The pattern's prevention rule, or else its newest fix.
+
+    Other repositories are not searched: the sign's readers may not be allowed to see them.
+    """
     return pattern.prevention_rule or next((fix.action for fix in fixes_in(pattern.records.all())), "")
 
 
@@ -133,13 +139,13 @@ def signs_with_same_error(pattern: Pattern) -> list[Sign]:
     ]
 
 
-def _note(sign: Sign, action: str, pattern: Pattern, by: Actor) -> None:
-    """A link changes no text, so it leaves the sign's revision and delivery alone."""
+def _log_link(sign: Sign, action: str, pattern: Pattern, by: Actor) -> None:
+    """Adds to the sign's history without raising its revision, as a link changes no text."""
     sign.decisions.create(actor=by.name, action=action, note=pattern.title)
     audit(by, f"sign {action}", sign.ref, repository=sign.repository, note=pattern.title)
 
 
-def _current(pattern: Pattern) -> Pattern:
+def _after_merges(pattern: Pattern) -> Pattern:
     pattern.refresh_from_db()
     return pattern.merged_into or pattern
 

@@ -30,6 +30,7 @@ def search(signs: SignQuerySet, words: str) -> SignQuerySet:
 
 
 def last_undoable(signs: SignQuerySet, actor_name: str) -> Sign | None:
+    """The reviewer's latest decision that can still be undone."""
     recent = signs.filter(decided_by=actor_name).exclude(status=Status.APPLIED).select_related("delivery")
     recent = recent.order_by("-decided_at")
     # It is nearly always the last, and then the others are never loaded.
@@ -37,7 +38,7 @@ def last_undoable(signs: SignQuerySet, actor_name: str) -> Sign | None:
 
 
 def state_of(sign: Sign) -> tuple[str, str]:
-    """A label and a tone. It says more than the status where that alone would mislead."""
+    """The label and tone of a sign's badge. It says more than the status where that would mislead."""
     if sign.conflicts:
         return "conflict", "bad"
     if sign.is_missing_from_file:

@@ -48,7 +48,9 @@ def edit_backlog(
     result = outline.source.spliced(_splices(outline, before, changes, additions, header))
     after = read_backlog(result)
     if fault := _first_fault(before, after, changes, additions, header):
-        raise _blame(data, fault, changes, alone=len(changes) == 1 and not additions and not header)
+        raise _error_of_failing_change(
+            data, fault, changes, alone=len(changes) == 1 and not additions and not header
+        )
     return result
 
 
@@ -71,7 +73,7 @@ def render_entry(fields: Mapping[str, Any]) -> str:
 
 
 def open_backlog(data: bytes) -> tuple[Outline, BacklogContent]:
-    """For a change: a file that cannot be read as a whole is never written."""
+    """Parses a backlog that is to be changed. Raises EditError if it cannot be read as a whole."""
     try:
         outline = parse(data)
         backlog = backlog_of(outline)
@@ -85,6 +87,7 @@ def open_backlog(data: bytes) -> tuple[Outline, BacklogContent]:
 
 
 def _with_ids_pinned(changes: Changes, backlog: BacklogContent) -> Changes:
+    """Adds its generated id to each changed entry that has none, so that a new title keeps the id."""
     entries = {entry.key: entry for entry in backlog.entries}
     for key in changes:
         if key not in entries:
@@ -152,6 +155,7 @@ def _first_fault(
     additions: Sequence[Mapping[str, Any]],
     header: Mapping[str, str],
 ) -> EditError | None:
+    """Compares the file before and after an edit. Returns an error if more or less than the edit happened."""
     if not after.readable:
         return EditError(f"The backlog could not be read after this change: {after.problems[0].message}")
     if len(after.entries) != len(before.entries) + len(additions):
@@ -170,8 +174,10 @@ def _first_fault(
     return None
 
 
-def _blame(data: bytes | None, fault: EditError, changes: Changes, *, alone: bool) -> EditError:
-    """Names the change that fails by itself, so that the caller can go ahead with the others."""
+def _error_of_failing_change(
+    data: bytes | None, fault: EditError, changes: Changes, *, alone: bool
+) -> EditError:
+    """Finds the one change that fails, by halving, so that the caller can go ahead with the others."""
     if alone:
         (key,) = changes
         return EditError(f"`{key[0]}` cannot be edited in place. {fault}", key)

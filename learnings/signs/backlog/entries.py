@@ -1,4 +1,4 @@
-"""What a backlog holds, once read."""
+"""The values that reading a backlog gives, and how ids are made from titles."""
 
 import hashlib
 import re
@@ -21,7 +21,7 @@ Key = tuple[str, int]
 
 @dataclass(frozen=True)
 class BacklogEntry:
-    """Text is as typed, less its outer blank space. It is fit for a database but not redacted."""
+    """One item of the `learnings:` list. Its text is as typed, but trimmed. It is not redacted."""
 
     id: str
     id_generated: bool
@@ -79,7 +79,7 @@ class EditError(ValueError):
 
 
 def keyword(text: str) -> str:
-    """A status or a confidence, however it was typed."""
+    """A status or a confidence in its normal form: lower case, and without final punctuation."""
     return unicodedata.normalize("NFKC", text).lower().rstrip(".,;")
 
 

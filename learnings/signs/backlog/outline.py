@@ -72,7 +72,7 @@ class Composer:
         self._expanded = 0
 
     def documents(self, text: str, offset: int = 0) -> list[Node]:
-        """`text` stands at `offset` in the source."""
+        """Parses `text`, which starts at `offset` in the backlog's text."""
         expanded = self._expanded
         try:
             return self._compose(text, offset)
@@ -215,6 +215,8 @@ class EntryPlace:
 
 @dataclass
 class Outline:
+    """Where a backlog's entries, lists and header keys are in its text."""
+
     source: BacklogText
     items: list[EntryPlace] = field(default_factory=list)
     lists: list[Node] = field(default_factory=list)
@@ -255,7 +257,7 @@ class Outline:
 
 
 def outline_of_yaml(source: BacklogText) -> Outline:
-    """Raises NotYaml if the file has to be recovered line by line."""
+    """Outlines a file that is valid YAML. Raises NotYaml if it has to be recovered line by line."""
     outline = Outline(source)
     for number, root in enumerate(Composer(source).documents(source.text)):
         if number:
@@ -305,8 +307,8 @@ def is_misread(entry: Node, source: BacklogText) -> bool:
 
 
 def _holds_next_entry(sequence: Node) -> bool:
-    """A list that is whole entries from the start, such as `merged-from`, is meant as it stands."""
-    whole = [isinstance(value, dict) and is_whole(value) for value in sequence.value]
+    """Whether a nested list has taken in the next entry. One of only entries, as `merged-from`, has not."""
+    whole = [isinstance(value, dict) and is_complete_entry(value) for value in sequence.value]
     return not sequence.flow and any(whole) and (sequence.key == "source" or not whole[0])
 
 
@@ -316,7 +318,11 @@ def lost_dashes(keys: list[str]) -> list[int]:
     seen: set[str] = set()
     for place, key in enumerate(keys):
         restarts = key in seen and key in OPENING_KEYS
-        if restarts and is_whole(seen) and is_whole(_until_repeat(keys[place : place + LONGEST_ENTRY])):
+        if (
+            restarts
+            and is_complete_entry(seen)
+            and is_complete_entry(_until_repeat(keys[place : place + LONGEST_ENTRY]))
+        ):
             places.append(place)
             seen = set()
         seen.add(key)
@@ -327,5 +333,6 @@ def _until_repeat(keys: list[str]) -> list[str]:
     return keys[: keys.index(keys[0], 1)] if keys[0] in keys[1:] else keys
 
 
-def is_whole(keys: Container[str | None]) -> bool:
+def is_complete_entry(keys: Container[str | None]) -> bool:
+    """Whether these keys are enough for an entry: a title, and a problem or a solution."""
     return "title" in keys and ("problem" in keys or "solution" in keys)

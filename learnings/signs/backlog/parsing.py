@@ -16,7 +16,10 @@ CONFLICT_MARKER = re.compile(r"(?:<{7}|\|{7}|>{7})(?: |$)|={7}[ \t]*$")
 
 @dataclass
 class Conflicts:
-    """Lines are counted from 0."""
+    """The merge conflicts left in a file. Lines count from 0.
+
+    Git cuts through entries, so each side is read together with the lines that both sides share.
+    """
 
     line_count: int
     markers: list[int] = field(default_factory=list)

@@ -29,7 +29,7 @@ from learnings.signs.backlog.outline import (
     EntryPlace,
     Node,
     Outline,
-    is_whole,
+    is_complete_entry,
     mapping_value,
 )
 from learnings.signs.backlog.parsing import Unreadable, parse
@@ -43,7 +43,7 @@ CUT_AT_HASH = re.compile(r" +#[^\s#]")
 
 
 def read_backlog(data: bytes) -> BacklogContent:
-    """Never raises: see `BacklogContent.readable`."""
+    """Reads a backlog. It never raises: one that cannot be read comes back with `readable` False."""
     try:
         return backlog_of(parse(data))
     except Unreadable as error:
@@ -51,7 +51,7 @@ def read_backlog(data: bytes) -> BacklogContent:
 
 
 def backlog_of(outline: Outline) -> BacklogContent:
-    """Its entries are in the order of `outline.items`."""
+    """Reads the values in an outline. The entries are in the order of `outline.items`."""
     source, header = outline.source, mapping_value(outline.header)
     _check_is_backlog(outline, header)
     entries = _entries(outline)
@@ -71,7 +71,7 @@ def backlog_of(outline: Outline) -> BacklogContent:
 
 
 def structure_faults(outline: Outline) -> list[Problem]:
-    """What a repair has to move, drop or rewrite lines for."""
+    """The problems that a repair has to move, drop or rewrite lines for."""
     line_at = outline.source.line_at
     faults = outline.faults + _repeated_keys(outline.source, outline.header)
     for item in outline.items:
@@ -201,7 +201,7 @@ def _repeated_keys(source: BacklogText, members: Sequence[Node]) -> list[Problem
 def _header_warnings(outline: Outline) -> Iterator[Problem]:
     for node in outline.header:
         values = node.value if isinstance(node.value, list) else []
-        if any(isinstance(value, dict) and is_whole(value) for value in values):
+        if any(isinstance(value, dict) and is_complete_entry(value) for value in values):
             message = f"The entries under `{node.key}:` are not part of `learnings:`, so they are not listed."
             yield Problem(outline.source.line_at(node.key_start), message)
 
@@ -238,6 +238,7 @@ LIST_KEY_LINE = re.compile(r"""(?:^|[\r\n])[ \t]*["']?learnings["']?[ \t]*:""")
 
 
 def check_backlog(data: bytes) -> Checked | None:
+    """The result for `signbook check`. None if the file is not a backlog."""
     backlog = read_backlog(data)
     if not backlog.readable and not _has_list_key(data):
         return None

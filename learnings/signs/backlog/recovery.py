@@ -172,7 +172,7 @@ class _Recovery:
         return joined
 
     def _take_displaced(self, spans: list[Span]) -> dict[int, range]:
-        """Takes from inserted keys the rows that belong to the value above them, and gives those by owner."""
+        """Finds the rows that an inserted key cut off from the value above, by that value's index."""
         displaced: dict[int, range] = {}
         owner = None
         for place, span in enumerate(spans):
@@ -278,7 +278,10 @@ SOFT_BREAK = re.compile(r"(?<=[^\n])\n(?!\n|[-*] |\d+[.)] |```)")
 
 
 def text_meant(rest: str, below: list[str]) -> str:
-    """`rest` follows the key on its line, and `below` are the value's other lines."""
+    """The text that was meant by a value that YAML rejects.
+
+    `rest` follows the key on its line, and `below` are the value's other lines.
+    """
     if header := BLOCK_HEADER.match(rest):
         text = _unindent(below)
         return (_fold(text) if ">" in rest[: header.start("comment")] else text).strip()

@@ -10,7 +10,7 @@ from learnings.signs.backlog.outline import (
     LONGEST_ENTRY,
     PROSE_FIELDS,
     QUOTES,
-    is_whole,
+    is_complete_entry,
     swallows_fields,
 )
 from learnings.signs.backlog.text import BacklogText, indent_of, is_blank, is_blank_or_comment
@@ -31,7 +31,7 @@ DOCUMENT_MARK = re.compile(r"(?:---|\.\.\.)(?:[ \t]+#.*|[ \t]*)$|%(?:YAML|TAG) "
 
 @dataclass(frozen=True, slots=True)
 class LineShape:
-    """`column` is where the key starts, after any dash, and `rest` what follows the key."""
+    """A line's parts. `column` is where its key starts, after any dash, and `rest` follows the key."""
 
     indent: int
     dash: bool
@@ -137,7 +137,7 @@ class Scanner:
         return entry
 
     def _field(self, row: int, line: LineShape, entry: EntrySpan) -> Span:
-        """A key that was inserted under a bare `problem: |` or `source:` stands above that one's content."""
+        """A field's rows. One inserted under a bare `problem: |` or `source:` takes in the text below."""
         span = self.span(row, line)
         if span.stray or line.opens_block or line.has_no_value or line.key in PROSE_FIELDS:
             return span
@@ -193,13 +193,13 @@ class Scanner:
         if not first.dash or first.key is None:
             return False
         keys, line = [first.key], first
-        while len(keys) < LONGEST_ENTRY and not is_whole(keys):
+        while len(keys) < LONGEST_ENTRY and not is_complete_entry(keys):
             row = self.next_content(self._scalar_stop(row, line))
             line = shape_of(self.lines[row] if row < len(self.lines) else "-")
             if line.indent < first.column and (line.dash or line.key):
                 break
             keys.append(line.key or "" if line.indent == first.column else "")
-        return is_whole(keys)
+        return is_complete_entry(keys)
 
     def _scalar_stop(self, row: int, line: LineShape) -> int:
         """Steps over block text and quoted text, in which nothing is a key or an entry."""

@@ -31,7 +31,7 @@ def is_retyped(plain: str) -> bool:
 
 @dataclass(frozen=True)
 class YamlWriter:
-    """Characters that `encoding` lacks are written as escapes."""
+    """Writes YAML that every parser reads back as the same text. What `encoding` lacks is escaped."""
 
     encoding: str = "utf-8"
 
@@ -70,7 +70,7 @@ class YamlWriter:
         return [f"{' ' * dash_column}- {first.lstrip(' ')}", *others]
 
     def flow(self, value: Any) -> str:
-        """On one line, and also JSON."""
+        """The value on one line, in a form that is JSON too."""
         if isinstance(value, Mapping):
             return "{" + ", ".join(f"{self.quoted(str(key))}: {self.flow(value[key])}" for key in value) + "}"
         if isinstance(value, list | tuple):
@@ -105,6 +105,8 @@ Fields = Mapping[str, Any]
 
 
 class Splicer:
+    """Makes the splices that set a value, add or remove a key, or add an entry."""
+
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.source = outline.source
@@ -124,7 +126,7 @@ class Splicer:
         return splices
 
     def add_keys(self, mapping: Node, fields: Fields) -> Splice:
-        """Where they cannot come between a key and its content."""
+        """Adds keys to a mapping, where they cannot come between another key and its content."""
         if mapping.flow:
             pairs = [f"{self.writer.quoted(key)}: {self.writer.flow(value)}" for key, value in fields.items()]
             return self._append_in_brackets(mapping, pairs)
@@ -145,7 +147,7 @@ class Splicer:
         return Splice(node.key_start, members[1].key_start if members[1:] else node.end, "")
 
     def add_header(self, fields: Fields) -> Splice:
-        """Above the first list, so that entries appended to the file later still join a list."""
+        """Adds top-level keys above the first list, so that entries appended later still join a list."""
         root, source = self.outline.root, self.source
         if root and root.flow:
             return self.add_keys(root, fields)
@@ -184,7 +186,7 @@ class Splicer:
         return [empty_value, self._entries_below(last_list.end, column, entries)]
 
     def _row_for_keys(self, entry: Node) -> int:
-        """Its last, unless that is damaged and may claim what follows, or serves both sides of a conflict."""
+        """The row to add keys below: the last, unless that is damaged or shared by a conflict's sides."""
         source = self.source
         early = takewhile(lambda node: node.value and not node.damaged, entry.children)
         ends = [node.end for node in early] + [entry.end]
@@ -250,7 +252,7 @@ class Splicer:
         return indent_of(old_text[0]) if old_text and node.style in BLOCK_STYLES else column + INDENT
 
     def _fits_block(self, row: int, key_column: int) -> bool:
-        """Block text that ends at `row` would take in any deeper lines below it, comments too."""
+        """Whether block text can end at `row`. It would take in any deeper lines below it, comments too."""
         lines = self.source.lines
         for below in range(row + 1, len(lines)):
             if indent_of(lines[below]) > key_column:

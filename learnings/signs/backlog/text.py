@@ -1,4 +1,4 @@
-"""A backlog's text as the parser sees it, and the way back from there to the file's own bytes."""
+"""A backlog's text, cleaned up for the parser, and the way from a place in it back to the file's bytes."""
 
 import re
 from bisect import bisect_right
@@ -34,7 +34,7 @@ class Splice(NamedTuple):
 
 
 class BacklogText:
-    """Rows count from 0 and index `lines`. Each shows one line of the file, named in `origins`.
+    """The lines that the parser sees. A row is an index into `lines`; `origins` gives its line in the file.
 
     Line ends are LF, unprintable characters have stand-ins, and tabs and no-break spaces that lay out a
     line may have become spaces.
@@ -56,13 +56,13 @@ class BacklogText:
         self.no_break_row = next(
             (row for row, line in enumerate(self.lines) if _has_no_break_key(line)), None
         )
-        """The first known key that is set off by a no-break space."""
+        """The row of the first known key that has a no-break space before or after it."""
         if self.no_break_row is not None:
             self.lines = [LINE_OPENING.sub(_with_plain_spaces, line, count=1) for line in self.lines]
         if tab_width:
             self.lines = [_expand_leading_tabs(line, tab_width) for line in self.lines]
         self.pairs_at: set[int] = set()
-        """Where the parser met quoted text with such a pair."""
+        """The offsets of quoted values that hold an `ESCAPED_PAIR`."""
         self.text = "".join(line + "\n" for line in self.lines)
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
 

@@ -40,7 +40,7 @@ class SignBlock:
     stray_marker_line: int | None = field(default=None, compare=False)
     """Its end marker, if somebody's text has come between that and the sign."""
     is_lookalike: bool = False
-    """Ordinary rules have this shape too, so it is a sign only if it `stands_for` one."""
+    """It looks like a sign, but so do ordinary rules. It counts as one only if it `stands_for` one."""
     is_bullet: bool = False
 
     def stands_for(self, title: str, wording: str) -> bool:
@@ -77,7 +77,7 @@ def signs_heading(document: Document) -> Heading | None:
 
 
 def find_blocks(document: Document) -> list[SignBlock]:
-    """In the file's order, lookalikes included."""
+    """Every block in the file's order, lookalikes included."""
     sections = list(_Finder(document).blocks())
     taken = {row for block in sections if not block.is_lookalike for row in block.rows}
     bullets = (bullet for bullet in _bullets(document) if bullet.rows.start not in taken)
@@ -85,7 +85,7 @@ def find_blocks(document: Document) -> list[SignBlock]:
 
 
 def find_unmarked(blocks: Iterable[SignBlock], title: str, wording: str) -> SignBlock | None:
-    """A lookalike is taken only if nothing else has the title."""
+    """The block with no marker that is this sign. A lookalike is taken only if no other has the title."""
     found = (block for block in blocks if block.stands_for(title, wording))
     return min(found, key=lambda block: block.is_lookalike, default=None)
 
@@ -263,7 +263,7 @@ class _Finder:
         return labels, max(start, self._passage_stop(last, stop))
 
     def _passage_stop(self, row: int, limit: int) -> int:
-        """With nothing to mark the end, a sign keeps only the code and lists that its last words lead to."""
+        """Where a sign with no end marker stops: after its last paragraph and that one's code or list."""
         while row < limit:
             row = next((below for below in range(row + 1, limit) if below in self.parts), limit)
             stop = self.document.above_blanks(row)

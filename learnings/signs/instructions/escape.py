@@ -24,7 +24,7 @@ MOST_PASSES = 10
 
 
 def escape_text(text: str) -> str:
-    """Code is left alone. Text too tangled to escape goes whole into a fence, where nothing acts."""
+    """Escapes a problem or a solution, leaving code alone. What cannot be escaped goes into a code fence."""
     escaped = text
     for _ in range(MOST_PASSES):
         escaped, before = _escape_once(escaped), escaped
@@ -34,7 +34,7 @@ def escape_text(text: str) -> str:
 
 
 def escape_line(text: str) -> str:
-    """For a title or an origin. In a heading, trailing `#`s would be dropped."""
+    """Escapes a title or an origin, including the trailing `#`s that a heading would drop."""
     escaped = re.sub(r"(?:^|(?<= ))(?=#+$)", r"\\", _escape_inline(text))
     if any(imports_in(parse_blocks(f"# {escaped}"))):
         return re.sub(r"(?<!\\)((?:\\\\)*)@", r"\1\\@", escaped)

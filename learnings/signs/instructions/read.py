@@ -29,7 +29,7 @@ class Instructions:
     line_count: int = 0
     blocks: list[SignBlock] = field(default_factory=list)
     lookalikes: list[SignBlock] = field(default_factory=list)
-    """They are among the rules too."""
+    """Bullets and sections that look like signs, but may be ordinary rules. They are in `rules` too."""
     rules: list[Rule] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
     """Without their `@`."""
@@ -40,7 +40,7 @@ class Instructions:
 
 
 def read_instructions(data: bytes) -> Instructions:
-    """Never raises: a file that is binary or too large is not `readable`."""
+    """Reads an instruction file. It never raises: one that is binary or too large is not `readable`."""
     if len(data) > limits.MAX_FILE_BYTES:
         return _unreadable(limits.too_large(len(data)))
     try:
@@ -65,7 +65,7 @@ def read_instructions(data: bytes) -> Instructions:
 
 
 def estimate_tokens(text: str) -> int:
-    """A rule of thumb. Comments on lines of their own, such as markers, never reach the model."""
+    """Estimates from the length. Comment lines, such as markers, are left out: the model never sees them."""
     return math.ceil(len(BLOCK_COMMENT.sub("", text).encode(errors="replace")) / BYTES_PER_TOKEN)
 
 
@@ -112,7 +112,10 @@ ONE_SECTION = re.compile(r"<!--.{0,40}?\b(?:begin|start)\b|\b(?:section|block)\b
 
 
 def generator_line(document: Document, above: int | None) -> int | None:
-    """The line of the notice. `above` is the first sign's line, since a sign's own words do not count."""
+    """The line at the file's top that says a tool, such as Ruler, generates it.
+
+    `above` is the first sign's line, since a sign's own words do not count.
+    """
     parts = [range(document.body_row), *map(rows_of, document.top_level)]
     for rows in [rows for rows in parts if rows][:PARTS_AT_TOP]:
         if above and rows.stop >= above:
@@ -145,7 +148,7 @@ NOT_COMMITTED = re.compile(
 
 
 def mentioned_paths(document: Document) -> list[tuple[str, int]]:
-    """Each path as written, less any `./` and final slash, with its line."""
+    """The repository paths that the file names, each with its line. A doubtful one is left out."""
     found = []
     for token in document.tokens:
         if token.type != "inline":

@@ -1,4 +1,4 @@
-"""Which file a sign's target means: the one that agents will really load, and that Signbook may write."""
+"""Finds the file that a sign's target means: one that agents will load, and that Signbook may write."""
 
 import posixpath
 import re
@@ -171,7 +171,7 @@ def _target(target: str, layout: Layout) -> Target:
             raise _Refused("The target is too long, or holds a character that cannot be seen.")
         if ".git" in path.lower().split("/"):
             raise _Refused(f"{path} is inside .git, which is never written.")
-        if _is_foreign(path, layout):
+        if _is_from_elsewhere(path, layout):
             return _proposal(path, layout)
         return _resolve(path, layout)
     except _Refused as refusal:
@@ -189,7 +189,7 @@ def target_for_copy(path: str, layout: Layout) -> str:
 
 
 def _why_not_loaded(path: str, layout: Layout) -> str:
-    """Judged by the file's name and place alone."""
+    """Why agents would not load a file with this name in this place. Empty if they would."""
     folder, name = posixpath.split(path)
     if rules := RULES_FILE.search(path):
         inside = rules[0].lstrip("/").split("/", 2)[2]
@@ -212,7 +212,8 @@ def _scope(folder: str) -> str:
     return OWN_FOLDERS.sub("", folder)
 
 
-def _is_foreign(path: str, layout: Layout) -> bool:
+def _is_from_elsewhere(path: str, layout: Layout) -> bool:
+    """Whether the path seems to come from another machine or checkout, or has a folder in the wrong case."""
     if ABSOLUTE.match(path):
         return path.partition("/")[0] not in layout.folders
     real = resolve_links(path, layout.links)
@@ -223,6 +224,7 @@ def _is_foreign(path: str, layout: Layout) -> bool:
 
 
 def _proposal(path: str, layout: Layout) -> Target:
+    """The best match in this repository for a path from elsewhere."""
     parts = [part for part in posixpath.normpath(path).split("/") if part]
     is_file = is_instruction_file("/".join(parts[-64:]))
     folders, name = (parts[:-1], parts[-1]) if is_file else (parts, CLAUDE)
@@ -298,7 +300,7 @@ def _choose(folder: str, name: str, layout: Layout) -> tuple[str, str]:
         return claude, ""
     if name.lower() == AGENTS.lower():
         return posixpath.join(folder, AGENTS), ""
-    if loaded := _agents_file_at_stake(scope, layout):
+    if loaded := _agents_file_switched_off(scope, layout):
         agents = layout.file_in_any_case(scope, AGENTS) or posixpath.join(scope, AGENTS)
         return (
             agents,
@@ -307,7 +309,7 @@ def _choose(folder: str, name: str, layout: Layout) -> tuple[str, str]:
     return posixpath.join(folder, CLAUDE), ""
 
 
-def _agents_file_at_stake(scope: str, layout: Layout) -> str | None:
+def _agents_file_switched_off(scope: str, layout: Layout) -> str | None:
     """An AGENTS.md of the team's own that a new CLAUDE.md in this folder would switch off."""
     above = {scope, *_folders_above(scope)}
     for path in sorted(path for path in layout.files if posixpath.basename(path).lower() == AGENTS.lower()):

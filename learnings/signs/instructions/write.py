@@ -60,7 +60,7 @@ def find_block(blocks: Sequence[SignBlock], sign: SignText) -> SignBlock | None:
 
 
 def find_same_title(blocks: Iterable[SignBlock], title: str) -> SignBlock | None:
-    """Whoever's it is: a title that is there already is not added again."""
+    """Any sign's block with this title. A title that is in the file already is not added again."""
     signs = (block for block in blocks if not block.is_lookalike)
     return next((block for block in signs if same_title(block.title, normalized(title))), None)
 
@@ -86,7 +86,7 @@ def add_block(data: bytes | None, sign: SignText) -> bytes:
 
 
 def remove_block(data: bytes, sign: SignText) -> bytes:
-    """Unchanged if the sign is not there."""
+    """The file without the sign's block. It is unchanged if the sign is not there."""
     file = _File(data)
     while block := find_block(file.blocks, sign):
         file = _without(file, block)
@@ -200,7 +200,7 @@ def _without(file: _File, block: SignBlock) -> _File:
 
 
 def _ways_to_cut(file: _File, block: SignBlock) -> Iterator[tuple[range, list[str]]]:
-    """With the blank line that came with it, unless that is all that parts its neighbours."""
+    """Rows to remove and lines to put there, best first: the blank line above goes too, if it can."""
     rows, lines = block.rows, file.document.lines
     below = lines[rows.stop].strip() if rows.stop < len(lines) else ""
     has_blank_above = rows.start > 0 and file.document.is_blank(rows.start - 1)
@@ -212,12 +212,12 @@ def _ways_to_cut(file: _File, block: SignBlock) -> Iterator[tuple[range, list[st
 
 def _differ_only_by(longer: _File, shorter: _File, rows: Iterable[int], block: SignBlock) -> bool:
     others = [other for other in longer.blocks if other is not block]
-    return longer.document.leaves(without=rows) == shorter.document.leaves() and _said(others) == _said(
-        shorter.blocks
-    )
+    return longer.document.leaves(without=rows) == shorter.document.leaves() and _contents(
+        others
+    ) == _contents(shorter.blocks)
 
 
-def _said(blocks: list[SignBlock]) -> list[tuple[str | None, ...]]:
-    """Bullets are left out: whether one is a sign depends on the heading above it, which may come or go."""
+def _contents(blocks: list[SignBlock]) -> list[tuple[str | None, ...]]:
+    """What the blocks say. Bullets are left out: whether one is a sign depends on the heading above it."""
     sections = (block for block in blocks if not block.is_bullet)
     return [(block.ref, block.title, block.problem, block.solution, block.origin) for block in sections]

@@ -1,4 +1,7 @@
-"""Works out what a sign's status asks of the backlog and the instruction files, and makes those edits."""
+"""Works out what a sign's status asks of the backlog and the instruction files, and makes those edits.
+
+The diff that a reviewer sees and the real commit both come from here.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -33,33 +36,39 @@ Fields = dict[str, str | None]
 
 
 class HoldBack(Exception):
+    """These signs cannot be published. The commit is built again without them."""
+
     def __init__(self, signs: Iterable[Sign], reason: str) -> None:
         self.reasons = dict.fromkeys(signs, reason)
 
 
 class Restoration(NamedTuple):
+    """A sign whose retirement is to be reverted, with the block to put back."""
+
     sign: Sign
     block: SignText | None
 
 
 @dataclass
 class SignChange:
+    """The edits that one sign needs in a commit."""
+
     sign: Sign
     verb: str
     fields: Fields = field(default_factory=dict)
-    """To set in its backlog entry."""
+    """The keys to set in its backlog entry."""
     block: SignText | None = None
-    """To add to `sign.path`."""
+    """The block to add to `sign.path`."""
     retired: Sign | None = None
     """The sign whose block goes: this one, or the one that it replaces."""
     withdrawn_from: str = ""
     """The file that holds its block from a decision that was taken back."""
     restored: Restoration | None = None
-    """The sign that such a decision had retired."""
+    """The sign that was retired by a decision that was taken back."""
 
     @property
     def fields_by_sign(self) -> dict[Sign, Fields]:
-        """To set in each backlog entry that it touches."""
+        """The keys to set in each backlog entry that the change touches."""
         fields = {self.sign: self.fields}
         if self.retired:
             fields[self.retired] = fields.get(self.retired, {}) | self._retirement
@@ -83,14 +92,14 @@ class SignChange:
 
     @property
     def header(self) -> dict[str, str]:
-        """A draft says where it came from as it enters the backlog."""
+        """Top-level keys for the backlog. A draft sets them to say where it came from."""
         if not self.sign.is_draft:
             return {}
         return {"extracted-from": self.sign.origin, "extracted-at": timestamp(self.sign.created_at)}
 
     @property
     def _retirement(self) -> Fields:
-        """Dated by the decision, not the write, so that rebuilding a commit gives the same files."""
+        """The keys of a retired entry. It has the decision's time, so a rebuilt commit has the same files."""
         return {
             "status": Status.APPLIED.value,
             "retired-at": timestamp(self.sign.decided_at or self.sign.created_at),
@@ -98,11 +107,12 @@ class SignChange:
 
 
 def change_due(sign: Sign) -> SignChange:
+    """The change that the sign's current status asks for."""
     return change_for(sign, Status.PENDING if sign.is_approved_only_in_file else sign.status)
 
 
 def change_for(sign: Sign, status: str) -> SignChange:
-    """`status` is the sign's own, or the one that a reviewer is about to give it."""
+    """The change for `status`: the sign's own, or the one that a reviewer is about to give it."""
     fields: Fields = {name: getattr(sign, name) for name in sign.edits if MARK not in getattr(sign, name)}
     if status == Status.RETIRED:
         return SignChange(sign, "retire", fields, retired=sign)
@@ -132,7 +142,7 @@ Read = Callable[[str], bytes | None]
 
 
 def change_instructions(change: SignChange, read: Read) -> dict[str, bytes]:
-    """The new content of each file that it touches. Raises InstructionsError rather than do half of it."""
+    """The new content of each instruction file that the change touches. Raises InstructionsError."""
     files: dict[str, bytes] = {}
     if (old := change.retired) and old.found_in and (data := read(old.found_in)) is not None:
         files[old.found_in] = remove_block(data, text_of(old))
@@ -147,7 +157,7 @@ def change_instructions(change: SignChange, read: Read) -> dict[str, bytes]:
         present = read_instructions(data or b"")
         blocks = [*present.blocks, *present.lookalikes]
         if data and any(other.ref == block.ref for other in blocks):
-            data = remove_block(data, block)  # Wording from before it was approved again.
+            data = remove_block(data, block)  # The block of an earlier approval.
         elif (twin := find_same_title(blocks, block.title)) and twin.ref is not None:
             raise InstructionsError(
                 f"{path} has another sign with this title ({twin.ref}). Retitle it, or merge the two."
@@ -170,7 +180,7 @@ class BacklogFile:
 
     @cached_property
     def entries(self) -> dict[Sign, BacklogEntry]:
-        """Raises Refused if the file cannot be read, as it must then not be written either."""
+        """Each sign's entry. Raises Refused if the file cannot be read, as it must then not be changed."""
         read = read_backlog(self.data or b"")
         if not read.readable:
             raise Refused(f"{BACKLOG_PATH} cannot be read. {read.problems[0].message}")
@@ -185,7 +195,7 @@ class BacklogFile:
         )
 
     def changed_by(self, changes: Sequence[SignChange]) -> dict[str, bytes]:
-        """Raises HoldBack with the signs at fault; with all of them, if the file as a whole is."""
+        """The edited backlog, by its path. Raises HoldBack with the signs at fault, or else with all."""
         if not (changes or self.is_to_be_repaired):
             return {}
         try:
@@ -208,7 +218,7 @@ class BacklogFile:
         )
 
     def _edits(self, changes: Sequence[SignChange]) -> dict[Key, Fields]:
-        """Only the values that the file does not have yet."""
+        """The values to set in each entry, leaving out those that it has already."""
         wanted: dict[Sign, Fields] = defaultdict(dict)
         for change in changes:
             for sign, fields in change.fields_by_sign.items():
@@ -225,7 +235,7 @@ class BacklogFile:
         return change.may_add_entry and change.sign not in self.entries
 
     def _touching(self, key: Key | None, changes: Sequence[SignChange]) -> list[SignChange]:
-        """The changes to the entry with this key. With no key, the new entries are the suspects."""
+        """The changes to the entry with this key. With no key, those that add an entry."""
         owners = {sign for sign, entry in self.entries.items() if entry.key == key}
         new = [one for one in changes if self._is_new(one) and key in (None, (one.sign.name, 1))]
         return new or [change for change in changes if owners.intersection(change.fields_by_sign)]

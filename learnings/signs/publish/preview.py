@@ -1,4 +1,4 @@
-"""The diff that a decision makes, from what the last sync stored, without running git."""
+"""Shows the diff that a decision would make. It uses what the last sync stored, and runs no git."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ def preview_decision(sign: Sign) -> DiffPreview:
 
 
 def preview(sign: Sign, status: str) -> DiffPreview:
-    """For a proposed target, it shows what happens once that is confirmed."""
+    """The diff of giving the sign this status. A proposed target is shown as if it were confirmed."""
     change, result = change_for(sign, status), DiffPreview()
     if change.block and not sign.path:
         return result
@@ -70,7 +70,7 @@ def _backlog_diffs(change: SignChange) -> list[Diff]:
     for sign, fields in change.fields_by_sign.items():
         if fields and not sign.gone_at:
             pinned = {"id": sign.name} if "id" in sign.base else {}
-            # An entry that leans on the rest of its file, as an alias does, cannot be shown alone.
+            # An entry that refers to the rest of its file, as a YAML alias does, cannot be shown alone.
             with suppress(EditError):
                 edited = preview_entry(sign.entry_text, pinned | fields)
                 diffs.append(Diff.between(BACKLOG_PATH, sign.entry_text, edited, first_line=sign.entry_line))

@@ -30,21 +30,23 @@ UNREPAIRABLE = (
 
 
 class CommitPlan:
+    """The signs' part of one commit on top of `tree`."""
+
     def __init__(self, repository: Repository, tree: Tree) -> None:
         self.repository, self.tree, self.read = repository, tree, cache(tree.read)
         self.backlog = BacklogFile(repository, tree)
         self.held: dict[Sign, str] = {}
         self.changes: list[SignChange] = []
         for sign in repository.signs.outstanding().select_related("replaces", "delivery"):
-            if obstacle := _obstacle_to_writing(sign):
+            if obstacle := _obstacle_to_publishing(sign):
                 self.held[sign] = obstacle
             else:
                 self.changes.append(change_due(sign))
 
-        self.starts_afresh = repository.readings.filter(source=NAME, commit=tree.commit).exists()
-        """False if the tree is not the default branch's, but Signbook's own with a person's commit."""
+        self.builds_on_default = repository.readings.filter(source=NAME, commit=tree.commit).exists()
+        """False if the commit goes on top of a person's commit to Signbook's own branch."""
         self.removed_by_hand: list[Sign] = []
-        if not self.starts_afresh:
+        if not self.builds_on_default:
             branch = SharedBranch(repository, tree, self.backlog)
             self.removed_by_hand = branch.removed_by_hand(self.changes)
             self.changes = branch.changes_to_append(self.changes)
@@ -65,7 +67,7 @@ class CommitPlan:
         return [*reasons, UNREPAIRABLE] if stored.repair_requested and not stored.repair_diff else reasons
 
     def _files(self) -> dict[str, bytes]:
-        """One sign that cannot be written must not keep the others back, so this starts again without it."""
+        """The changed files. If a sign cannot be published, it is held back and the others go ahead."""
         while True:
             try:
                 return self._instruction_files() | self.backlog.changed_by(self.changes)
@@ -90,18 +92,19 @@ class CommitPlan:
         return files
 
     def _record(self, delivery: Delivery | None) -> None:
+        """Notes on each sign whether the pushed commit holds it, or why it was held back."""
         Backlog.lock(self.repository)
         if self.backlog.is_to_be_repaired:
             Backlog.objects.filter(repository=self.repository).update(repair_delivery=delivery)
         for change in {change.sign: change for change in self.changes}.values():
-            _as_planned(change.sign).update(write_error="", **self._state_after(change, delivery))
+            _if_unchanged(change.sign).update(write_error="", **self._state_after(change, delivery))
         for sign, reason in self.held.items():
-            _as_planned(sign).update(write_error=reason)
-            if self.starts_afresh:
-                _as_planned(sign).update(delivery=None, is_delivered=False)
+            _if_unchanged(sign).update(write_error=reason)
+            if self.builds_on_default:
+                _if_unchanged(sign).update(delivery=None, is_delivered=False)
         note = f"Somebody removed its block from {self.repository.write_branch}."
         for planned in self.removed_by_hand:
-            for sign in _as_planned(planned).select_for_update():
+            for sign in _if_unchanged(planned).select_for_update():
                 take_back(sign, by=SIGNBOOK, note=note)
                 sign.save()
 
@@ -110,7 +113,7 @@ class CommitPlan:
         if change.verb == "withdraw":
             return {"delivery": None, "is_delivered": False}
         state: dict[str, object] = {"delivery": delivery, "is_delivered": True} if delivery else {}
-        if self.starts_afresh:
+        if self.builds_on_default:
             # An edit back to what the backlog says changes no byte, so no sync would ever clear it.
             state["edits"] = {
                 name: ours for name, ours in sign.edits.items() if ours[-1] != sign.base.get(name)
@@ -118,14 +121,14 @@ class CommitPlan:
         return state
 
 
-def _obstacle_to_writing(sign: Sign) -> str:
+def _obstacle_to_publishing(sign: Sign) -> str:
     gets_block = sign.status == Status.APPROVED and not sign.is_approved_only_in_file
     gets_entry = not sign.base and not sign.gone_at
     return sign.obstacle if sign.conflicts or gets_block or (gets_entry and sign.has_secret) else ""
 
 
-def _as_planned(sign: Sign) -> SignQuerySet:
-    """A sign that changed during the push has a new revision, and is left for the next write."""
+def _if_unchanged(sign: Sign) -> SignQuerySet:
+    """The sign's row, unless the sign changed during the push. It is then left for the next commit."""
     return Sign.objects.filter(pk=sign.pk, revision=sign.revision)
 
 
@@ -140,6 +143,7 @@ BRANCH_MODES = (WriteMode.BRANCH, WriteMode.PULL_REQUEST)
 
 
 def count_outstanding(repositories: Sequence[Repository]) -> Iterator[tuple[int, Outstanding]]:
+    """Counts the decisions that have not reached the default branch, by repository."""
     signs = Sign.objects.filter(repository__in=repositories).outstanding().order_by()
     for key, error, is_delivered, mode in signs.values_list(
         "repository", "write_error", "is_delivered", "delivery__mode"

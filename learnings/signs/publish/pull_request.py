@@ -1,4 +1,4 @@
-"""What Signbook's pull request says of each sign, and what its end means for them."""
+"""Lists the signs in Signbook's pull request, and returns them to review if it ends without them."""
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -22,7 +22,7 @@ def awaiting_merge(repository: Repository) -> Listing:
 
 
 def pull_request_ended(repository: Repository, end: PullRequestEnd) -> None:
-    """What it merged has been read by now, so whatever is still outstanding did not get through."""
+    """Takes back the decisions that the pull request did not merge. A sync has read those that it did."""
     Backlog.lock(repository)
     note = f"Pull request #{end.number} was {'merged without it' if end.merged else 'closed'}."
     if _published_repair(repository).update(repair_requested=False, repair_delivery=None):

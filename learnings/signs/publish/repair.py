@@ -22,7 +22,7 @@ def repair_diff(backlog: Backlog) -> Diff | None:
 
 @transaction.atomic
 def request_repair(repository: Repository, *, by: Actor, seen: str | None = None) -> None:
-    """`seen` is the digest of the file whose diff the reviewer saw. The request stands until it is mended."""
+    """Asks for a repair until one is merged. `seen` is the digest of the file whose diff was shown."""
     require_reviewer(by)
     backlog = Backlog.objects.select_for_update().filter(repository=repository).first()
     if backlog is None or not backlog.repair_diff:

@@ -1,7 +1,7 @@
-"""Signbook's own branch after a person has committed to it.
+"""Publishes to Signbook's own branch after a person has committed to it.
 
-It is never rebuilt then. What it holds already stays as the person left it, and a decision that was
-taken back since has to be taken out by a change of its own.
+The branch is never rebuilt then. What it holds stays as the person left it, and a decision that was
+taken back since is taken out by a change of its own, a withdrawal.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,11 +32,12 @@ class SharedBranch:
         )
 
     def removed_by_hand(self, due: Sequence[SignChange]) -> list[Sign]:
-        delivered = (change.sign for change in due if change.block and _approval_is_here(change.sign))
-        return [sign for sign in delivered if not self.on_branch.find(sign)]
+        """The approved signs whose blocks a person has removed from the branch."""
+        published = (change.sign for change in due if change.block and _is_approval_on_branch(change.sign))
+        return [sign for sign in published if not self.on_branch.find(sign)]
 
     def changes_to_append(self, due: Sequence[SignChange]) -> list[SignChange]:
-        """Withdrawals come first: a sign that was decided again then starts from a clean slate."""
+        """What the branch lacks. Withdrawals come first, in case the same sign was then decided again."""
         removed = self.removed_by_hand(due)
         withdrawals = [self._withdrawal(sign) for sign in (*self._undone(), *removed)]
         return [*withdrawals, *self._lacking([change for change in due if change.sign not in removed])]
@@ -46,13 +47,14 @@ class SharedBranch:
             sign = change.sign
             if sign.is_delivered:
                 continue
-            if _approval_is_here(sign):
+            if _is_approval_on_branch(sign):
                 yield replace(change, verb="update", block=None, retired=None)
             # An entry that is newer than the branch can be changed only once that is merged.
             elif change.block or change.retired or change.may_add_entry or sign in self.backlog.entries:
                 yield change
 
     def _undone(self) -> list[Sign]:
+        """The signs whose decisions are on the branch, and were taken back since."""
         changed_since = ~Q(delivery=None) & Q(is_delivered=False)
         only_here = Q(ref__in=self.on_branch.marked.keys() - self.on_default.marked.keys())
         not_applied = Q(status__in=[Status.PENDING, Status.APPROVED, Status.REJECTED])
@@ -60,10 +62,12 @@ class SharedBranch:
         signs = self.repository.signs.filter(
             (changed_since & (not_applied | kept)) | (only_here & not_applied)
         )
-        return [sign for sign in signs.select_related("delivery", "replaces") if not _approval_is_here(sign)]
+        return [
+            sign for sign in signs.select_related("delivery", "replaces") if not _is_approval_on_branch(sign)
+        ]
 
     def _withdrawal(self, sign: Sign) -> SignChange:
-        """Makes the branch say of the sign what the default branch says."""
+        """The change that puts the sign on this branch back as the default branch has it."""
         if sign.status == Status.APPLIED:
             return SignChange(sign, "withdraw", restored=self._restoration(sign))
         change = SignChange(sign, "withdraw", restored=self._restoration(sign.replaces))
@@ -76,7 +80,7 @@ class SharedBranch:
         return change
 
     def _restoration(self, sign: Sign | None) -> Restoration | None:
-        """For a sign that is retired on the branch, and is to stay after all."""
+        """What puts back a sign that is retired on the branch, and is to stay after all."""
         entry = self.backlog.entries.get(sign) if sign else None
         if not (sign and sign.status == Status.APPLIED and entry and entry.extra.get("retired-at")):
             return None
@@ -87,8 +91,8 @@ class SharedBranch:
         return None if MARK in "".join(words) else Restoration(sign, SignText(sign.ref, *words))
 
 
-def _approval_is_here(sign: Sign) -> bool:
-    """It may have changed since in ways that leave its approval standing, as its confidence can."""
+def _is_approval_on_branch(sign: Sign) -> bool:
+    """Whether the branch holds the sign's current approval. Its confidence may have changed since."""
     if sign.status != Status.APPROVED or sign.delivery is None or sign.gone_at:
         return False
     return sign.is_delivered or (sign.decided_at is not None and sign.decided_at < sign.delivery.created_at)

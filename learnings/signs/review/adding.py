@@ -1,4 +1,4 @@
-"""New signs. Each starts as pending."""
+"""Adds, copies and replaces signs. Each new sign starts as pending."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -33,7 +33,7 @@ def add_sign(
     evidence: int = 0,
     is_draft: bool = False,
 ) -> Sign:
-    """It is written to the backlog as pending; a draft is not, until it is approved."""
+    """Adds a pending sign. The next commit puts it in the backlog; a draft waits until it is approved."""
     require_recorder(by)
     sign = Sign(
         repository=repository,
@@ -50,7 +50,7 @@ def add_sign(
     sign.save()
     add_history(sign, "drafted" if is_draft else "added", by=by)
     sign.save(update_fields=["revision"])
-    # Only a person's action starts a write. An agent's proposal goes along with the next one.
+    # Only a reviewer starts publishing. An agent's proposal goes along with the next commit.
     if by.can_review and not is_draft:
         schedule_publish(repository)
     return sign
@@ -58,7 +58,7 @@ def add_sign(
 
 @transaction.atomic
 def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
-    """The copy goes to the closest file that agents will read it in."""
+    """Adds a pending copy to another repository, for the closest file that agents there will read."""
     require_reviewer(by)
     backlog = Backlog.lock(to)
     if twin := to.signs.filter(title__iexact=sign.title, gone_at=None).first():
@@ -73,7 +73,7 @@ def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
 
 @transaction.atomic
 def replace_sign(sign: Sign, values: Mapping[str, str | None], *, by: Actor, seen: int | None = None) -> Sign:
-    """A pending successor. The commit that applies it also removes the old sign's block."""
+    """Proposes a new sign for an applied one. The commit that applies it removes the old sign's block."""
     require_reviewer(by)
     lock_sign(sign, seen)
     if sign.status != Status.APPLIED:

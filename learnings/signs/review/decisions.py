@@ -17,12 +17,12 @@ from core.text.redaction import MARK, holds_secret, redact
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.instructions.blocks import same_title
 from learnings.signs.models import WORDING, Backlog, InstructionFile, Sign, Status
-from learnings.signs.review.duplicates import add_duplicate, survivors_of
+from learnings.signs.review.duplicates import add_duplicate, merge_chain
 from learnings.signs.review.fields import (
-    forgo_redacted_text,
-    free_ref,
+    drop_redacted_edits,
     mark_text_changed,
     set_fields,
+    unused_ref,
     update_path,
 )
 from learnings.signs.review.status import (
@@ -41,7 +41,7 @@ Side = Literal["ours", "theirs"]
 
 
 def approve(sign: Sign, *, by: Actor, seen: int | None = None, target: str | None = None) -> None:
-    """Only a `target` given here confirms a proposed one. Approving again changes nothing else."""
+    """Approves the sign. Pass `target` to confirm a proposed one, or to choose another. Safe to repeat."""
     with _deciding(sign, by, seen):
         _require_no_conflict(sign)
         if target is not None:
@@ -63,7 +63,7 @@ def merge(sign: Sign, into: Sign, *, by: Actor, seen: int | None = None) -> None
         raise Refused("A sign can be merged only into another sign of the same repository.")
     with _deciding(sign, by, seen):
         into = Sign.objects.get(pk=into.pk)
-        if sign in survivors_of(into):
+        if sign in merge_chain(into):
             raise Refused(f"{into.ref} was merged into {sign.ref}, so both would be rejected.")
         _reject(sign, f"Merged into {into.ref}", by)
         add_duplicate(sign, into)
@@ -79,7 +79,7 @@ def retire(sign: Sign, *, by: Actor, reason: str = "", seen: int | None = None) 
 
 
 def edit(sign: Sign, values: Mapping[str, str | None], *, by: Actor, seen: int | None = None) -> None:
-    """An approved sign goes back to review: the approval was for the old text."""
+    """Changes its fields. An approved sign goes back to review: the approval was for the old text."""
     with _deciding(sign, by, seen):
         _require_no_conflict(sign)
         _edit(sign, values, by)
@@ -91,7 +91,7 @@ def undo(sign: Sign, *, by: Actor, seen: int | None = None) -> None:
             raise Refused(
                 f"{sign.ref} has no decision to undo: there was none, or it is on the default branch."
             )
-        _require_not_being_written(sign)
+        _require_not_publishing(sign)
         take_back(sign, by=by, note="Undone.")
 
 
@@ -143,6 +143,7 @@ def lock_sign(sign: Sign, seen: int | None) -> None:
 
 @contextmanager
 def _deciding(sign: Sign, by: Actor, seen: int | None) -> Iterator[None]:
+    """Wraps a decision: checks the role, locks the sign, then saves it and schedules publishing."""
     require_reviewer(by)
     with transaction.atomic():
         lock_sign(sign, seen)
@@ -172,7 +173,7 @@ def _reject(sign: Sign, reason: str, by: Actor) -> None:
         raise Refused(f"A reason can be {LONGEST_REASON:,} characters long at most.")
     sign.reason = one_line(redact(reason))
     move(sign, Status.REJECTED, by=by, note=sign.reason)
-    forgo_redacted_text(sign)
+    drop_redacted_edits(sign)
 
 
 def _edit(sign: Sign, values: Mapping[str, str | None], by: Actor) -> None:
@@ -185,7 +186,7 @@ def _edit(sign: Sign, values: Mapping[str, str | None], by: Actor) -> None:
     if changed := set_fields(sign, values):
         add_history(sign, "edited", by=by, note=", ".join(changed), before=before)
         if sign.decided_by and changed != ["confidence"]:
-            _require_not_being_written(sign)
+            _require_not_publishing(sign)
             take_back(sign, by=by, note="It was edited after its approval.")
 
 
@@ -194,7 +195,7 @@ def _require_no_conflict(sign: Sign) -> None:
         raise Refused(f"{sign.ref} was changed both here and in the repository. Settle the conflict first.")
 
 
-def _require_not_being_written(sign: Sign) -> None:
+def _require_not_publishing(sign: Sign) -> None:
     if is_being_written(sign.repository):
         raise Refused(f"Signbook is writing to {sign.repository} right now. Try again in a moment.")
 
@@ -204,12 +205,15 @@ MOST_AT_ONCE = 500
 
 
 @dataclass
-class Tally:
+class BulkDecisions:
+    """The signs that were decided, and those that were left as they are, each with the reason."""
+
     done: list[Sign]
     left: list[tuple[Sign, str]]
 
 
-def reason_to_leave(sign: Sign, verdict: Verdict) -> str:
+def reason_to_skip(sign: Sign, verdict: Verdict) -> str:
+    """Why the sign needs a closer look than a decision on many gives it. Empty if it does not."""
     if sign.conflicts:
         return sign.obstacle
     if not sign.is_reviewable:
@@ -223,14 +227,14 @@ def reason_to_leave(sign: Sign, verdict: Verdict) -> str:
 @transaction.atomic
 def decide_all(
     signs: Iterable[tuple[Sign, int | None]], verdict: Verdict, *, by: Actor, reason: str = ""
-) -> Tally:
-    """Each sign comes with the revision that the reviewer saw."""
+) -> BulkDecisions:
+    """Approves or rejects many signs, each given with the revision that the reviewer saw."""
     require_reviewer(by)
-    tally = Tally(done=[], left=[])
-    # Repositories are always locked in this order.
+    tally = BulkDecisions(done=[], left=[])
+    # Locking repositories in ascending order prevents deadlocks.
     for sign, seen in sorted(signs, key=lambda pair: pair[0].repository_id):
         try:
-            if left_because := reason_to_leave(sign, verdict):
+            if left_because := reason_to_skip(sign, verdict):
                 raise Refused(left_because)
             if verdict == "approve":
                 approve(sign, by=by, seen=seen)
@@ -245,7 +249,10 @@ def decide_all(
 
 @transaction.atomic
 def retire_block(file: InstructionFile, line: int, title: str, *, by: Actor) -> Sign:
-    """The block becomes a sign with no entry, so that it is written, undone and audited like any other."""
+    """Retires a block that has no backlog entry, such as one written before Signbook.
+
+    The block becomes a sign, so that the decision is published, undone and audited like any other.
+    """
     require_reviewer(by)
     Backlog.lock(file.repository)
     mark_text_changed(file.repository)
@@ -267,13 +274,13 @@ def retire_block(file: InstructionFile, line: int, title: str, *, by: Actor) -> 
 
 
 def _ref_for(block: dict[str, Any], file: InstructionFile) -> str:
-    """A block is removed by its marker or else its title, so those must name it and no other."""
+    """An id for the block's sign. Refuses a block that its marker or title does not tell from others."""
     signs, title, ref = file.repository.signs, block["title"], block["ref"]
     in_force = signs.filter(status__in=[Status.APPLIED, Status.RETIRED])
     if owner := in_force.filter(found_in=file.path, found_at_line=block["line"]).first():
         raise Refused(f"This block is the sign {owner.ref}, which is {owner.status}.")
     taken = signs.taken_ids()
-    if ref is not None and ref != free_ref(ref[:LONGEST_NAME], taken):
+    if ref is not None and ref != unused_ref(ref[:LONGEST_NAME], taken):
         raise Refused(f"Its marker names the sign {ref}, which is not applied. Remove the block by hand.")
     lines = {one["line"] for one in (*file.blocks, *file.lookalikes) if same_title(title, one["title"])}
     if MARK in title or len(lines) > 1:

@@ -11,7 +11,7 @@ from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
 
 
 class RuleInFile(NamedTuple):
-    """Text in an instruction file that no backlog entry stands for."""
+    """A rule or block in an instruction file that belongs to no sign."""
 
     file_pk: int
     path: str
@@ -35,6 +35,7 @@ class Neighbour:
 
 
 def nearest(sign: Sign) -> list[Neighbour]:
+    """The signs and rules of the same repository that are most like this sign, the closest first."""
     found = _index_of(sign.repository_id).nearest(sign.pk)
     signs = sign.repository.signs.in_bulk([key for key, _ in found if isinstance(key, int)])
     return [
@@ -57,6 +58,7 @@ def _index_of(repository_id: int) -> Index[int | RuleInFile]:
 
 @lru_cache(maxsize=16)
 def _build_index(repository_id: int, text_stamp: UUID | None) -> Index[int | RuleInFile]:
+    """`text_stamp` is only part of the cache's key: it changes whenever any text does."""
     documents: dict[int | RuleInFile, str] = {}
     claimed = set()
     columns = ("pk", "title", "problem", "solution", "found_in", "found_at_line")
@@ -80,8 +82,8 @@ def _build_index(repository_id: int, text_stamp: UUID | None) -> Index[int | Rul
     return Index(documents)
 
 
-def survivors_of(duplicate: Sign) -> list[Sign]:
-    """The sign that it was merged into, then the one that this was merged into, and so on."""
+def merge_chain(duplicate: Sign) -> list[Sign]:
+    """The sign that `duplicate` was merged into, then the one that that was merged into, and so on."""
     chain = [duplicate]
     while (survivor := chain[-1].merged_into) and survivor not in chain:
         chain.append(survivor)
@@ -89,9 +91,9 @@ def survivors_of(duplicate: Sign) -> list[Sign]:
 
 
 def add_duplicate(duplicate: Sign, into: Sign) -> None:
-    """Callers save the duplicate."""
+    """Gives the duplicate's evidence and patterns to the sign that stays. Callers save the duplicate."""
     duplicate.merged_into = into
-    for survivor in survivors_of(duplicate):
+    for survivor in merge_chain(duplicate):
         survivor.evidence += duplicate.evidence
         survivor.save(update_fields=["evidence"])
         new = set(duplicate.patterns.all()) - set(survivor.patterns.all())
@@ -100,8 +102,8 @@ def add_duplicate(duplicate: Sign, into: Sign) -> None:
 
 
 def remove_duplicate(duplicate: Sign) -> None:
-    """Undoes a merge, if there was one. A link stays if it is the survivor's own, or another duplicate's."""
-    for survivor in survivors_of(duplicate):
+    """Undoes a merge, if there was one. The other sign keeps its own links, and other duplicates'."""
+    for survivor in merge_chain(duplicate):
         survivor.evidence = max(0, survivor.evidence - duplicate.evidence)
         survivor.save(update_fields=["evidence"])
         others = survivor.duplicates.exclude(pk=duplicate.pk)

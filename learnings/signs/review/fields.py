@@ -1,4 +1,4 @@
-"""Setting a sign's text in Signbook, so that the merge can later tell whose change is whose."""
+"""Sets a sign's fields in Signbook, and notes each edit so that a sync can tell whose change is whose."""
 
 import hashlib
 import uuid
@@ -20,7 +20,7 @@ def digest(text: str) -> str:
 
 
 def set_fields(sign: Sign, values: Mapping[str, str | None]) -> list[str]:
-    """Sets those that are given and differ, and returns their names."""
+    """Sets the fields that are given and differ, and returns their names. Callers save the sign."""
     changed = []
     for field in MERGED_FIELDS:
         if (given := values.get(field)) is None:
@@ -39,8 +39,8 @@ def set_fields(sign: Sign, values: Mapping[str, str | None]) -> list[str]:
     return changed
 
 
-def forgo_redacted_text(sign: Sign) -> None:
-    """A redaction mark is never written, so a rejected sign must not go on waiting for that."""
+def drop_redacted_edits(sign: Sign) -> None:
+    """Stops a rejected sign from waiting to publish text that held a secret. Such text is never published."""
     if sign.base:
         sign.edits = {field: ours for field, ours in sign.edits.items() if MARK not in getattr(sign, field)}
     elif sign.has_secret:
@@ -48,6 +48,7 @@ def forgo_redacted_text(sign: Sign) -> None:
 
 
 def update_path(sign: Sign, layout: Layout) -> None:
+    """Works out which instruction file the sign's target means, and any warning about that file."""
     target = resolve_target(sign.target, layout)
     sign.path, sign.path_is_proposed, sign.path_note = (
         target.path,
@@ -58,11 +59,12 @@ def update_path(sign: Sign, layout: Layout) -> None:
 
 
 def mark_text_changed(repository: Repository) -> None:
+    """Makes the next search for duplicates rebuild its index."""
     Backlog.objects.update_or_create(repository=repository, defaults={"text_stamp": uuid.uuid4()})
 
 
-def free_ref(name: str, taken: Container[str]) -> str:
-    """It goes into URLs, so it holds no slash."""
+def unused_ref(name: str, taken: Container[str]) -> str:
+    """An id for URLs and commands: `name` with no slash, and with ~2, ~3 and so on if it is taken."""
     stem = name.replace("/", "-")
     return next(ref for n in count(1) if (ref := stem if n == 1 else f"{stem}~{n}") not in taken)
 

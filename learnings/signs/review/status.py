@@ -20,7 +20,7 @@ NEXT: dict[str, tuple[Status, ...]] = {
 
 
 def move(sign: Sign, to: Status, *, by: Actor, note: str = "") -> None:
-    """A step that the format allows. An approval that was only read from the file counts as pending."""
+    """Changes the status, if the format allows. An approval only read from the file counts as pending."""
     if sign.gone_at and to in NEXT[Status.PENDING]:
         raise Refused(f"{sign.ref} is no longer in the backlog, so it cannot be {to}.")
     if to not in NEXT.get(Status.PENDING if sign.is_reviewable else sign.status, ()):
@@ -31,7 +31,7 @@ def move(sign: Sign, to: Status, *, by: Actor, note: str = "") -> None:
         raise Refused(message)
     if to != Status.APPLIED:
         sign.decided_by, sign.decided_at = by.name, timezone.now()
-    _set(sign, to)
+    _set_status(sign, to)
     add_history(sign, to, by=by, note=note)
 
 
@@ -44,35 +44,36 @@ def can_take_back(sign: Sign) -> bool:
 
 
 def take_back(sign: Sign, *, by: Actor, note: str = "") -> None:
-    """The one way back: to review, or for a retirement, to applied."""
+    """Undoes a decision: the sign returns to review, or to applied if it was being retired."""
     if sign.status == Status.RETIRED:
         before = Status.APPLIED
     else:
         before = Status.APPROVED if sign.file_status == Status.APPROVED else Status.PENDING
     sign.decided_by, sign.decided_at, sign.reason = "", None, ""
-    _set(sign, before)
+    _set_status(sign, before)
     add_history(sign, "kept" if before == Status.APPLIED else "returned to review", by=by, note=note)
 
 
 def finish_retirement(sign: Sign) -> None:
-    """With neither a block to remove nor an entry to mark, no write is owed."""
+    """Marks a retirement as published if there is no block to remove and no entry to mark."""
     if sign.status == Status.RETIRED and not sign.found_in and (sign.gone_at or sign.extra.get("retired-at")):
         sign.file_status = Status.RETIRED
 
 
 def follow_file(sign: Sign, status: str) -> None:
-    """The repository has the last word on its own file, whatever the rules say."""
+    """Takes the status from the backlog, even if the format's rules would not allow the step."""
     sign.decided_by, sign.decided_at = "", None
-    _set(sign, status)
+    _set_status(sign, status)
     add_history(sign, f"{status} in the backlog"[:50], by=SIGNBOOK)
 
 
 def add_history(
     sign: Sign, action: str, *, by: Actor, note: str = "", before: Mapping[str, str] | None = None
 ) -> None:
-    """Adds a line to the history, and makes every open view of the sign and its last delivery out of date.
+    """Adds a line to the sign's history and the audit trail, and raises its revision.
 
-    `before` is `sign.values` from before a change of text. The history keeps both versions.
+    Pages that show the old revision are then out of date, and the sign has to be published again.
+    After a change of text, pass the earlier `sign.values` as `before`: the history keeps both versions.
     """
     changes = {
         field: {"before": old, "after": new}
@@ -85,7 +86,7 @@ def add_history(
     audit(by, f"sign {action}", sign.ref, repository=sign.repository, note=note)
 
 
-def _set(sign: Sign, status: str) -> None:
+def _set_status(sign: Sign, status: str) -> None:
     if status == Status.APPLIED and sign.status != Status.RETIRED:
         sign.applied_at = timezone.now()
     if status != Status.REJECTED:

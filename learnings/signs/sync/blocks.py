@@ -11,23 +11,25 @@ from learnings.signs.models import WORDING, InstructionFile, Sign, Status
 from learnings.signs.review.status import add_history, finish_retirement, move
 
 Found = tuple[str, dict[str, Any]]
-LAYOUT = re.compile(r"[\s`~\\]")
+FORMATTING = re.compile(r"[\s`~\\]")
 
 
 class BlockIndex:
+    """The blocks of some instruction files, by their marker or, if they have none, by their title."""
+
     def __init__(self, files: Iterable[InstructionFile]) -> None:
         self.marked: dict[str, Found] = {}
         self.unmarked: dict[str, list[Found]] = {}
         for file in files:
             # In this order, so that a lookalike is taken only if no plain sign in its file has the title.
-            for block in (*_plain(file), *file.lookalikes):
+            for block in (*_without_lookalikes(file), *file.lookalikes):
                 if block["ref"] is not None:
                     self.marked.setdefault(block["ref"], (file.path, block))
                 else:
                     self.unmarked.setdefault(bare_title(block["title"]), []).append((file.path, block))
 
     def find(self, sign: Sign) -> Found | None:
-        """By its marker in any file, since people move signs; else by its title, if that has no marker."""
+        """The sign's file and block: by its marker in any file, as people move signs; else by title."""
         if sign.ref in self.marked:
             return self.marked[sign.ref]
         same = [
@@ -41,21 +43,21 @@ class BlockIndex:
 
 
 def locate(sign: Sign, blocks: BlockIndex) -> None:
-    """A sign is applied once its own block is seen on the default branch."""
+    """Notes where the sign's block is. An approved sign becomes applied once its block is there."""
     found = blocks.find(sign)
     sign.found_in, sign.found_at_line = (found[0], found[1]["line"]) if found else ("", 0)
     if (
         sign.ref in blocks.marked
         and sign.status == Status.APPROVED
         and sign.decided_by
-        and _is_ours(sign, blocks)
+        and _is_approved_block(sign, blocks)
     ):
         move(sign, Status.APPLIED, by=SIGNBOOK, note=f"Seen in {sign.found_in}.")
         sign.conflicts = {}
 
 
 def follow_block(sign: Sign, blocks: BlockIndex) -> None:
-    """Agents read the block, so that is an applied sign's wording, whatever the backlog says."""
+    """Gives an applied sign the wording of its block. That is what agents read, whatever the backlog says."""
     finish_retirement(sign)
     if sign.status != Status.APPLIED or sign.ref not in blocks.marked:
         return
@@ -73,6 +75,7 @@ def follow_block(sign: Sign, blocks: BlockIndex) -> None:
 
 
 def retire_replaced(signs: dict[int, Sign]) -> None:
+    """Retires each sign whose replacement is applied, and whose own block is gone."""
     for sign in signs.values():
         replaced = signs.get(sign.replaces_id or 0)
         if sign.status == Status.APPLIED and replaced and replaced.is_missing_from_file:
@@ -81,26 +84,26 @@ def retire_replaced(signs: dict[int, Sign]) -> None:
 
 
 def adopt_lookalikes(files: Iterable[InstructionFile], signs: Iterable[Sign]) -> None:
-    """A bullet or section that an applied sign was found in counts among its file's signs."""
+    """Counts a lookalike among its file's blocks if an applied or retired sign was found in it."""
     written = (sign for sign in signs if sign.status in (Status.APPLIED, Status.RETIRED))
     places = {(sign.found_in, sign.found_at_line) for sign in written}
     for file in files:
         adopted = [block for block in file.lookalikes if (file.path, block["line"]) in places]
-        if (blocks := sorted([*_plain(file), *adopted], key=itemgetter("line"))) != file.blocks:
+        if (blocks := sorted([*_without_lookalikes(file), *adopted], key=itemgetter("line"))) != file.blocks:
             file.blocks = blocks
             file.save(update_fields=["blocks"])
 
 
-def _plain(file: InstructionFile) -> list[dict[str, Any]]:
+def _without_lookalikes(file: InstructionFile) -> list[dict[str, Any]]:
     return [block for block in file.blocks if not block.get("is_lookalike")]
 
 
-def _is_ours(sign: Sign, blocks: BlockIndex) -> bool:
-    """Other wording under the sign's marker counts only if Signbook delivered it: a person then edited it."""
+def _is_approved_block(sign: Sign, blocks: BlockIndex) -> bool:
+    """Whether the marked block has the approved wording, or is one that Signbook published."""
     _, block = blocks.marked[sign.ref]
     return sign.is_delivered or all(_reads_alike(block[field], getattr(sign, field)) for field in WORDING)
 
 
 def _reads_alike(one: str, other: str) -> bool:
-    """Writing a sign can add backticks, backslashes and fences, and a formatter can rewrap it."""
-    return LAYOUT.sub("", one) == LAYOUT.sub("", other)
+    """Compares without the spaces, backticks, backslashes and fences that escaping or a formatter adds."""
+    return FORMATTING.sub("", one) == FORMATTING.sub("", other)

@@ -22,12 +22,12 @@ SESSION_ID = re.compile(r"(?:session-)?([\w.-]{1,80})", re.ASCII)
 
 
 def without_secrets(entry: BacklogEntry) -> BacklogEntry:
-    """The entry as it may be stored. This is slow, so a sync does it before its transaction."""
+    """A redacted copy of the entry. This is slow, so a sync does it before its transaction."""
     fields = ("status", *MERGED_FIELDS, "source", "extra", "text")
     return replace(entry, **{field: redact_all(getattr(entry, field)) for field in fields})
 
 
-def take_first_reading(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
+def fill_from_entry(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
     for field in MERGED_FIELDS:
         setattr(sign, field, getattr(redacted, field))
     sign.status = status_of(redacted)
@@ -35,12 +35,12 @@ def take_first_reading(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) 
     session = SESSION_ID.fullmatch(str(redacted.source.get("session", "")))
     sign.origin = f"session-{session[1]}" if session else "import-backlog"
     if sign.status in (Status.APPLIED, Status.RETIRED):
-        sign.applied_at = _moment(entry.extra.get("applied-at"))
-    _remember(sign, entry, redacted)
+        sign.applied_at = _parse_time(entry.extra.get("applied-at"))
+    _store_merge_base(sign, entry, redacted)
 
 
 def merge_entry(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
-    """A change on one side wins. Different changes on both are a conflict, and a reviewer settles it."""
+    """Merges the entry into its sign. A change on one side wins; different ones on both are a conflict."""
     if sign.gone_at:
         sign.gone_at = None
         add_history(sign, "back in the backlog", by=SIGNBOOK)
@@ -52,13 +52,13 @@ def merge_entry(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None
         if any(getattr(sign, field) != before[field] for field in edited):
             note += f". This overwrote an edit made here, because the sign is {sign.status}."
         add_history(sign, "changed in the backlog", by=SIGNBOOK, note=note, before=before)
-    if _has_unwritten_verdict(sign) and set(changed) & set(REVIEWED_FIELDS):
+    if _has_unpublished_decision(sign) and set(changed) & set(REVIEWED_FIELDS):
         take_back(sign, by=SIGNBOOK, note="Its text or target changed after the decision.")
-    _remember(sign, entry, redacted)
+    _store_merge_base(sign, entry, redacted)
 
 
 def mark_gone(sign: Sign) -> None:
-    """It keeps its history. One that was never in the backlog is not gone, only not written yet."""
+    """Marks a sign whose entry was removed. One that was never in the backlog is only not published yet."""
     if sign.base and sign.gone_at is None:
         sign.gone_at, sign.conflicts = timezone.now(), {}
         add_history(sign, "gone from the backlog", by=SIGNBOOK)
@@ -70,7 +70,7 @@ def status_of(entry: BacklogEntry) -> str:
 
 
 def _merge_field(sign: Sign, field: str, raw: str) -> bool:
-    """Says whether a reviewer has something new to see. It compares raw text: stored text is redacted."""
+    """Merges one field, and says whether that changed the sign. It compares hashes of unredacted text."""
     theirs, ours = digest(raw), sign.edits.get(field, [])
     if ours and theirs == ours[-1]:
         del sign.edits[field]
@@ -79,7 +79,7 @@ def _merge_field(sign: Sign, field: str, raw: str) -> bool:
         return False
     if theirs in ours:  # An earlier edit of Signbook's has come back.
         return sign.conflicts.pop(field, None) is not None
-    if ours and (sign.status in (Status.PENDING, Status.APPROVED) or _has_unwritten_verdict(sign)):
+    if ours and (sign.status in (Status.PENDING, Status.APPROVED) or _has_unpublished_decision(sign)):
         sign.conflicts[field] = redact(raw)
     else:
         sign.edits.pop(field, None)
@@ -88,9 +88,9 @@ def _merge_field(sign: Sign, field: str, raw: str) -> bool:
 
 
 def _merge_status(sign: Sign, status: str) -> None:
-    """The backlog's status has changed to `status`."""
+    """Handles a change of the entry's status to `status`."""
     is_retiring = sign.status == Status.RETIRED and sign.file_status != Status.RETIRED
-    is_decided_here = is_retiring or _has_unwritten_verdict(sign)
+    is_decided_here = is_retiring or _has_unpublished_decision(sign)
     sign.file_status = status
     sign.conflicts.pop("status", None)
     if status == sign.status:
@@ -105,22 +105,23 @@ def _merge_status(sign: Sign, status: str) -> None:
 
 
 def _merge_applied(sign: Sign) -> None:
-    """The backlog says that an approved sign is applied. Only its block can show that it is."""
+    """Handles an entry that says applied for an approved sign. Only the sign's block can prove that."""
     delivery = sign.delivery if sign.is_delivered else None
     if sign.found_in or (delivery and delivery.mode == WriteMode.PUSH):
         move(sign, Status.APPLIED, by=SIGNBOOK)
     elif delivery:
         take_back(sign, by=SIGNBOOK, note="Its block was removed before the branch was merged.")
-    # Otherwise somebody only says so, and the block is still to be written.
+    # Otherwise only the status was edited, and the block is still to be published.
 
 
-def _has_unwritten_verdict(sign: Sign) -> bool:
-    """A reviewer approved or rejected it, and that has not reached the default branch."""
+def _has_unpublished_decision(sign: Sign) -> bool:
+    """Whether a reviewer approved or rejected it, and that has not reached the default branch."""
     is_rejecting = sign.status == Status.REJECTED and sign.file_status != Status.REJECTED
     return bool(sign.decided_by) and (sign.status == Status.APPROVED or is_rejecting)
 
 
-def _remember(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
+def _store_merge_base(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -> None:
+    """Keeps the entry as it was read, for the next sync to compare with."""
     sign.name, sign.file_status, sign.is_draft = name_of(entry), status_of(redacted), False
     sign.base = {field: digest(getattr(entry, field)) for field in MERGED_FIELDS}
     if entry.id_generated:
@@ -140,7 +141,7 @@ def _stated_evidence(entry: BacklogEntry) -> int:
     return min(int(stated[:9]), MOST_EVIDENCE) if stated.isdecimal() else int(bool(entry.source))
 
 
-def _moment(text: object) -> datetime | None:
+def _parse_time(text: object) -> datetime | None:
     try:
         moment = datetime.fromisoformat(str(text))
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
@@ -164,11 +165,11 @@ def match_entries(
     decision to the other. An entry with no id is followed by its text, since its name changes with its title.
     """
     pairs = _Pairs(entries, signs)
-    pairs.by_name(lambda entry, sign: _knows(sign, entry, *WORDING))
+    pairs.by_name(lambda entry, sign: _has_had_text(sign, entry, *WORDING))
     pairs.by_text(*WORDING)
-    pairs.by_name(lambda entry, sign: _knows(sign, entry, "title"))
+    pairs.by_name(lambda entry, sign: _has_had_text(sign, entry, "title"))
     pairs.by_text("problem", "solution")
-    # A sign that was never written cannot be an entry with other words, whatever its id.
+    # A sign that was never published cannot be an entry with other words, whatever its id.
     pairs.by_name(lambda entry, sign: bool(sign.base or sign.delivery_id))
     pairs.by_text("problem")
     pairs.by_text("solution")
@@ -209,7 +210,8 @@ class _Pairs:
         self.matched[index] = sign
 
 
-def _knows(sign: Sign, entry: BacklogEntry, *fields: str) -> bool:
+def _has_had_text(sign: Sign, entry: BacklogEntry, *fields: str) -> bool:
+    """Whether each of these fields says what was last read for the sign, or was typed in Signbook since."""
     return all(
         digest(getattr(entry, field)) in (sign.base.get(field), *sign.edits.get(field, ()))
         for field in fields

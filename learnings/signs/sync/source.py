@@ -24,14 +24,14 @@ from learnings.signs.backlog.repair import repair_backlog
 from learnings.signs.instructions.read import Instructions, estimate_tokens, read_instructions
 from learnings.signs.instructions.targets import Layout, is_instruction_file, resolve_links
 from learnings.signs.models import Backlog, InstructionFile, Sign
-from learnings.signs.review.fields import free_ref, update_path
+from learnings.signs.review.fields import unused_ref, update_path
 from learnings.signs.sync.blocks import BlockIndex, adopt_lookalikes, follow_block, locate, retire_replaced
 from learnings.signs.sync.merge import (
+    fill_from_entry,
     mark_gone,
     match_entries,
     merge_entry,
     name_of,
-    take_first_reading,
     without_secrets,
 )
 
@@ -40,14 +40,14 @@ from learnings.signs.sync.merge import (
 class ParsedInstructions:
     read: Instructions
     columns: dict[str, Any]
-    """For its InstructionFile, redacted."""
+    """The redacted values for its InstructionFile row."""
 
 
 @dataclass(frozen=True)
 class ParsedBacklog:
     read: BacklogContent
     columns: dict[str, Any]
-    """For its Backlog, redacted."""
+    """The redacted values for its Backlog row."""
     redacted_entries: list[BacklogEntry]
 
 
@@ -76,13 +76,15 @@ def parse_backlog(data: bytes) -> ParsedBacklog:
     return ParsedBacklog(read, columns, [without_secrets(entry) for entry in read.entries])
 
 
-def store_instructions(repository: Repository, path: str, parsed: ParsedInstructions) -> None:
+def _store_instructions(repository: Repository, path: str, parsed: ParsedInstructions) -> None:
     InstructionFile.objects.update_or_create(
         repository=repository, path=path, defaults=parsed.columns | {"gone_at": None}
     )
 
 
-def with_contents(layout: Layout, before: Layout, changed: Mapping[str, ParsedInstructions]) -> Layout:
+def _with_imports_and_generators(
+    layout: Layout, before: Layout, changed: Mapping[str, ParsedInstructions]
+) -> Layout:
     """Adds what each file imports, and whether it is generated. For an unchanged file, `before` has that."""
     imports = before.imports | {path: redact_all(one.read.imports) for path, one in changed.items()}
     lines = before.generator_lines | {path: one.read.generator_line for path, one in changed.items()}
@@ -94,12 +96,8 @@ def with_contents(layout: Layout, before: Layout, changed: Mapping[str, ParsedIn
     )
 
 
-def mark_instructions_gone(repository: Repository, paths: Iterable[str]) -> None:
-    repository.instruction_files.filter(path__in=paths).update(gone_at=timezone.now())
-
-
-def find_dead_paths(files: Iterable[InstructionFile], paths: Iterable[str], layout: Layout) -> None:
-    existing = _Existing(paths, layout)
+def _find_dead_paths(files: Iterable[InstructionFile], paths: Iterable[str], layout: Layout) -> None:
+    existing = _TreePaths(paths, layout)
     for file in files:
         folder = posixpath.dirname(file.path)
         dead = [[path, line] for path, line in file.mentioned_paths if not existing.has(path, folder)]
@@ -108,8 +106,8 @@ def find_dead_paths(files: Iterable[InstructionFile], paths: Iterable[str], layo
             file.save(update_fields=["dead_paths"])
 
 
-def describe_backlog(backlog: Backlog, parsed: ParsedBacklog) -> None:
-    """Callers save the backlog."""
+def _update_backlog(backlog: Backlog, parsed: ParsedBacklog) -> None:
+    """Copies what was parsed to the row. Callers save it."""
     for name, value in parsed.columns.items():
         setattr(backlog, name, value)
     if parsed.read.readable and not parsed.read.repairable:
@@ -117,7 +115,7 @@ def describe_backlog(backlog: Backlog, parsed: ParsedBacklog) -> None:
 
 
 def _repair_diff(data: bytes) -> list[dict[str, Any]]:
-    """It is made during a sync, as only then is the raw text at hand."""
+    """The diff that a repair would make. Only a sync has the unredacted text that this needs."""
     try:
         before, after = (redact(storable(decode(version).text)) for version in (data, repair_backlog(data)))
     except EditError:
@@ -125,7 +123,7 @@ def _repair_diff(data: bytes) -> list[dict[str, Any]]:
     return [asdict(line) for line in Diff.between("", before, after).lines]
 
 
-class _Existing:
+class _TreePaths:
     def __init__(self, paths: Iterable[str], layout: Layout) -> None:
         self.paths, self.layout = paths, layout
 
@@ -160,6 +158,7 @@ def parse(path: str, data: bytes) -> Parsed:
 
 
 def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
+    """Stores the changed files, and brings every sign of the repository up to date."""
     repository = changes.repository
     backlog = Backlog.lock(repository)
     if changes.changed or changes.gone:
@@ -172,13 +171,13 @@ def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
         if isinstance(one, ParsedInstructions) and one.read.readable
     }
     tree = Layout.of(changes.paths, changes.links or {}, changes.submodules)
-    layout = with_contents(tree, Layout.from_json(backlog.layout_json), readable)
+    layout = _with_imports_and_generators(tree, Layout.from_json(backlog.layout_json), readable)
     backlog.layout_json = layout.to_json()
     for path, parsed in readable.items():
-        store_instructions(repository, path, parsed)
-    mark_instructions_gone(repository, changes.gone)
+        _store_instructions(repository, path, parsed)
+    repository.instruction_files.filter(path__in=changes.gone).update(gone_at=timezone.now())
     instruction_files = list(repository.instruction_files.filter(gone_at=None).defer("text", "rules"))
-    find_dead_paths(instruction_files, changes.paths, layout)
+    _find_dead_paths(instruction_files, changes.paths, layout)
 
     parsed_backlog = _read_backlog(changes, backlog, layout, reports)
     backlog.save()
@@ -194,7 +193,7 @@ def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
 def _read_backlog(
     changes: Changes[Parsed], backlog: Backlog, layout: Layout, reports: dict[str, FileReport]
 ) -> ParsedBacklog | None:
-    """None if the file is unchanged, or cannot be read and so keeps its last good data."""
+    """The backlog to merge. None if it is unchanged, or cannot be read and so keeps its last good data."""
     if resolve_links(BACKLOG_PATH, layout.links) != BACKLOG_PATH:
         problem = Problem(
             None, "This path goes through a symbolic link. Put the backlog itself here.", unread=True
@@ -204,7 +203,7 @@ def _read_backlog(
     parsed = NO_BACKLOG if BACKLOG_PATH in changes.gone else changes.changed.get(BACKLOG_PATH)
     if not isinstance(parsed, ParsedBacklog):
         return None
-    describe_backlog(backlog, parsed)
+    _update_backlog(backlog, parsed)
     if not parsed.read.readable:
         return None
     if BACKLOG_PATH in changes.changed:
@@ -230,7 +229,7 @@ def _update_signs(
         locate(sign, blocks)
         sign.path_warning = layout.warning_about(sign.found_in or sign.path)
     insert_values(Sign, map(_values, new))
-    # Of the new signs, only those that stand in a file have more to do, and for that they need their keys.
+    # New signs that are in an instruction file may get history below, which needs their primary keys.
     for sign in backlog.repository.signs.filter(pk__gt=max(signs, default=0)).exclude(found_in=""):
         signs[sign.pk], before[sign.pk] = sign, _snapshot(sign)
     for sign in signs.values():
@@ -250,15 +249,15 @@ def _merge_entries(backlog: Backlog, parsed: ParsedBacklog, signs: list[Sign]) -
             unmatched.remove(sign)
             merge_entry(sign, entry, redacted)
         else:
-            sign = Sign(repository=backlog.repository, ref=free_ref(name_of(entry), refs))
-            take_first_reading(sign, entry, redacted)
+            sign = Sign(repository=backlog.repository, ref=unused_ref(name_of(entry), refs))
+            fill_from_entry(sign, entry, redacted)
             refs.add(sign.ref)
             new.append(sign)
     in_file = {name_of(entry) for entry in entries}
     for sign in unmatched:
         mark_gone(sign)
         if not sign.base and sign.name in in_file:
-            # Somebody used the id before this sign was written. Its ref stays, as people may have noted it.
+            # Somebody used the id before this sign was published. Its ref stays, as people may have noted it.
             sign.name = generate_id(sign.title, in_file | {other.name for other in signs})
     return new
 

@@ -31,7 +31,7 @@ PANELS: list[Panel] = []
 
 
 def sign_panel(render: Panel) -> Panel:
-    """Registers a function that returns rendered HTML, or "" if it has nothing to show."""
+    """Adds a section to the sign that is open in the queue. `render` returns HTML, or "" for none."""
     PANELS.append(render)
     return render
 
@@ -56,7 +56,7 @@ def review(request: HttpRequest) -> HttpResponse:
 
 
 def queue_order(request: HttpRequest) -> list[int]:
-    """The best-evidenced first, and what this reviewer skipped last."""
+    """The keys of the listed signs: the best-evidenced first, and those that this reviewer skipped last."""
     order = list(QueueFilter(request.GET).apply(visible_signs(request)).values_list("pk", flat=True))
     skipped = {pk: place for place, pk in enumerate(request.session.get(SKIPPED, []))}
     return sorted(order, key=lambda pk: skipped.get(pk, -1)) if skipped else order
@@ -70,7 +70,7 @@ def queue_url(request: HttpRequest, sign: Sign | None) -> str:
 def show_queue(
     request: HttpRequest, sign: Sign | None, *, form: EditSignForm | None = None, error: str = ""
 ) -> HttpResponse:
-    """With no sign, it shows the first."""
+    """Renders the queue with `sign` open, or else its first sign."""
     order, filters = queue_order(request), QueueFilter(request.GET)
     if sign is None and order:
         sign = visible_sign(request, order[0])

@@ -1,4 +1,4 @@
-"""Pages that add or decide outside the queue: a new sign, copies, and one decision on many signs."""
+"""The pages outside the queue: adding a sign, copying one, and deciding on many at once."""
 
 import re
 
@@ -15,7 +15,7 @@ from core.text.wording import count
 from learnings.signs.forms import NewSignForm, QueueFilter
 from learnings.signs.queries import visible_sign, visible_signs
 from learnings.signs.review import adding
-from learnings.signs.review.decisions import MOST_AT_ONCE, Verdict, decide_all, reason_to_leave
+from learnings.signs.review.decisions import MOST_AT_ONCE, Verdict, decide_all, reason_to_skip
 
 NUMBER = r"\d{1,17}"
 
@@ -68,7 +68,7 @@ def decide_many(request: HttpRequest) -> HttpResponse:
     if "signs" in request.GET:
         signs = signs.filter(pk__in=re.findall(NUMBER, request.GET["signs"])[:MOST_AT_ONCE])
     judged = [
-        (sign, reason_to_leave(sign, verdict)) for sign in signs.select_related("repository")[:MOST_AT_ONCE]
+        (sign, reason_to_skip(sign, verdict)) for sign in signs.select_related("repository")[:MOST_AT_ONCE]
     ]
     context = {
         "title": f"{verdict.capitalize()} signs",
