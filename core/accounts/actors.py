@@ -29,7 +29,7 @@ class Actor:
         return self.token.sponsor if self.token else self.user
 
     @property
-    def can_record(self) -> bool:
+    def can_contribute(self) -> bool:
         """Record failures and sessions, propose signs, and ask for a sync."""
         return self.role != Role.VIEWER
 
@@ -66,8 +66,8 @@ def template_context(request: HttpRequest) -> dict[str, Actor]:
     return {"actor": Actor.of_user(user)} if isinstance(user, User) else {}
 
 
-def require_recorder(actor: Actor) -> None:
-    if not actor.can_record:
+def require_contributor(actor: Actor) -> None:
+    if not actor.can_contribute:
         raise Forbidden(f"{actor.name} is a viewer, and viewers cannot change anything.")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from core.accounts.actors import Actor, require_recorder
+from core.accounts.actors import Actor, require_contributor
 from core.errors import Refused, Unavailable, cause_of
 from core.jobs.kinds import Progress, job, scheduler
 from core.jobs.models import Job
@@ -36,7 +36,7 @@ EMPTY = "The repository has no commits yet. It will be read once something is pu
 
 
 def request_sync(repository: Repository, *, by: Actor) -> Job:
-    require_recorder(by)
+    require_contributor(by)
     return enqueue(sync_job, key=repository.job_key, repository_id=repository.pk)
 
 

@@ -3,7 +3,7 @@ from django.http import HttpRequest
 from ninja import Query, Router, Status
 from ninja.pagination import paginate
 
-from core.accounts.actors import actor_of, require_recorder
+from core.accounts.actors import actor_of, require_contributor
 from core.errors import NotFound
 from core.jobs.models import Job
 from core.repos.models import RepositoryQuerySet
@@ -26,7 +26,7 @@ router = Router()
 def upload_sessions(request: HttpRequest, name: str) -> Status[Receipt]:
     """Stores reduced transcripts, as `signbook import --dry-run` shows them. A resend changes nothing."""
     repository = visible_repositories(request).named(name)
-    require_recorder(actor_of(request))
+    require_contributor(actor_of(request))
     upload = read_body(request.body, Upload, "a reduced transcript")
     return Status(201, store_upload(repository, upload, by=actor_of(request)))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
-from core.accounts.actors import Actor, require_recorder
+from core.accounts.actors import Actor, require_contributor
 from core.batching import batched
 from core.errors import NotFound, Refused
 from core.repos.models import Repository
@@ -26,7 +26,7 @@ class Recorded:
 
 def record_failure(repository: Repository, report: Report, *, by: Actor) -> Recorded:
     """Stores a failure that has just happened. Sent again with its key, it returns the first record."""
-    require_recorder(by)
+    require_contributor(by)
     with locked(repository) as recorder:
         known = _first_sent(repository, report)
         record = known or storing.store(repository, [report])[0]
@@ -40,7 +40,7 @@ def record_history(repository: Repository, reports: Sequence[Report], *, by: Act
 
     A report whose key is known adds nothing, except a resolution to a record that has none.
     """
-    require_recorder(by)
+    require_contributor(by)
     records: list[Record] = []
     for batch in batched(reports, BATCH):
         with locked(repository) as recorder:
@@ -50,7 +50,7 @@ def record_history(repository: Repository, reports: Sequence[Report], *, by: Act
 
 
 def record_resolution(record: Record, resolution: Resolution, *, by: Actor) -> Record:
-    require_recorder(by)
+    require_contributor(by)
     stated = resolution.as_json()
     if not stated.get("action") and "success" not in stated:
         raise Refused("resolution: give `action`, `success` or both.")
@@ -67,7 +67,7 @@ def classify(
     record: Record, classification: Classification, *, clear: Collection[str] = (), by: Actor
 ) -> Record:
     """Fields that are left out keep their values, unless they are named in `clear`."""
-    require_recorder(by)
+    require_contributor(by)
     stated = {field: value for field, value in classification.as_json().items() if value != ""}
     if not stated and not clear:
         raise Refused(

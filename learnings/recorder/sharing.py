@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from core.accounts.actors import Actor, require_recorder, require_reviewer
+from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.accounts.audit import audit
 from core.errors import NotFound
 from core.repos.models import Repository
@@ -37,7 +37,7 @@ def export_patterns(repository: Repository) -> Export:
 
 def import_patterns(repository: Repository, exports: Sequence[Export], *, by: Actor) -> list[Origin]:
     """Returns the origins that were new, or newer than the snapshot held."""
-    require_recorder(by)
+    require_contributor(by)
     taken = []
     with locked(repository) as recorder:
         held = {one.origin: one for one in ImportedOrigin.objects.filter(repository=repository)}

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from django.db.models import QuerySet
 from django.utils.text import Truncator
 
-from core.accounts.actors import Actor, require_recorder, require_reviewer
+from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.accounts.audit import audit
 from core.errors import NotFound, Refused
 from core.repos.models import Repository
@@ -76,7 +76,7 @@ def signs_by_pattern(pattern_ids: Collection[int]) -> dict[int, list[Lesson]]:
 
 def sign_from_pattern(pattern: Pattern, *, by: Actor, solution: str = "") -> Sign:
     """A pending sign, linked to the pattern. If the pattern has a sign already, that one is returned."""
-    require_recorder(by)
+    require_contributor(by)
     with locked(pattern.repository):
         pattern = _after_merges(pattern)
         if existing := pattern.signs.filter(ACTIVE).first():

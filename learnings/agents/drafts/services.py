@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Sum
 
-from core.accounts.actors import Actor, require_recorder, require_reviewer
+from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.repos.models import Repository
 from core.text.redaction import MARK
 from learnings.agents.cost import ledgers
@@ -33,7 +33,7 @@ def draft_signs(
     repository: Repository, confidence_min: str, *, auto_approve: bool = False, by: Actor
 ) -> Drafted:
     """A pattern that has had a sign gets no other, whatever became of it. Running again changes nothing."""
-    require_recorder(by)
+    require_contributor(by)
     if auto_approve:
         require_reviewer(by)
     drafter = Drafter(repository, confidence_min, auto_approve, by)

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 
-from core.accounts.actors import actor_of, require_recorder
+from core.accounts.actors import actor_of, require_contributor
 from core.repos.queries import visible_repository
 from core.text.decoding import storable
 from learnings.agents.live import hints, services
@@ -35,7 +35,7 @@ class LoadedIn(LoadedSigns):
 def report_failure(request: HttpRequest, name: str) -> Status[services.Reply]:
     """Records a failed tool call, and answers with the reviewed signs for it and any cascade."""
     repository = visible_repository(request, name)
-    require_recorder(actor_of(request))
+    require_contributor(actor_of(request))
     live = read_body(request.body, LiveFailure, "a failure as the hook reports it")
     return Status(201, services.report_failure(repository, live, by=actor_of(request)))
 

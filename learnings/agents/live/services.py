@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.utils import timezone
 from msgspec.structs import replace
 
-from core.accounts.actors import Actor, require_recorder
+from core.accounts.actors import Actor, require_contributor
 from core.repos.models import Repository
 from core.text.redaction import redact
 from learnings.agents.live import hints
@@ -54,7 +54,7 @@ class Reply:
 
 def report_failure(repository: Repository, live: LiveFailure, *, by: Actor) -> Reply:
     """The tool call's id is the key, so neither a resend nor the transcript counts it again."""
-    require_recorder(by)
+    require_contributor(by)
     with locked(repository) as recorder:
         failure = _store(repository, live, by)
         record = failure.record
@@ -83,7 +83,7 @@ def note_loaded(
     by: Actor,
 ) -> Loaded:
     """Adds to what is known of the session, in any order."""
-    require_recorder(by)
+    require_contributor(by)
     with locked(repository):
         loaded, _ = Loaded.objects.get_or_create(repository=repository, session_key=redact(session))
         loaded.signs = sorted({*loaded.signs, *map(redact, signs)})[:MOST_NOTED]

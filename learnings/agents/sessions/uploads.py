@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from core.accounts.actors import Actor, require_recorder
+from core.accounts.actors import Actor, require_contributor
 from core.batching import batched
 from core.inserting import update
 from core.repos.models import Repository
@@ -21,7 +21,7 @@ LINK = ["pull_request", "pull_request_stated"]
 
 
 def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receipt:
-    require_recorder(by)
+    require_contributor(by)
     for reports in batched(upload.sessions, SESSIONS_PER_TRANSACTION):
         with ledgers.locked(repository):
             sessions = store_sessions(repository, reports)

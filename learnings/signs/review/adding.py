@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
-from core.accounts.actors import Actor, require_recorder, require_reviewer
+from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.errors import Refused
 from core.repos.models import Repository
 from core.repos.publish import schedule_publish
@@ -34,7 +34,7 @@ def add_sign(
     is_draft: bool = False,
 ) -> Sign:
     """Adds a pending sign. The next commit puts it in the backlog; a draft waits until it is approved."""
-    require_recorder(by)
+    require_contributor(by)
     sign = Sign(
         repository=repository,
         source=redact_all(dict(source or {})),
