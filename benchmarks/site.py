@@ -11,8 +11,8 @@ from django.test import Client
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role, User
-from core.repos.connecting import form_for, save_repository
 from core.repos.models import Repository
+from core.repos.services import form_for, save_repository
 
 SIGNBOOK = Path(sys.executable).with_name("signbook")
 EMPTY_PAGE = "an empty admin page"

@@ -1,0 +1,1 @@
+"""Projects, tasks, pull requests and AI operations, as ClaudeStep and ClaudeChain record them."""

@@ -8,5 +8,5 @@ class ClaudeStepConfig(AppConfig):
     verbose_name = "Cost and progress"
 
     def ready(self) -> None:
-        for registers_itself in ("sync.specs", "sync.metadata", "sync.github_costs"):
+        for registers_itself in ("sync.project_files", "sync.metadata", "sync.github"):
             import_module(f"{self.name}.{registers_itself}")

@@ -4,7 +4,7 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
-from claudestep.formats.configuration import PROJECT_CAPACITY, STALE_DAYS
+from claudestep.formats.project_files import PROJECT_CAPACITY, STALE_DAYS
 from core.money import DollarsField
 from core.repos.models import Repository
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from claudestep.formats.check import check_metadata
+from claudestep.formats.metadata import check_metadata
 from core.terminal import GivenPath, json_option, print_json, say
 from core.text import limits
 from core.text.problems import Checked, Problem, describe

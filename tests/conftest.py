@@ -10,9 +10,9 @@ from config.cli.main import COMMANDS
 from core.accounts.actors import COMMAND_LINE, Actor
 from core.accounts.models import Role, User
 from core.errors import Refused
-from core.repos.connecting import form_for, save_repository
-from core.repos.sync import sync_now
-from core.repos.tokens.issuing import issue_token
+from core.repos.services import form_for, save_repository
+from core.repos.sync.services import sync_now
+from core.repos.tokens.services import issue_token
 from tests.support.git import Remote
 from tests.support.installation import Installation
 

@@ -14,8 +14,8 @@ from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import User
-from core.repos.connecting import remove_repository
 from core.repos.models import Repository
+from core.repos.services import remove_repository
 from dashboard.reports.catalogue import REPORTS, open_report
 from dashboard.reports.filters import Filters
 from learnings.agents.outcomes import verdicts

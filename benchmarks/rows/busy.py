@@ -17,7 +17,7 @@ from benchmarks.site import connect, serving, signed_in_client
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
 from core.jobs.models import Job, State
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 
 PAUSE_SECONDS = 0.05
 ROUNDS = 3

@@ -12,8 +12,8 @@ from benchmarks.measuring import Result, medians
 from benchmarks.site import SIGNBOOK, connect, serving
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
-from core.repos.sync import sync_now
-from core.repos.tokens.issuing import issue_token
+from core.repos.sync.services import sync_now
+from core.repos.tokens.services import issue_token
 from dashboard.demo.build import create_remote
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH

@@ -14,7 +14,7 @@ from benchmarks.measuring import Result, in_turns, peak_megabytes
 from benchmarks.site import connect, serving
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 from dashboard.demo.build import create_remote
 
 CLIENTS, ROUNDS = 16, 4

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Result, medians, own_megabytes
 from benchmarks.site import EMPTY_PAGE, connect, empty_page, settle, signed_in_client
-from core.repos.sync import sync_now
+from core.repos.sync.services import sync_now
 from dashboard.demo.build import create_remote
 from learnings.signs.backlog.entries import BACKLOG_PATH
 

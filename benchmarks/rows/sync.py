@@ -17,8 +17,8 @@ from claudestep.formats.names import METADATA_BRANCH
 from claudestep.models import Operation
 from core.accounts.actors import COMMAND_LINE
 from core.jobs.running import run_job
-from core.repos.connecting import remove_repository
-from core.repos.sync import request_sync, sync_now
+from core.repos.services import remove_repository
+from core.repos.sync.services import request_sync, sync_now
 
 ROUNDS = 7
 

@@ -1,5 +1,6 @@
 """projects/NAME.json on the metadata branch, schema 2."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -7,8 +8,9 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from claudestep.formats.entries import Entry, EntryReader, Moment, Name, Number, OperationEntry, Text
+from core.text.decoding import NotText, decode
 from core.text.json_files import JsonFile, Path, UnreadableJson
-from core.text.problems import Problem
+from core.text.problems import Checked, Problem
 from core.text.redaction import redact
 from core.text.wording import count
 
@@ -148,3 +150,32 @@ def _read_operations(
 ) -> dict[OperationKey, OperationEntry]:
     read = reader.entries(OperationEntry, entry.ai_operations, (*path, "ai_operations"))
     return keyed([operation for _, operation in read])
+
+
+# Told from the text, so that a file which no longer parses is still known for what it is.
+OPENING = re.compile(r"\s*(?:(?://|/\*|```|<{7}).*\s+){0,5}\{")
+TELLING_KEYS = re.compile(r'"pull_requests"\s*:|"schema_version"\s*:[^{}\[\]]{0,200}"project"\s*:')
+
+
+def check_metadata(data: bytes) -> Checked | None:
+    try:
+        text = decode(data).text
+    except NotText:
+        return None
+    if not (OPENING.match(text) and TELLING_KEYS.search(text)):
+        return None
+    metadata, problems = read_metadata(data)
+    if metadata is None:
+        return Checked("metadata", "nothing read", [], problems)
+    return Checked(
+        "metadata", metadata.summary, [_item(listed) for listed in metadata.pull_requests], problems
+    )
+
+
+def _item(listed: ListedPullRequest) -> dict[str, Any]:
+    operations = listed.operations.values()
+    costs = [operation.cost_usd for operation in operations if operation.cost_usd is not None]
+    return listed.entry.as_json() | {
+        "cost_usd": sum(costs) if costs else None,
+        "ai_operations": [operation.as_json() for operation in operations],
+    }

@@ -1,0 +1,1 @@
+"""Stores what a sync reads from project files, the metadata branch and GitHub."""

@@ -9,8 +9,8 @@ from django.utils import timezone
 from claudestep.formats.metadata import ListedPullRequest, Metadata, PullRequestEntry, read_metadata
 from claudestep.formats.names import METADATA_BRANCH, parse_branch, task_hash
 from claudestep.models import ProjectFile, PullRequest
-from claudestep.sync.ledger import Ledger
-from claudestep.sync.moves import MOVABLE, adopt_from_former_name, drop_what_moved_earlier
+from claudestep.sync.project_update import Ledger
+from claudestep.sync.renames import MOVABLE, adopt_from_former_name, drop_what_moved_earlier
 from claudestep.sync.tasks import Wording
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source, register_source

@@ -12,7 +12,7 @@ from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.models import Delivery, Repository, SourceFile
 from core.repos.queries import health_of, visible_repositories, with_problem_count
-from core.repos.sync import request_sync
+from core.repos.sync.services import request_sync
 from core.text.problems import describe
 from core.text.wording import count
 

@@ -7,10 +7,9 @@ from core.accounts.actors import actor_of, require_admin
 from core.errors import NotFound
 from core.jobs.models import Job
 from core.jobs.queueing import retry
-from core.repos.connecting import form_for, remove_repository, save_repository
-from core.repos.history import confirm_history
 from core.repos.models import Delivery, Repository, SourceFile
-from core.repos.publish import request_publish
+from core.repos.publish.services import request_publish
+from core.repos.publish.state import WriteState, write_state
 from core.repos.queries import visible_repositories
 from core.repos.schemas import (
     Confirmation,
@@ -21,8 +20,9 @@ from core.repos.schemas import (
     RepositorySettings,
     WriteStateOut,
 )
-from core.repos.sync import request_sync
-from core.repos.write_state import WriteState, write_state
+from core.repos.services import form_for, remove_repository, save_repository
+from core.repos.sync.history import confirm_history
+from core.repos.sync.services import request_sync
 
 router = Router()
 ANY_HEAD = Confirmation()

@@ -8,5 +8,5 @@ class ReposConfig(AppConfig):
     verbose_name = "Git"
 
     def ready(self) -> None:
-        for registers_itself in ("sync", "publish", "tokens.admin"):
+        for registers_itself in ("sync.services", "publish.services", "tokens.admin"):
             import_module(f"{self.name}.{registers_itself}")

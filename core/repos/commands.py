@@ -6,14 +6,14 @@ import click
 
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
-from core.repos.connecting import form_for, free_name, remove_repository, save_repository
 from core.repos.git.addresses import parse_address
-from core.repos.history import confirm_history
 from core.repos.models import Repository, RepositoryQuerySet, WriteMode
+from core.repos.publish.state import WriteState, write_state
 from core.repos.queries import health_of, warnings_of, with_problem_count
 from core.repos.schemas import RepositoryOut, RepositorySettings, WriteStateOut
-from core.repos.sync import sync_now
-from core.repos.write_state import WriteState, write_state
+from core.repos.services import form_for, free_name, remove_repository, save_repository
+from core.repos.sync.history import confirm_history
+from core.repos.sync.services import sync_now
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from core.text.wording import count
 

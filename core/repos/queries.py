@@ -10,7 +10,7 @@ from core.accounts.actors import Actor, actor_of
 from core.jobs.models import Job, State
 from core.prepared import Prepared
 from core.repos.models import Repository, RepositoryQuerySet, SourceFile
-from core.repos.write_state import write_state
+from core.repos.publish.state import write_state
 from core.text.problems import describe
 from core.text.wording import count
 

@@ -1,9 +1,10 @@
-"""From a Repository row to what git needs."""
+"""What a job needs to reach a repository: its address, credentials and mirror."""
 
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from django.conf import settings
 
@@ -62,3 +63,18 @@ def while_connected(repository: Repository) -> Iterator[None]:
     except Exception:
         require_connected(repository)
         raise
+
+
+FAILING = "any that is failing"
+"""Failing repositories also count as one server, so that many hosts which hang get one share between them."""
+
+
+def hosts_of(repository_id: int, **other_arguments: Any) -> set[str]:
+    hosts = set()
+    with suppress(Repository.DoesNotExist, Refused):  # The job itself deals with both.
+        repository = Repository.objects.get(pk=repository_id)
+        if repository.failing_since:
+            hosts.add(FAILING)
+        # Without the scheme, as SSH and HTTPS reach the same host. All local paths count as one.
+        hosts.add(parse_address(repository.url).origin.partition("://")[2])
+    return hosts

@@ -9,15 +9,15 @@ from core.accounts.actors import actor_of, require_admin
 from core.errors import Refused
 from core.pages.once import once
 from core.pages.rendering import is_htmx, render_page
-from core.repos.connecting import remove_repository, save_repository
 from core.repos.forms import RepositoryForm
-from core.repos.history import confirm_history
 from core.repos.models import Repository
 from core.repos.panels import PANELS
-from core.repos.publish import request_publish
+from core.repos.publish.services import request_publish
+from core.repos.publish.state import write_state
 from core.repos.queries import health_of, visible_repositories, with_problem_count, work_in_progress
-from core.repos.sync import request_sync
-from core.repos.write_state import write_state
+from core.repos.services import remove_repository, save_repository
+from core.repos.sync.history import confirm_history
+from core.repos.sync.services import request_sync
 
 FILES_SHOWN = 25
 DELIVERIES_SHOWN = 5

@@ -9,11 +9,11 @@ from django.conf import settings
 
 from core.accounts.actors import SIGNBOOK
 from core.jobs.kinds import Progress
-from core.repos.connecting import form_for, remove_repository, save_repository
 from core.repos.git.addresses import parse_address
 from core.repos.git.process import Remote, run_git
 from core.repos.models import Repository, WriteMode
-from core.repos.sync import sync_now
+from core.repos.services import form_for, remove_repository, save_repository
+from core.repos.sync.services import sync_now
 from dashboard.demo import failures, history, outcomes, projects, repositories, sessions, signs
 from dashboard.demo.repositories import MAIN, SOURCE_FILES, Branches
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, SOURCE_FILES, STOREFRONT, Branches
 from dashboard.demo.signs import REVIEWER
 from learnings.recorder import curation, recording, sharing

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from dashboard.budgets.services import set_budget
 from dashboard.demo.repositories import BILLING, PLATFORM, STOREFRONT
 from dashboard.demo.signs import REVIEWER

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from dashboard.demo.repositories import BILLING, PLATFORM, STOREFRONT
 from dashboard.demo.signs import REVIEWER
 from learnings.agents.client.failures.classes import describe

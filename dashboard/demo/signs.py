@@ -6,7 +6,7 @@ from typing import Any
 from core.accounts.actors import Actor
 from core.accounts.models import Role
 from core.repos.models import Repository
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, STOREFRONT, Branches
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH, slug

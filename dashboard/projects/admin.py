@@ -18,7 +18,7 @@ from claudestep.templatetags.claudestep import state_badges, status_badge
 from core.accounts.admin_base import ReadOnlyInline
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
-from core.repos.github.addresses import web_url_of
+from core.repos.github.links import web_url_of
 from core.repos.queries import visible_repositories
 from core.text.wording import dollars
 from dashboard.projects import queries

@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 from claudestep.models import Project, PullRequest, State, Task
 from claudestep.queries import active_projects, projects_in, with_progress
 from core.pages.rendering import render_page
-from core.repos.github.addresses import web_url_of
+from core.repos.github.links import web_url_of
 from core.repos.models import Repository
 from core.repos.panels import repository_panel
 from core.repos.queries import visible_repositories

@@ -15,7 +15,7 @@ from pydantic import Field, ValidationError
 from claudestep.models import Project
 from claudestep.queries import named
 from core.errors import Refused
-from core.repos.github.addresses import web_url_of
+from core.repos.github.links import web_url_of
 from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.rollups.models import SpendSum
 from dashboard.rollups.periods import DAY, WEEK, Period

@@ -7,7 +7,7 @@ from typing import Any
 from core.jobs.models import Job, State
 from core.repos.git.tree import Tree
 from core.repos.models import Repository
-from core.repos.publish import publish_job, schedule_publish
+from core.repos.publish.services import publish_job, schedule_publish
 from core.repos.publishers import Proposal, Publisher, register_publisher
 from core.text.decoding import decode
 from core.text.wording import count

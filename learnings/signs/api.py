@@ -10,7 +10,7 @@ from ninja.pagination import paginate
 from core.accounts.actors import actor_of
 from core.errors import NotFound
 from core.pages.api import Pages
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from core.repos.queries import visible_repositories
 from learnings.privacy import records
 from learnings.recorder.models import Pattern

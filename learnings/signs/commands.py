@@ -8,10 +8,10 @@ from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
 from core.repos.commands import chosen_repositories, repo_filter, repo_option
 from core.repos.models import Repository, WriteMode
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
+from core.repos.publish.state import write_state
 from core.repos.queries import warnings_of
-from core.repos.sync import sync_now
-from core.repos.write_state import write_state
+from core.repos.sync.services import sync_now
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.instructions.targets import ROOT_FILE

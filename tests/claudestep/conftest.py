@@ -1,7 +1,7 @@
 import pytest
 
 from claudestep.formats.names import METADATA_BRANCH
-from core.repos.sync import sync_now
+from core.repos.sync.services import sync_now
 
 
 @pytest.fixture

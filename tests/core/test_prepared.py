@@ -4,7 +4,7 @@ from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
 from core.prepared import Prepared
 from core.repos.models import Repository
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 from learnings.recorder.models import Recorder
 
 

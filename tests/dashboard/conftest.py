@@ -3,7 +3,7 @@ import pytest
 from claudestep.formats.names import METADATA_BRANCH
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
-from core.repos.sync import sync_now
+from core.repos.sync.services import sync_now
 from dashboard.reports.catalogue import open_report
 from dashboard.reports.exports import as_document
 from dashboard.reports.filters import Filters

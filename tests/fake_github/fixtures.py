@@ -1,8 +1,8 @@
 import pytest
 
 from core.accounts.actors import COMMAND_LINE
-from core.repos.github.connections import connect_repository, form_for, save_connection
-from core.repos.sync import sync_now
+from core.repos.github.services import connect_repository, form_for, save_connection
+from core.repos.sync.services import sync_now
 
 WEBHOOK_SECRET = "It's a Secret to Everybody"
 

@@ -24,7 +24,7 @@ from core.accounts.models import Role
 from core.alerts.models import Channel
 from core.repos.github.models import Connection
 from core.repos.models import Repository
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 from tests.test_access import PARAMETERS, VISIBLE, _demo  # noqa: F401
 
 EXAMPLES = int(os.environ.get("SIGNBOOK_TEST_FUZZ_EXAMPLES", 50))

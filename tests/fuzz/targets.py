@@ -9,12 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from claudestep.formats.artifact import read_artifact
-from claudestep.formats.configuration import read_configuration
-from claudestep.formats.cost_comment import UnreadableCost, read_cost_comment
 from claudestep.formats.metadata import read_metadata
 from claudestep.formats.names import parse_branch
-from claudestep.formats.spec import read_spec
+from claudestep.formats.project_files import read_configuration, read_spec
+from claudestep.formats.run_costs import UnreadableCost, read_artifact, read_cost_comment
 from core.errors import Refused
 from core.repos.git.addresses import parse_address
 from core.text.decoding import storable

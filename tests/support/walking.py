@@ -19,7 +19,7 @@ from core.jobs.models import Job, Routine, State
 from core.jobs.sweeping import SWEEP
 from core.repos.github.models import Connection
 from core.repos.models import Repository
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import BILLING, STOREFRONT
 

@@ -1,0 +1,1 @@
+"""Runs git against a remote and its local mirror. No Django here."""

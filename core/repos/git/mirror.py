@@ -11,8 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from core.errors import Refused, Unavailable
-from core.repos.git.failures import explain, explain_push, quote
-from core.repos.git.notices import redirect_in, request_link_in
+from core.repos.git.messages import explain, explain_push, quote, redirect_in, request_link_in
 from core.repos.git.process import GitFailed, Remote, private_file, run_git
 
 FETCH = (

@@ -1,0 +1,1 @@
+"""What GitHub's API adds to git: connections, Signbook's pull request, webhooks and readers."""

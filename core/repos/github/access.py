@@ -11,8 +11,7 @@ from core.errors import Refused, Unavailable
 from core.jobs.kinds import Postponed
 from core.repos.github.models import Connection, Link, link_of
 from core.repos.github.rest import errors
-from core.repos.github.rest.client import Client, Credentials
-from core.repos.github.rest.credentials import AppKey, InstallationToken, PersonalToken
+from core.repos.github.rest.client import AppKey, Client, Credentials, InstallationToken, PersonalToken
 from core.repos.models import Repository
 
 MOST_DOUBLINGS = 5

@@ -6,13 +6,13 @@ from ninja import Router, Status
 from ninja.pagination import paginate
 
 from core.accounts.actors import actor_of, require_admin
-from core.repos.github import connections
+from core.repos.github import services
 from core.repos.github.checkup import Checkup, check_connection
 from core.repos.github.models import Connection
 from core.repos.github.schemas import AvailableOut, ConnectionOut, ConnectionSettings, Pick
 from core.repos.models import Repository
 from core.repos.schemas import RepositoryOut
-from core.repos.sync import request_sync
+from core.repos.sync.services import request_sync
 
 router = Router()
 
@@ -27,20 +27,18 @@ def list_connections(request: HttpRequest) -> QuerySet[Connection]:
 @router.post("/github", response={201: ConnectionOut})
 def add_connection(request: HttpRequest, body: ConnectionSettings) -> Status[Connection]:
     """Nothing is stored unless GitHub accepts the credentials."""
-    return Status(
-        201, connections.save_connection(connections.form_for(body.model_dump()), by=actor_of(request))
-    )
+    return Status(201, services.save_connection(services.form_for(body.model_dump()), by=actor_of(request)))
 
 
 @router.patch("/github/{connection}", response=ConnectionOut)
 def change_connection(request: HttpRequest, connection: str, body: ConnectionSettings) -> Connection:
-    form = connections.form_for(body.model_dump(), _named(request, connection))
-    return connections.save_connection(form, by=actor_of(request))
+    form = services.form_for(body.model_dump(), _named(request, connection))
+    return services.save_connection(form, by=actor_of(request))
 
 
 @router.delete("/github/{connection}", response={204: None})
 def delete_connection(request: HttpRequest, connection: str) -> Status[None]:
-    connections.remove_connection(_named(request, connection), by=actor_of(request))
+    services.remove_connection(_named(request, connection), by=actor_of(request))
     return Status(204, None)
 
 
@@ -53,18 +51,18 @@ def run_checkup(request: HttpRequest, connection: str, full_name: str | None = N
 @router.get("/github/{connection}/repositories", response=list[AvailableOut])
 @paginate
 def list_available(request: HttpRequest, connection: str) -> list[Any]:
-    return connections.available_repositories(_named(request, connection), by=actor_of(request))
+    return services.available_repositories(_named(request, connection), by=actor_of(request))
 
 
 @router.post("/github/{connection}/repositories", response={201: RepositoryOut})
 def pick_repository(request: HttpRequest, connection: str, body: Pick) -> Status[Repository]:
     """Connects it, and starts its first sync."""
     actor = actor_of(request)
-    repository = connections.connect_repository(_named(request, connection), body.full_name, by=actor)
+    repository = services.connect_repository(_named(request, connection), body.full_name, by=actor)
     request_sync(repository, by=actor)
     return Status(201, repository)
 
 
 def _named(request: HttpRequest, name: str) -> Connection:
     require_admin(actor_of(request))
-    return connections.connection_named(name)
+    return services.connection_named(name)

@@ -1,16 +1,61 @@
-"""“Test connection”: what the credentials cannot do, repository by repository."""
+"""“Test connection”: finds what the credentials cannot do by trying it, since GitHub rarely lists that."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from ninja import Schema
 
 from core.accounts.actors import Actor, require_admin
 from core.errors import Refused, Unavailable
 from core.repos.github.access import as_refusals, credentials_for, credentials_of
-from core.repos.github.connections import account_of, available_repositories
-from core.repos.github.linking import installation_of
+from core.repos.github.links import installation_of
 from core.repos.github.models import Connection, Link
 from core.repos.github.rest.client import Client, Credentials
-from core.repos.github.rest.permissions import PERMISSIONS, Permission, missing_permissions
+from core.repos.github.rest.errors import Forbidden, Invalid, NotFound
+from core.repos.github.services import account_of, available_repositories
 from core.repos.models import WriteMode
+
+
+@dataclass(frozen=True)
+class Permission:
+    name: str
+    needed_for: str
+    method: str
+    path: str
+
+    @property
+    def writes(self) -> bool:
+        return self.method != "GET"
+
+
+PERMISSIONS = (
+    Permission("Metadata: read", "finding the repository", "GET", ""),
+    Permission("Contents: read", "reading signs and projects", "GET", "/commits"),
+    Permission("Pull requests: read", "pull request state and cost comments", "GET", "/pulls"),
+    Permission("Actions: read", "cost artifacts", "GET", "/actions/artifacts"),
+    Permission("Contents: write", "pushing signs", "POST", "/git/refs"),
+    Permission("Pull requests: write", "opening the pull request with signs", "POST", "/pulls"),
+)
+
+
+def missing_permissions(client: Client, full_name: str, needed: Iterable[Permission]) -> list[Permission]:
+    return [permission for permission in needed if not _granted(client, full_name, permission)]
+
+
+def _granted(client: Client, full_name: str, permission: Permission) -> bool:
+    path = f"/repos/{full_name}{permission.path}"
+    try:
+        if permission.writes:
+            # An empty body can create nothing, and GitHub checks the permission before the body.
+            client.write(permission.method, path, {})
+        else:
+            client.get(path, per_page=1)
+    except Invalid:
+        return True
+    except (Forbidden, NotFound):
+        return False
+    return True
+
 
 # GitHub asks for a pause between writes, and each repository takes two.
 MOST_REPOSITORIES = 10

@@ -7,7 +7,7 @@ import click
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
 from core.repos.commands import sync_and_report
-from core.repos.github import connections
+from core.repos.github import services
 from core.repos.github.checkup import check_connection
 from core.repos.github.models import Connection
 from core.repos.github.schemas import AvailableOut, ConnectionOut
@@ -15,7 +15,7 @@ from core.terminal import json_option, print_json, print_table, say
 from core.text.decoding import decode
 
 connection_argument = click.argument(
-    "connection", metavar="NAME", callback=lambda context, parameter, name: connections.connection_named(name)
+    "connection", metavar="NAME", callback=lambda context, parameter, name: services.connection_named(name)
 )
 
 
@@ -102,11 +102,11 @@ def run_checkup(connection: Connection, full_name: str | None) -> None:
 @json_option
 def repos(connection: Connection, as_json: bool) -> None:
     """List the repositories that the credentials can see."""
-    available = connections.available_repositories(connection, by=COMMAND_LINE)
+    available = services.available_repositories(connection, by=COMMAND_LINE)
     if as_json:
         print_json([AvailableOut.from_orm(found).model_dump() for found in available])
         return
-    present = connections.connected_by_full_name(connection)
+    present = services.connected_by_full_name(connection)
     rows = ([found.full_name, present.get(found.full_name.lower(), "")] for found in available)
     print_table(["Repository", "Connected as"], rows, empty="The credentials see no repository.")
 
@@ -117,14 +117,14 @@ def repos(connection: Connection, as_json: bool) -> None:
 def pick(connection: Connection, full_names: tuple[str, ...]) -> None:
     """Connect repositories and sync them. Nothing is written to them."""
     for full_name in full_names:
-        sync_and_report(connections.connect_repository(connection, full_name, by=COMMAND_LINE), "Connected")
+        sync_and_report(services.connect_repository(connection, full_name, by=COMMAND_LINE), "Connected")
 
 
 @github.command()
 @connection_argument
 def remove(connection: Connection) -> None:
     """Forget a connection that no repository uses."""
-    connections.remove_connection(connection, by=COMMAND_LINE)
+    services.remove_connection(connection, by=COMMAND_LINE)
     say(f"Removed {connection}.")
 
 
@@ -146,4 +146,4 @@ def _save(
     )
     if trusted_authors:
         values["trusted_authors"] = " ".join(trusted_authors)
-    return connections.save_connection(connections.form_for(values, connection), by=COMMAND_LINE)
+    return services.save_connection(services.form_for(values, connection), by=COMMAND_LINE)

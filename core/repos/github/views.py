@@ -11,15 +11,14 @@ from core.accounts.actors import actor_of, require_admin
 from core.errors import Refused
 from core.pages.once import once
 from core.pages.rendering import render_page
-from core.repos.github import connections
-from core.repos.github.addresses import web_url_of
-from core.repos.github.checkup import check_connection
+from core.repos.github import services
+from core.repos.github.checkup import PERMISSIONS, check_connection
 from core.repos.github.forms import ConnectionForm
+from core.repos.github.links import web_url_of
 from core.repos.github.models import Connection, link_of
-from core.repos.github.rest.permissions import PERMISSIONS
 from core.repos.models import Repository
 from core.repos.panels import repository_panel
-from core.repos.sync import request_sync
+from core.repos.sync.services import request_sync
 
 CHOICES_SHOWN = 200
 
@@ -48,7 +47,7 @@ def edit_connection(request: HttpRequest, connection_id: int | None = None) -> H
     if form.is_valid():
         try:
             with once(request, otherwise="admin:github_connection_changelist"):
-                return redirect(connections.save_connection(form, by=actor_of(request)))
+                return redirect(services.save_connection(form, by=actor_of(request)))
         except Refused as refusal:
             form.add_error(None, str(refusal))
     context = {"title": title, "form": form, "connection": connection, "permissions": PERMISSIONS}
@@ -69,12 +68,12 @@ def checkup(request: HttpRequest, connection_id: int) -> HttpResponse:
 def repository_list(request: HttpRequest, connection_id: int) -> HttpResponse:
     connection = _connection(request, connection_id)
     try:
-        available = connections.available_repositories(connection, by=actor_of(request))
+        available = services.available_repositories(connection, by=actor_of(request))
     except Refused as refusal:
         return render(request, "github/choices.html", {"refusal": refusal})
     query = request.GET.get("q", "").strip().lower()
     linked = set(connection.links.values_list("github_id", flat=True))
-    present = connections.connected_by_full_name(connection)
+    present = services.connected_by_full_name(connection)
     choices = [
         (found, present.get(found.full_name.lower()))
         for found in available
@@ -91,7 +90,7 @@ def pick(request: HttpRequest, connection_id: int) -> HttpResponse:
         raise Refused("Tick at least one repository.")
     for full_name in names:
         try:
-            request_sync(connections.connect_repository(connection, full_name, by=actor), by=actor)
+            request_sync(services.connect_repository(connection, full_name, by=actor), by=actor)
         except Refused as refusal:
             messages.error(request, f"{full_name}: {refusal}")
         else:
@@ -101,7 +100,7 @@ def pick(request: HttpRequest, connection_id: int) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, connection_id: int) -> HttpResponse:
-    connections.remove_connection(_connection(request, connection_id), by=actor_of(request))
+    services.remove_connection(_connection(request, connection_id), by=actor_of(request))
     messages.success(
         request, "Removed the connection. Revoke its credentials on GitHub if nothing else uses them."
     )

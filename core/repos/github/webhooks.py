@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST
 from core.accounts.actors import SIGNBOOK
 from core.accounts.encryption import unseal
 from core.repos.github.models import Connection
-from core.repos.sync import request_sync
+from core.repos.sync.services import request_sync
 from core.text.limits import MEGABYTE, limit
 from core.text.wording import count
 

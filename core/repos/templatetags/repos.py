@@ -1,6 +1,6 @@
 from django import template
 
-from core.repos.write_state import write_state
+from core.repos.publish.state import write_state
 
 register = template.Library()
 register.simple_tag(write_state)

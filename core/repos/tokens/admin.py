@@ -15,7 +15,7 @@ from core.pages.once import once
 from core.pages.rendering import render_page
 from core.pages.templatetags.signbook import badge
 from core.repos.models import Repository
-from core.repos.tokens.issuing import issue_token, reach_of, revoke_token
+from core.repos.tokens.services import issue_token, reach_of, revoke_token
 from core.text.wording import count
 
 

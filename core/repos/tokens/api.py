@@ -10,7 +10,7 @@ from pydantic import AwareDatetime
 from core.accounts.actors import actor_of, require_admin
 from core.accounts.models import Role, Token
 from core.repos.queries import visible_repositories
-from core.repos.tokens.issuing import issue_token, revoke_token
+from core.repos.tokens.services import issue_token, revoke_token
 
 router = Router()
 

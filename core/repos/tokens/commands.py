@@ -8,7 +8,7 @@ from core.accounts.models import Role, Token
 from core.errors import NotFound
 from core.repos.models import Repository
 from core.repos.tokens.api import TokenOut
-from core.repos.tokens.issuing import issue_token, reach_of, revoke_token
+from core.repos.tokens.services import issue_token, reach_of, revoke_token
 from core.terminal import json_option, print_json, print_table, say
 from core.text.wording import count
 

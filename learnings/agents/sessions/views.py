@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from core.accounts.actors import actor_of
 from core.pages.charts import Chart, Series
 from core.pages.rendering import render_page
-from core.repos.github.addresses import web_url_of
+from core.repos.github.links import web_url_of
 from core.repos.queries import visible_repositories
 from learnings.agents.cost import services
 from learnings.agents.models import Loaded, Session

@@ -6,7 +6,7 @@ from core.accounts.actors import Actor, require_reviewer
 from core.accounts.audit import audit
 from core.errors import OutOfDate, Refused
 from core.repos.models import Repository
-from core.repos.publish import request_publish
+from core.repos.publish.services import request_publish
 from core.text.diffs import Diff, Line
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import Backlog

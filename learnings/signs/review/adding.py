@@ -8,7 +8,7 @@ from django.db import transaction
 from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.errors import Refused
 from core.repos.models import Repository
-from core.repos.publish import schedule_publish
+from core.repos.publish.services import schedule_publish
 from core.text.redaction import redact_all
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.instructions.targets import ROOT_FILE, target_for_copy

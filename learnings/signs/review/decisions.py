@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_reviewer
 from core.errors import OutOfDate, Refused
-from core.repos.publish import is_being_written, schedule_publish
+from core.repos.publish.services import is_being_written, schedule_publish
 from core.text.hidden import one_line
 from core.text.redaction import MARK, holds_secret, redact
 from learnings.signs.backlog.entries import generate_id

@@ -15,8 +15,8 @@ from core.accounts.actors import Actor, actor_of, require_reviewer
 from core.errors import Refused
 from core.pages.forms import SHOWN
 from core.pages.rendering import is_htmx, render_page
+from core.repos.publish.state import write_states
 from core.repos.queries import visible_repositories
-from core.repos.write_state import write_states
 from learnings.signs.forms import EditSignForm, QueueFilter
 from learnings.signs.models import MERGED_FIELDS, Sign, Status
 from learnings.signs.publish.preview import preview_decision

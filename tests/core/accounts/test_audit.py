@@ -9,7 +9,7 @@ from django.db.models.functions import Now
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import AuditEvent
-from core.repos.connecting import remove_repository
+from core.repos.services import remove_repository
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "\uff1d1"]
 

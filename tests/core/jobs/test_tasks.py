@@ -6,8 +6,8 @@ from django.utils import timezone
 from core.jobs.kinds import KINDS, Kind
 from core.jobs.queueing import enqueue
 from core.jobs.tasks import SharedThreads
-from core.repos.hosts import hosts_of
 from core.repos.models import Repository
+from core.repos.remotes import hosts_of
 
 
 @pytest.fixture

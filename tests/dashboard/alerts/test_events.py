@@ -10,7 +10,7 @@ from core.alerts.models import Channel
 from core.errors import Refused
 from core.jobs.sweeping import sweep
 from core.repos.models import Repository
-from core.repos.sync import sync_now
+from core.repos.sync.services import sync_now
 from dashboard.budgets.models import Budget
 from dashboard.budgets.services import set_budget
 from learnings.recorder.formats.schema import Failure

@@ -6,7 +6,7 @@ from django.utils import timezone
 from core.accounts.actors import COMMAND_LINE
 from core.jobs.sweeping import sweep
 from core.repos.models import Repository
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from dashboard.rollups.hits import changed_patterns
 from dashboard.rollups.models import Build, Change, Expense, ProjectProgress
 from learnings.recorder import curation

@@ -5,8 +5,8 @@ import pytest
 
 from core.accounts.actors import COMMAND_LINE
 from core.jobs.models import Job
-from core.repos.publish import publish_now
-from core.repos.sync import sync_now
+from core.repos.publish.services import publish_now
+from core.repos.sync.services import sync_now
 from learnings.recorder.configuring import configure
 from learnings.recorder.formats.schema import Classification
 from learnings.recorder.ranking import project_patterns

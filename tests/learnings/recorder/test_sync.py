@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from core.repos.queries import warnings_of
-from core.repos.sync import sync_now
+from core.repos.sync.services import sync_now
 from learnings.recorder.models import Cascade
 from learnings.recorder.recording import find_record
 

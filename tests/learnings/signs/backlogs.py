@@ -3,8 +3,8 @@
 import json
 
 from core.accounts.actors import COMMAND_LINE
-from core.repos.publish import publish_now
-from core.repos.sync import sync_now
+from core.repos.publish.services import publish_now
+from core.repos.sync.services import sync_now
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.review import decisions
 

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from core.errors import NotFound, Refused
 from core.repos.models import Repository
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from learnings.recorder import curation
 from learnings.recorder.epics import aggregate
 from learnings.signs.patterns import adopt, link, offers_for, sign_from_pattern, signs_with_same_error

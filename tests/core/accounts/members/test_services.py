@@ -6,7 +6,7 @@ from core.accounts.actors import Actor
 from core.accounts.members.forms import invitation_form
 from core.accounts.members.services import invite
 from core.accounts.models import AuditEvent, Invitation, Role, Token, User
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 
 
 @pytest.fixture

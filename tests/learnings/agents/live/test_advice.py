@@ -1,8 +1,8 @@
 import pytest
 
 from core.repos.models import Repository
-from core.repos.publish import publish_now
-from core.repos.sync import sync_now
+from core.repos.publish.services import publish_now
+from core.repos.sync.services import sync_now
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.patterns import link

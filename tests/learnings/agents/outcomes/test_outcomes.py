@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
-from core.repos.publish import publish_now
-from core.repos.sync import sync_now
+from core.repos.publish.services import publish_now
+from core.repos.sync.services import sync_now
 from learnings.agents.client.failures.classes import describe
 from learnings.agents.live.services import note_loaded
 from learnings.agents.models import Outcome

@@ -10,7 +10,7 @@ from core.errors import Refused
 from core.jobs.models import Job
 from core.repos.git.mirror import Mirror
 from core.repos.models import SIGNBOOK_BRANCH as BRANCH
-from core.repos.publish import publish_now
+from core.repos.publish.services import publish_now
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import Backlog
 from learnings.signs.publish.preview import preview_decision

@@ -9,8 +9,8 @@ from core.errors import Unavailable
 from core.jobs.models import Job
 from core.repos.github.models import Link
 from core.repos.models import SIGNBOOK_BRANCH as BRANCH
-from core.repos.publish import publish_now, schedule_publish
-from core.repos.sync import sync_now
+from core.repos.publish.services import publish_now, schedule_publish
+from core.repos.sync.services import sync_now
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import Sign
 from learnings.signs.publish.repair import request_repair

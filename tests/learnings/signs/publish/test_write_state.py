@@ -13,8 +13,8 @@ from core.jobs.models import Job, State
 from core.jobs.running import due_jobs
 from core.repos.models import SIGNBOOK_BRANCH as BRANCH
 from core.repos.models import OwnBranch, Repository
-from core.repos.publish import request_publish
-from core.repos.write_state import write_state
+from core.repos.publish.services import request_publish
+from core.repos.publish.state import write_state
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.publish.repair import request_repair
 from learnings.signs.review import decisions

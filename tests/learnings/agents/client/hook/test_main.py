@@ -9,7 +9,7 @@ import pytest
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 from learnings.agents.models import Failure, Loaded, Session
 from learnings.recorder.configuring import configure
 from learnings.recorder.models import Cascade

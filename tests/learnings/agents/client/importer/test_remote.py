@@ -10,7 +10,7 @@ import pytest
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
 from core.errors import Refused
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 from learnings.agents import api
 from learnings.agents.client.server import Client
 from learnings.agents.models import Session

@@ -7,7 +7,7 @@ from mcp import Client, StdioServerParameters
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
-from core.repos.tokens.issuing import issue_token
+from core.repos.tokens.services import issue_token
 from learnings.agents.client.mcp.tools import Tools, build_server
 from learnings.signs.review import decisions
 from learnings.signs.review.adding import add_sign

@@ -1,0 +1,85 @@
+"""Reads each project's spec.md and configuration.yml, on the default branch and on its base branch."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import cache, partial
+from typing import Any
+
+from django.db.models import Q
+
+from claudestep.formats.names import PROJECT_FOLDERS
+from claudestep.formats.project_files import read_configuration, read_spec
+from claudestep.models import ProjectFile
+from claudestep.sync.project_update import Ledger
+from claudestep.sync.renames import follow_moved_specs
+from claudestep.sync.tasks import Wording
+from core.repos.models import Repository
+from core.repos.sources import Changes, FileReport, Source, register_source
+from core.text.wording import count
+
+PATH = re.compile(rf"(?:{'|'.join(PROJECT_FOLDERS)})/([^/]{{1,255}})/(spec\.md|configuration\.yml)")
+
+Parsed = tuple[dict[str, Any] | None, FileReport]
+"""What to store as the file's content, or None if it cannot be read, and its report."""
+
+
+def is_project_file(path: str) -> bool:
+    return PATH.fullmatch(path) is not None
+
+
+def base_branches(repository: Repository) -> Iterable[str]:
+    # A project with no files yet is known from its pull requests, whose base is where to look.
+    projects = repository.projects.filter(Q(gone=False) | Q(files=None))
+    elsewhere = projects.exclude(base_branch__in=["", repository.default_branch])
+    return elsewhere.order_by("base_branch").values_list("base_branch", flat=True).distinct()
+
+
+def read_project_files(changes: Changes[Parsed]) -> dict[str, FileReport]:
+    ledger_of = cache(partial(Ledger, changes.repository))
+    ledgers, reports = set(), {}
+    for path in (*changes.gone, *changes.changed):
+        _, name, filename = path.split("/")
+        kind = ProjectFile.Kind.SPEC if filename == "spec.md" else ProjectFile.Kind.CONFIGURATION
+        ledgers.add(ledger := ledger_of(name))
+        file = ledger.file(kind, changes.branch, path)
+        file.gone = path not in changes.changed
+        if not file.gone:
+            content, reports[path] = changes.changed[path]
+            file.content = file.content if content is None else content
+    for ledger in ledgers:
+        ledger.save()
+    follow_moved_specs(ledgers)
+    return reports
+
+
+def parse_project_file(path: str, data: bytes) -> Parsed:
+    return _parse_spec(data) if path.endswith("/spec.md") else _parse_configuration(data)
+
+
+def _parse_spec(data: bytes) -> Parsed:
+    tasks, problems = read_spec(data)
+    if tasks is None:
+        return None, FileReport("", problems)
+    wordings = [Wording(task.index, task.description, task.hash, task.ticked) for task in tasks]
+    summary = f"{count(len(tasks), 'task')}, {sum(task.ticked for task in tasks)} ticked"
+    return {"tasks": wordings}, FileReport(summary, problems)
+
+
+def _parse_configuration(data: bytes) -> Parsed:
+    configuration, problems = read_configuration(data)
+    if configuration is None:
+        return None, FileReport("", problems)
+    return asdict(configuration), FileReport("project settings", problems)
+
+
+register_source(Source("projects", is_project_file, read_project_files, parse=parse_project_file))
+register_source(
+    Source(
+        "projects on base branches",
+        is_project_file,
+        read_project_files,
+        base_branches,
+        parse=parse_project_file,
+    )
+)

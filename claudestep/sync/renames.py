@@ -1,0 +1,77 @@
+"""A renamed project keeps its pull requests, which must move rather than cost twice."""
+
+from collections.abc import Collection
+
+from django.db.models import Exists, OuterRef, Q, Subquery
+
+from claudestep.formats.metadata import Metadata
+from claudestep.models import Operation, Project, ProjectFile, PullRequest
+from claudestep.signals import ledger_saved
+from claudestep.sync.project_update import Ledger
+
+MOVABLE = Q(gone=True) | Q(from_github=True)
+
+
+def adopt_from_former_name(ledger: Ledger, metadata: Metadata) -> None:
+    """Call it before the ledger loads its pull requests."""
+    project = ledger.project
+    entries = {listed.entry.pr_number: listed.entry for listed in metadata.pull_requests}
+    elsewhere = PullRequest.objects.filter(
+        MOVABLE, project__repository=project.repository_id, number__in=entries
+    ).exclude(number__in=project.pull_requests.values("number"))
+    same = {
+        pull.number: pull
+        for pull in elsewhere.select_related("project__repository")
+        if pull.branch == entries[pull.number].branch_name
+        or pull.created_at == entries[pull.number].created_at
+    }
+    PullRequest.objects.filter(pk__in=[pull.pk for pull in same.values()]).update(project=project, task=None)
+    ledger.has_adopted = bool(same)
+    for former in {pull.project for pull in same.values()}:
+        _note_loss(former, project.pk, [pull for pull in same.values() if pull.project == former], [])
+
+
+def drop_what_moved_earlier(ledger: Ledger) -> None:
+    """The new name's file may be read while the former one still lists them, and so get copies."""
+    project = ledger.project
+    if not any(pull.gone for pull in ledger.pulls):
+        return
+    listed_elsewhere = PullRequest.objects.filter(
+        project__repository=project.repository_id,
+        gone=False,
+        **{name: OuterRef(name) for name in ("number", "branch", "created_at")},
+    )
+    left_behind = project.pull_requests.filter(Exists(listed_elsewhere), gone=True)
+    if pulls := list(left_behind.annotate(moved_to=Subquery(listed_elsewhere.values("project")[:1]))):
+        operations = list(Operation.objects.filter(pull_request__in=left_behind))
+        left_behind.delete()
+        _note_loss(project, pulls[0].moved_to, [*pulls], operations)
+
+
+def follow_moved_specs(ledgers: Collection[Ledger]) -> None:
+    """A project that is gone was renamed if exactly one new project has its tasks, ticked alike.
+
+    The ledgers are those that one change to a branch touched, after they were saved.
+    """
+    arrivals = [ledger for ledger in ledgers if ledger.is_new and not ledger.project.gone]
+    for former in (ledger for ledger in ledgers if ledger.project.gone):
+        tasks = _spec_tasks(former)
+        heirs = [new.project for new in arrivals if tasks and _spec_tasks(new) == tasks]
+        if len(heirs) == 1 and not heirs[0].pull_requests.exists():
+            (heir,), pulls = heirs, list(former.project.pull_requests.all())
+            former.project.pull_requests.update(project=heir, task=None)
+            Ledger(heir.repository, heir.name).save()
+            _note_loss(former.project, heir.pk, pulls, [])
+
+
+def _spec_tasks(ledger: Ledger) -> list[list[object]]:
+    specs = (file for file in ledger.files if file.kind == ProjectFile.Kind.SPEC)
+    return next(([list(task) for task in spec.content.get("tasks", [])] for spec in specs), [])
+
+
+def _note_loss(project: Project, heir_id: int, pulls: list[PullRequest], operations: list[Operation]) -> None:
+    ledger = Ledger(project.repository, project.name)
+    if len(pulls) >= len(list(ledger.pulls)):
+        ledger.project.moving_to_id = heir_id
+    ledger.save()  # Its tasks' statuses followed from them.
+    ledger_saved.send(Ledger, project=project, pulls=pulls, operations=operations)

@@ -1,0 +1,213 @@
+"""The one way to write to a repository: a single commit, built on its newest head."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
+
+from core.accounts.actors import SIGNBOOK, Actor, require_reviewer
+from core.accounts.audit import audit
+from core.errors import Refused, Unavailable, cause_of
+from core.jobs.kinds import Progress, job
+from core.jobs.models import Job, State
+from core.jobs.queueing import enqueue
+from core.jobs.running import run_now
+from core.repos.git.messages import BranchMoved
+from core.repos.git.mirror import Heads, Mirror
+from core.repos.git.tree import Tree
+from core.repos.github import pulls
+from core.repos.github.pulls import present
+from core.repos.models import Delivery, Repository, WriteMode
+from core.repos.publish.commit_target import find_landing, require_free_name
+from core.repos.publish.push import push_files
+from core.repos.publish.state import WRITE_JOB, note_push, write_state
+from core.repos.publishers import PUBLISHERS, Proposal
+from core.repos.remotes import hosts_of, mirror_of, remote_of, require_connected, while_connected
+from core.repos.sync.services import sync
+from core.text.decoding import decode
+from core.text.diffs import Diff
+from core.text.hidden import one_line
+from core.text.redaction import redact
+
+RACES_TO_LOSE = 5
+
+
+@dataclass
+class Outcome:
+    delivery: Delivery | None = None
+    """The commit that this run pushed."""
+    held_back: list[str] = field(default_factory=list)
+    diffs: list[Diff] = field(default_factory=list)
+    """Filled by a dry run."""
+    pull_request_url: str = ""
+    """Where to merge what is waiting."""
+
+
+def schedule_publish(repository: Repository, *, routine: bool = False) -> None:
+    """Call it in the transaction of a person's decision. Each call restarts the wait, to gather them.
+
+    A write that is due already, as after “Apply now”, stays due.
+    A `routine` write follows no decision, so it does not open a pull request after a person closed one.
+    """
+    if repository.write_mode != WriteMode.OFF:
+        enqueue(
+            publish_job,
+            key=repository.job_key,
+            delay=settings.WRITE_DELAY_SECONDS,
+            repository_id=repository.pk,
+            **({"routine": True} if routine else {}),
+        )
+
+
+def request_publish(repository: Repository, *, by: Actor) -> Job:
+    require_reviewer(by)
+    _require_writable(repository)
+    return enqueue(publish_job, key=repository.job_key, repository_id=repository.pk)
+
+
+def publish_now(
+    repository: Repository, *, by: Actor, dry_run: bool = False, progress: Progress | None = None
+) -> Outcome:
+    require_reviewer(by)
+    if not dry_run:
+        _require_writable(repository)
+    return run_now(
+        publish_job, key=repository.job_key, progress=progress, repository_id=repository.pk, dry_run=dry_run
+    )
+
+
+def is_being_written(repository: Repository) -> bool:
+    running = Job.objects.filter(key=repository.job_key, state=State.RUNNING, lease_until__gt=timezone.now())
+    return running.filter(kind=publish_job.name).exists()
+
+
+@job(WRITE_JOB, waits_on=hosts_of)
+def publish_job(
+    progress: Progress, repository_id: int, dry_run: bool = False, routine: bool = False
+) -> Outcome:
+    repository = Repository.objects.filter(pk=repository_id).first()
+    if repository is None or (repository.write_mode == WriteMode.OFF and not dry_run):
+        return Outcome()
+    with while_connected(repository):
+        try:
+            outcome = _publish(repository, progress, dry_run, routine)
+        except Exception as error:
+            # A database that went away is the job's to wait for, and cannot take the note anyway.
+            if not (dry_run or isinstance(error, OperationalError | InterfaceError)):
+                _record_failure(repository, redact(cause_of(error)))
+            raise
+    if repository.write_error and not dry_run:
+        repository.store(write_error="")
+    if outcome.delivery and repository.write_mode == WriteMode.PUSH:
+        # The push stands even if this fails, and the next sync sees it.
+        with suppress(Refused):
+            sync(repository, progress)
+    return outcome
+
+
+def _require_writable(repository: Repository) -> None:
+    if repository.write_mode == WriteMode.OFF:
+        raise Refused(f"Writing is off for {repository}. Choose another write mode in its settings.")
+
+
+def _publish(repository: Repository, progress: Progress, dry_run: bool, routine: bool) -> Outcome:
+    for _ in range(RACES_TO_LOSE):
+        # Syncing first merges what colleagues changed, and notices a push that a crash left unrecorded.
+        heads = sync(repository, progress)
+        if not heads.commits:
+            raise Refused(f"{repository} has no commits yet. Push one first.")
+        with mirror_of(repository, remote_of(repository)) as mirror, suppress(BranchMoved):
+            if repository.write_mode == WriteMode.PULL_REQUEST and not dry_run:
+                pulls.confirm_state(repository)
+                if routine and pulls.was_declined(repository):
+                    return Outcome()
+            return _attempt(repository, mirror, heads, progress, dry_run)
+    raise Unavailable(
+        f"{repository.write_branch} moved {RACES_TO_LOSE} times while Signbook was writing to it."
+    )
+
+
+def _attempt(
+    repository: Repository, mirror: Mirror, heads: Heads, progress: Progress, dry_run: bool
+) -> Outcome:
+    progress("Preparing the commit")
+    landing = find_landing(repository, mirror, heads)
+    tree = Tree(mirror, landing.base)
+    proposals = _collect_proposals(repository, tree)
+    files = {path: content for proposal in proposals for path, content in proposal.files.items()}
+    held_back = [reason for proposal in proposals for reason in proposal.held_back]
+    if dry_run:
+        return Outcome(
+            held_back=held_back, diffs=[_diff(tree, path, content) for path, content in files.items()]
+        )
+
+    if files:
+        require_free_name(repository, landing, heads)
+    require_connected(repository)
+    progress(f"Pushing to {landing.branch}")
+    subject, body = _describe(repository, proposals)
+    pushed = push_files(repository, landing, tree, files, f"{subject}\n\n{body}".strip())
+    with transaction.atomic():
+        known = delivery = (
+            repository.deliveries.filter(commit=pushed.commit).first() if pushed.commit else None
+        )
+        if pushed.commit and not known:
+            delivery = _record_push(repository, pushed.commit, subject, pushed.link)
+        note_push(repository, landing, pushed.commit)
+        for proposal in proposals:
+            proposal.record(delivery)
+    if repository.write_mode == WriteMode.PULL_REQUEST:
+        progress("Updating the pull request")
+        present(repository, proposals, delivery, appends=landing.appends, replaces=bool(landing.replaces))
+    return Outcome(None if known else delivery, held_back, pull_request_url=write_state(repository).url)
+
+
+def _collect_proposals(repository: Repository, tree: Tree) -> list[Proposal]:
+    proposals = []
+    for publisher in PUBLISHERS.values():
+        proposal = publisher.propose(repository, tree)
+        for path in proposal.files:
+            if not publisher.may_write(path):
+                raise Refused(f"Signbook does not write {path}, so nothing was written.")
+            if obstacle := tree.obstacle_to_writing(path):
+                raise Refused(obstacle)
+        proposals.append(proposal)
+    return proposals
+
+
+def _describe(repository: Repository, proposals: list[Proposal]) -> tuple[str, str]:
+    """The commit's subject and body."""
+    changing = [proposal for proposal in proposals if proposal.files]
+    phrase = one_line(", ".join(proposal.subject for proposal in changing)) or "withdraw all changes"
+    body = "\n".join(f"- {one_line(line)}" for proposal in changing for line in proposal.details)
+    return repository.with_prefix(phrase) or phrase[:1].upper() + phrase[1:], redact(body)
+
+
+def _diff(tree: Tree, path: str, content: bytes) -> Diff:
+    """The lines around a change are the repository's own, and may hold a secret."""
+    before = tree.read(path)
+    return Diff.between(
+        path, None if before is None else redact(decode(before).text), redact(decode(content).text)
+    )
+
+
+def _record_push(repository: Repository, commit: str, subject: str, link: str) -> Delivery:
+    delivery = repository.deliveries.create(
+        mode=repository.write_mode,
+        branch=repository.write_branch,
+        commit=commit,
+        subject=subject,
+        pull_request_url=link if repository.write_mode == WriteMode.BRANCH else "",
+    )
+    audit(SIGNBOOK, "commit pushed", delivery, repository=repository, note=subject)
+    return delivery
+
+
+@transaction.atomic
+def _record_failure(repository: Repository, cause: str) -> None:
+    """A write that keeps failing for one cause is listed once."""
+    if cause != repository.write_error:
+        repository.store(write_error=cause)
+        repository.deliveries.create(mode=repository.write_mode, branch=repository.write_branch, error=cause)
