@@ -1,6 +1,6 @@
 from django.dispatch import Signal
 
-ledger_saved = Signal()
+project_saved = Signal()
 """Sent in a sync's transaction, with `project` and the `pulls` and `operations` that it touched.
 
 A changed row is listed twice: as it was, and as it is.

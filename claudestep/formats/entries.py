@@ -41,7 +41,7 @@ Dollars = Annotated[Decimal, Field(ge=0, le=10**6)]
 Seconds = Annotated[float, Field(ge=0, le=10**9)]
 
 
-class Entry(BaseModel):
+class JsonEntry(BaseModel):
     """A field with no default identifies the entry, which cannot be read without it."""
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
@@ -60,7 +60,7 @@ class Entry(BaseModel):
         return self.unknown_fields | {name: getattr(self, name) for name in type(self).model_fields}
 
 
-class OperationEntry(Entry):
+class OperationEntry(JsonEntry):
     noun = "operation"
     expected = frozenset({"type", "model", "cost_usd", "created_at", "workflow_run_id"})
     nullable = frozenset({"cost_usd"})
@@ -77,7 +77,7 @@ class OperationEntry(Entry):
     duration_seconds: Seconds = 0
 
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=JsonEntry)
 
 
 class EntryReader:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from claudestep.formats.entries import Entry, EntryReader, Moment, Name, Number, OperationEntry, Text
+from claudestep.formats.entries import EntryReader, JsonEntry, Moment, Name, Number, OperationEntry, Text
 from core.text.decoding import NotText, decode
 from core.text.json_files import JsonFile, Path, UnreadableJson
 from core.text.problems import Checked, Problem
@@ -27,7 +27,7 @@ def _known_state(state: str) -> str:
     return state.lower()
 
 
-class ProjectEntry(Entry):
+class ProjectEntry(JsonEntry):
     noun = "project"
     expected = frozenset({"schema_version", "project", "last_updated", "tasks", "pull_requests"})
 
@@ -38,7 +38,7 @@ class ProjectEntry(Entry):
     pull_requests: list[Any] = []
 
 
-class TaskEntry(Entry):
+class TaskEntry(JsonEntry):
     noun = "task"
     expected = frozenset({"description"})
 
@@ -48,7 +48,7 @@ class TaskEntry(Entry):
     """Informative only: a task's status is derived from its pull requests."""
 
 
-class PullRequestEntry(Entry):
+class PullRequestEntry(JsonEntry):
     noun = "pull request"
     expected = frozenset({"task_index", "branch_name", "pr_state", "created_at"})
 

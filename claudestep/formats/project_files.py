@@ -89,7 +89,7 @@ def read_configuration(data: bytes) -> tuple[Configuration | None, list[Problem]
         return Configuration(), []
     if not isinstance(root, yaml.MappingNode):
         return None, [Problem(1, "Expected settings such as `assignee: LOGIN`.", unread=True)]
-    reader = _Reader()
+    reader = _ConfigurationReader()
     return reader.configuration(root), reader.problems
 
 
@@ -105,7 +105,7 @@ class _ShallowLoader(yaml.SafeLoader):
         return node
 
 
-class _Reader:
+class _ConfigurationReader:
     def __init__(self) -> None:
         self.problems: list[Problem] = []
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from claudestep.formats.entries import (
     Dollars,
-    Entry,
     EntryReader,
+    JsonEntry,
     Moment,
     Name,
     Number,
@@ -21,13 +21,13 @@ from claudestep.formats.entries import (
 from core.text.json_files import JsonFile, UnreadableJson
 from core.text.problems import Problem
 
-NAME_PREFIX = "task-metadata-"
-MAX_BYTES = 1024 * 1024
+ARTIFACT_PREFIX = "task-metadata-"
+MAX_ARTIFACT_BYTES = 1024 * 1024
 """For the zip and for the file in it. Real ones are under a kilobyte."""
 PLACEHOLDER_MODEL = "claude-sonnet-4"
 
 
-class ArtifactEntry(Entry):
+class ArtifactEntry(JsonEntry):
     noun = "artifact"
 
     pr_number: Number
@@ -43,14 +43,14 @@ class ArtifactOperationEntry(OperationEntry):
 
 
 @dataclass(frozen=True)
-class Artifact:
+class CostArtifact:
     pr_number: int
     run_id: int
     operations: list[OperationEntry]
     """Empty where the run recorded no cost."""
 
 
-def read_artifact(archive: bytes) -> tuple[Artifact | None, list[Problem]]:
+def read_artifact(archive: bytes) -> tuple[CostArtifact | None, list[Problem]]:
     try:
         reader = EntryReader(JsonFile(_unzip(archive)))
     except UnreadableJson as error:
@@ -58,7 +58,7 @@ def read_artifact(archive: bytes) -> tuple[Artifact | None, list[Problem]]:
     entry = reader.entry(ArtifactEntry, reader.file.value, ())
     if entry is None:
         return None, reader.problems
-    return Artifact(entry.pr_number, entry.workflow_run_id, _operations(reader, entry)), reader.problems
+    return CostArtifact(entry.pr_number, entry.workflow_run_id, _operations(reader, entry)), reader.problems
 
 
 def _unzip(archive: bytes) -> bytes:
@@ -68,10 +68,10 @@ def _unzip(archive: bytes) -> bytes:
             if name is None:
                 raise UnreadableJson(None, "The artifact holds no JSON file.")
             with members.open(name) as member:
-                data = member.read(MAX_BYTES + 1)
+                data = member.read(MAX_ARTIFACT_BYTES + 1)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise UnreadableJson(None, "The artifact is not a zip file that can be opened.") from error
-    if len(data) > MAX_BYTES:
+    if len(data) > MAX_ARTIFACT_BYTES:
         raise UnreadableJson(None, "The file in the artifact is over 1 MB, and was not read.")
     return data
 

@@ -12,17 +12,17 @@ from claudestep.formats.entries import OperationEntry
 from claudestep.formats.metadata import keyed
 from claudestep.formats.names import LABELS, Branch, parse_branch
 from claudestep.formats.run_costs import (
-    MAX_BYTES,
-    NAME_PREFIX,
+    ARTIFACT_PREFIX,
+    MAX_ARTIFACT_BYTES,
     UnreadableCost,
     has_cost,
     read_artifact,
     read_cost_comment,
 )
 from claudestep.models import CostSource, Project, PullRequest
-from claudestep.signals import ledger_saved
+from claudestep.signals import project_saved
 from claudestep.sync.costs import Costs
-from claudestep.sync.project_update import Ledger
+from claudestep.sync.project_update import ProjectUpdate
 from core.repos.github.readers import Visit, github_reader
 from core.repos.github.rest import errors, payloads
 from core.repos.github.rest.feeds import ARTIFACTS, COMMENTS, PULL_REQUESTS
@@ -53,26 +53,26 @@ def find_pull(visit: Visit, number: int) -> PullRequest | None:
         return known
     try:
         reply = visit.client.get(f"{visit.link.path}/pulls/{number}")
-    except errors.NotFound:
+    except errors.GitHubNotFound:
         return None
-    _store(visit.link.repository, [payloads.parse(payloads.PullRequest, reply.body)])
+    _store(visit.link.repository, [payloads.parse(payloads.GitHubPullRequest, reply.body)])
     return known_pulls(visit).filter(number=number).first()
 
 
 @transaction.atomic
-def _store(repository: Repository, page: list[payloads.PullRequest]) -> None:
+def _store(repository: Repository, page: list[payloads.GitHubPullRequest]) -> None:
     for name, matches in _by_project(repository, page).items():
-        ledger = Ledger(repository, name)
+        update = ProjectUpdate(repository, name)
         for found, branch in matches:
-            _update(ledger.pull(found.number, found.created_at), found, branch)
+            _update(update.pull(found.number, found.created_at), found, branch)
             if found.base.ref != repository.default_branch:
-                ledger.suggest_base_branch(found.base.ref)
-        ledger.save()
+                update.suggest_base_branch(found.base.ref)
+        update.save()
 
 
 def _by_project(
-    repository: Repository, page: Iterable[payloads.PullRequest]
-) -> dict[str, list[tuple[payloads.PullRequest, Branch | None]]]:
+    repository: Repository, page: Iterable[payloads.GitHubPullRequest]
+) -> dict[str, list[tuple[payloads.GitHubPullRequest, Branch | None]]]:
     # Anybody can give a fork's branch one of ClaudeChain's names.
     own = [found for found in page if not found.from_fork]
     stored = PullRequest.objects.filter(
@@ -89,7 +89,7 @@ def _by_project(
     return matches
 
 
-def _update(pull: PullRequest, found: payloads.PullRequest, branch: Branch | None) -> None:
+def _update(pull: PullRequest, found: payloads.GitHubPullRequest, branch: Branch | None) -> None:
     pull.from_github, pull.gone = True, False
     pull.title, pull.branch = redact(found.title), found.head.ref
     pull.state, pull.draft = found.outcome, found.draft
@@ -116,7 +116,7 @@ def read_artifacts(visit: Visit) -> None:
             for artifact in page:
                 # A fork's workflow is its author's own code, and can upload anything.
                 usable = not (artifact.expired or artifact.from_fork or artifact.id in skipped)
-                if usable and artifact.name.startswith(NAME_PREFIX):
+                if usable and artifact.name.startswith(ARTIFACT_PREFIX):
                     _read_artifact(visit, artifact)
 
 
@@ -132,8 +132,10 @@ def read_comments(visit: Visit) -> None:
 def _read_artifact(visit: Visit, artifact: payloads.Artifact) -> None:
     subject = f"Artifact {artifact.id}"
     try:
-        archive = visit.client.download(f"{visit.link.path}/actions/artifacts/{artifact.id}/zip", MAX_BYTES)
-    except errors.NotFound:
+        archive = visit.client.download(
+            f"{visit.link.path}/actions/artifacts/{artifact.id}/zip", MAX_ARTIFACT_BYTES
+        )
+    except errors.GitHubNotFound:
         return  # It expired since it was listed. The comment has the same cost, rounded.
     except errors.TooLarge as error:
         _note(_pull_named_by(visit, artifact), subject, str(error))
@@ -149,7 +151,7 @@ def _read_artifact(visit: Visit, artifact: payloads.Artifact) -> None:
 
 def _pull_named_by(visit: Visit, artifact: payloads.Artifact) -> PullRequest | None:
     """For an artifact that cannot be read: its name ends as the branch of its pull request does."""
-    pulls = known_pulls(visit).filter(branch__endswith=f"-{artifact.name.removeprefix(NAME_PREFIX)}")
+    pulls = known_pulls(visit).filter(branch__endswith=f"-{artifact.name.removeprefix(ARTIFACT_PREFIX)}")
     return (pulls.filter(created_at__lte=artifact.created_at) if artifact.created_at else pulls).first()
 
 
@@ -185,7 +187,7 @@ def _record(pull: PullRequest, source: str, run: int, operations: list[Operation
     touched = costs.touched()
     costs.save()
     Project.objects.filter(pk=pull.project_id).update(synced_at=timezone.now())
-    ledger_saved.send(Costs, project=pull.project, pulls=[pull], operations=touched)
+    project_saved.send(Costs, project=pull.project, pulls=[pull], operations=touched)
 
 
 def _note(pull: PullRequest | None, subject: str, message: str) -> None:

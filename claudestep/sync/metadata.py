@@ -9,9 +9,9 @@ from django.utils import timezone
 from claudestep.formats.metadata import ListedPullRequest, Metadata, PullRequestEntry, read_metadata
 from claudestep.formats.names import METADATA_BRANCH, parse_branch, task_hash
 from claudestep.models import ProjectFile, PullRequest
-from claudestep.sync.project_update import Ledger
+from claudestep.sync.project_update import ProjectUpdate
 from claudestep.sync.renames import MOVABLE, adopt_from_former_name, drop_what_moved_earlier
-from claudestep.sync.tasks import Wording
+from claudestep.sync.tasks import ListedTask
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source, register_source
 from core.text.problems import Problem
@@ -43,11 +43,11 @@ def read_metadata_branch(changes: Changes[Parsed]) -> dict[str, FileReport]:
 def _mark_gone(repository: Repository, path: str) -> None:
     if not repository.projects.filter(files__path=path).exists():
         return  # It could never be read.
-    ledger = Ledger(repository, PurePosixPath(path).stem)
-    ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path).gone = True
-    _mark_unlisted(ledger, [])
-    ledger.save()
-    drop_what_moved_earlier(ledger)
+    update = ProjectUpdate(repository, PurePosixPath(path).stem)
+    update.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path).gone = True
+    _mark_unlisted(update, [])
+    update.save()
+    drop_what_moved_earlier(update)
 
 
 def _read_file(repository: Repository, path: str, parsed: Parsed, may_adopt: bool) -> FileReport:
@@ -61,19 +61,19 @@ def _read_file(repository: Repository, path: str, parsed: Parsed, may_adopt: boo
         )
     # What could not be read is not gone, so a damaged file loses no task or pull request.
     whole = not any(problem.unread for problem in problems)
-    ledger = Ledger(repository, name)
+    update = ProjectUpdate(repository, name)
     if may_adopt:
-        adopt_from_former_name(ledger, metadata)
-    _store_tasks(ledger.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path), metadata, whole)
+        adopt_from_former_name(update, metadata)
+    _store_tasks(update.file(ProjectFile.Kind.METADATA, METADATA_BRANCH, path), metadata, whole)
     for listed in metadata.pull_requests:
         opened = listed.entry.created_at or metadata.project.last_updated or timezone.now()
-        pull = ledger.pull(listed.entry.pr_number, opened)
+        pull = update.pull(listed.entry.pr_number, opened)
         _update_pull(pull, listed.entry)
-        ledger.costs.record_metadata(pull, listed)
+        update.costs.record_metadata(pull, listed)
     if whole:
-        _mark_unlisted(ledger, metadata.pull_requests)
-    ledger.save()
-    drop_what_moved_earlier(ledger)
+        _mark_unlisted(update, metadata.pull_requests)
+    update.save()
+    drop_what_moved_earlier(update)
     return FileReport(metadata.summary, problems)
 
 
@@ -81,7 +81,9 @@ def _store_tasks(file: ProjectFile, metadata: Metadata, whole: bool) -> None:
     tasks = {} if whole else {stored[0]: stored for stored in file.content.get("tasks", [])}
     for task in metadata.tasks:
         words = task.description or f"Task {task.index}"
-        tasks[task.index] = Wording(task.index, words, task_hash(words), False, task.unknown_fields or None)
+        tasks[task.index] = ListedTask(
+            task.index, words, task_hash(words), False, task.unknown_fields or None
+        )
     updated = metadata.project.last_updated
     file.gone = False
     file.content = {
@@ -106,12 +108,12 @@ def _update_pull(pull: PullRequest, entry: PullRequestEntry) -> None:
         pull.task_index, pull.task_hash = branch.task_index, branch.task_hash
 
 
-def _mark_unlisted(ledger: Ledger, listed: list[ListedPullRequest]) -> None:
+def _mark_unlisted(update: ProjectUpdate, listed: list[ListedPullRequest]) -> None:
     numbers = {found.entry.pr_number for found in listed}
-    for pull in ledger.pulls:
+    for pull in update.pulls:
         if pull.number not in numbers:
             pull.gone = not pull.from_github
-            ledger.costs.mark_gone(pull)
+            update.costs.mark_gone(pull)
 
 
 register_source(

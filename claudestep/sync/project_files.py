@@ -11,9 +11,9 @@ from django.db.models import Q
 from claudestep.formats.names import PROJECT_FOLDERS
 from claudestep.formats.project_files import read_configuration, read_spec
 from claudestep.models import ProjectFile
-from claudestep.sync.project_update import Ledger
+from claudestep.sync.project_update import ProjectUpdate
 from claudestep.sync.renames import follow_moved_specs
-from claudestep.sync.tasks import Wording
+from claudestep.sync.tasks import ListedTask
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source, register_source
 from core.text.wording import count
@@ -36,20 +36,20 @@ def base_branches(repository: Repository) -> Iterable[str]:
 
 
 def read_project_files(changes: Changes[Parsed]) -> dict[str, FileReport]:
-    ledger_of = cache(partial(Ledger, changes.repository))
-    ledgers, reports = set(), {}
+    update_of = cache(partial(ProjectUpdate, changes.repository))
+    updates, reports = set(), {}
     for path in (*changes.gone, *changes.changed):
         _, name, filename = path.split("/")
         kind = ProjectFile.Kind.SPEC if filename == "spec.md" else ProjectFile.Kind.CONFIGURATION
-        ledgers.add(ledger := ledger_of(name))
-        file = ledger.file(kind, changes.branch, path)
+        updates.add(update := update_of(name))
+        file = update.file(kind, changes.branch, path)
         file.gone = path not in changes.changed
         if not file.gone:
             content, reports[path] = changes.changed[path]
             file.content = file.content if content is None else content
-    for ledger in ledgers:
-        ledger.save()
-    follow_moved_specs(ledgers)
+    for update in updates:
+        update.save()
+    follow_moved_specs(updates)
     return reports
 
 
@@ -61,9 +61,9 @@ def _parse_spec(data: bytes) -> Parsed:
     tasks, problems = read_spec(data)
     if tasks is None:
         return None, FileReport("", problems)
-    wordings = [Wording(task.index, task.description, task.hash, task.ticked) for task in tasks]
+    listed_tasks = [ListedTask(task.index, task.description, task.hash, task.ticked) for task in tasks]
     summary = f"{count(len(tasks), 'task')}, {sum(task.ticked for task in tasks)} ticked"
-    return {"tasks": wordings}, FileReport(summary, problems)
+    return {"tasks": listed_tasks}, FileReport(summary, problems)
 
 
 def _parse_configuration(data: bytes) -> Parsed:

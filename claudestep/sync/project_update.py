@@ -10,10 +10,10 @@ from django.utils import timezone
 from claudestep.formats.names import PROJECT_FOLDERS
 from claudestep.formats.project_files import Configuration
 from claudestep.models import Project, ProjectFile, PullRequest
-from claudestep.signals import ledger_saved, project_renamed
+from claudestep.signals import project_renamed, project_saved
 from claudestep.sync.costs import Costs
 from claudestep.sync.rows import Rows
-from claudestep.sync.tasks import TaskList, Wording
+from claudestep.sync.tasks import ListedTask, TaskList
 from core.prepared import Prepared
 from core.repos.models import DEFAULT_BRANCH, Repository
 
@@ -25,7 +25,7 @@ def _project_named(repository: int, name: str) -> QuerySet[Project]:
     return Project.objects.filter(repository=repository, name=name)
 
 
-class Ledger:
+class ProjectUpdate:
     """Use it inside a transaction, and end with `save`."""
 
     def __init__(self, repository: Repository, name: str) -> None:
@@ -67,7 +67,7 @@ class Ledger:
         spec, metadata = self._current(Kind.SPEC), self._current(Kind.METADATA)
         self.project.gone = spec is None and metadata is None
         if self.project.moving_to and metadata is None:
-            project_renamed.send(Ledger, former=self.project, project=self.project.moving_to)
+            project_renamed.send(ProjectUpdate, former=self.project, project=self.project.moving_to)
             self.project.moving_to = None
         if self.project.gone:
             spec, metadata = (
@@ -83,7 +83,7 @@ class Ledger:
         self.files.save()
         self.project.synced_at = timezone.now()
         self.project.save()
-        ledger_saved.send(Ledger, project=self.project, pulls=pulls, operations=operations)
+        project_saved.send(ProjectUpdate, project=self.project, pulls=pulls, operations=operations)
 
     @cached_property
     def _by_number(self) -> dict[int, PullRequest]:
@@ -126,6 +126,6 @@ class Ledger:
         )
 
 
-def _tasks(file: ProjectFile | None) -> list[Wording]:
+def _tasks(file: ProjectFile | None) -> list[ListedTask]:
     stored: list[list[Any]] = file.content.get("tasks", []) if file else []
-    return [Wording(*fields) for fields in stored]
+    return [ListedTask(*fields) for fields in stored]

@@ -6,15 +6,15 @@ from django.db.models import Exists, OuterRef, Q, Subquery
 
 from claudestep.formats.metadata import Metadata
 from claudestep.models import Operation, Project, ProjectFile, PullRequest
-from claudestep.signals import ledger_saved
-from claudestep.sync.project_update import Ledger
+from claudestep.signals import project_saved
+from claudestep.sync.project_update import ProjectUpdate
 
 MOVABLE = Q(gone=True) | Q(from_github=True)
 
 
-def adopt_from_former_name(ledger: Ledger, metadata: Metadata) -> None:
-    """Call it before the ledger loads its pull requests."""
-    project = ledger.project
+def adopt_from_former_name(update: ProjectUpdate, metadata: Metadata) -> None:
+    """Call it before the update loads its pull requests."""
+    project = update.project
     entries = {listed.entry.pr_number: listed.entry for listed in metadata.pull_requests}
     elsewhere = PullRequest.objects.filter(
         MOVABLE, project__repository=project.repository_id, number__in=entries
@@ -26,15 +26,15 @@ def adopt_from_former_name(ledger: Ledger, metadata: Metadata) -> None:
         or pull.created_at == entries[pull.number].created_at
     }
     PullRequest.objects.filter(pk__in=[pull.pk for pull in same.values()]).update(project=project, task=None)
-    ledger.has_adopted = bool(same)
+    update.has_adopted = bool(same)
     for former in {pull.project for pull in same.values()}:
         _note_loss(former, project.pk, [pull for pull in same.values() if pull.project == former], [])
 
 
-def drop_what_moved_earlier(ledger: Ledger) -> None:
+def drop_what_moved_earlier(update: ProjectUpdate) -> None:
     """The new name's file may be read while the former one still lists them, and so get copies."""
-    project = ledger.project
-    if not any(pull.gone for pull in ledger.pulls):
+    project = update.project
+    if not any(pull.gone for pull in update.pulls):
         return
     listed_elsewhere = PullRequest.objects.filter(
         project__repository=project.repository_id,
@@ -48,30 +48,30 @@ def drop_what_moved_earlier(ledger: Ledger) -> None:
         _note_loss(project, pulls[0].moved_to, [*pulls], operations)
 
 
-def follow_moved_specs(ledgers: Collection[Ledger]) -> None:
+def follow_moved_specs(updates: Collection[ProjectUpdate]) -> None:
     """A project that is gone was renamed if exactly one new project has its tasks, ticked alike.
 
-    The ledgers are those that one change to a branch touched, after they were saved.
+    The updates are those that one change to a branch touched, after they were saved.
     """
-    arrivals = [ledger for ledger in ledgers if ledger.is_new and not ledger.project.gone]
-    for former in (ledger for ledger in ledgers if ledger.project.gone):
+    arrivals = [update for update in updates if update.is_new and not update.project.gone]
+    for former in (update for update in updates if update.project.gone):
         tasks = _spec_tasks(former)
         heirs = [new.project for new in arrivals if tasks and _spec_tasks(new) == tasks]
         if len(heirs) == 1 and not heirs[0].pull_requests.exists():
             (heir,), pulls = heirs, list(former.project.pull_requests.all())
             former.project.pull_requests.update(project=heir, task=None)
-            Ledger(heir.repository, heir.name).save()
+            ProjectUpdate(heir.repository, heir.name).save()
             _note_loss(former.project, heir.pk, pulls, [])
 
 
-def _spec_tasks(ledger: Ledger) -> list[list[object]]:
-    specs = (file for file in ledger.files if file.kind == ProjectFile.Kind.SPEC)
+def _spec_tasks(update: ProjectUpdate) -> list[list[object]]:
+    specs = (file for file in update.files if file.kind == ProjectFile.Kind.SPEC)
     return next(([list(task) for task in spec.content.get("tasks", [])] for spec in specs), [])
 
 
 def _note_loss(project: Project, heir_id: int, pulls: list[PullRequest], operations: list[Operation]) -> None:
-    ledger = Ledger(project.repository, project.name)
-    if len(pulls) >= len(list(ledger.pulls)):
-        ledger.project.moving_to_id = heir_id
-    ledger.save()  # Its tasks' statuses followed from them.
-    ledger_saved.send(Ledger, project=project, pulls=pulls, operations=operations)
+    update = ProjectUpdate(project.repository, project.name)
+    if len(pulls) >= len(list(update.pulls)):
+        update.project.moving_to_id = heir_id
+    update.save()  # Its tasks' statuses followed from them.
+    project_saved.send(ProjectUpdate, project=project, pulls=pulls, operations=operations)

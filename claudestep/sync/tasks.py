@@ -10,7 +10,7 @@ from claudestep.sync.rows import Rows
 TaskKey = tuple[str, int]
 
 
-class Wording(NamedTuple):
+class ListedTask(NamedTuple):
     """A task as one file has it. Stored as a list in ProjectFile.content."""
 
     number: int
@@ -24,13 +24,13 @@ class TaskList:
     """`spec` decides which tasks exist. Without one, the metadata's `listed` tasks do."""
 
     def __init__(
-        self, project: Project, rows: Rows[Task], spec: list[Wording], listed: list[Wording]
+        self, project: Project, rows: Rows[Task], spec: list[ListedTask], listed: list[ListedTask]
     ) -> None:
         self.rows = rows
         current = self._update_rows(project, _keyed(spec or listed))
         # A task keeps its words when tasks are inserted above it, so words are matched before numbers.
         self._by_words = {
-            wording.number: current[key] for key, wording in _keyed(listed).items() if key in current
+            listed_task.number: current[key] for key, listed_task in _keyed(listed).items() if key in current
         }
         claimed = {id(task) for task in self._by_words.values()}
         self._by_index = {task.index: task for task in current.values() if id(task) not in claimed}
@@ -38,9 +38,9 @@ class TaskList:
         self._by_hash: dict[str, list[Task]] = defaultdict(list)
         for task in sorted(self.rows, key=lambda task: (task.gone, task.occurrence)):
             self._by_hash[task.hash].append(task)
-        for wording in listed:
-            if match := self._by_words.get(wording.number) or self._by_index.get(wording.number):
-                match.unknown_fields = wording.unknown_fields
+        for listed_task in listed:
+            if match := self._by_words.get(listed_task.number) or self._by_index.get(listed_task.number):
+                match.unknown_fields = listed_task.unknown_fields
 
     def save_with(self, pulls: Iterable[PullRequest]) -> None:
         """Saves the tasks, and sets each pull request's task, attempt and orphan mark."""
@@ -62,14 +62,18 @@ class TaskList:
         for pull, task in matches:
             pull.task_id = task.pk if task else None
 
-    def _update_rows(self, project: Project, wanted: dict[TaskKey, Wording]) -> dict[TaskKey, Task]:
+    def _update_rows(self, project: Project, wanted: dict[TaskKey, ListedTask]) -> dict[TaskKey, Task]:
         stored = {(task.hash, task.occurrence): task for task in self.rows}
         for key, task in stored.items():
             task.gone = key not in wanted
         current = {}
-        for key, wording in wanted.items():
+        for key, listed_task in wanted.items():
             task = stored.get(key) or self.rows.add(project_id=project.pk, hash=key[0], occurrence=key[1])
-            task.index, task.description, task.ticked = wording.number, wording.description, wording.ticked
+            task.index, task.description, task.ticked = (
+                listed_task.number,
+                listed_task.description,
+                listed_task.ticked,
+            )
             current[key] = task
         return current
 
@@ -95,12 +99,12 @@ class TaskList:
         )
 
 
-def _keyed(wordings: list[Wording]) -> dict[TaskKey, Wording]:
+def _keyed(listed_tasks: list[ListedTask]) -> dict[TaskKey, ListedTask]:
     seen: Counter[str] = Counter()
     keyed = {}
-    for wording in wordings:
-        keyed[wording.hash, seen[wording.hash]] = wording
-        seen[wording.hash] += 1
+    for listed_task in listed_tasks:
+        keyed[listed_task.hash, seen[listed_task.hash]] = listed_task
+        seen[listed_task.hash] += 1
     return keyed
 
 

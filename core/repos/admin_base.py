@@ -11,7 +11,7 @@ from core.accounts.admin_base import ReadOnlyAdmin
 from core.repos.queries import visible_repositories
 
 
-class RepositoryFilter(admin.SimpleListFilter):
+class VisibleRepositoryFilter(admin.SimpleListFilter):
     """Django's filter for a foreign key would list every repository, hidden ones too."""
 
     title = "repository"
@@ -43,4 +43,4 @@ class ScopedAdmin(ReadOnlyAdmin):
         return rows.filter(**{f"{self.repository_path}__in": visible_repositories(request)})
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
-        return [RepositoryFilter, *super().get_list_filter(request)]
+        return [VisibleRepositoryFilter, *super().get_list_filter(request)]

@@ -9,7 +9,7 @@ from core.jobs.models import Job
 from core.jobs.queueing import retry
 from core.repos.models import Delivery, Repository, SourceFile
 from core.repos.publish.services import request_publish
-from core.repos.publish.state import WriteState, write_state
+from core.repos.publish.state import PublishState, publish_state
 from core.repos.queries import visible_repositories
 from core.repos.schemas import (
     Confirmation,
@@ -70,9 +70,9 @@ def list_deliveries(request: HttpRequest, name: str) -> QuerySet[Delivery]:
 
 
 @router.get("/repos/{name}/status", response=WriteStateOut)
-def get_write_state(request: HttpRequest, name: str) -> WriteState:
+def get_write_state(request: HttpRequest, name: str) -> PublishState:
     """Where decisions stand on their way to the default branch, as of the last sync."""
-    return write_state(visible_repositories(request).named(name))
+    return publish_state(visible_repositories(request).named(name))
 
 
 @router.post("/repos/{name}/confirm", response={202: JobOut})

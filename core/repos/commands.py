@@ -8,7 +8,7 @@ from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
 from core.repos.git.addresses import parse_address
 from core.repos.models import Repository, RepositoryQuerySet, WriteMode
-from core.repos.publish.state import WriteState, write_state
+from core.repos.publish.state import PublishState, publish_state
 from core.repos.queries import health_of, warnings_of, with_problem_count
 from core.repos.schemas import RepositoryOut, RepositorySettings, WriteStateOut
 from core.repos.services import form_for, free_name, remove_repository, save_repository
@@ -121,7 +121,7 @@ def list_repositories(as_json: bool) -> None:
 @json_option
 def status(name: str, as_json: bool) -> None:
     """Show what waits to be written or merged, as of the last sync."""
-    state = write_state(Repository.objects.named(name))
+    state = publish_state(Repository.objects.named(name))
     if as_json:
         print_json(WriteStateOut.from_orm(state).model_dump())
         return
@@ -215,7 +215,7 @@ def _read_key(file: TextIO | None) -> str | None:
     return key
 
 
-def _warn_of(state: WriteState) -> None:
+def _warn_of(state: PublishState) -> None:
     for problem in state.problems:
         warn(problem)
 
@@ -228,5 +228,5 @@ def sync_and_report(repository: Repository, verb: str) -> None:
         warn(f"{repository}: {warning}")
     if len(warnings) > MOST_WARNINGS:
         warn(f"{repository}: and {len(warnings) - MOST_WARNINGS} more, listed on the repository's page.")
-    _warn_of(write_state(repository))
+    _warn_of(publish_state(repository))
     say(f"{verb} {repository}: {count(repository.files.filter(gone_at=None).count(), 'file')} read.")

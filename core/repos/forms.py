@@ -10,7 +10,7 @@ from django import forms
 from core.accounts.encryption import seal
 from core.errors import Refused
 from core.pages.forms import AsksForSecretsAgain, EditForm, Styled
-from core.repos.git.addresses import Address, parse_address
+from core.repos.git.addresses import GitAddress, parse_address
 from core.repos.git.signing import public_half
 from core.repos.models import Repository, WriteMode
 from core.repos.remotes import allowed_address
@@ -155,7 +155,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
         self._set_credentials(self.address)
         return super().clean() or data
 
-    def _set_credentials(self, address: Address) -> None:
+    def _set_credentials(self, address: GitAddress) -> None:
         data, repository = self.cleaned_data, self.instance
         moved = bool(repository.url) and parse_address(repository.url).origin != address.origin
         if moved or data.get("forget_credentials"):
@@ -174,7 +174,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
                 setattr(repository, f"sealed_{name}", seal(secret))
 
 
-def _checkout_around(address: Address) -> Path | None:
+def _checkout_around(address: GitAddress) -> Path | None:
     """For a folder that is no repository itself. If it cannot be read, git says so later."""
     folder = Path(address.url)
     with suppress(OSError):

@@ -111,7 +111,9 @@ class Repository(models.Model):
         max_length=64, blank=True, editable=False, help_text="A head that has none of the known commits."
     )
     write_error = models.TextField(
-        blank=True, editable=False, help_text="Why the last write failed. Show it only through `WriteState`."
+        blank=True,
+        editable=False,
+        help_text="Why the last write failed. Show it only through `PublishState`.",
     )
 
     objects = RepositoryQuerySet.as_manager()

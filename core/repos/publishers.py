@@ -23,7 +23,7 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Item:
+class ListedDecision:
     """One decision in the body of a pull request. Only `action` and the labels may hold Markdown."""
 
     action: str
@@ -34,10 +34,10 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Listing:
+class AwaitingMerge:
     summary: str
     """A phrase for the pull request's title, such as "apply 2 signs". Empty if there is nothing."""
-    items: Sequence[Item] = ()
+    items: Sequence[ListedDecision] = ()
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Publisher:
 
     It is called again after a lost race or a crash, so it proposes only what the tree still lacks.
     """
-    awaiting_merge: Callable[[Repository], Listing] | None = None
+    awaiting_merge: Callable[[Repository], AwaitingMerge] | None = None
     """All that is on Signbook's branch and not yet on the default one. Without it, `subject` is used."""
     pull_request_ended: Callable[[Repository, PullRequestEnd], None] = lambda repository, end: None
     """Called in a transaction, after the default branch has been read."""

@@ -10,7 +10,7 @@ from core.accounts.actors import Actor, actor_of
 from core.jobs.models import Job, State
 from core.prepared import Prepared
 from core.repos.models import Repository, RepositoryQuerySet, SourceFile
-from core.repos.publish.state import write_state
+from core.repos.publish.state import publish_state
 from core.text.problems import describe
 from core.text.wording import count
 
@@ -50,7 +50,7 @@ def health_of(repository: Repository) -> Health:
     """For a repository from `with_problem_count`."""
     if repository.sync_error:
         return Health("failing", "bad", repository.sync_error)
-    if repository.write_error and (error := write_state(repository).error):
+    if repository.write_error and (error := publish_state(repository).error):
         return Health("cannot write", "bad", error)
     if repository.synced_at is None:
         return Health("not synced yet", "")

@@ -10,7 +10,7 @@ from django.conf import settings
 
 from core.accounts.encryption import unseal
 from core.errors import NotFound, Refused
-from core.repos.git.addresses import Address, parse_address
+from core.repos.git.addresses import GitAddress, parse_address
 from core.repos.git.mirror import Mirror, open_mirror
 from core.repos.git.process import Remote
 from core.repos.github.access import git_token
@@ -21,7 +21,7 @@ class Removed(NotFound):
     """The repository was removed from Signbook while a job worked on it."""
 
 
-def allowed_address(text: str) -> Address:
+def allowed_address(text: str) -> GitAddress:
     address = parse_address(text)
     if address.transport == "local" and not settings.ALLOW_LOCAL_PATHS:
         raise Refused(

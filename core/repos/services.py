@@ -13,12 +13,12 @@ from core.errors import OutOfDate
 from core.jobs.models import Job, State
 from core.pages.forms import require_valid
 from core.repos.forms import RepositoryForm
-from core.repos.git.addresses import Address
+from core.repos.git.addresses import GitAddress
 from core.repos.git.mirror import list_heads
 from core.repos.github.links import relink, store_link
 from core.repos.github.models import Connection, link_of
 from core.repos.models import Repository, WriteMode
-from core.repos.publish.state import resume_write
+from core.repos.publish.state import resume_publish
 from core.repos.remotes import mirror_folder, remote_of
 from core.repos.sync.services import find_default_branch
 
@@ -32,7 +32,7 @@ def form_for(values: Mapping[str, Any], repository: Repository | None = None) ->
     return RepositoryForm(model_to_dict(repository, RepositoryForm.Meta.fields) | given, instance=repository)
 
 
-def free_name(address: Address) -> str:
+def free_name(address: GitAddress) -> str:
     taken = set(Repository.objects.values_list("name", flat=True))
     names = (address.suggested_name, *(f"{address.suggested_name}-{n}" for n in range(2, len(taken) + 2)))
     return next(name for name in names if name not in taken)
@@ -64,7 +64,7 @@ def save_repository(form: RepositoryForm, *, by: Actor, github: Connection | Non
         form.save_changes()
         if relinks:
             store_link(repository, link)
-        resume_write(repository)
+        resume_publish(repository)
         if not is_new and repository.name != form.initial["name"]:
             audit_rename(by, repository, old_name=form.initial["name"])
         changed = "" if is_new else f"Changed: {', '.join(form.changed_data) or 'nothing'}. "

@@ -13,7 +13,7 @@ from core.repos.forms import RepositoryForm
 from core.repos.models import Repository
 from core.repos.panels import PANELS
 from core.repos.publish.services import request_publish
-from core.repos.publish.state import write_state
+from core.repos.publish.state import publish_state
 from core.repos.queries import health_of, visible_repositories, with_problem_count, work_in_progress
 from core.repos.services import remove_repository, save_repository
 from core.repos.sync.history import confirm_history
@@ -30,7 +30,7 @@ def repository_page(request: HttpRequest, name: str) -> HttpResponse:
         "title": f"Repository {repository}",
         "repository": repository,
         "health": health_of(repository),
-        "writes": write_state(repository),
+        "writes": publish_state(repository),
         "job": work_in_progress(repository),
         "panels": [panel(request, repository) for panel in PANELS],
         "files": repository.files.order_by("-problem_count", "path")[:FILES_SHOWN],

@@ -10,7 +10,7 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from claudestep.models import Operation, Project, PullRequest
-from claudestep.signals import ledger_saved
+from claudestep.signals import project_saved
 from core.batching import KEYS_PER_QUERY, batched
 from dashboard.rollups.expenses import operations_by_run
 from dashboard.rollups.finishes import TIMES
@@ -20,8 +20,8 @@ from learnings.agents.models import Charge, Session
 from learnings.agents.signals import charges_changed
 
 
-@receiver(ledger_saved)
-def note_ledger(project: Project, pulls: list[PullRequest], operations: list[Operation], **_: Any) -> None:
+@receiver(project_saved)
+def note_project(project: Project, pulls: list[PullRequest], operations: list[Operation], **_: Any) -> None:
     moments = [getattr(pull, time) for pull in pulls for time in TIMES] + [
         one.created_at for one in operations
     ]

@@ -9,7 +9,7 @@ from core.errors import Refused
 from core.repos.commands import chosen_repositories, repo_filter, repo_option
 from core.repos.models import Repository, WriteMode
 from core.repos.publish.services import publish_now
-from core.repos.publish.state import write_state
+from core.repos.publish.state import publish_state
 from core.repos.queries import warnings_of
 from core.repos.sync.services import sync_now
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
@@ -213,7 +213,7 @@ def _publish(repository: Repository, dry_run: bool) -> list[str]:
     if outcome.pull_request_url:
         say(f"Pull request: {outcome.pull_request_url}")
     repository.refresh_from_db()
-    for problem in write_state(repository).problems:
+    for problem in publish_state(repository).problems:
         warn(problem)
     written = Q(status=Status.APPROVED, write_error="", gone_at=None) | Q(applied_at__gte=started)
     for sign in repository.signs.filter(written).exclude(path_warning=""):

@@ -16,7 +16,7 @@ EXAMPLES = "Use https://host/team/app.git, git@host:team/app.git or the path of 
 
 
 @dataclass(frozen=True)
-class Address:
+class GitAddress:
     url: str
     transport: Literal["http", "ssh", "local"]
     origin: str = ""
@@ -34,13 +34,13 @@ class Address:
         return self.transport == "local" and (self.url.endswith("/.git") or Path(self.url, ".git").exists())
 
 
-def parse_address(text: str) -> Address:
+def parse_address(text: str) -> GitAddress:
     text = text.strip()
     if not text or text.startswith("-") or not text.isprintable() or re.match(r"\w+::", text):
         raise Refused(f"That is not a git URL or a path. {EXAMPLES}")
     if "://" not in text:
         remote = SCP_STYLE.fullmatch(text)
-        return Address(text, "ssh", f"ssh://{remote['host']}") if remote else _local(text)
+        return GitAddress(text, "ssh", f"ssh://{remote['host']}") if remote else _local(text)
     try:
         parts = urlsplit(text)
         parts.port  # noqa: B018 - reading it checks it
@@ -62,29 +62,29 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _local(path: str) -> Address:
+def _local(path: str) -> GitAddress:
     if not path.isprintable():
         raise Refused(f"The path holds a control character. {EXAMPLES}")
     try:
-        return Address(str(Path(path).expanduser().resolve()), "local")
+        return GitAddress(str(Path(path).expanduser().resolve()), "local")
     except (OSError, RuntimeError) as error:
         raise Refused(f"The path {path} leads nowhere: {error}") from error
 
 
-def _ssh(parts: SplitResult) -> Address:
+def _ssh(parts: SplitResult) -> GitAddress:
     if parts.password:
         raise Refused("An SSH URL cannot hold a password. Give a private key instead.")
     # git decodes %-escapes, and ssh may hand the user and host to a shell for a ProxyCommand.
     if not SSH_SERVER.fullmatch(parts.netloc):
         raise Refused(f"The URL has no valid user and host. {EXAMPLES}")
-    return Address(parts.geturl(), "ssh", f"ssh://{parts.hostname}")
+    return GitAddress(parts.geturl(), "ssh", f"ssh://{parts.hostname}")
 
 
-def _http(parts: SplitResult) -> Address:
+def _http(parts: SplitResult) -> GitAddress:
     if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         raise Refused("http:// would send code and credentials unencrypted. Use https://.")
     origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower()}"
     user, token = unquote(parts.username or ""), unquote(parts.password or "")
     if not token and (holds_secret(user) or len(user) >= 40):
         user, token = "", user
-    return Address(origin + parts.path.rstrip("/"), "http", origin, user, token)
+    return GitAddress(origin + parts.path.rstrip("/"), "http", origin, user, token)

@@ -215,7 +215,7 @@ class Mirror:
                 return self._git("merge-base", f"refs/heads/{branch}", f"refs/heads/{on}").decode().strip()
         return None
 
-    def has_landed(self, branch: str, on: str) -> bool:
+    def is_merged(self, branch: str, on: str) -> bool:
         """Whether all that `branch` changes has reached the branch `on`: merged, squashed or rebased."""
         if not (fork := self.fork_point(branch, on)):
             return False

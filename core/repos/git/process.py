@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from core.errors import Refused, Unavailable
-from core.repos.git.addresses import Address
+from core.repos.git.addresses import GitAddress
 
 INHERITED = (
     *("PATH", "HOME", "USER", "TMPDIR", "SYSTEMROOT", "SSH_AUTH_SOCK"),
@@ -36,7 +36,7 @@ CREDENTIAL_HELPER = (
 
 @dataclass(frozen=True)
 class Remote:
-    address: Address
+    address: GitAddress
     timeout: float
     user: str = ""
     token: str = field(default="", repr=False)

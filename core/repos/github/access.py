@@ -11,7 +11,7 @@ from core.errors import Refused, Unavailable
 from core.jobs.kinds import Postponed
 from core.repos.github.models import Connection, Link, link_of
 from core.repos.github.rest import errors
-from core.repos.github.rest.client import AppKey, Client, Credentials, InstallationToken, PersonalToken
+from core.repos.github.rest.client import AppKey, Credentials, GitHubClient, InstallationToken, PersonalToken
 from core.repos.models import Repository
 
 MOST_DOUBLINGS = 5
@@ -57,18 +57,18 @@ def as_refusals() -> Iterator[None]:
         yield
     except errors.RateLimited as limit:
         raise _postponed(timezone.now() + timedelta(seconds=limit.seconds)) from limit
-    except errors.Unavailable as error:
+    except errors.GitHubUnavailable as error:
         raise Unavailable(str(error)) from error
     except errors.GitHubError as error:
         raise Refused(str(error)) from error
 
 
 @contextmanager
-def client_for(link: Link) -> Iterator[Client]:
+def client_for(link: Link) -> Iterator[GitHubClient]:
     """Raises Postponed while a rate limit lasts, without asking GitHub again."""
     if link.paused_until and link.is_paused:
         raise _postponed(link.paused_until)
-    with as_refusals(), Client(link.connection.api_url, credentials_for(link)) as client:
+    with as_refusals(), GitHubClient(link.connection.api_url, credentials_for(link)) as client:
         try:
             yield client
         except errors.RateLimited as limit:

@@ -10,8 +10,8 @@ from core.errors import Refused, Unavailable
 from core.repos.github.access import as_refusals, credentials_for, credentials_of
 from core.repos.github.links import installation_of
 from core.repos.github.models import Connection, Link
-from core.repos.github.rest.client import Client, Credentials
-from core.repos.github.rest.errors import Forbidden, Invalid, NotFound
+from core.repos.github.rest.client import Credentials, GitHubClient
+from core.repos.github.rest.errors import GitHubForbidden, GitHubNotFound, Invalid
 from core.repos.github.services import account_of, available_repositories
 from core.repos.models import WriteMode
 
@@ -38,11 +38,13 @@ PERMISSIONS = (
 )
 
 
-def missing_permissions(client: Client, full_name: str, needed: Iterable[Permission]) -> list[Permission]:
+def missing_permissions(
+    client: GitHubClient, full_name: str, needed: Iterable[Permission]
+) -> list[Permission]:
     return [permission for permission in needed if not _granted(client, full_name, permission)]
 
 
-def _granted(client: Client, full_name: str, permission: Permission) -> bool:
+def _granted(client: GitHubClient, full_name: str, permission: Permission) -> bool:
     path = f"/repos/{full_name}{permission.path}"
     try:
         if permission.writes:
@@ -52,7 +54,7 @@ def _granted(client: Client, full_name: str, permission: Permission) -> bool:
             client.get(path, per_page=1)
     except Invalid:
         return True
-    except (Forbidden, NotFound):
+    except (GitHubForbidden, GitHubNotFound):
         return False
     return True
 
@@ -123,7 +125,7 @@ def _problems(
     connection: Connection, credentials: Credentials, name: str, needed: list[Permission]
 ) -> list[str]:
     credentials.renew()  # An App's token keeps the permissions that it was issued with.
-    with as_refusals(), Client(connection.api_url, credentials) as client:
+    with as_refusals(), GitHubClient(connection.api_url, credentials) as client:
         missing = missing_permissions(client, name, needed)
     if PERMISSIONS[0] in missing:
         return [UNSEEN]

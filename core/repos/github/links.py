@@ -11,7 +11,7 @@ from core.errors import Refused, Unavailable
 from core.repos.github.access import app_key, as_refusals, credentials_for
 from core.repos.github.models import Connection, Link, link_of
 from core.repos.github.rest import errors, hosts, payloads
-from core.repos.github.rest.client import Client
+from core.repos.github.rest.client import GitHubClient
 from core.repos.models import Repository, WriteMode
 
 NEEDS_GITHUB = (
@@ -41,11 +41,11 @@ def store_link(repository: Repository, link: Link | None) -> None:
         link.save()
 
 
-def follow_rename(link: Link, client: Client) -> None:
+def follow_rename(link: Link, client: GitHubClient) -> None:
     reply = client.get(link.path, etag=link.etag)
     if reply.unchanged:
         return
-    found = payloads.parse(payloads.Repository, reply.body)
+    found = payloads.parse(payloads.GitHubRepository, reply.body)
     if found.id != link.github_id:
         found = _by_id(link, client)
     if found.full_name == link.full_name:
@@ -58,8 +58,8 @@ def follow_rename(link: Link, client: Client) -> None:
 def installation_of(connection: Connection, full_name: str) -> int | None:
     if not connection.app_id:
         return None
-    with as_refusals(), Client(connection.api_url, app_key(connection)) as client:
-        with suppress(errors.NotFound):
+    with as_refusals(), GitHubClient(connection.api_url, app_key(connection)) as client:
+        with suppress(errors.GitHubNotFound):
             return payloads.parse(
                 payloads.Installation, client.get(f"/repos/{full_name}/installation").body
             ).id
@@ -102,16 +102,16 @@ def _look_up(repository: Repository, connection: Connection) -> Link:
         raise Refused(f"{repository.url} is not a repository on {connection.url}.")
     link = Link(repository=repository, connection=connection, full_name=name)
     link.installation_id = None if repository.sealed_token else installation_of(connection, name)
-    with as_refusals(), Client(connection.api_url, credentials_for(link)) as client:
-        found = payloads.parse(payloads.Repository, client.get(link.path).body)
+    with as_refusals(), GitHubClient(connection.api_url, credentials_for(link)) as client:
+        found = payloads.parse(payloads.GitHubRepository, client.get(link.path).body)
     link.github_id, link.full_name = found.id, found.full_name
     return link
 
 
-def _by_id(link: Link, client: Client) -> payloads.Repository:
+def _by_id(link: Link, client: GitHubClient) -> payloads.GitHubRepository:
     try:
-        return payloads.parse(payloads.Repository, client.get(f"/repositories/{link.github_id}").body)
-    except errors.NotFound as error:
+        return payloads.parse(payloads.GitHubRepository, client.get(f"/repositories/{link.github_id}").body)
+    except errors.GitHubNotFound as error:
         raise AnotherRepository(
             f"{link.full_name} on GitHub is no longer the repository that was connected. "
             "If the new one is right, pick it again on the GitHub connection's page."

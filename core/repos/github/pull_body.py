@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from core.repos.publishers import Item
+from core.repos.publishers import ListedDecision
 from core.text.hidden import one_line, reveal
 from core.text.redaction import redact
 from core.text.wording import shortened
@@ -20,7 +20,7 @@ LONGEST = 50_000
 LONGEST_LINE, LONGEST_QUOTE = 200, 1200
 
 
-def describe(items: Sequence[Item]) -> str:
+def describe(items: Sequence[ListedDecision]) -> str:
     parts, length = [START, INTRODUCTION], len(INTRODUCTION)
     for place, item in enumerate(items):
         # Past half the room, quotes give way so that more items are at least named.
@@ -41,7 +41,7 @@ def within(body: str, description: str) -> str:
     return f"{body}\n\n{description}" if body.strip() else description
 
 
-def _section(item: Item, *, with_quotes: bool) -> str:
+def _section(item: ListedDecision, *, with_quotes: bool) -> str:
     parts = [f"### {item.action} {_code(item.title)}"]
     if facts := [f"{label}: {_code(text)}" for label, text in item.facts.items() if text]:
         parts.append(" · ".join(facts) + (f" · [Open in Signbook]({item.url})" if item.url else ""))

@@ -13,16 +13,16 @@ from core.repos.github.access import client_for
 from core.repos.github.links import NEEDS_GITHUB
 from core.repos.github.models import Link, OwnPullRequest, link_of
 from core.repos.github.rest import payloads
-from core.repos.github.rest.client import Client
-from core.repos.github.rest.errors import Invalid, Unavailable
-from core.repos.github.rest.payloads import PullRequest, parse
+from core.repos.github.rest.client import GitHubClient
+from core.repos.github.rest.errors import GitHubUnavailable, Invalid
+from core.repos.github.rest.payloads import GitHubPullRequest, parse
 from core.repos.models import SIGNBOOK_BRANCH, Delivery, Repository, WriteMode
-from core.repos.publishers import PUBLISHERS, Listing, Proposal, PullRequestEnd
+from core.repos.publishers import PUBLISHERS, AwaitingMerge, Proposal, PullRequestEnd
 
 State = OwnPullRequest.State
 
 
-def find_ended(link: Link, client: Client) -> payloads.PullRequest | None:
+def find_ended(link: Link, client: GitHubClient) -> payloads.GitHubPullRequest | None:
     """The open pull request, if it has been merged or closed. Ask before git, so that git sees its merge."""
     own = open_in(link)
     if own is None:
@@ -30,7 +30,7 @@ def find_ended(link: Link, client: Client) -> payloads.PullRequest | None:
     reply = client.get(f"{link.path}/pulls/{own.number}", etag=own.etag)
     if reply.unchanged:
         return None
-    found = payloads.parse(payloads.PullRequest, reply.body)
+    found = payloads.parse(payloads.GitHubPullRequest, reply.body)
     if found.outcome != State.OPEN:
         return found
     link.own_pull_requests.filter(pk=own.pk).update(etag=reply.etag)
@@ -38,7 +38,7 @@ def find_ended(link: Link, client: Client) -> payloads.PullRequest | None:
 
 
 @transaction.atomic
-def settle(link: Link, ended: payloads.PullRequest) -> None:
+def settle(link: Link, ended: payloads.GitHubPullRequest) -> None:
     """After the default branch has been read."""
     own = link.own_pull_requests.filter(number=ended.number)
     own.update(state=ended.outcome, head_commit=ended.head.sha, ended_at=timezone.now())
@@ -90,7 +90,7 @@ def required_link(repository: Repository) -> Link:
 
 
 @transaction.atomic
-def remember(link: Link, found: payloads.PullRequest, *, title: str) -> OwnPullRequest:
+def remember(link: Link, found: payloads.GitHubPullRequest, *, title: str) -> OwnPullRequest:
     state = {"state": State.OPEN, "title": title, "head_commit": found.head.sha, "ended_at": None}
     own, is_new = link.own_pull_requests.update_or_create(number=found.number, defaults=state)
     if is_new:
@@ -134,11 +134,11 @@ def _withdraw(repository: Repository) -> None:
             close(client, link.full_name, found)
 
 
-def _listings(repository: Repository, proposals: list[Proposal]) -> list[Listing]:
+def _listings(repository: Repository, proposals: list[Proposal]) -> list[AwaitingMerge]:
     return [
         publisher.awaiting_merge(repository)
         if publisher.awaiting_merge
-        else Listing(proposal.subject if proposal.files else "")
+        else AwaitingMerge(proposal.subject if proposal.files else "")
         for publisher, proposal in zip(PUBLISHERS.values(), proposals, strict=True)
     ]
 
@@ -163,29 +163,31 @@ def _open_or_update(repository: Repository, title: str, text: str) -> OwnPullReq
     return remember(link, found, title=title)
 
 
-def find_open(client: Client, full_name: str, branch: str) -> PullRequest | None:
+def find_open(client: GitHubClient, full_name: str, branch: str) -> GitHubPullRequest | None:
     owner = full_name.partition("/")[0]
     listed = client.get_all(f"/repos/{full_name}/pulls", state="open", head=f"{owner}:{branch}")
-    pulls = (parse(PullRequest, item) for item in listed)
+    pulls = (parse(GitHubPullRequest, item) for item in listed)
     # GitHub ignores a `head` that it cannot resolve, and then lists everything.
     return next((pull for pull in pulls if pull.head.ref == branch and not pull.from_fork), None)
 
 
-def create(client: Client, full_name: str, *, branch: str, base: str, title: str, body: str) -> PullRequest:
+def create(
+    client: GitHubClient, full_name: str, *, branch: str, base: str, title: str, body: str
+) -> GitHubPullRequest:
     fields = {"head": branch, "base": base, "title": title, "body": body}
     try:
-        return parse(PullRequest, client.write("POST", f"/repos/{full_name}/pulls", fields))
-    except (Unavailable, Invalid):
+        return parse(GitHubPullRequest, client.write("POST", f"/repos/{full_name}/pulls", fields))
+    except (GitHubUnavailable, Invalid):
         # The reply was lost, or somebody was quicker. Look, rather than send it again.
         if created := find_open(client, full_name, branch):
             return created
         raise
 
 
-def reword(client: Client, full_name: str, pull: PullRequest, *, title: str, body: str) -> None:
+def reword(client: GitHubClient, full_name: str, pull: GitHubPullRequest, *, title: str, body: str) -> None:
     if (pull.title, pull.body) != (title, body):
         client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", {"title": title, "body": body})
 
 
-def close(client: Client, full_name: str, pull: PullRequest) -> None:
+def close(client: GitHubClient, full_name: str, pull: GitHubPullRequest) -> None:
     client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", {"state": "closed"})

@@ -12,10 +12,10 @@ from core.repos.github.access import client_for
 from core.repos.github.links import AnotherRepository, follow_rename
 from core.repos.github.models import Link, link_of
 from core.repos.github.pulls import find_ended, settle
-from core.repos.github.rest.client import Client
+from core.repos.github.rest.client import GitHubClient
 from core.repos.github.rest.errors import Invalid
 from core.repos.github.rest.feeds import Feed, Position
-from core.repos.github.rest.payloads import PullRequest
+from core.repos.github.rest.payloads import GitHubPullRequest
 from core.repos.models import Repository
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Visit:
     link: Link
-    client: Client
+    client: GitHubClient
     progress: Progress
 
     def new_in(self, feed: Feed[T], not_before: datetime | None = None) -> Iterator[list[T]]:
@@ -69,7 +69,7 @@ class GitHubSync:
         self.resume_at: datetime | None = None
         """When to sync again, if a rate limit cut this one short."""
         self._reachable = True
-        self._ended: PullRequest | None = None
+        self._ended: GitHubPullRequest | None = None
 
     def before_git(self) -> None:
         if self.link:

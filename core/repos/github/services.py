@@ -17,7 +17,7 @@ from core.repos.github.forms import ConnectionForm
 from core.repos.github.links import installation_of
 from core.repos.github.models import Connection, Cursor, Link
 from core.repos.github.rest import hosts, payloads
-from core.repos.github.rest.client import Client
+from core.repos.github.rest.client import GitHubClient
 from core.repos.github.rest.feeds import COMMENTS
 from core.repos.models import Repository
 from core.text.wording import count
@@ -83,22 +83,22 @@ def account_of(connection: Connection) -> str:
     """Asks GitHub whose credentials these are."""
     with as_refusals():
         if connection.app_id:
-            with Client(connection.api_url, app_key(connection)) as client:
+            with GitHubClient(connection.api_url, app_key(connection)) as client:
                 return f"the App {payloads.parse(payloads.App, client.get('/app').body).name}"
         if connection.sealed_token:
-            with Client(connection.api_url, credentials_of(connection, None)) as client:
+            with GitHubClient(connection.api_url, credentials_of(connection, None)) as client:
                 return payloads.parse(payloads.Account, client.get("/user").body).login
     return ""
 
 
-def available_repositories(connection: Connection, *, by: Actor) -> list[payloads.Repository]:
+def available_repositories(connection: Connection, *, by: Actor) -> list[payloads.GitHubRepository]:
     require_admin(by)
     path, key = ("/installation/repositories", "repositories") if connection.app_id else ("/user/repos", "")
-    found: list[payloads.Repository] = []
+    found: list[payloads.GitHubRepository] = []
     with as_refusals():
         for installation_id in _installations(connection):
-            with Client(connection.api_url, credentials_of(connection, installation_id)) as client:
-                found += payloads.parse(list[payloads.Repository], list(client.get_all(path, key=key)))
+            with GitHubClient(connection.api_url, credentials_of(connection, installation_id)) as client:
+                found += payloads.parse(list[payloads.GitHubRepository], list(client.get_all(path, key=key)))
     return sorted(found, key=lambda repository: repository.full_name.lower())
 
 
@@ -123,6 +123,6 @@ def connected_by_full_name(connection: Connection) -> dict[str, Repository]:
 def _installations(connection: Connection) -> list[int | None]:
     if not connection.app_id:
         return [None]
-    with Client(connection.api_url, app_key(connection)) as client:
+    with GitHubClient(connection.api_url, app_key(connection)) as client:
         listed = payloads.parse(list[payloads.Installation], list(client.get_all("/app/installations")))
     return [installation.id for installation in listed if not installation.suspended_at]

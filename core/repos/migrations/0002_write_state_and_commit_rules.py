@@ -89,7 +89,7 @@ class Migration(migrations.Migration):
             field=models.TextField(
                 blank=True,
                 editable=False,
-                help_text="Why the last write failed. Show it only through `WriteState`.",
+                help_text="Why the last write failed. Show it only through `PublishState`.",
             ),
         ),
     ]

@@ -14,7 +14,7 @@ BASE_TRAILER = "Signbook-Base"
 
 
 @dataclass(frozen=True)
-class Landing:
+class CommitTarget:
     branch: str
     base: str
     """The commit whose files the change is applied to."""
@@ -29,7 +29,7 @@ class Landing:
         return f"{message}\n\n{BASE_TRAILER}: {parents[0]}\n" if self.replaceable else f"{message}\n"
 
 
-def find_landing(repository: Repository, mirror: Mirror, heads: Heads) -> Landing:
+def find_commit_target(repository: Repository, mirror: Mirror, heads: Heads) -> CommitTarget:
     default = repository.default_branch
     if repository.write_mode != WriteMode.PUSH and default == SIGNBOOK_BRANCH:
         raise Refused(
@@ -41,23 +41,23 @@ def find_landing(repository: Repository, mirror: Mirror, heads: Heads) -> Landin
         raise BranchMoved(default)
     head, own = wanted[default], wanted.get(SIGNBOOK_BRANCH)
     if repository.write_mode == WriteMode.PUSH:
-        return Landing(default, head, [head])
+        return CommitTarget(default, head, [head])
     if own is None or own == head:
-        return Landing(SIGNBOOK_BRANCH, head, [head], replaceable=True)
+        return CommitTarget(SIGNBOOK_BRANCH, head, [head], replaceable=True)
     if is_untouched(mirror.read_commit(own)):
-        return Landing(SIGNBOOK_BRANCH, head, [head], replaces=own, replaceable=True)
-    if is_spent(repository, own) or mirror.has_landed(SIGNBOOK_BRANCH, on=default):
+        return CommitTarget(SIGNBOOK_BRANCH, head, [head], replaces=own, replaceable=True)
+    if is_spent(repository, own) or mirror.is_merged(SIGNBOOK_BRANCH, on=default):
         # Starts again from the default branch by a merge, since a person's commit is never forced away.
-        return Landing(SIGNBOOK_BRANCH, head, [own, head])
-    return Landing(SIGNBOOK_BRANCH, own, [own], appends=True)
+        return CommitTarget(SIGNBOOK_BRANCH, head, [own, head])
+    return CommitTarget(SIGNBOOK_BRANCH, own, [own], appends=True)
 
 
-def require_free_name(repository: Repository, landing: Landing, heads: Heads) -> None:
+def require_free_name(repository: Repository, target: CommitTarget, heads: Heads) -> None:
     """Git keeps branches like files, so `signbook` and `signbook/signs` cannot both exist."""
     for other in heads.commits:
-        if landing.branch.startswith(f"{other}/") or other.startswith(f"{landing.branch}/"):
+        if target.branch.startswith(f"{other}/") or other.startswith(f"{target.branch}/"):
             raise Refused(
-                f"{repository.url} has a branch called {other}, and git does not allow {landing.branch} "
+                f"{repository.url} has a branch called {other}, and git does not allow {target.branch} "
                 f"beside it. Rename or delete {other}, or choose the write mode “push”."
             )
 

@@ -12,7 +12,7 @@ from core.repos.git.signing import names_key
 from core.repos.git.tree import Tree
 from core.repos.github.models import link_of
 from core.repos.models import Repository, WriteMode
-from core.repos.publish.commit_target import COMMITTER, Landing
+from core.repos.publish.commit_target import COMMITTER, CommitTarget
 
 GITHUB_PROTECTION = re.compile(r"\bGH0(?:06|13):")
 WANTS_SIGNATURE = re.compile(r"\b(?:un)?signed\b|\bsignatures?\b|\bunverified\b", re.IGNORECASE)
@@ -28,14 +28,14 @@ class Pushed:
 
 
 def push_files(
-    repository: Repository, landing: Landing, tree: Tree, files: dict[str, bytes], message: str
+    repository: Repository, target: CommitTarget, tree: Tree, files: dict[str, bytes], message: str
 ) -> Pushed:
     """With no files, it takes Signbook's earlier commit off its branch."""
     mirror = tree.mirror
     modes_and_contents = {path: (tree.mode_of(path), data) for path, data in files.items()}
-    push = _Push(repository, landing, mirror, mirror.write_tree(landing.base, modes_and_contents), message)
+    push = _Push(repository, target, mirror, mirror.write_tree(target.base, modes_and_contents), message)
     try:
-        return push.withdraw() if push.tree == mirror.read_commit(landing.base).tree else push.deliver()
+        return push.withdraw() if push.tree == mirror.read_commit(target.base).tree else push.deliver()
     except PushRefused as refusal:
         raise PushRefused(f"{refusal} {_way_out(repository, str(refusal))}".strip()) from refusal
 
@@ -43,46 +43,46 @@ def push_files(
 @dataclass(frozen=True)
 class _Push:
     repository: Repository
-    landing: Landing
+    target: CommitTarget
     mirror: Mirror
     tree: str
     message: str
 
     def deliver(self) -> Pushed:
-        own = self.landing.replaces
+        own = self.target.replaces
         if own and self._is_up_to_date(own):
             return Pushed(own)
         try:
-            return self._push(self.landing.parents, lease=own)
+            return self._push(self.target.parents, lease=own)
         except PushRefused:
             if not own or self._fork_point() == own:  # Then nothing was forced.
                 raise
             return self._append(own)
 
     def withdraw(self) -> Pushed:
-        if own := self.landing.replaces:
+        if own := self.target.replaces:
             try:
-                self.mirror.push(None, self.landing.branch, lease=own)
+                self.mirror.push(None, self.target.branch, lease=own)
             except PushRefused:
-                if not self.mirror.has_landed(self.landing.branch, on=self.repository.default_branch):
+                if not self.mirror.is_merged(self.target.branch, on=self.repository.default_branch):
                     self._append(own)
         return Pushed()
 
     def _append(self, own: str) -> Pushed:
         """For a host that refuses force: the same files, in a commit on top of Signbook's last."""
-        is_behind = self._fork_point() != self.landing.base
-        return self._push([own, self.landing.base] if is_behind else [own])
+        is_behind = self._fork_point() != self.target.base
+        return self._push([own, self.target.base] if is_behind else [own])
 
     def _push(self, parents: list[str], lease: str | None = None) -> Pushed:
         commit = self.mirror.write_commit(
             self.tree,
             parents,
-            self.landing.with_trailer(self.message, parents),
+            self.target.with_trailer(self.message, parents),
             name=COMMITTER,
             email=settings.GIT_EMAIL,
             signing_key=unseal(self.repository.sealed_signing_key),
         )
-        return Pushed(commit, self.mirror.push(commit, self.landing.branch, lease=lease))
+        return Pushed(commit, self.mirror.push(commit, self.target.branch, lease=lease))
 
     def _is_up_to_date(self, own: str) -> bool:
         """Whether it has these files on the newest head, with the prefix and signing key that are set now."""
@@ -91,11 +91,11 @@ class _Push:
             existing.tree == self.tree
             and existing.message.partition("\n")[0] == self.message.partition("\n")[0]
             and (not key or names_key(existing.headers, key))
-            and (self.landing.base in existing.parents or self._fork_point() == self.landing.base)
+            and (self.target.base in existing.parents or self._fork_point() == self.target.base)
         )
 
     def _fork_point(self) -> str | None:
-        return self.mirror.fork_point(self.landing.branch, on=self.repository.default_branch)
+        return self.mirror.fork_point(self.target.branch, on=self.repository.default_branch)
 
 
 def _way_out(repository: Repository, refusal: str) -> str:

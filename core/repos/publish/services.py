@@ -20,9 +20,9 @@ from core.repos.git.tree import Tree
 from core.repos.github import pulls
 from core.repos.github.pulls import present
 from core.repos.models import Delivery, Repository, WriteMode
-from core.repos.publish.commit_target import find_landing, require_free_name
+from core.repos.publish.commit_target import find_commit_target, require_free_name
 from core.repos.publish.push import push_files
-from core.repos.publish.state import WRITE_JOB, note_push, write_state
+from core.repos.publish.state import PUBLISH_JOB, note_push, publish_state
 from core.repos.publishers import PUBLISHERS, Proposal
 from core.repos.remotes import hosts_of, mirror_of, remote_of, require_connected, while_connected
 from core.repos.sync.services import sync
@@ -35,7 +35,7 @@ RACES_TO_LOSE = 5
 
 
 @dataclass
-class Outcome:
+class PublishResult:
     delivery: Delivery | None = None
     """The commit that this run pushed."""
     held_back: list[str] = field(default_factory=list)
@@ -69,7 +69,7 @@ def request_publish(repository: Repository, *, by: Actor) -> Job:
 
 def publish_now(
     repository: Repository, *, by: Actor, dry_run: bool = False, progress: Progress | None = None
-) -> Outcome:
+) -> PublishResult:
     require_reviewer(by)
     if not dry_run:
         _require_writable(repository)
@@ -78,18 +78,18 @@ def publish_now(
     )
 
 
-def is_being_written(repository: Repository) -> bool:
+def is_being_published(repository: Repository) -> bool:
     running = Job.objects.filter(key=repository.job_key, state=State.RUNNING, lease_until__gt=timezone.now())
     return running.filter(kind=publish_job.name).exists()
 
 
-@job(WRITE_JOB, waits_on=hosts_of)
+@job(PUBLISH_JOB, waits_on=hosts_of)
 def publish_job(
     progress: Progress, repository_id: int, dry_run: bool = False, routine: bool = False
-) -> Outcome:
+) -> PublishResult:
     repository = Repository.objects.filter(pk=repository_id).first()
     if repository is None or (repository.write_mode == WriteMode.OFF and not dry_run):
-        return Outcome()
+        return PublishResult()
     with while_connected(repository):
         try:
             outcome = _publish(repository, progress, dry_run, routine)
@@ -112,7 +112,7 @@ def _require_writable(repository: Repository) -> None:
         raise Refused(f"Writing is off for {repository}. Choose another write mode in its settings.")
 
 
-def _publish(repository: Repository, progress: Progress, dry_run: bool, routine: bool) -> Outcome:
+def _publish(repository: Repository, progress: Progress, dry_run: bool, routine: bool) -> PublishResult:
     for _ in range(RACES_TO_LOSE):
         # Syncing first merges what colleagues changed, and notices a push that a crash left unrecorded.
         heads = sync(repository, progress)
@@ -122,7 +122,7 @@ def _publish(repository: Repository, progress: Progress, dry_run: bool, routine:
             if repository.write_mode == WriteMode.PULL_REQUEST and not dry_run:
                 pulls.confirm_state(repository)
                 if routine and pulls.was_declined(repository):
-                    return Outcome()
+                    return PublishResult()
             return _attempt(repository, mirror, heads, progress, dry_run)
     raise Unavailable(
         f"{repository.write_branch} moved {RACES_TO_LOSE} times while Signbook was writing to it."
@@ -131,37 +131,39 @@ def _publish(repository: Repository, progress: Progress, dry_run: bool, routine:
 
 def _attempt(
     repository: Repository, mirror: Mirror, heads: Heads, progress: Progress, dry_run: bool
-) -> Outcome:
+) -> PublishResult:
     progress("Preparing the commit")
-    landing = find_landing(repository, mirror, heads)
-    tree = Tree(mirror, landing.base)
+    target = find_commit_target(repository, mirror, heads)
+    tree = Tree(mirror, target.base)
     proposals = _collect_proposals(repository, tree)
     files = {path: content for proposal in proposals for path, content in proposal.files.items()}
     held_back = [reason for proposal in proposals for reason in proposal.held_back]
     if dry_run:
-        return Outcome(
+        return PublishResult(
             held_back=held_back, diffs=[_diff(tree, path, content) for path, content in files.items()]
         )
 
     if files:
-        require_free_name(repository, landing, heads)
+        require_free_name(repository, target, heads)
     require_connected(repository)
-    progress(f"Pushing to {landing.branch}")
+    progress(f"Pushing to {target.branch}")
     subject, body = _describe(repository, proposals)
-    pushed = push_files(repository, landing, tree, files, f"{subject}\n\n{body}".strip())
+    pushed = push_files(repository, target, tree, files, f"{subject}\n\n{body}".strip())
     with transaction.atomic():
         known = delivery = (
             repository.deliveries.filter(commit=pushed.commit).first() if pushed.commit else None
         )
         if pushed.commit and not known:
             delivery = _record_push(repository, pushed.commit, subject, pushed.link)
-        note_push(repository, landing, pushed.commit)
+        note_push(repository, target, pushed.commit)
         for proposal in proposals:
             proposal.record(delivery)
     if repository.write_mode == WriteMode.PULL_REQUEST:
         progress("Updating the pull request")
-        present(repository, proposals, delivery, appends=landing.appends, replaces=bool(landing.replaces))
-    return Outcome(None if known else delivery, held_back, pull_request_url=write_state(repository).url)
+        present(repository, proposals, delivery, appends=target.appends, replaces=bool(target.replaces))
+    return PublishResult(
+        None if known else delivery, held_back, pull_request_url=publish_state(repository).url
+    )
 
 
 def _collect_proposals(repository: Repository, tree: Tree) -> list[Proposal]:

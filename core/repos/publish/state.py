@@ -16,7 +16,7 @@ from core.jobs.queueing import enqueue, requeue
 from core.repos.git.mirror import Heads, Mirror
 from core.repos.github.models import OwnPullRequest
 from core.repos.models import SIGNBOOK_BRANCH, Delivery, OwnBranch, Repository, WriteMode
-from core.repos.publish.commit_target import Landing, is_untouched
+from core.repos.publish.commit_target import CommitTarget, is_untouched
 from core.repos.publishers import PUBLISHERS, Outstanding, outstanding_in
 from core.text.wording import count
 
@@ -24,7 +24,7 @@ CONFLICTS_NAMED = 5
 
 
 @dataclass(frozen=True)
-class WriteState:
+class PublishState:
     repository: Repository
     outstanding: Outstanding
     branch: OwnBranch | None
@@ -139,11 +139,11 @@ class WriteState:
         )
 
 
-def write_state(repository: Repository) -> WriteState:
-    return write_states([repository])[0]
+def publish_state(repository: Repository) -> PublishState:
+    return publish_states([repository])[0]
 
 
-def write_states(repositories: Iterable[Repository]) -> list[WriteState]:
+def publish_states(repositories: Iterable[Repository]) -> list[PublishState]:
     """It makes the same few queries for any number of repositories."""
     chosen = list(repositories)
     outstanding, branches = outstanding_in(chosen), OwnBranch.objects.in_bulk([one.pk for one in chosen])
@@ -153,7 +153,7 @@ def write_states(repositories: Iterable[Repository]) -> list[WriteState]:
     open_pulls = {pull.link.repository_id: pull for pull in pulls.select_related("link__connection")}
     links = _printed_links(list(branches))
     return [
-        WriteState(
+        PublishState(
             one, outstanding[one.pk], branches.get(one.pk), open_pulls.get(one.pk), links.get(one.pk, "")
         )
         for one in chosen
@@ -186,23 +186,23 @@ def note_heads(repository: Repository, heads: Heads, mirror: Callable[[], Mirror
         OwnBranch(repository=repository, head=wanted[SIGNBOOK_BRANCH]).save()
 
 
-def note_push(repository: Repository, landing: Landing, commit: str | None) -> None:
+def note_push(repository: Repository, target: CommitTarget, commit: str | None) -> None:
     """`commit` is None if the write left nothing of its own on the branch."""
     stored = OwnBranch.objects.filter(repository=repository)
-    if landing.branch != SIGNBOOK_BRANCH:
+    if target.branch != SIGNBOOK_BRANCH:
         return
-    if commit and landing.appends:
+    if commit and target.appends:
         stored.update(head=commit, compared_with="", has_changes=True, is_shared=True)
     elif commit:
-        is_shared = not landing.replaceable
-        OwnBranch(repository=repository, head=commit, compared_with=landing.base, is_shared=is_shared).save()
-    elif landing.replaces:
+        is_shared = not target.replaceable
+        OwnBranch(repository=repository, head=commit, compared_with=target.base, is_shared=is_shared).save()
+    elif target.replaces:
         stored.delete()
 
 
 def _compare(repository: Repository, mirror: Mirror, wanted: dict[str, str]) -> OwnBranch:
     default, fetched = repository.default_branch, mirror.fetch(wanted)
-    has_changes = not mirror.has_landed(SIGNBOOK_BRANCH, on=default)
+    has_changes = not mirror.is_merged(SIGNBOOK_BRANCH, on=default)
     return OwnBranch(
         repository=repository,
         head=fetched[SIGNBOOK_BRANCH],
@@ -213,19 +213,19 @@ def _compare(repository: Repository, mirror: Mirror, wanted: dict[str, str]) -> 
     )
 
 
-WRITE_JOB = "write"
+PUBLISH_JOB = "write"
 
 
 @transaction.atomic
-def resume_write(repository: Repository) -> None:
+def resume_publish(repository: Repository) -> None:
     """Call it after a sync or a change of settings. It starts no write that nobody had asked for."""
     if not repository.write_error or repository.write_mode == WriteMode.OFF:
         return
-    writes = Job.objects.filter(kind=WRITE_JOB, key=repository.job_key)
+    writes = Job.objects.filter(kind=PUBLISH_JOB, key=repository.job_key)
     if writes.filter(state=State.QUEUED).exists():
         return
     failed = writes.filter(state=State.FAILED).first()
     if failed and not failed.arguments.get("dry_run"):
         requeue(failed)
     else:
-        enqueue(KINDS[WRITE_JOB], key=repository.job_key, repository_id=repository.pk)
+        enqueue(KINDS[PUBLISH_JOB], key=repository.job_key, repository_id=repository.pk)

@@ -21,7 +21,7 @@ from core.repos.git.process import Remote
 from core.repos.git.tree import Tree
 from core.repos.github.readers import GitHubSync
 from core.repos.models import Reading, Repository
-from core.repos.publish.state import note_heads, resume_write
+from core.repos.publish.state import note_heads, resume_publish
 from core.repos.remotes import Removed, hosts_of, mirror_of, remote_of, require_connected, while_connected
 from core.repos.sources import SOURCES, Source
 from core.repos.sync.files import read_branch
@@ -64,7 +64,7 @@ def sync_job(progress: Progress, repository_id: int) -> None:
     if repository := Repository.objects.filter(pk=repository_id).first():
         with suppress(Removed), while_connected(repository):
             sync(repository, progress)
-            resume_write(repository)
+            resume_publish(repository)
 
 
 def sync(repository: Repository, progress: Progress) -> Heads:

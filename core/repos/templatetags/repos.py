@@ -1,6 +1,6 @@
 from django import template
 
-from core.repos.publish.state import write_state
+from core.repos.publish.state import publish_state
 
 register = template.Library()
-register.simple_tag(write_state)
+register.simple_tag(publish_state)

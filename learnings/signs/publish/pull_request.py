@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from core.accounts.actors import SIGNBOOK
 from core.accounts.audit import audit
 from core.repos.models import Repository
-from core.repos.publishers import Item, Listing, PullRequestEnd
+from core.repos.publishers import AwaitingMerge, ListedDecision, PullRequestEnd
 from core.text.wording import count
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import EVIDENCE_KEYS, Backlog, Sign, Status
@@ -14,11 +14,11 @@ from learnings.signs.publish.changes import SignChange, change_due, summarise
 from learnings.signs.review.status import take_back
 
 
-def awaiting_merge(repository: Repository) -> Listing:
+def awaiting_merge(repository: Repository) -> AwaitingMerge:
     published = repository.signs.outstanding().filter(is_delivered=True).select_related("replaces")
     changes = sorted(map(change_due, published), key=lambda change: change.verb != "apply")
     summary = summarise(changes, with_repair=_published_repair(repository).exists())
-    return Listing(summary, [_item(change) for change in changes])
+    return AwaitingMerge(summary, [_item(change) for change in changes])
 
 
 def pull_request_ended(repository: Repository, end: PullRequestEnd) -> None:
@@ -40,7 +40,7 @@ def _published_repair(repository: Repository) -> QuerySet[Backlog]:
     return Backlog.objects.filter(repository=repository, repair_requested=True, repair_delivery__isnull=False)
 
 
-def _item(change: SignChange) -> Item:
+def _item(change: SignChange) -> ListedDecision:
     sign = change.sign
     facts = {
         "File": sign.path if change.block else sign.found_in,
@@ -54,7 +54,7 @@ def _item(change: SignChange) -> Item:
         facts |= {"Confidence": sign.confidence, "Seen": seen, "Origin": sign.origin}
         quotes = {"Problem": sign.problem, "Solution": sign.solution, "Evidence": _evidence(sign)}
     url = settings.PUBLIC_URL + sign.get_absolute_url() if settings.PUBLIC_URL else ""
-    return Item(change.verb.capitalize(), str(sign), facts, quotes, url)
+    return ListedDecision(change.verb.capitalize(), str(sign), facts, quotes, url)
 
 
 def _evidence(sign: Sign) -> str:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_reviewer
 from core.errors import OutOfDate, Refused
-from core.repos.publish.services import is_being_written, schedule_publish
+from core.repos.publish.services import is_being_published, schedule_publish
 from core.text.hidden import one_line
 from core.text.redaction import MARK, holds_secret, redact
 from learnings.signs.backlog.entries import generate_id
@@ -196,7 +196,7 @@ def _require_no_conflict(sign: Sign) -> None:
 
 
 def _require_not_publishing(sign: Sign) -> None:
-    if is_being_written(sign.repository):
+    if is_being_published(sign.repository):
         raise Refused(f"Signbook is writing to {sign.repository} right now. Try again in a moment.")
 
 

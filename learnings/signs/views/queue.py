@@ -15,7 +15,7 @@ from core.accounts.actors import Actor, actor_of, require_reviewer
 from core.errors import Refused
 from core.pages.forms import SHOWN
 from core.pages.rendering import is_htmx, render_page
-from core.repos.publish.state import write_states
+from core.repos.publish.state import publish_states
 from core.repos.queries import visible_repositories
 from learnings.signs.forms import EditSignForm, QueueFilter
 from learnings.signs.models import MERGED_FIELDS, Sign, Status
@@ -108,7 +108,7 @@ def _list_context(request: HttpRequest, order: list[int], sign: Sign | None) -> 
 
 
 def _progress_context(request: HttpRequest) -> dict[str, Any]:
-    states = write_states(visible_repositories(request))
+    states = publish_states(visible_repositories(request))
     return {
         "undoable": last_undoable(visible_signs(request), actor_of(request).name),
         "on_the_way": [state for state in states if state.summary or state.held_back or state.error],

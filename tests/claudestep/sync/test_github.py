@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from claudestep.formats.names import METADATA_BRANCH, task_hash
 from claudestep.models import Operation, Project, PullRequest, Task
-from claudestep.signals import ledger_saved
+from claudestep.signals import project_saved
 from core.jobs.models import Job
 from core.repos.github.models import Link
 from core.repos.sync.services import sync_now
@@ -134,10 +134,10 @@ def test_a_cost_from_github_is_announced_to_reports(app, pick):
     def listen(operations, **_):
         announced.extend(found.cost_usd for found in operations)
 
-    ledger_saved.connect(listen)
+    project_saved.connect(listen)
     app.comment(app.open_pull(branch()), cost_comment("0.14"))
     pick(app)
-    ledger_saved.disconnect(listen)
+    project_saved.disconnect(listen)
     assert announced == [Decimal("0.14")]
 
 

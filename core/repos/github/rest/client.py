@@ -14,9 +14,9 @@ import jwt
 from core.repos.github.rest.errors import (
     BadCredentials,
     GitHubError,
-    NotFound,
+    GitHubNotFound,
+    GitHubUnavailable,
     TooLarge,
-    Unavailable,
     error_for,
 )
 from core.repos.github.rest.payloads import AccessToken, parse
@@ -37,7 +37,7 @@ class Credentials(Protocol):
 
 
 @dataclass(frozen=True)
-class Reply:
+class GitHubReply:
     body: Any
     etag: str = ""
     next_url: str = ""
@@ -48,7 +48,7 @@ class Reply:
         return self.body.get(key) if key and isinstance(self.body, dict) else self.body
 
 
-class Client:
+class GitHubClient:
     def __init__(self, api_url: str, credentials: Credentials, timeout: float = TIMEOUT) -> None:
         self.api_url = api_url
         self.credentials = credentials
@@ -61,14 +61,14 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def get(self, path: str, *, etag: str = "", **query: str | int) -> Reply:
+    def get(self, path: str, *, etag: str = "", **query: str | int) -> GitHubReply:
         """With the `etag` of an earlier reply, an unchanged resource costs no rate limit."""
         url = self._url(path).copy_merge_params(query) if query else self._url(path)
         response = self._call("GET", url, {"If-None-Match": etag} if etag else {})
         if response.status_code == 304:
-            return Reply(None, etag, unchanged=True)
+            return GitHubReply(None, etag, unchanged=True)
         next_url = response.links.get("next", {}).get("url", "")
-        return Reply(_json(response), response.headers.get("etag", ""), next_url)
+        return GitHubReply(_json(response), response.headers.get("etag", ""), next_url)
 
     def get_all(self, path: str, *, key: str = "", **query: str) -> Iterator[Any]:
         reply = self.get(path, per_page=PAGE_SIZE, etag="", **query)
@@ -89,9 +89,9 @@ class Client:
                 raise GitHubError("GitHub redirected a download to an address that is not HTTPS.")
             response = self._send(self._http.build_request("GET", target), max_bytes)
         if response.status_code in (404, 410):
-            raise NotFound("The download is no longer in GitHub's storage.")
+            raise GitHubNotFound("The download is no longer in GitHub's storage.")
         if response.status_code != 200:
-            raise Unavailable(f"GitHub's storage answered a download with {response.status_code}.")
+            raise GitHubUnavailable(f"GitHub's storage answered a download with {response.status_code}.")
         return response.content
 
     def _url(self, path: str) -> httpx.URL:
@@ -137,12 +137,14 @@ class Client:
             finally:
                 response.close()
         except httpx.TimeoutException as error:
-            raise Unavailable(f"{request.url.host} did not answer within {self.timeout:g} s.") from error
+            raise GitHubUnavailable(
+                f"{request.url.host} did not answer within {self.timeout:g} s."
+            ) from error
         except httpx.LocalProtocolError:
             # Its text quotes the header that it would not send.
             raise GitHubError("The token holds characters that no token has. Enter it again.") from None
         except httpx.HTTPError as error:
-            raise Unavailable(f"Could not reach {request.url.host}: {error}") from error
+            raise GitHubUnavailable(f"Could not reach {request.url.host}: {error}") from error
         response.headers.pop("content-encoding", None)  # `content` is decoded already.
         return httpx.Response(
             response.status_code, headers=response.headers, content=content, request=request
@@ -171,7 +173,7 @@ def _json(response: httpx.Response) -> Any:
     try:
         return response.json()
     except ValueError:
-        raise Unavailable(f"{response.url.host} did not answer with JSON. Is it a GitHub?") from None
+        raise GitHubUnavailable(f"{response.url.host} did not answer with JSON. Is it a GitHub?") from None
 
 
 CLOCK_DRIFT = 60
@@ -217,7 +219,7 @@ class InstallationToken:
     def token(self) -> str:
         held = _tokens.get(self)
         if held is None or held.expires_at - datetime.now(UTC) < SHORTEST_USEFUL_LIFE:
-            with Client(self.api_url, self.app) as client:
+            with GitHubClient(self.api_url, self.app) as client:
                 reply = client.write("POST", f"/app/installations/{self.installation_id}/access_tokens", {})
             held = _tokens[self] = parse(AccessToken, reply)
         return held.token

@@ -15,7 +15,7 @@ class GitHubError(Exception):
     pass
 
 
-class Unavailable(GitHubError):
+class GitHubUnavailable(GitHubError):
     """No usable answer came. A write may have happened all the same."""
 
 
@@ -31,11 +31,11 @@ class BadCredentials(GitHubError):
     pass
 
 
-class Forbidden(GitHubError):
+class GitHubForbidden(GitHubError):
     pass
 
 
-class NotFound(GitHubError):
+class GitHubNotFound(GitHubError):
     """Also what GitHub answers for a private resource that the token may not see."""
 
 
@@ -57,12 +57,14 @@ def error_for(response: httpx.Response) -> GitHubError:
     if status == 403:
         needed = response.headers.get("x-accepted-github-permissions")
         advice = f" It needs the permission {needed}." if needed else ""
-        return Forbidden(f"GitHub refused {asked}: {said}.{advice}")
+        return GitHubForbidden(f"GitHub refused {asked}: {said}.{advice}")
     if status in (404, 410):
-        return NotFound(f"GitHub found nothing at {asked}. It is gone, or the credentials cannot see it.")
+        return GitHubNotFound(
+            f"GitHub found nothing at {asked}. It is gone, or the credentials cannot see it."
+        )
     if status in (409, 422):
         return Invalid(f"GitHub declined {asked}: {said}.")
-    kind = Unavailable if status >= 500 else GitHubError
+    kind = GitHubUnavailable if status >= 500 else GitHubError
     return kind(f"GitHub answered {asked} with {status}: {said}.")
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Generic, TypeVar
 
-from core.repos.github.rest.client import PAGE_SIZE, Client, Reply
-from core.repos.github.rest.payloads import Artifact, Comment, PullRequest, parse
+from core.repos.github.rest.client import PAGE_SIZE, GitHubClient, GitHubReply
+from core.repos.github.rest.payloads import Artifact, Comment, GitHubPullRequest, parse
 
 T = TypeVar("T")
 
@@ -36,7 +36,11 @@ class Feed(Generic[T]):
     key: str = ""
 
     def read(
-        self, client: Client, repository_path: str, position: Position, not_before: datetime | None = None
+        self,
+        client: GitHubClient,
+        repository_path: str,
+        position: Position,
+        not_before: datetime | None = None,
     ) -> Iterator[tuple[list[T], Position]]:
         """Pages of new items, each with the position to keep once that page has been stored.
 
@@ -52,7 +56,7 @@ class Feed(Generic[T]):
             yield from self._pages(client, first, replace(position, etag=first.etag), not_before)
 
     def _pages(
-        self, client: Client, reply: Reply, position: Position, not_before: datetime | None
+        self, client: GitHubClient, reply: GitHubReply, position: Position, not_before: datetime | None
     ) -> Iterator[tuple[list[T], Position]]:
         floor = position.read_until - OVERLAP if position.read_until else not_before
         while True:
@@ -72,7 +76,7 @@ class Feed(Generic[T]):
 PULL_REQUESTS = Feed(
     "pull requests",
     "/pulls",
-    list[PullRequest],
+    list[GitHubPullRequest],
     lambda pull: pull.updated_at,
     {"state": "all", **NEWEST_FIRST},
 )

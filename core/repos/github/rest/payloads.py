@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
-from core.repos.github.rest.errors import Unavailable
+from core.repos.github.rest.errors import GitHubUnavailable
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ class RepositoryId(BaseModel):
     id: int
 
 
-class Repository(RepositoryId):
+class GitHubRepository(RepositoryId):
     full_name: str
     private: bool = False
     archived: bool = False
@@ -36,7 +36,7 @@ class Ref(BaseModel):
     repo: RepositoryId | None = None
 
 
-class PullRequest(BaseModel):
+class GitHubPullRequest(BaseModel):
     number: int
     title: str
     body: str | None = None
@@ -116,7 +116,7 @@ def parse(kind: type[T], value: Any) -> T:
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"])) or "its top"
         # The cause is left out because pydantic quotes the reply, which may hold a token.
-        raise Unavailable(f"The reply is not as GitHub documents it, at {place}.") from None
+        raise GitHubUnavailable(f"The reply is not as GitHub documents it, at {place}.") from None
     return parsed
 
 

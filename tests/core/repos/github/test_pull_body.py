@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from core.repos.github.pull_body import END, describe, within
-from core.repos.publishers import Item
+from core.repos.publishers import ListedDecision
 
 awkward = st.lists(
     st.sampled_from(["`", "```", "\n", "\r", " ", "@team", "Fixes #1", "![x](y)", END, "\\"])
@@ -12,7 +12,7 @@ awkward = st.lists(
 
 @given(awkward)
 def test_an_agents_text_only_ever_appears_as_code(text):
-    body = describe([Item("Add", f"a{text}", {"Approved by": f"a{text}"}, {"Problem": text})])
+    body = describe([ListedDecision("Add", f"a{text}", {"Approved by": f"a{text}"}, {"Problem": text})])
     tokens = MarkdownIt().parse(body)
     inline = [child for token in tokens for child in token.children or []]
     prose = "".join(child.content for child in inline if child.type != "code_inline")
@@ -22,7 +22,9 @@ def test_an_agents_text_only_ever_appears_as_code(text):
 
 
 def test_a_long_list_stays_within_githubs_limit():
-    body = describe([Item("Add", f"Sign {n}", quotes={"Problem": "word " * 999}) for n in range(5000)])
+    body = describe(
+        [ListedDecision("Add", f"Sign {n}", quotes={"Problem": "word " * 999}) for n in range(5000)]
+    )
     assert len(body) < 65_536
     assert "`Sign 500`" in body
     assert "more, which the changed files show" in body

@@ -8,7 +8,7 @@ from core.accounts.models import AuditEvent
 from core.errors import Refused
 from core.repos.git.messages import redirect_in
 from core.repos.models import Repository
-from core.repos.publish.state import write_state
+from core.repos.publish.state import publish_state
 from core.repos.remotes import mirror_folder
 from tests.learnings.signs.backlogs import NOTES, Team, backlog, entry
 from tests.support.git import git
@@ -47,7 +47,7 @@ def test_a_stranger_is_neither_read_nor_written(team, replace, connected_by_the_
             team.apply("one")
     assert team.remote.log() == ["Change files"]
     assert team.repository.instruction_files.get().text == NOTES
-    assert "stopped until an admin checks" in write_state(Repository.objects.get()).summary
+    assert "stopped until an admin checks" in publish_state(Repository.objects.get()).summary
 
 
 def test_the_new_address_needs_no_confirming_and_the_write_goes_there(team, replace, cli):

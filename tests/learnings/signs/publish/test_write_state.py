@@ -14,7 +14,7 @@ from core.jobs.running import due_jobs
 from core.repos.models import SIGNBOOK_BRANCH as BRANCH
 from core.repos.models import OwnBranch, Repository
 from core.repos.publish.services import request_publish
-from core.repos.publish.state import write_state
+from core.repos.publish.state import publish_state
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.publish.repair import request_repair
 from learnings.signs.review import decisions
@@ -27,7 +27,7 @@ DAMAGED = f"learnings:\n{entry('one')}learnings:\n{entry('two')}"
 
 
 def state():
-    return write_state(Repository.objects.get())
+    return publish_state(Repository.objects.get())
 
 
 @pytest.fixture

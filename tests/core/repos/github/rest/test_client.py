@@ -6,7 +6,7 @@ import pytest
 from core.repos.github.checkup import PERMISSIONS, missing_permissions
 from core.repos.github.pulls import create, find_open
 from core.repos.github.rest import errors, hosts
-from core.repos.github.rest.client import AppKey, Client, InstallationToken, PersonalToken
+from core.repos.github.rest.client import AppKey, GitHubClient, InstallationToken, PersonalToken
 from core.repos.github.rest.feeds import PULL_REQUESTS, Position
 from tests.fake_github.schemas import conforming
 from tests.fake_github.transport import Server
@@ -21,14 +21,16 @@ def app(github):
 
 @pytest.fixture
 def client(github):
-    with Client(github.api_url, PersonalToken(github.token)) as client:
+    with GitHubClient(github.api_url, PersonalToken(github.token)) as client:
         yield client
 
 
 @pytest.fixture
 def installed(github):
     key = AppKey(github.app.id, github.app.private_key)
-    with Client(github.api_url, InstallationToken(github.api_url, key, github.app.installation_id)) as client:
+    with GitHubClient(
+        github.api_url, InstallationToken(github.api_url, key, github.app.installation_id)
+    ) as client:
         yield client
 
 
@@ -113,8 +115,8 @@ def test_the_primary_limit_waits_for_its_reset(github, app, client):
 
 
 def test_a_missing_permission_is_named_and_is_no_rate_limit(github, app):
-    with Client(github.api_url, PersonalToken(github.add_token(without=["actions=read"]))) as client:
-        with pytest.raises(errors.Forbidden, match="actions=read"):
+    with GitHubClient(github.api_url, PersonalToken(github.add_token(without=["actions=read"]))) as client:
+        with pytest.raises(errors.GitHubForbidden, match="actions=read"):
             client.get(f"{REPO}/actions/artifacts")
         assert [found.name for found in missing_permissions(client, "acme/app", PERMISSIONS)] == [
             "Actions: read"
@@ -156,7 +158,7 @@ def test_a_pull_request_created_behind_a_lost_reply_is_found_not_sent_again(
 
 def test_a_post_that_truly_failed_is_reported_not_sent_again(github, app, branch, client):
     github.fail("POST", "pulls", 502)
-    with pytest.raises(errors.Unavailable, match="502"):
+    with pytest.raises(errors.GitHubUnavailable, match="502"):
         propose(client)
     assert len(github.calls("POST")) == 1
 
@@ -183,22 +185,25 @@ def test_an_installation_token_near_its_end_is_replaced(github, app, installed):
 
 @pytest.mark.parametrize("credentials", [PersonalToken("wrong"), AppKey("1", "not a key")])
 def test_bad_credentials_are_named(github, credentials):
-    with Client(github.api_url, credentials) as client, pytest.raises(errors.BadCredentials):
+    with GitHubClient(github.api_url, credentials) as client, pytest.raises(errors.BadCredentials):
         client.get("/user")
 
 
 def test_a_silent_server_times_out():
     released = threading.Event()
     server = Server(lambda request: released.wait() and None)
-    with Client(server.url, PersonalToken("t"), timeout=0.05) as client:
-        with pytest.raises(errors.Unavailable, match="did not answer within"):
+    with GitHubClient(server.url, PersonalToken("t"), timeout=0.05) as client:
+        with pytest.raises(errors.GitHubUnavailable, match="did not answer within"):
             client.get("/user")
         released.set()
     server.stop()
 
 
 def test_a_site_that_is_no_github_is_named(github):
-    with Client(github.url, PersonalToken("t")) as client, pytest.raises(errors.Unavailable, match="Is it a"):
+    with (
+        GitHubClient(github.url, PersonalToken("t")) as client,
+        pytest.raises(errors.GitHubUnavailable, match="Is it a"),
+    ):
         client.get("/user")
 
 
