@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,5 +6,6 @@ class ClaudeStepConfig(AppConfig):
     verbose_name = "Cost and progress"
 
     def ready(self) -> None:
-        for registers_itself in ("sync.project_files", "sync.metadata", "sync.github"):
-            import_module(f"{self.name}.{registers_itself}")
+        from claudestep.wiring import wire
+
+        wire()

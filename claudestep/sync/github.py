@@ -23,7 +23,7 @@ from claudestep.models import CostSource, Project, PullRequest
 from claudestep.signals import project_saved
 from claudestep.sync.costs import Costs
 from claudestep.sync.project_update import ProjectUpdate
-from core.repos.github.readers import Visit, github_reader
+from core.repos.github.readers import Visit
 from core.repos.github.rest import errors, payloads
 from core.repos.github.rest.feeds import ARTIFACTS, COMMENTS, PULL_REQUESTS
 from core.repos.models import Repository
@@ -32,7 +32,6 @@ from core.text.redaction import redact
 INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 
-@github_reader("pull requests")
 def read_pull_requests(visit: Visit) -> None:
     for page in visit.new_in(PULL_REQUESTS):
         _store(visit.link.repository, page)
@@ -107,7 +106,6 @@ def _update(pull: PullRequest, found: payloads.GitHubPullRequest, branch: Branch
 MOST_NOTES = 10
 
 
-@github_reader("cost artifacts")
 def read_artifacts(visit: Visit) -> None:
     if since := first_opened(visit):
         for page in visit.new_in(ARTIFACTS, not_before=since):
@@ -120,7 +118,6 @@ def read_artifacts(visit: Visit) -> None:
                     _read_artifact(visit, artifact)
 
 
-@github_reader("cost comments")
 def read_comments(visit: Visit) -> None:
     if since := first_opened(visit):
         for page in visit.new_in(COMMENTS, not_before=since):

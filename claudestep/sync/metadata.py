@@ -13,7 +13,7 @@ from claudestep.sync.project_update import ProjectUpdate
 from claudestep.sync.renames import MOVABLE, adopt_from_former_name, drop_what_moved_earlier
 from claudestep.sync.tasks import ListedTask
 from core.repos.models import Repository
-from core.repos.sources import Changes, FileReport, Source, register_source
+from core.repos.sources import Changes, FileReport, Source
 from core.text.problems import Problem
 
 PATH = re.compile(r"projects/[^/]{1,255}\.json")
@@ -116,14 +116,12 @@ def _mark_unlisted(update: ProjectUpdate, listed: list[ListedPullRequest]) -> No
             update.costs.mark_gone(pull)
 
 
-register_source(
-    Source(
-        "metadata",
-        is_metadata_file,
-        read_metadata_branch,
-        lambda _: [METADATA_BRANCH],
-        files_at_once=10,
-        version=2,
-        parse=lambda path, data: read_metadata(data),
-    )
+SOURCE = Source(
+    "metadata",
+    is_metadata_file,
+    read_metadata_branch,
+    lambda _: [METADATA_BRANCH],
+    files_at_once=10,
+    version=2,
+    parse=lambda path, data: read_metadata(data),
 )

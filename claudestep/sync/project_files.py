@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache, partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from claudestep.sync.project_update import ProjectUpdate
 from claudestep.sync.renames import follow_moved_specs
 from claudestep.sync.tasks import ListedTask
 from core.repos.models import Repository
-from core.repos.sources import Changes, FileReport, Source, register_source
+from core.repos.sources import Changes, FileReport, Source
 from core.text.wording import count
 
 PATH = re.compile(rf"(?:{'|'.join(PROJECT_FOLDERS)})/([^/]{{1,255}})/(spec\.md|configuration\.yml)")
@@ -73,13 +73,5 @@ def _parse_configuration(data: bytes) -> Parsed:
     return asdict(configuration), FileReport("project settings", problems)
 
 
-register_source(Source("projects", is_project_file, read_project_files, parse=parse_project_file))
-register_source(
-    Source(
-        "projects on base branches",
-        is_project_file,
-        read_project_files,
-        base_branches,
-        parse=parse_project_file,
-    )
-)
+ON_DEFAULT_BRANCH = Source("projects", is_project_file, read_project_files, parse=parse_project_file)
+ON_BASE_BRANCHES = replace(ON_DEFAULT_BRANCH, name="projects on base branches", branches=base_branches)

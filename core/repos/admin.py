@@ -13,6 +13,7 @@ from core.repos.admin_base import ScopedAdmin
 from core.repos.models import Delivery, Repository, SourceFile
 from core.repos.queries import health_of, visible_repositories, with_problem_count
 from core.repos.sync.services import request_sync
+from core.repos.tokens import admin as token_admin  # noqa: F401 - Django looks only in this file
 from core.text.problems import describe
 from core.text.wording import count
 

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,5 +6,6 @@ class ReposConfig(AppConfig):
     verbose_name = "Git"
 
     def ready(self) -> None:
-        for registers_itself in ("sync.services", "publish.services", "tokens.admin"):
-            import_module(f"{self.name}.{registers_itself}")
+        from core.repos.wiring import wire
+
+        wire()

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,4 +6,6 @@ class GitHubConfig(AppConfig):
     verbose_name = "GitHub"
 
     def ready(self) -> None:
-        import_module(f"{self.name}.views")  # Registers the card on a repository's page.
+        from core.repos.github.wiring import wire
+
+        wire()

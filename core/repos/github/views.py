@@ -17,7 +17,6 @@ from core.repos.github.forms import ConnectionForm
 from core.repos.github.links import web_url_of
 from core.repos.github.models import Connection, link_of
 from core.repos.models import Repository
-from core.repos.panels import repository_panel
 from core.repos.sync.services import request_sync
 
 CHOICES_SHOWN = 200
@@ -107,7 +106,6 @@ def remove(request: HttpRequest, connection_id: int) -> HttpResponse:
     return redirect("admin:github_connection_changelist")
 
 
-@repository_panel
 def github_panel(request: HttpRequest, repository: Repository) -> str:
     link, web_url = link_of(repository), web_url_of(repository)
     context = {"link": link, "web_url": web_url, "pull": link and link.own_pull_requests.first()}

@@ -10,7 +10,7 @@ from django.utils import timezone
 from core.accounts.actors import SIGNBOOK, Actor, require_reviewer
 from core.accounts.audit import audit
 from core.errors import Refused, Unavailable, cause_of
-from core.jobs.kinds import Progress, job
+from core.jobs.kinds import Progress, job_kind
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
 from core.jobs.running import run_now
@@ -83,7 +83,7 @@ def is_being_published(repository: Repository) -> bool:
     return running.filter(kind=publish_job.name).exists()
 
 
-@job(PUBLISH_JOB, waits_on=hosts_of)
+@job_kind(PUBLISH_JOB, waits_on=hosts_of)
 def publish_job(
     progress: Progress, repository_id: int, dry_run: bool = False, routine: bool = False
 ) -> PublishResult:

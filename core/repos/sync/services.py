@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_contributor
 from core.errors import Refused, Unavailable, cause_of
-from core.jobs.kinds import Progress, job, scheduler
+from core.jobs.kinds import Progress, job_kind
 from core.jobs.models import Job
 from core.jobs.queueing import enqueue
 from core.jobs.running import SKEW, run_now
@@ -46,7 +46,6 @@ def sync_now(repository: Repository, progress: Progress | None = None) -> None:
         repository.refresh_from_db()
 
 
-@scheduler
 def enqueue_due_syncs() -> None:
     now = timezone.now()
     for repository in Repository.objects.filter(sync_minutes__gt=0).only("sync_minutes", "next_sync_at"):
@@ -59,7 +58,7 @@ def enqueue_due_syncs() -> None:
 
 
 # One attempt: the schedule is the retry, and the repository's page shows the cause meanwhile.
-@job("sync", attempts=1, waits_on=hosts_of)
+@job_kind("sync", attempts=1, waits_on=hosts_of)
 def sync_job(progress: Progress, repository_id: int) -> None:
     if repository := Repository.objects.filter(pk=repository_id).first():
         with suppress(Removed), while_connected(repository):
