@@ -103,7 +103,8 @@ class Table:
 class Report:
     name: ClassVar[str]
     title: ClassVar[str]
-    filters: ClassVar[tuple[str, ...]] = ("dates", "repo", "project", "model", "reviewer")
+    is_monthly: ClassVar[bool] = False
+    """It shows one calendar month, and offers no other dates."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope, self.selection = scope, scope.selection

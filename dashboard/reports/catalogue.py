@@ -4,6 +4,7 @@ from core.accounts.actors import Actor
 from core.errors import NotFound
 from core.repos.models import Repository
 from dashboard.reports.base import Report
+from dashboard.reports.dimensions import ON_REPORTS
 from dashboard.reports.filters import Filters, Scope
 from dashboard.reports.pages.attention import Attention
 from dashboard.reports.pages.budgets import Budgets
@@ -20,6 +21,6 @@ def open_report(name: str, by: Actor, filters: Filters) -> Report:
     """Filters that mean nothing to the report are dropped, so that none acts unseen."""
     if name not in REPORTS:
         raise NotFound(f"There is no report called {name}. There are: {', '.join(REPORTS)}.")
-    unused = {"project", "model", "reviewer"}.difference(REPORTS[name].filters)
+    unused = [dimension.filter for dimension in ON_REPORTS if name not in dimension.reports]
     filters = filters.model_copy(update=dict.fromkeys(unused, ""))
     return REPORTS[name](Scope(Repository.objects.visible_to(by), filters, sees_all=by.is_admin))

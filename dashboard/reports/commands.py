@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -10,11 +11,18 @@ from core.text.wording import count
 from dashboard.reports import exports
 from dashboard.reports.base import Report, Table
 from dashboard.reports.catalogue import REPORTS, open_report
+from dashboard.reports.dimensions import ON_REPORTS
 from dashboard.reports.filters import DEFAULT_DAYS, Filters
 from dashboard.reports.templatetags.reports import shown_columns, text_of
 from dashboard.rollups.services import refresh_now, request_rebuild
 
 ROWS_SHOWN = 15
+
+
+def dimension_options(command: Callable[..., None]) -> Callable[..., None]:
+    for dimension in reversed(ON_REPORTS):
+        command = click.option(f"--{dimension.filter}", metavar=dimension.metavar)(command)
+    return command
 
 
 @click.command()
@@ -23,10 +31,7 @@ ROWS_SHOWN = 15
 @click.option("--days", metavar="N", help=f"The length of the period. By default, {DEFAULT_DAYS}.")
 @click.option("--since", metavar="YYYY-MM-DD", help="Its first day.")
 @click.option("--until", metavar="YYYY-MM-DD", help="Its last day. By default, today.")
-@click.option("--repo", metavar="NAME")
-@click.option("--project", metavar="NAME")
-@click.option("--model", metavar="NAME")
-@click.option("--reviewer", metavar="LOGIN")
+@dimension_options
 @click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV.")
 @json_option
 def report(name: str, table: str | None, as_csv: bool, as_json: bool, **options: Any) -> None:

@@ -1,6 +1,6 @@
 """A report's filters, and what they select. Pages, the API and the command use the same names."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal
@@ -10,13 +10,14 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlencode
 from ninja import Schema
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, create_model
 
 from claudestep.models import Project
 from claudestep.queries import named
 from core.errors import Refused
 from core.repos.github.links import web_url_of
 from core.repos.models import Repository, RepositoryQuerySet
+from dashboard.reports.dimensions import NONE, ON_ENTRIES_ONLY, ON_REPORTS, PROJECT, REPOSITORY, Dimension
 from dashboard.rollups.models import SpendSum
 from dashboard.rollups.periods import DAY, WEEK, Period
 from dashboard.rollups.services import behind
@@ -25,26 +26,26 @@ from learnings.signs.confidence import LevelFilter
 
 DEFAULT_DAYS = 90
 EARLIEST, LATEST = date(2000, 1, 1), date(2099, 12, 31)
-NONE = "(none)"
-"""Asks for the rows that have no project, model, reviewer or type."""
 DATES = ("days", "since", "until")
-SHARED = (*DATES, "repo", "project", "model", "reviewer")
+SHARED = (*DATES, *(dimension.filter for dimension in ON_REPORTS))
+"""The filters that links keep, from one report or table to the next."""
 
 Name = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
 Day = Annotated[date, Field(ge=EARLIEST, le=LATEST)]
 
 
-class Filters(Schema):
+class DateFilters(Schema):
     days: Annotated[int, Field(ge=1, le=3660)] | None = None
     since: Day | None = None
     until: Day | None = None
-    repo: Name = ""
-    project: Name = ""
-    model: Name = ""
-    reviewer: Name = ""
 
+
+_FIELDS: dict[str, Any] = {dimension.filter: (Name, "") for dimension in (*ON_REPORTS, *ON_ENTRIES_ONLY)}
+DimensionFilters = create_model("DimensionFilters", __base__=DateFilters, **_FIELDS)
+
+
+class Filters(DimensionFilters):  # type: ignore[misc, valid-type]
     # These narrow only the tables of single rows, to which figures drill down.
-    type: Name = ""
     part: Literal[
         "", "operations", "merged", "open", "abandoned", "sessions", "apart", "covered", "replaced"
     ] = ""
@@ -68,7 +69,7 @@ class Filters(Schema):
 
     @property
     def given(self) -> dict[str, Any]:
-        return self.model_dump(exclude_defaults=True)
+        return dict(self.model_dump(exclude_defaults=True))
 
     @property
     def period(self) -> Period:
@@ -80,12 +81,14 @@ class Filters(Schema):
 
 
 class Scope:
+    """Filters, applied to the repositories that the caller may see."""
+
     def __init__(self, visible: RepositoryQuerySet, filters: Filters, *, sees_all: bool = False) -> None:
         self.is_everything = sees_all and not filters.repo
         self.visible, self.filters, self.period = visible, filters, filters.period
         self.repositories = visible.narrowed_to(filters.repo)
         self.names: dict[int, str] = dict(self.repositories.values_list("pk", "name"))
-        self.selection = Selection(list(self.names), self.period, self._where())
+        self.selection = Selection(list(self.names), self.period, self.where(ON_REPORTS))
         self._shared = {name: value for name, value in filters.given.items() if name in SHARED}
 
     @property
@@ -97,6 +100,21 @@ class Scope:
     @cached_property
     def is_up_to_date(self) -> bool:
         return not behind(self.repositories).exists()
+
+    def where(self, dimensions: Iterable[Dimension]) -> dict[str, list[Any]]:
+        """Returns the values that the filters allow in these dimensions' columns."""
+        where: dict[str, list[Any]] = {}
+        for dimension in dimensions:
+            value = getattr(self.filters, dimension.filter)
+            if not value or dimension is REPOSITORY:  # `self.repositories` is narrowed already.
+                continue
+            if dimension is not PROJECT:
+                where[dimension.column] = [dimension.stored(value)]
+            elif value == NONE:
+                where[dimension.column] = [None]
+            else:
+                where[dimension.column] = list(named(self.projects, value).values_list("pk", flat=True))
+        return where
 
     def link(self, report: str, table: str = "", **changes: Any) -> str:
         """Keeps the filters, except those that `changes` replaces or sets to None."""
@@ -114,19 +132,6 @@ class Scope:
         repositories = Repository.objects.filter(pk__in=self.names).select_related("github__connection")
         return {repository.pk: web_url_of(repository) for repository in repositories}
 
-    def _where(self) -> dict[str, list[Any]]:
-        filters = self.filters
-        where: dict[str, list[Any]] = {}
-        if filters.project == NONE:
-            where["project_id"] = [None]
-        elif filters.project:
-            where["project_id"] = list(named(self.projects, filters.project).values_list("pk", flat=True))
-        if filters.model:
-            where["model"] = [stored(filters.model)]
-        if filters.reviewer:
-            where["reviewer"] = [stored(filters.reviewer).lower()]
-        return where
-
 
 def all_time(repositories: Collection[int]) -> Period:
     """From the week of the first expense to today, or to the week of the last if a clock was ahead."""
@@ -136,10 +141,6 @@ def all_time(repositories: Collection[int]) -> Period:
     )
     first, last = weeks.aggregate(first=Min("day", default=today), last=Max("day", default=today)).values()
     return Period(min(first, today), today if last <= today else Period.week_of(last).until)
-
-
-def stored(name: str) -> str:
-    return "" if name == NONE else name
 
 
 @cache

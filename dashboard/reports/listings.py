@@ -8,7 +8,8 @@ from django.urls import reverse
 
 from claudestep.models import Operation
 from dashboard.reports.base import Column, Listing, Table
-from dashboard.reports.filters import Scope, stored
+from dashboard.reports.dimensions import DIMENSIONS, ON_ENTRIES_ONLY
+from dashboard.reports.filters import Scope
 from dashboard.reports.units import Unit
 from dashboard.rollups.expenses import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Finish, Part, Work
@@ -64,21 +65,11 @@ def entries_table(scope: Scope) -> Table:
         Column("cost_usd", "Cost", Unit.DOLLARS),
         Column("tokens", "Tokens", Unit.TOKENS),
         Column("run_id", "Run", link=lambda row: row["run_url"]),
-        *(
-            Column(key, key, on_page=False)
-            for key in (
-                "work",
-                "reviewer",
-                "number",
-                "title",
-                "session",
-                *TOKENS,
-                "seconds",
-                "url",
-                "run_url",
-            )
-        ),
     ]
+    shown = {column.key for column in columns}
+    other_dimensions = [dimension.name for dimension in DIMENSIONS if dimension.name not in shown]
+    exported = ("work", *other_dimensions, "number", "title", "session", *TOKENS, "seconds", "url", "run_url")
+    columns += [Column(key, key, on_page=False) for key in exported]
     total = None if filters.cost else lambda: SPEND.total(selection, "cost_usd")
     return Table("Operations and sessions", columns, listing, total=total)
 
@@ -144,9 +135,7 @@ def chosen_finishes(scope: Scope) -> tuple[QuerySet[Finish], int | None]:
 
 
 def _narrowed(scope: Scope) -> Selection:
-    filters, selection = scope.filters, scope.selection
-    if filters.type:
-        selection = selection.narrowed(type=[stored(filters.type)])
+    filters, selection = scope.filters, scope.selection.narrowed(**scope.where(ON_ENTRIES_ONLY))
     if filters.part:
         selection = selection.narrowed(part=GROUPS.get(filters.part, [filters.part]))
     if filters.work:

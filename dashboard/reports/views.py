@@ -1,6 +1,6 @@
 """The reports' pages, with their filter form and the form that sets a budget."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -20,12 +20,16 @@ from dashboard.budgets.services import remove_budget, set_budget
 from dashboard.reports import exports
 from dashboard.reports.base import Report
 from dashboard.reports.catalogue import REPORTS, open_report
+from dashboard.reports.dimensions import DIMENSIONS, PROJECT, REPOSITORY, Dimension
 from dashboard.reports.filters import DATES, SHARED, Filters, Scope, all_time
-from dashboard.reports.pages.spend import BREAKDOWNS
 from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import SPEND
 
 ROWS_PER_PAGE = 50
+MOST_OPTIONS = 300
+PRESETS = {7: "7 days", 30: "30 days", 90: "90 days", 182: "6 months", 365: "1 year"}
+MONTHS_OFFERED = 6
+BREAKDOWNS = [dimension.name for dimension in DIMENSIONS]
 
 
 @require_safe
@@ -37,7 +41,7 @@ def report_page(request: HttpRequest, report: str = "spend") -> HttpResponse:
         "charts": opened.charts(),
         "breakdown": f"by_{by or 'repository'}",
         "breakdowns": [(f"by_{name}", name, opened.scope.link(report, by=name)) for name in BREAKDOWNS],
-        "budget_subjects": lambda: budget_subjects(opened.scope),
+        "budget_subjects": lambda: _budget_subjects(opened.scope),
     }
     return _render(request, f"reports/{report}.html", context)
 
@@ -62,6 +66,17 @@ def table_page(request: HttpRequest, report: str, table: str) -> HttpResponseBas
     return _render(request, "reports/table.html", context)
 
 
+@require_POST
+def change_budget(request: HttpRequest) -> HttpResponse:
+    # No repository has a slash in its name.
+    repo, _, project = request.POST.get("subject", "").partition("/")
+    if "remove" in request.POST:
+        remove_budget(repo=repo, project=project, by=actor_of(request))
+    else:
+        set_budget(request.POST.get("monthly_usd", ""), repo=repo, project=project, by=actor_of(request))
+    return redirect_back(request)
+
+
 def _open(request: HttpRequest, report: str) -> Report:
     return open_report(report, actor_of(request), Filters.read(request.GET))
 
@@ -75,10 +90,10 @@ def _frame(report: Report, table: str, kept: dict[str, Any]) -> dict[str, Any]:
         "tabs": [(kind.title, scope.link(name), name == report.name) for name, kind in REPORTS.items()],
         "presets": [
             (label, scope.link(report.name, table, **dict.fromkeys(DATES) | dates, **kept), current)
-            for label, dates, current in presets_of(report)
+            for label, dates, current in _date_presets(report)
         ],
         "dates": {name: value for name, value in filters.given.items() if name in DATES},
-        "choices": choices_of(report),
+        "selects": _selects(report),
         "kept": kept,
         "own_link": scope.link(report.name, table, **kept),
         "report_link": scope.link(report.name),
@@ -104,44 +119,21 @@ def _export(report: Report, key: str, kind: str) -> StreamingHttpResponse:
     return response
 
 
-@require_POST
-def change_budget(request: HttpRequest) -> HttpResponse:
-    # No repository has a slash in its name.
-    repo, _, project = request.POST.get("subject", "").partition("/")
-    if "remove" in request.POST:
-        remove_budget(repo=repo, project=project, by=actor_of(request))
-    else:
-        set_budget(request.POST.get("monthly_usd", ""), repo=repo, project=project, by=actor_of(request))
-    return redirect_back(request)
+def _selects(report: Report) -> list[tuple[Dimension, SafeString]]:
+    """Returns each dimension that the report's form offers, with its options."""
+    selects = []
+    for dimension in DIMENSIONS:
+        if report.name in dimension.reports:
+            chosen = getattr(report.scope.filters, dimension.filter)
+            values = _values_of(dimension, report.scope)[:MOST_OPTIONS]
+            selects.append((dimension, _options([*values, chosen], chosen)))
+    return selects
 
 
-LABELS = {"repo": "Repository", "project": "Project", "model": "Model", "reviewer": "Reviewer"}
-MOST_OPTIONS = 300
-PRESETS = {7: "7 days", 30: "30 days", 90: "90 days", 182: "6 months", 365: "1 year"}
-MONTHS_OFFERED = 6
-
-
-@dataclass(frozen=True)
-class Choice:
-    name: str
-    label: str
-    options: SafeString
-
-
-def choices_of(report: Report) -> list[Choice]:
-    scope, names = report.scope, [name for name in report.filters if name in LABELS]
-    summed = [name for name in names if name in ("model", "reviewer")]
-    seen = SPEND.by(replace(scope.selection, where={}), summed, "entries") if summed else []
-    return [
-        _choice(scope, name, sorted({row[name] for row in seen}) if name in summed else _names(scope, name))
-        for name in names
-    ]
-
-
-def presets_of(report: Report) -> list[tuple[str, dict[str, Any], bool]]:
-    """Each has a label, its date filters, and whether it is what the report shows."""
+def _date_presets(report: Report) -> list[tuple[str, dict[str, Any], bool]]:
+    """Returns the periods on offer: a label, its date filters, and whether the report shows it now."""
     today, shown = timezone.localdate(), report.period
-    if "dates" in report.filters:
+    if not report.is_monthly:
         ever, last_days = all_time(report.scope.names), len(shown) if shown.until == today else 0
         recent = [(label, {"days": days}, days == last_days) for days, label in PRESETS.items()]
         return [*recent, ("All time", {"since": ever.since, "until": ever.until}, shown == ever)]
@@ -158,22 +150,20 @@ def presets_of(report: Report) -> list[tuple[str, dict[str, Any], bool]]:
     ]
 
 
-def budget_subjects(scope: Scope) -> SafeString:
+def _budget_subjects(scope: Scope) -> SafeString:
     projects = scope.projects.order_by("-synced_at").values_list("repository", "name")[:MOST_OPTIONS]
     names = [*scope.names.values(), *(f"{scope.names[owner]}/{name}" for owner, name in projects)]
     return _options(names, "/".join(filter(None, [scope.filters.repo, scope.filters.project])))
 
 
-def _choice(scope: Scope, name: str, values: list[str]) -> Choice:
-    chosen = getattr(scope.filters, name)
-    return Choice(name, LABELS[name], _options([*values[:MOST_OPTIONS], chosen], chosen))
-
-
-def _names(scope: Scope, name: str) -> list[str]:
-    if name == "repo":
+def _values_of(dimension: Dimension, scope: Scope) -> list[str]:
+    if dimension is REPOSITORY:
         return list(scope.visible.values_list("name", flat=True))
-    projects = Project.objects.filter(repository__in=scope.names).order_by("-synced_at")
-    return list(projects.values_list("name", flat=True)[:MOST_OPTIONS])
+    if dimension is PROJECT:
+        projects = Project.objects.filter(repository__in=scope.names).order_by("-synced_at")
+        return list(projects.values_list("name", flat=True)[:MOST_OPTIONS])
+    seen = SPEND.by(replace(scope.selection, where={}), [dimension.column], "entries")
+    return sorted(row[dimension.column] for row in seen)
 
 
 def _options(values: list[str], chosen: str) -> SafeString:

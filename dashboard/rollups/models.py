@@ -47,7 +47,9 @@ class Derived(models.Model):
         abstract = True
 
 
-class Dimensions(Derived):
+class SharedColumns(Derived):
+    """The dimensions that expenses and finished pull requests both have."""
+
     project = _reference(Project)
     model = models.TextField(blank=True)
     reviewer = models.TextField(blank=True, help_text="In lower case, as GitHub ignores case.")
@@ -56,7 +58,7 @@ class Dimensions(Derived):
         abstract = True
 
 
-class Spending(Dimensions):
+class Spending(SharedColumns):
     type = models.TextField(blank=True)
     part = models.CharField(max_length=10, choices=Part, blank=True)
     work = models.CharField(max_length=10, choices=Work, blank=True)
@@ -88,7 +90,7 @@ class Expense(Spending):
         ]
 
 
-class Finish(Dimensions):
+class Finish(SharedColumns):
     """A pull request that was merged or abandoned. Its model is the one that cost most in it."""
 
     pull = _reference(PullRequest)
@@ -131,7 +133,7 @@ class SpendSum(Spending, Spanning):
         ]
 
 
-class FinishSum(Dimensions, Spanning):
+class FinishSum(SharedColumns, Spanning):
     facet = models.CharField(max_length=10, help_text="Which columns it is grouped by.")
     merged = models.BigIntegerField()
     abandoned = models.BigIntegerField()

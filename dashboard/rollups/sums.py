@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
 
 from core.inserting import insert
+from dashboard.reports.dimensions import DIMENSIONS
 from dashboard.rollups.expenses import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Expense, Finish, FinishSum, SpendSum
 from dashboard.rollups.periods import SPANS, Period
@@ -54,6 +55,9 @@ class Rollup:
         return {name: None if name.endswith("_usd") else 0 for name in self.measures}
 
     def facts(self, selection: Selection) -> QuerySet[Any]:
+        """A filter on a dimension that these facts do not have leaves none of them."""
+        if not selection.where.keys() <= _columns_of(self.fact_model):
+            return self.fact_model._default_manager.none()
         days = selection.period.since, selection.period.until
         return self.fact_model._default_manager.filter(selection.condition, day__range=days)
 
@@ -123,16 +127,20 @@ def _grouped(rows: QuerySet[Any], columns: Sequence[str], measures: Mapping[str,
     return [dict(zip([*columns, *measures], values, strict=True)) for values in found]
 
 
+def _facets_of(model: type[Model]) -> dict[str, tuple[str, ...]]:
+    """One facet for each dimension that these facts have."""
+    columns = _columns_of(model).difference(IN_EVERY_FACET)
+    return {dimension.name: (dimension.column,) for dimension in DIMENSIONS if dimension.column in columns}
+
+
+def _columns_of(model: type[Model]) -> set[str]:
+    return {field.attname for field in model._meta.fields}
+
+
 SPEND = SpendRollup(
     Expense,
     SpendSum,
-    facets={
-        "total": (),
-        "part": ("part", "work"),
-        "type": ("type",),
-        "reviewer": ("reviewer",),
-        "project": ("project_id",),
-    },
+    facets={"total": (), "part": ("part", "work"), **_facets_of(Expense)},
     measures={
         "cost_usd": Sum("cost_usd"),
         **{f"{part}_usd": Sum("cost_usd", filter=Q(part=part)) for part in COUNTED},
@@ -144,7 +152,7 @@ SPEND = SpendRollup(
 FINISHES = Rollup(
     Finish,
     FinishSum,
-    facets={"total": (), "reviewer": ("reviewer",), "project": ("project_id",)},
+    facets={"total": (), **_facets_of(Finish)},
     measures={
         "merged": Count("pk", filter=Q(merged=True)),
         "abandoned": Count("pk", filter=Q(merged=False)),

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from claudestep.models import PullRequest, State
 from dashboard.reports.base import Column, Figure, Link, Report, Table
-from dashboard.reports.filters import NONE
+from dashboard.reports.dimensions import NONE
 from dashboard.reports.listings import project_link, pull_link
 from dashboard.reports.units import Unit
 from dashboard.rollups.expenses import Row
@@ -21,7 +21,6 @@ PROBLEMS = ("stale", "orphans", "idle_projects", "over_capacity", "failing_syncs
 
 class Attention(Report):
     name, title = "attention", "Needs attention"
-    filters = ("dates", "repo", "project", "reviewer")
 
     def figures(self) -> list[Figure]:
         sizes = {key: len(self.tables[key].rows) for key in PROBLEMS}

@@ -20,7 +20,7 @@ STATES = {100: "used up", 80: "over 80%"}
 
 class Budgets(Report):
     name, title = "budgets", "Budgets"
-    filters = ("month", "repo", "project")
+    is_monthly = True
 
     @property
     def period(self) -> Period:

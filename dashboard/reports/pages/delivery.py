@@ -10,7 +10,7 @@ from django.utils import timezone
 from core.pages.charts import Chart, Series
 from core.text.wording import count
 from dashboard.reports.base import Column, Figure, Link, Report, Table, Timeline
-from dashboard.reports.filters import NONE
+from dashboard.reports.dimensions import NONE
 from dashboard.reports.listings import MOST_ATTEMPTS, chosen_finishes, finishes_table, project_link
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row

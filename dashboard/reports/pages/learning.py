@@ -32,7 +32,6 @@ MOST_PATTERNS = 100
 
 class Learning(Report):
     name, title = "learning", "Learning"
-    filters = ("dates", "repo")
 
     def figures(self) -> list[Figure]:
         waiting, decided = sum(row["signs"] for row in self._ages), self._approvals()

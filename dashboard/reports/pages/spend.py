@@ -11,89 +11,14 @@ from claudestep.models import Project
 from core.pages.charts import Chart, Series
 from core.text.wording import count
 from dashboard.reports.base import Column, Figure, Link, Report, Table, Timeline
-from dashboard.reports.filters import NONE, Scope
+from dashboard.reports.dimensions import DIMENSIONS, NONE, PROJECT, REPOSITORY, Dimension
+from dashboard.reports.filters import Scope
 from dashboard.reports.listings import OPERATIONS, REWORK, entries_table, finishes_table
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Finish, Part, Work
 from dashboard.rollups.samples import Sample, in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, SPEND
-
-BREAKDOWNS = {
-    "repository": "repository_id",
-    "project": "project_id",
-    "model": "model",
-    "type": "type",
-    "reviewer": "reviewer",
-}
-
-
-def with_usage(row: Row) -> Row:
-    tokens = sum(row[kind] for kind in TOKENS)
-    return row | {
-        "tokens": tokens,
-        "cache_share": ratio(row["tokens_cache_read"], tokens - row["tokens_output"]),
-        "seconds": Decimal(row["milliseconds"]) / 1000 or None,
-    }
-
-
-def breakdown(scope: Scope, name: str, total: Callable[[], Row]) -> Table:
-    def entries(**narrowing: object) -> Link:
-        return lambda row: scope.link("spend", "entries", **row.get("filters", {}), **narrowing)
-
-    def report(row: Row) -> str:
-        return scope.link("spend", "entries" if name == "type" else "", **row.get("filters", {}))
-
-    before = scope.period.before
-    columns = [
-        Column("name", name.capitalize(), link=report),
-        *([Column("repository", "Repository")] if name == "project" else []),
-        Column("cost_usd", "Total", Unit.DOLLARS, entries()),
-        Column("without_cost", "No known cost", Unit.COUNT, entries(cost="unknown")),
-        *(Column(f"{part}_usd", part.label, Unit.DOLLARS, entries(part=part)) for part in COUNTED),
-        Column("before_usd", "Period before", Unit.DOLLARS, entries(since=before.since, until=before.until)),
-        Column("tokens", "Tokens", Unit.TOKENS),
-        Column("cache_share", "Cache share", Unit.SHARE),
-        Column("seconds", "Duration", Unit.SECONDS),
-        *(Column(key, key, Unit.COUNT, on_page=False) for key in (*TOKENS, "entries")),
-    ]
-    return Table(f"Spend by {name}", columns, lambda: _rows(scope, name), total=total)
-
-
-def _rows(scope: Scope, name: str) -> list[Row]:
-    column = BREAKDOWNS[name]
-    earlier = SPEND.by(scope.selection.during(scope.period.before), [column], "cost_usd")
-    before = {row[column]: row["cost_usd"] for row in earlier}
-    now = {row[column]: row for row in SPEND.by(scope.selection, [column])}
-    naming = _naming(scope, name)
-    rows = [
-        with_usage(now.get(key, SPEND.nothing)) | naming(key) | {"before_usd": before.get(key)}
-        for key in now | before
-    ]
-    rows.sort(key=lambda row: (row["name"], row.get("repository") or ""))
-    # People are listed by name, never ranked by what their work cost.
-    if name != "reviewer":
-        rows.sort(key=lambda row: -(row["cost_usd"] or 0))
-    return sorted(rows, key=lambda row: row["name"] == NONE)
-
-
-def _naming(scope: Scope, name: str) -> Callable[..., Row]:
-    """From a row's key to its name, and the filters that single it out."""
-    if name == "repository":
-        return lambda pk: {"name": scope.names[pk], "filters": {"repo": scope.names[pk]}}
-    if name != "project":
-        return lambda value: {"name": value or NONE, "filters": {name: value or NONE}}
-    found = (
-        Project.objects.filter(repository__in=scope.names).order_by().values_list("pk", "name", "repository")
-    )
-    projects = {pk: {"project": project, "repo": scope.names[owner]} for pk, project, owner in found}
-
-    def project_named(pk: int) -> Row:
-        filters = projects.get(pk, {"project": NONE})
-        return {"name": filters["project"], "repository": filters.get("repo"), "filters": filters}
-
-    return project_named
-
 
 TONES = {Part.MERGED: "good", Part.OPEN: "info", Part.ABANDONED: "warning", Part.SESSIONS: "other"}
 UNCOUNTED_SESSIONS = [Part.APART, Part.COVERED]
@@ -150,7 +75,7 @@ class Spend(Report):
     def summaries(self) -> dict[str, Table]:
         return {
             "over_time": self._over_time_table(),
-            **{f"by_{name}": breakdown(self.scope, name, lambda: self.total) for name in BREAKDOWNS},
+            **{f"by_{one.name}": _breakdown(self.scope, one, lambda: self.total) for one in DIMENSIONS},
             "by_outcome": self._parts_table("What became of it", COUNTED),
             "not_counted": self._parts_table("Not in any total", [*UNCOUNTED_SESSIONS, Part.REPLACED]),
             "outliers": finishes_table(self.scope, "The dearest merged pull requests", self._outliers),
@@ -165,7 +90,7 @@ class Spend(Report):
 
     @cached_property
     def total(self) -> Row:
-        return with_usage(SPEND.total(self.selection)) | {"before_usd": _sum(self._parts_before, COUNTED)}
+        return _with_usage(SPEND.total(self.selection)) | {"before_usd": _sum(self._parts_before, COUNTED)}
 
     @cached_property
     def _parts(self) -> list[Row]:
@@ -289,3 +214,73 @@ def _sum(
     chosen = (row[measure] for row in rows if row["part"] in parts and (not works or row["work"] in works))
     known: list[Decimal | int] = [value for value in chosen if value is not None]
     return sum(known) if known else None
+
+
+def _with_usage(row: Row) -> Row:
+    tokens = sum(row[kind] for kind in TOKENS)
+    return row | {
+        "tokens": tokens,
+        "cache_share": ratio(row["tokens_cache_read"], tokens - row["tokens_output"]),
+        "seconds": Decimal(row["milliseconds"]) / 1000 or None,
+    }
+
+
+def _breakdown(scope: Scope, dimension: Dimension, total: Callable[[], Row]) -> Table:
+    """Spend by one dimension. Every breakdown adds up to the same total."""
+
+    def entries(**narrowing: object) -> Link:
+        return lambda row: scope.link("spend", "entries", **row.get("filters", {}), **narrowing)
+
+    def report(row: Row) -> str:
+        return scope.link("spend", "" if dimension.reports else "entries", **row.get("filters", {}))
+
+    before = scope.period.before
+    columns = [
+        Column("name", dimension.name.capitalize(), link=report),
+        *([Column("repository", "Repository")] if dimension is PROJECT else []),
+        Column("cost_usd", "Total", Unit.DOLLARS, entries()),
+        Column("without_cost", "No known cost", Unit.COUNT, entries(cost="unknown")),
+        *(Column(f"{part}_usd", part.label, Unit.DOLLARS, entries(part=part)) for part in COUNTED),
+        Column("before_usd", "Period before", Unit.DOLLARS, entries(since=before.since, until=before.until)),
+        Column("tokens", "Tokens", Unit.TOKENS),
+        Column("cache_share", "Cache share", Unit.SHARE),
+        Column("seconds", "Duration", Unit.SECONDS),
+        *(Column(key, key, Unit.COUNT, on_page=False) for key in (*TOKENS, "entries")),
+    ]
+    return Table(
+        f"Spend by {dimension.name}", columns, lambda: _breakdown_rows(scope, dimension), total=total
+    )
+
+
+def _breakdown_rows(scope: Scope, dimension: Dimension) -> list[Row]:
+    column = dimension.column
+    earlier = SPEND.by(scope.selection.during(scope.period.before), [column], "cost_usd")
+    before = {row[column]: row["cost_usd"] for row in earlier}
+    now = {row[column]: row for row in SPEND.by(scope.selection, [column])}
+    naming = _naming(scope, dimension)
+    rows = [
+        _with_usage(now.get(key, SPEND.nothing)) | naming(key) | {"before_usd": before.get(key)}
+        for key in now | before
+    ]
+    rows.sort(key=lambda row: (row["name"], row.get("repository") or ""))
+    if not dimension.is_person:
+        rows.sort(key=lambda row: -(row["cost_usd"] or 0))
+    return sorted(rows, key=lambda row: row["name"] == NONE)
+
+
+def _naming(scope: Scope, dimension: Dimension) -> Callable[..., Row]:
+    """Returns a function that gives a stored value's name, and the filters that select it."""
+    if dimension is REPOSITORY:
+        return lambda pk: {"name": scope.names[pk], "filters": {"repo": scope.names[pk]}}
+    if dimension is not PROJECT:
+        return lambda value: {"name": value or NONE, "filters": {dimension.filter: value or NONE}}
+    found = (
+        Project.objects.filter(repository__in=scope.names).order_by().values_list("pk", "name", "repository")
+    )
+    projects = {pk: {"project": project, "repo": scope.names[owner]} for pk, project, owner in found}
+
+    def project_named(pk: int) -> Row:
+        filters = projects.get(pk, {"project": NONE})
+        return {"name": filters["project"], "repository": filters.get("repo"), "filters": filters}
+
+    return project_named

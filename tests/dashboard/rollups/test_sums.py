@@ -9,8 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from dashboard.reports.filters import NONE
-from dashboard.reports.pages.spend import BREAKDOWNS
+from dashboard.reports.dimensions import DIMENSIONS, NONE
 from dashboard.rollups.models import Expense, Finish, FinishSum, MergeSample, SpendSum
 from tests.claudestep.files import operation, pull_request
 from tests.support.sessions import import_session
@@ -189,7 +188,7 @@ def test_every_grouping_equals_a_plain_sum(work, report, cli, settings, seed, zo
 
         spend = report("spend", since=since, until=until, **filters)
         assert (spend["cost_usd"], spend["figures"]["cost_usd"]["without_cost"]) == (total, unknown)
-        for table in ("over_time", "by_outcome", *(f"by_{name}" for name in BREAKDOWNS)):
+        for table in ("over_time", "by_outcome", *(f"by_{one.name}" for one in DIMENSIONS)):
             assert plain_sum(row["cost_usd"] for row in spend[table]) == total, table
             assert sum(row["without_cost"] or 0 for row in spend[table]) == unknown, table
         for name in ("model", "type", "reviewer"):

@@ -1,0 +1,56 @@
+"""The dimensions of reports: what spend can be filtered and broken down by.
+
+A row of `DIMENSIONS` gives a filter in the URL, the API, the command and the page's form, a breakdown in the
+Spend report, a column in its export of single rows, and stored sums. To add one, also give its column to
+`Spending` in rollups/models.py (or to `SharedColumns`, if finished pull requests have it too), fill
+it in rollups/expenses.py, and raise `VERSION` in rollups/services.py.
+"""
+
+from dataclasses import dataclass
+
+NONE = "(none)"
+"""Stands for no value, in a filter and in a table."""
+
+
+@dataclass(frozen=True)
+class Dimension:
+    name: str
+    """As in the table `by_NAME`."""
+    filter: str
+    """As in `?FILTER=` and `--FILTER`."""
+    column: str
+    """Of the rollups."""
+    reports: tuple[str, ...]
+    """The reports that offer its filter. With none, it narrows only Spend's list of single rows."""
+    metavar: str = "NAME"
+    ignores_case: bool = False
+    """Its column is stored in lower case."""
+    is_person: bool = False
+    """People are listed by name, never ranked by what their work cost."""
+
+    def stored(self, value: str) -> str:
+        """Returns a filter's value as its column has it."""
+        return "" if value == NONE else value.lower() if self.ignores_case else value
+
+
+DIMENSIONS = (
+    Dimension(
+        "repository", "repo", "repository_id", ("spend", "delivery", "attention", "learning", "budgets")
+    ),
+    Dimension("project", "project", "project_id", ("spend", "delivery", "attention", "budgets")),
+    Dimension("model", "model", "model", ("spend", "delivery")),
+    Dimension("type", "type", "type", ()),
+    Dimension(
+        "reviewer",
+        "reviewer",
+        "reviewer",
+        ("spend", "delivery", "attention"),
+        "LOGIN",
+        ignores_case=True,
+        is_person=True,
+    ),
+)
+REPOSITORY, PROJECT = DIMENSIONS[:2]
+"""These two columns hold keys, so their names are looked up. Every other holds the text that is shown."""
+ON_REPORTS = [dimension for dimension in DIMENSIONS if dimension.reports]
+ON_ENTRIES_ONLY = [dimension for dimension in DIMENSIONS if not dimension.reports]
