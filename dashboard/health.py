@@ -1,4 +1,4 @@
-"""What the server says about its own state, to a stranger too."""
+"""The health check and the page for server errors. Neither needs a sign-in."""
 
 import sys
 from typing import Any

@@ -1,3 +1,5 @@
+"""The home page."""
+
 from typing import Any
 
 from django.db.models import Count, Sum
@@ -11,8 +13,8 @@ from core.repos.models import RepositoryQuerySet
 from core.repos.queries import health_of, visible_repositories, with_problem_count
 from dashboard.projects.queries import projects_with_cost
 from dashboard.reports.filters import Filters, Scope, all_time
-from dashboard.reports.pages.attention import Attention
-from dashboard.reports.pages.spend import Spend
+from dashboard.reports.pages.attention import AttentionReport
+from dashboard.reports.pages.spend import SpendReport
 from dashboard.rollups.models import ProjectProgress
 from learnings.recorder.queries import cascades_in
 from learnings.signs.queries import visible_signs
@@ -46,17 +48,17 @@ def _from_reports(repositories: RepositoryQuerySet) -> dict[str, Any]:
     now = Scope(repositories, Filters(days=DAYS_DRAWN))
     is_up_to_date = now.is_up_to_date  # Asked first, or the rollups could catch up after they were read.
     ever = all_time(now.names)
-    spend = Spend(Scope(repositories, Filters(since=ever.since, until=ever.until)))
-    lately = Spend(now)
+    spend = SpendReport(Scope(repositories, Filters(since=ever.since, until=ever.until)))
+    lately = SpendReport(now)
     chart = lately.charts()["over_time"]
     progress = ProjectProgress.objects.filter(project__in=now.projects.filter(gone=False))
     return {
         "is_up_to_date": is_up_to_date,
         "costs": {figure.key: figure for figure in spend.cost_figures()},
         "uncounted_usd": spend.uncounted_usd,
-        "spend_link": spend.scope.link(Spend.name),
-        "lately_link": lately.scope.link(Spend.name),
+        "spend_link": spend.scope.link(SpendReport.name),
+        "lately_link": lately.scope.link(SpendReport.name),
         "spend": spend.charts()["over_time"] if chart.is_empty else chart,
         "tasks": progress.aggregate(Sum("total"), Sum("completed"), Sum("open_pulls")),
-        "stuck": sum(figure.value for figure in Attention(now).figures()),
+        "stuck": sum(figure.value for figure in AttentionReport(now).figures()),
     }

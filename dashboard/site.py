@@ -1,3 +1,5 @@
+"""The admin site, which is the shell of every page."""
+
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
@@ -8,7 +10,7 @@ from unfold.sites import UnfoldAdminSite
 
 
 class Site(UnfoldAdminSite):
-    """The one shell for every page. Django loads it before the models, hence the late imports."""
+    """Django loads this before the models, hence the late imports."""
 
     def __init__(self, name: str = "admin") -> None:
         super().__init__(name)

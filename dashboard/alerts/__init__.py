@@ -1,1 +1,1 @@
-"""What there is to tell a channel. `core.alerts` sends it."""
+"""Finds the events that channels are told about, and words them. `core.alerts` sends them."""

@@ -12,11 +12,11 @@ from core.alerts.watching import Event, watcher
 from core.text.wording import count, dollars
 from dashboard.reports.base import Figure, Report
 from dashboard.reports.filters import Filters, Scope
-from dashboard.reports.pages.attention import Attention
-from dashboard.reports.pages.budgets import Budgets
-from dashboard.reports.pages.delivery import Delivery
-from dashboard.reports.pages.learning import Learning
-from dashboard.reports.pages.spend import Spend
+from dashboard.reports.pages.attention import AttentionReport
+from dashboard.reports.pages.budgets import BudgetsReport
+from dashboard.reports.pages.delivery import DeliveryReport
+from dashboard.reports.pages.learning import LearningReport
+from dashboard.reports.pages.spend import SpendReport
 from dashboard.reports.units import Unit, short_day
 from dashboard.rollups.periods import WEEK, Period
 from dashboard.rollups.services import is_added_up
@@ -35,40 +35,40 @@ def weekly_digest(channel: Channel) -> Iterator[Event]:
 def digest(channel: Channel, week: Period) -> Message:
     scope = Scope(channel.scope, Filters(since=week.since, until=week.until))
     lines = [
-        *_spend(Spend(scope)),
-        _figures(Delivery(scope), "merged", "merge_rate", "median_seconds_to_merge"),
-        _attention(Attention(scope)),
-        *_learning(Learning(scope)),
-        *_budgets(Budgets(Scope(channel.scope, Filters(), sees_all=channel.all_repositories))),
+        *_spend(SpendReport(scope)),
+        _figures(DeliveryReport(scope), "merged", "merge_rate", "median_seconds_to_merge"),
+        _attention(AttentionReport(scope)),
+        *_learning(LearningReport(scope)),
+        *_budgets(BudgetsReport(Scope(channel.scope, Filters(), sees_all=channel.all_repositories))),
     ]
     title = f"Your agents' week, {short_day(week.since)} to {short_day(week.until)}"
-    return Message(title, lines, scope.link(Spend.name))
+    return Message(title, lines, scope.link(SpendReport.name))
 
 
-def _spend(report: Spend) -> Iterator[str]:
+def _spend(report: SpendReport) -> Iterator[str]:
     yield _figures(report, "cost_usd") or "No spend was reported."
     yield _figures(report, "operations_usd", "sessions_usd", "abandoned_usd", "median_merge_usd", brief=True)
-    dearest = [row for row in report.table("by_repository").rows[:MOST_NAMED] if row["cost_usd"]]
-    if len(dearest) > 1:
+    costliest = [row for row in report.table("by_repository").rows[:MOST_NAMED] if row["cost_usd"]]
+    if len(costliest) > 1:
         yield (
             "Most went to "
-            + ", ".join(f"{row['name']} ({dollars(row['cost_usd'])})" for row in dearest)
+            + ", ".join(f"{row['name']} ({dollars(row['cost_usd'])})" for row in costliest)
             + "."
         )
 
 
-def _attention(report: Attention) -> str:
+def _attention(report: AttentionReport) -> str:
     problems = [f"{figure.title.lower()} ({figure.text})" for figure in report.figures() if figure.value]
     return f"Needs attention: {', '.join(problems)}." if problems else "Nothing needs attention."
 
 
-def _learning(report: Learning) -> Iterator[str]:
+def _learning(report: LearningReport) -> Iterator[str]:
     yield _figures(report, "waiting", "longest_wait_seconds", "approval_rate")
     for row in report.table("patterns").rows[:MOST_NAMED]:
         yield f"Hit {count(row['sessions'], 'session')} in {row['repository']}: {row['name']}"
 
 
-def _budgets(report: Budgets) -> Iterator[str]:
+def _budgets(report: BudgetsReport) -> Iterator[str]:
     for row in report.table("budgets").rows:
         amount = dollars(row["monthly_usd"])
         used = amount if row["share"] is None else f"{Unit.SHARE.show(row['share'])} of {amount}"

@@ -1,4 +1,4 @@
-"""Budgets, cascades, failing syncs and waiting signs."""
+"""Alerts about budgets, cascades, failing syncs and waiting signs."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -15,7 +15,7 @@ from core.alerts.models import Channel, Message, Topic
 from core.alerts.watching import Event, watcher
 from core.repos.models import Repository
 from core.text.wording import count, dollars
-from dashboard.budgets.usage import THRESHOLDS, Standing, standings
+from dashboard.budgets.usage import THRESHOLDS, BudgetUsage, budget_usages
 from dashboard.rollups.periods import DAY, Period, monday_of
 from learnings.recorder.models import Cascade
 from learnings.recorder.queries import cascades_in
@@ -26,15 +26,15 @@ SIGNS_NAMED = 3
 
 @watcher(Topic.BUDGET)
 def budgets_reached(channel: Channel) -> Iterator[Event]:
-    """A budget that is changed is a new one, and can be reached again."""
+    """The amount is part of the event's key, so a budget that is changed can alert again."""
     month = Period.month_of(timezone.localdate())
     repositories = list(channel.scope.values_list("pk", flat=True))
-    for standing in standings(repositories, month, overall=channel.all_repositories):
-        budget = standing.budget
-        if standing.threshold:
+    for usage in budget_usages(repositories, month, overall=channel.all_repositories):
+        budget = usage.budget
+        if usage.threshold:
             keys = [f"{budget.pk} {budget.monthly_usd} {month.since} {percent}" for percent in THRESHOLDS]
-            place = THRESHOLDS.index(standing.threshold)
-            message = partial(_budget_message, standing)
+            place = THRESHOLDS.index(usage.threshold)
+            message = partial(_budget_message, usage)
             yield Event(keys[place], message, outdates=keys[:place], outdated_by=keys[place + 1 :])
 
 
@@ -60,17 +60,15 @@ def waiting_signs(channel: Channel) -> Iterator[Event]:
         yield Event(f"{repository.pk} {monday_of(timezone.localdate())}", partial(_signs_message, repository))
 
 
-def _budget_message(standing: Standing) -> Message:
-    budget = standing.budget
-    reached = "is used up" if standing.share >= 1 else f"has reached {standing.threshold}%"
+def _budget_message(usage: BudgetUsage) -> Message:
+    budget = usage.budget
+    reached = "is used up" if usage.share >= 1 else f"has reached {usage.threshold}%"
     lines = [
-        f"{standing.month.since:%B} so far: {dollars(standing.spent_usd)} of {dollars(budget.monthly_usd)}.",
-        f"At this pace the month will end at {dollars(standing.projected_usd)}.",
+        f"{usage.month.since:%B} so far: {dollars(usage.spent_usd)} of {dollars(budget.monthly_usd)}.",
+        f"At this pace the month will end at {dollars(usage.projected_usd)}.",
     ]
-    if standing.without_cost:
-        lines.append(
-            f"That leaves out {count(standing.without_cost, 'entry', 'entries')} with no known cost."
-        )
+    if usage.without_cost:
+        lines.append(f"That leaves out {count(usage.without_cost, 'entry', 'entries')} with no known cost.")
     subject = {"repo": budget.repository, "project": budget.project}
     query = urlencode({name: str(value) for name, value in subject.items() if value})
     path = f"{reverse('reports:report', args=['budgets'])}?{query}".rstrip("?")

@@ -1,4 +1,4 @@
-"""The report `budgets` lists them."""
+"""Sets and removes budgets. They are listed by the report `budgets`."""
 
 from decimal import Decimal
 

@@ -59,7 +59,7 @@ def _dollars(amount: str | Decimal) -> Decimal:
 
 @receiver(project_renamed)
 def move_budget(former: Project, project: Project, **_: Any) -> None:
-    """A budget that the new name already has is kept."""
+    """Gives a renamed project its former budget, unless the new name has one already."""
     budget = Budget.objects.filter(project=former).first()
     if budget and not Budget.objects.filter(project=project).exists():
         budget.project = project

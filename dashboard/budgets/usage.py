@@ -17,7 +17,7 @@ MEASURES = ("cost_usd", "without_cost")
 
 
 @dataclass(frozen=True)
-class Standing:
+class BudgetUsage:
     budget: Budget
     month: Period
     spent_usd: Decimal | None
@@ -38,7 +38,7 @@ class Standing:
 
     @property
     def threshold(self) -> int:
-        """The highest that has been reached, or 0."""
+        """The highest of THRESHOLDS that the spend has reached, or 0."""
         return max((percent for percent in THRESHOLDS if self.share * 100 >= percent), default=0)
 
     @property
@@ -47,7 +47,7 @@ class Standing:
 
 
 def projection(spent: Decimal | None, month: Period) -> Decimal | None:
-    """The month's spend at its pace so far. Less than a day counts as one, or the first hour would alarm."""
+    """Returns the month's spend at its pace so far. A first hour counts as a day, or it would alarm."""
     start, end = month.moments
     if spent is None or timezone.now() > end:
         return spent
@@ -55,8 +55,11 @@ def projection(spent: Decimal | None, month: Period) -> Decimal | None:
     return round(spent * Decimal((end - start) / elapsed), 2)
 
 
-def standings(repositories: Collection[int], month: Period, *, overall: bool) -> list[Standing]:
-    """`overall` adds the budget for everything. Then `repositories` must be all that there are."""
+def budget_usages(repositories: Collection[int], month: Period, *, overall: bool) -> list[BudgetUsage]:
+    """Returns the usage of these repositories' budgets.
+
+    `overall` adds the budget for everything. Then `repositories` must be all that there are.
+    """
     allowed = Q(repository__in=repositories)
     if overall:
         allowed |= Q(repository=None)
@@ -70,5 +73,5 @@ def standings(repositories: Collection[int], month: Period, *, overall: bool) ->
     found = []
     for budget in sorted(budgets, key=lambda budget: (budget.repository_id is not None, str(budget))):
         row = spend.get((budget.repository_id, budget.project_id), {})
-        found.append(Standing(budget, month, row.get("cost_usd"), row.get("without_cost", 0)))
+        found.append(BudgetUsage(budget, month, row.get("cost_usd"), row.get("without_cost", 0)))
     return found

@@ -172,7 +172,7 @@ def activity(repositories: Mapping[str, Repository]) -> None:
 
 
 def _write_signs(repositories: Mapping[str, Repository]) -> None:
-    """The storefront is left without one for its database, so that it is offered the platform's."""
+    """Links signs to patterns. The storefront's database gets none, so it is offered the platform's."""
     pattern = repositories[PLATFORM].patterns.get(name=NO_DATABASE.name)
     decisions.approve(sign_from_pattern(pattern, by=REVIEWER), by=REVIEWER)
     publish_now(repositories[PLATFORM], by=REVIEWER)

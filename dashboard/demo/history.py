@@ -14,7 +14,7 @@ from dashboard.budgets.services import set_budget
 from dashboard.demo.repositories import BILLING, PLATFORM, STOREFRONT
 from dashboard.demo.signs import REVIEWER
 from dashboard.reports.filters import Filters, Scope
-from dashboard.reports.pages.budgets import Budgets
+from dashboard.reports.pages.budgets import BudgetsReport
 from dashboard.rollups.services import refresh_now
 from learnings.recorder.models import Pattern
 from learnings.signs.models import Sign
@@ -196,7 +196,7 @@ def _backdate(sign: Sign, decided: datetime) -> None:
 
 
 def _set_budget(repo: str, project: str, multiple: Decimal) -> None:
-    report = Budgets(Scope(Repository.objects.all(), Filters(repo=repo, project=project)))
+    report = BudgetsReport(Scope(Repository.objects.all(), Filters(repo=repo, project=project)))
     heading_for = next(figure.value for figure in report.figures() if figure.key == "projected_usd") or 10
     set_budget(
         (heading_for * multiple).quantize(Decimal(1), ROUND_UP), repo=repo, project=project, by=SIGNBOOK

@@ -142,7 +142,7 @@ def _tell(story: Story, repository: Repository, sessions: list[Session]) -> Sign
 
 
 def _fail(story: Story, repository: Repository, sessions: Sequence[Session]) -> Failure:
-    """Returns one of the failures."""
+    """Adds the story's failure to each of these sessions, and returns one of the failures."""
     reports = []
     for session in sessions:
         key = f"{session.key} {story.title}"

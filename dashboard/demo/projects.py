@@ -33,7 +33,7 @@ SERVICES = (
 
 
 @dataclass(frozen=True)
-class Plan:
+class DemoProject:
     name: str
     steps: tuple[str, ...]
     subjects: str
@@ -53,14 +53,14 @@ class Plan:
 
 PLANS = {
     STOREFRONT: [
-        Plan(
+        DemoProject(
             "typescript-strict",
             ("Turn on strict types in the {} page", "Remove `any` from the {} tests"),
             PAGES,
             180,
             0.85,
         ),
-        Plan(
+        DemoProject(
             "playwright-migration",
             ("Move the {} tests to Playwright",),
             PAGES,
@@ -70,10 +70,10 @@ PLANS = {
             0.25,
             quiet_days=12,
         ),
-        Plan("accessible-forms", ("Label every field on the {} page",), PAGES, 0, 0),
+        DemoProject("accessible-forms", ("Label every field on the {} page",), PAGES, 0, 0),
     ],
     BILLING: [
-        Plan(
+        DemoProject(
             "decimal-money",
             ("Store {} as decimals", "Add rounding tests for {}"),
             LEDGERS,
@@ -82,7 +82,7 @@ PLANS = {
             OPUS,
             quiet_days=50,
         ),
-        Plan(
+        DemoProject(
             "api-v2",
             ("Serve {} from the v2 API", "Document the v2 routes for {}"),
             LEDGERS,
@@ -92,7 +92,7 @@ PLANS = {
         ),
     ],
     PLATFORM: [
-        Plan(
+        DemoProject(
             "terraform-modules",
             ("Extract the {} into a module", "Pin the providers of the {}"),
             SERVICES,
@@ -100,7 +100,7 @@ PLANS = {
             0.8,
             abandon_rate=0.2,
         ),
-        Plan("structured-logging", ("Log JSON from the {}",), SERVICES, 35, 0.7, HAIKU, 0.3),
+        DemoProject("structured-logging", ("Log JSON from the {}",), SERVICES, 35, 0.7, HAIKU, 0.3),
     ],
 }
 
@@ -119,7 +119,7 @@ def files(name: str) -> Branches:
 
 @dataclass
 class History:
-    plan: Plan
+    plan: DemoProject
     chance: random.Random
     first_number: int
     pulls: list[dict[str, Any]] = field(default_factory=list)

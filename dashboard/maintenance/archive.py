@@ -19,7 +19,7 @@ MANIFEST = "manifest.json"
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
 
 
-class Table(BaseModel):
+class SavedTable(BaseModel):
     columns: list[str]
     rows: int
 
@@ -30,7 +30,7 @@ class Keys(BaseModel):
 
 
 class Stamp(BaseModel):
-    """What every format, past and future, starts with."""
+    """The keys that the manifest of every format has, past and future."""
 
     program: Literal["signbook"]
     format: int
@@ -40,16 +40,16 @@ class Manifest(Stamp):
     version: str
     created_at: datetime
     migrations: list[tuple[str, str]]
-    tables: dict[str, Table]
+    tables: dict[str, SavedTable]
     keys: Keys | None = None
 
 
-class Writer:
+class BackupWriter:
     def __init__(self, file: Path) -> None:
         self.zip = zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
 
-    def add_table(self, name: str, columns: list[str], rows: Iterable[Sequence[Any]]) -> Table:
-        table, encoder = Table(columns=columns, rows=0), json.JSONEncoder(default=_as_text)
+    def add_table(self, name: str, columns: list[str], rows: Iterable[Sequence[Any]]) -> SavedTable:
+        table, encoder = SavedTable(columns=columns, rows=0), json.JSONEncoder(default=_as_text)
         with self.zip.open(_member(name), "w", force_zip64=True) as stream:
             for row in rows:
                 stream.write(encoder.encode(row).encode() + b"\n")
@@ -63,7 +63,7 @@ class Writer:
         self.zip.close()
 
 
-class Reader:
+class BackupReader:
     def __init__(self, file: Path) -> None:
         self.file = file
         with self._damage_refused("is not a Signbook backup, or is cut off"):
@@ -102,7 +102,7 @@ def _member(table: str) -> str:
 
 
 def _as_text(value: object) -> str:
-    """In the forms that a field's `to_python` reads back. Django's own encoder drops microseconds."""
+    """Returns a value as text that a field's `to_python` reads back. Django's encoder drops microseconds."""
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, bytes | memoryview):

@@ -1,4 +1,4 @@
-"""Saves every table as of one moment, while others go on writing."""
+"""`signbook backup`: saves every table as of one moment, while others go on writing."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,7 +16,7 @@ from core.jobs.kinds import Progress
 from dashboard.maintenance import archive, schema
 from dashboard.maintenance.drafts import drafted
 
-# A session's key signs its holder in.
+# Whoever has the key of a browser session is signed in, so these are not saved.
 LEFT_OUT = {"django_session"}
 # Django's atomic() would take SQLite's write lock, and give PostgreSQL a new view for each query.
 BEGIN_SNAPSHOT = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
@@ -26,7 +26,7 @@ def back_up(file: Path, *, with_keys: bool, progress: Progress) -> archive.Manif
     """Saves the database as it is, without upgrading it first."""
     try:
         _require_replaceable(file)
-        with drafted(file) as draft, closing(archive.Writer(draft)) as writer, _snapshot():
+        with drafted(file) as draft, closing(archive.BackupWriter(draft)) as writer, _snapshot():
             migrations = schema.applied_migrations()
             schema.require_not_newer(migrations, "The database")
             manifest = archive.Manifest(
@@ -56,14 +56,14 @@ def _require_replaceable(file: Path) -> None:
     if not file.is_file():
         raise Refused(f"{file} is not a file. Name the file to write.")
     try:
-        archive.Reader(file).close()
+        archive.BackupReader(file).close()
     except Refused as error:
         raise Refused(
             f"{file} exists and is not a backup, so it is left alone. Name another file."
         ) from error
 
 
-def _save_table(writer: archive.Writer, name: str, model: type[Model]) -> archive.Table:
+def _save_table(writer: archive.BackupWriter, name: str, model: type[Model]) -> archive.SavedTable:
     columns = [field.attname for field in model._meta.local_concrete_fields]
     rows = model._base_manager.order_by("pk").values_list(*columns).iterator(chunk_size=500)
     return writer.add_table(name, columns, rows)

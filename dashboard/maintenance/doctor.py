@@ -1,4 +1,4 @@
-"""Looks an installation over. It migrates nothing, and reaches no repository."""
+"""`signbook doctor`: checks an installation. It migrates nothing, and contacts no repository."""
 
 import re
 import shutil
@@ -29,22 +29,22 @@ from core.text.limits import MEGABYTE
 from core.text.wording import count
 from dashboard.maintenance import credentials, schema
 
-# The first to take settings from the environment, which is how credentials reach it.
+# The first git that takes settings from the environment, which is how credentials reach it.
 OLDEST_GIT = (2, 31)
 LITTLE_SPACE = 500 * MEGABYTE
 
-Verdict = tuple[Literal["ok", "warning", "failing"], str]
-Check = Callable[[], Verdict]
+StatusAndMessage = tuple[Literal["ok", "warning", "failing"], str]
+Check = Callable[[], StatusAndMessage]
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     check: str
     status: str
     message: str
 
 
-def examine() -> Iterator[Finding]:
+def examine() -> Iterator[CheckResult]:
     surroundings = {"git": _git, "data folder": _data_folder, "Redis": _redis, "settings": _settings}
     yield from _run(surroundings)
     (database,) = _run({"database": _database})
@@ -62,15 +62,15 @@ def examine() -> Iterator[Finding]:
         )
 
 
-def _run(named_checks: dict[str, Check]) -> Iterator[Finding]:
+def _run(named_checks: dict[str, Check]) -> Iterator[CheckResult]:
     for name, check in named_checks.items():
         try:
-            yield Finding(name, *check())
+            yield CheckResult(name, *check())
         except (Refused, DatabaseError, OSError, subprocess.SubprocessError) as error:
-            yield Finding(name, "failing", one_line(str(error)))
+            yield CheckResult(name, "failing", one_line(str(error)))
 
 
-def _git() -> Verdict:
+def _git() -> StatusAndMessage:
     if not shutil.which("git"):
         return "failing", "The git program was not found. Install git, and put it on the PATH."
     said = subprocess.run(["git", "--version"], capture_output=True, text=True, timeout=10).stdout.strip()
@@ -79,7 +79,7 @@ def _git() -> Verdict:
     return "ok", said
 
 
-def _data_folder() -> Verdict:
+def _data_folder() -> StatusAndMessage:
     folder = Path(settings.DATA_FOLDER)
     require_writable(folder)
     with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
@@ -92,7 +92,7 @@ def _data_folder() -> Verdict:
     return "ok", f"{folder}, with {free / 1024 / MEGABYTE:,.1f} GB free"
 
 
-def _redis() -> Verdict:
+def _redis() -> StatusAndMessage:
     if not settings.REDIS_URL:
         return "ok", "Not used"
     import redis
@@ -105,7 +105,7 @@ def _redis() -> Verdict:
     return "ok", "It answers"
 
 
-def _settings() -> Verdict:
+def _settings() -> StatusAndMessage:
     if settings.DEBUG:
         return "warning", "SIGNBOOK_DEBUG is on, so error pages show the settings. Turn it off."
     if not settings.PUBLIC_URL:
@@ -121,7 +121,7 @@ def _settings() -> Verdict:
     return "ok", f"Served at {settings.PUBLIC_URL}"
 
 
-def _database() -> Verdict:
+def _database() -> StatusAndMessage:
     name, applied = connection.settings_dict["NAME"], schema.applied_migrations()
     schema.require_not_newer(applied, f"The database {name}")
     if connection.vendor == "sqlite":
@@ -136,7 +136,7 @@ def _database() -> Verdict:
     return "ok", f"{connection.display_name}, {name}, up to date"
 
 
-def _background_work() -> Verdict:
+def _background_work() -> StatusAndMessage:
     work = pulse()
     if work.faults:
         # Commands work without a server, so a stopped one is a fault only when scaled out.
@@ -144,33 +144,33 @@ def _background_work() -> Verdict:
     return "ok", f"{work.running} running, {work.due} due"
 
 
-def _failed_jobs() -> Verdict:
+def _failed_jobs() -> StatusAndMessage:
     failed = Job.objects.filter(state=State.FAILED, finished_at__gt=timezone.now() - timedelta(days=1))
     if latest := failed.first():
         return "warning", f"{count(failed.count(), 'job')} failed in the last day. {latest}: {latest.error}"
     return "ok", "None failed in the last day"
 
 
-def _credentials() -> Verdict:
+def _credentials() -> StatusAndMessage:
     if unreadable := credentials.unreadable():
         return "failing", f"Encrypted with another key, so enter them again: {'; '.join(unreadable)}"
     return "ok", "All can be decrypted"
 
 
-def _repositories() -> Verdict:
+def _repositories() -> StatusAndMessage:
     health = {one: health_of(one) for one in with_problem_count(Repository.objects.all())}
     if causes := [f"{one}: {state.cause}" for one, state in health.items() if state.cause]:
         return "failing", " ".join(causes)
     return "ok", f"{Repository.objects.count()} connected, none failing"
 
 
-def _alerts() -> Verdict:
+def _alerts() -> StatusAndMessage:
     if failing := failing_channels(by=COMMAND_LINE):
         return "warning", " ".join(f"The channel {one} is failing. {one.last_error}" for one in failing)
     return "ok", "No channel is failing"
 
 
-def _admin() -> Verdict:
+def _admin() -> StatusAndMessage:
     if admins().filter(is_active=True).exists():
         return "ok", "There is one"
     return "warning", "There is no active admin. On a new installation, the server prints a link to make one."

@@ -1,5 +1,6 @@
 """Loads a backup from either kind of database and any earlier version. It happens wholly or not at all."""
 
+import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -23,14 +24,15 @@ from core.home import write_privately
 from core.jobs.kinds import Progress
 from core.text.decoding import storable
 from core.text.hidden import one_line
-from dashboard.maintenance import archive, credentials, schema, upgrade
-from dashboard.maintenance.upgrade import migrate
+from dashboard.maintenance import archive, credentials, schema
+from dashboard.maintenance.upgrade import keep_copy, migrate
 from learnings.agents.cost.services import recost_outdated
 from learnings.recorder.regrouping import regroup_outdated
 
 # An installation that has only been started has rows in these.
 BOOKKEEPING = ("django_", "auth_permission", "jobs_")
 ROWS_AT_ONCE = 500
+SQLITE_SIGNATURE = b"SQLite format 3\0"
 
 
 @dataclass
@@ -42,15 +44,15 @@ class Restored:
 
 def restore_backup(file: Path, *, overwrite: bool, progress: Progress) -> Restored:
     with schema.schema_lock():
-        if upgrade.is_sqlite(file):
-            with closing(upgrade.open_copy(file)) as copy:
-                replaced_copy = _make_way(overwrite)
-                upgrade.put_back(copy)
+        if _is_sqlite(file):
+            with closing(_open_copy(file)) as copy:
+                replaced_copy = _allow_overwrite(overwrite)
+                _put_back(copy)
             migrate()
         else:
-            with closing(archive.Reader(file)) as reader:
+            with closing(archive.BackupReader(file)) as reader:
                 schema.require_not_newer(reader.manifest.migrations, str(file))
-                replaced_copy = _make_way(overwrite)
+                replaced_copy = _allow_overwrite(overwrite)
                 _replace_everything(reader, progress)
         regroup_outdated(progress)
         recost_outdated(progress)
@@ -58,7 +60,36 @@ def restore_backup(file: Path, *, overwrite: bool, progress: Progress) -> Restor
     return Restored(replaced_copy, credentials.unreadable())
 
 
-def _make_way(overwrite: bool) -> Path | None:
+def _is_sqlite(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(len(SQLITE_SIGNATURE)) == SQLITE_SIGNATURE
+
+
+def _open_copy(file: Path) -> sqlite3.Connection:
+    if connection.vendor != "sqlite":
+        raise Refused(f"{file} is a SQLite database. To move it to PostgreSQL, use `signbook backup` first.")
+    if file.samefile(connection.settings_dict["NAME"]):
+        raise Refused(f"{file} is the database in use.")
+    copy = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)
+    try:
+        migrations = copy.execute("SELECT app, name FROM django_migrations").fetchall()
+        (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.Error as error:
+        raise Refused(f"{file} is damaged, or is not Signbook's database: {error}") from error
+    if verdict != "ok":
+        raise Refused(f"{file} is damaged: {verdict}")
+    schema.require_not_newer(migrations, str(file))
+    return copy
+
+
+def _put_back(copy: sqlite3.Connection) -> None:
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        copy.backup(connection.connection)
+
+
+def _allow_overwrite(overwrite: bool) -> Path | None:
+    """Refuses to replace data unless asked to. Returns the copy that is kept of a SQLite database."""
     if not any(_has_rows(table) for table in _own_tables() if not table.startswith(BOOKKEEPING)):
         return None
     if not overwrite:
@@ -67,11 +98,11 @@ def _make_way(overwrite: bool) -> Path | None:
             "To replace all of it, stop Signbook and add --overwrite."
         )
     if connection.vendor == "sqlite":
-        return upgrade.keep_copy("before-restore", f"{timezone.now():%Y%m%d-%H%M%S}")
+        return keep_copy("before-restore", f"{timezone.now():%Y%m%d-%H%M%S}")
     return None
 
 
-def _replace_everything(reader: archive.Reader, progress: Progress) -> None:
+def _replace_everything(reader: archive.BackupReader, progress: Progress) -> None:
     """Builds the schema that the backup had, fills it, and upgrades it as any database is upgraded."""
     manifest, models = reader.manifest, schema.models_at(reader.manifest.migrations)
     # SQLite changes a schema inside a transaction only if its checks were turned off outside it.
@@ -83,7 +114,7 @@ def _replace_everything(reader: archive.Reader, progress: Progress) -> None:
         for name in manifest.tables:
             progress(name)
             _load_table(reader, name, models.get(name))
-        _settle(reader.file, list(models.values()))
+        _check_and_reset_sequences(reader.file, list(models.values()))
         _check_references("IMMEDIATE")  # PostgreSQL alters no table that has checks pending.
         progress("Upgrading")
         migrate()
@@ -125,7 +156,7 @@ def _check_references(when: Literal["DEFERRED", "IMMEDIATE"]) -> None:
             cursor.execute(f"SET CONSTRAINTS ALL {when}")
 
 
-def _load_table(reader: archive.Reader, name: str, model: type[Model] | None) -> None:
+def _load_table(reader: archive.BackupReader, name: str, model: type[Model] | None) -> None:
     table = reader.manifest.tables[name]
     if model is None and not table.rows:
         return
@@ -166,7 +197,7 @@ def _without_nul(value: Any) -> Any:
     return storable(value) if isinstance(value, str) else value
 
 
-def _settle(file: Path, models: list[type[Model]]) -> None:
+def _check_and_reset_sequences(file: Path, models: list[type[Model]]) -> None:
     try:
         connection.check_constraints()
     except IntegrityError as error:

@@ -1,4 +1,4 @@
-"""Bounds what would otherwise grow for ever."""
+"""The hourly clean-up: deletes old jobs, and shortens old errors if KEEP_ERRORS_DAYS is set."""
 
 from datetime import datetime, timedelta
 
@@ -19,7 +19,7 @@ from learnings.recorder.models import Record
 from learnings.recorder.storing import locked
 
 EVERY = timedelta(hours=1)
-# A scheduled sync adds 288 rows a day.
+# The most finished jobs to keep of one kind, key and state. A scheduled sync adds 288 a day.
 MOST_JOBS_ALIKE = 100
 # Each batch is a transaction of its own, so that SQLite's other writers get their turn.
 BATCH = 500
@@ -59,14 +59,14 @@ def _delete(rows: QuerySet[Model]) -> None:
 
 
 def _trim_session_failures(before: datetime) -> None:
-    """One that a sign can be drafted from keeps its error, which is the sign's evidence."""
+    """Empties old failures' errors, except where a sign can be drafted from one: that is its evidence."""
     whole = Failure.objects.filter(session__ended_at__lt=before, teaches=False).exclude(error="")
     while batch := list(whole.values_list("pk", flat=True)[:BATCH]):
         Failure.objects.filter(pk__in=batch).update(error="")
 
 
 def _trim_records(repository: Repository, before: datetime) -> None:
-    """Keeps each error's telling line. What is in the repository's files, or bound for them, stays whole."""
+    """Cuts old records' errors to their key line, unless the repository's files have them or will."""
     whole = repository.records.filter(created_at__lt=before, sightings=None).exclude(
         failure__has_key="trimmed"
     )

@@ -16,10 +16,10 @@ from learnings.agents.cost.services import recost_outdated
 from learnings.recorder.regrouping import regroup_outdated
 
 COPIES_KEPT = 3
-SIGNATURE = b"SQLite format 3\0"
 
 
 def keep_copy(occasion: str, label: str) -> Path:
+    """Copies the SQLite database page for page, which any version can restore. Old copies are deleted."""
     folder = Path(settings.DATA_FOLDER, "backups")
     file = folder / f"{occasion}-{label}.sqlite3"
     connection.ensure_connection()
@@ -36,34 +36,6 @@ def keep_copy(occasion: str, label: str) -> Path:
     for old in copies[:-COPIES_KEPT]:
         old.unlink()
     return file
-
-
-def is_sqlite(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return stream.read(len(SIGNATURE)) == SIGNATURE
-
-
-def open_copy(file: Path) -> sqlite3.Connection:
-    if connection.vendor != "sqlite":
-        raise Refused(f"{file} is a SQLite database. To move it to PostgreSQL, use `signbook backup` first.")
-    if file.samefile(connection.settings_dict["NAME"]):
-        raise Refused(f"{file} is the database in use.")
-    copy = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)
-    try:
-        migrations = copy.execute("SELECT app, name FROM django_migrations").fetchall()
-        (verdict,) = copy.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.Error as error:
-        raise Refused(f"{file} is damaged, or is not Signbook's database: {error}") from error
-    if verdict != "ok":
-        raise Refused(f"{file} is damaged: {verdict}")
-    schema.require_not_newer(migrations, str(file))
-    return copy
-
-
-def put_back(copy: sqlite3.Connection) -> None:
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
-        copy.backup(connection.connection)
 
 
 def upgrade() -> None:

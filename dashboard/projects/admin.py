@@ -22,7 +22,7 @@ from core.repos.github.links import web_url_of
 from core.repos.queries import visible_repositories
 from core.text.wording import dollars
 from dashboard.projects import queries
-from dashboard.rollups.services import behind
+from dashboard.rollups.services import out_of_date
 
 
 @admin.display(description="Cost", ordering="cost_usd")
@@ -32,7 +32,7 @@ def cost(row: Any) -> str:
 
 @admin.display(description="Cost", ordering="cost_usd")
 def reported_cost(operation: Any) -> str:
-    """Says so where the amount counts nowhere. The operation comes from `mark_replaced`."""
+    """Strikes out an amount that is in no total, with the reason. Needs `with_is_replaced`."""
     reason = operation.get_left_out_display() or (
         "Its sessions count instead" if operation.is_replaced else ""
     )
@@ -79,7 +79,7 @@ class CostAdmin(ScopedAdmin):
     """For rows whose cost is read from the rollups."""
 
     def changelist_view(self, request: HttpRequest, extra_context: dict[str, str] | None = None) -> Any:
-        if behind(visible_repositories(request)).exists():
+        if out_of_date(visible_repositories(request)).exists():
             messages.info(request, "Something new is being added up. Reload in a moment to include its cost.")
         return super().changelist_view(request, extra_context)
 
@@ -119,7 +119,7 @@ class OperationInline(ReadOnlyInline):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
         operations = Operation.objects.select_related("pull_request__project__repository__github__connection")
-        return queries.mark_replaced(operations).order_by("created_at", "pk")
+        return queries.with_is_replaced(operations).order_by("created_at", "pk")
 
 
 @admin.register(Project)
@@ -248,4 +248,4 @@ class OperationAdmin(ScopedAdmin):
     other_fields = staticmethod(other_fields)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Operation]:
-        return queries.mark_replaced(super().get_queryset(request))
+        return queries.with_is_replaced(super().get_queryset(request))

@@ -15,7 +15,7 @@ from claudestep.models import CostSource, Operation, Project, PullRequest, State
 from claudestep.queries import count_per_project, start_of
 from core.pages.charts import Chart, Series
 from dashboard.reports.pages.spend import TONES
-from dashboard.rollups.models import COUNTED, SESSION_SOURCE, Expense, Part, SpendSum
+from dashboard.rollups.models import COUNTED, SESSION_SOURCE, Expense, SpendPart, SpendSum
 from dashboard.rollups.periods import SPANS, WEEK, monday_of
 
 SOURCES = {**dict(CostSource.choices), SESSION_SOURCE: "Sessions"}
@@ -29,6 +29,7 @@ class Week:
 
 
 def expenses() -> QuerySet[Expense]:
+    """Returns the expenses that count in totals."""
     return Expense.objects.filter(part__in=COUNTED)
 
 
@@ -55,10 +56,12 @@ def pulls_with_cost(pulls: QuerySet[PullRequest]) -> QuerySet[Any]:
     return _with_cost(pulls, "pull")
 
 
-def mark_replaced(operations: QuerySet[Operation]) -> QuerySet[Any]:
+def with_is_replaced(operations: QuerySet[Operation]) -> QuerySet[Any]:
     """Adds `is_replaced`: the sessions of its run count in its place."""
     replaced = Expense.objects.filter(
-        pull=OuterRef("pull_request"), run_id=Cast(OuterRef("run_id"), TextField()), part=Part.REPLACED
+        pull=OuterRef("pull_request"),
+        run_id=Cast(OuterRef("run_id"), TextField()),
+        part=SpendPart.COUNTED_BY_SESSIONS,
     )
     return operations.annotate(is_replaced=Exists(replaced))
 
@@ -74,7 +77,7 @@ def sources_of(pulls: Iterable[PullRequest]) -> dict[int, str]:
 
 
 def spend_by_week(project: Project, weeks: int = 26) -> list[Week]:
-    """Oldest first. If all spend is older than that, the weeks end with it."""
+    """Returns the last weeks, oldest first. If all spend is older, they end with its last week instead."""
     known = expenses().filter(project=project, cost_usd__isnull=False)
     last_spent = known.aggregate(day=Max("day"))["day"]
     if last_spent is None:
@@ -101,7 +104,7 @@ def spend_chart(weeks: list[Week]) -> Chart:
 
 
 def _with_cost(rows: QuerySet[Any], path: str) -> QuerySet[Any]:
-    """As `projects_with_cost`. `path` leads from an expense to such a row."""
+    """Adds `cost_usd` and `has_unknown_cost`. `path` leads from an expense to one of these rows."""
     own = expenses().filter(**{path: OuterRef("pk")})
     annotated: QuerySet[Any] = rows.annotate(
         cost_usd=_total(own, path), has_unknown_cost=Exists(own.filter(cost_usd=None))
@@ -192,5 +195,5 @@ def _count_pull_requests(pulls: QuerySet[PullRequest]) -> PullRequestCounts:
 
 def _shares(spent: QuerySet[Expense], field: str) -> list[Share]:
     rows = spent.values_list(field).annotate(cost=Sum("cost_usd"))
-    dearest_first = rows.order_by(F("cost").desc(nulls_last=True), field)
-    return [Share(name=name or "unknown", cost_usd=cost) for name, cost in dearest_first]
+    costliest_first = rows.order_by(F("cost").desc(nulls_last=True), field)
+    return [Share(name=name or "unknown", cost_usd=cost) for name, cost in costliest_first]

@@ -1,4 +1,4 @@
-"""What every report is made of: figures, tables and a timeline for its charts."""
+"""What every report is made of: figures, tables and a time axis for its charts."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,6 +21,8 @@ Link = Callable[[Row], str]
 
 @dataclass(frozen=True)
 class Figure:
+    """One of the headline numbers at the top of a report."""
+
     key: str
     title: str
     value: Any
@@ -38,7 +40,7 @@ class Figure:
 
     @property
     def change(self) -> str:
-        """Against the period before."""
+        """How it differs from the period before, in words."""
         if self.value is None or not self.previous:
             return ""
         before = self.unit.show(self.previous)
@@ -57,12 +59,18 @@ class Column:
     title: str
     unit: Unit = Unit.TEXT
     link: Link | None = None
-    """Asked only for the rows that a page shows."""
+    """Gives a row's URL. It is called only for the rows that a page shows."""
     on_page: bool = True
     """If not, only exports and the API have it."""
 
+    def text_of(self, row: Row) -> str:
+        value = row[self.key]
+        if value is None and self.key == "cost_usd" and row.get("without_cost"):
+            return "unknown"
+        return self.unit.show(value)
 
-class Listing:
+
+class LazyRows:
     """Rows that stay in the database until a page or an export asks for them."""
 
     def __init__(
@@ -88,19 +96,27 @@ class Listing:
 class Table:
     title: str
     columns: Sequence[Column]
-    load: Callable[[], list[Row] | Listing]
+    load: Callable[[], list[Row] | LazyRows]
     empty: str = "Nothing in this period."
     total: Callable[[], Row] | None = None
 
     @cached_property
-    def rows(self) -> list[Row] | Listing:
+    def rows(self) -> list[Row] | LazyRows:
         return self.load()
 
+    def shown_columns(self, rows: Sequence[Row]) -> list[Column]:
+        """Returns the columns for a page or a terminal. A column of links is left out if it is empty."""
+        on_page = [column for column in self.columns if column.on_page]
+        return [one for one in on_page if one.unit != Unit.URL or any(row[one.key] for row in rows)]
+
     def record(self, row: Row) -> Row:
+        """Returns a row as it is exported."""
         return {column.key: row[column.key] for column in self.columns}
 
 
 class Report:
+    """A subclass gives its figures, charts and tables. `catalogue.py` lists the subclasses."""
+
     name: ClassVar[str]
     title: ClassVar[str]
     is_monthly: ClassVar[bool] = False
@@ -139,8 +155,8 @@ class Report:
 MOST_DAYS = 31
 
 
-class Timeline:
-    """Days for a short period, and otherwise weeks. The first and last week may be cut short."""
+class TimeAxis:
+    """Cuts a period into a chart's steps: days if it is short, or else weeks, cut to fit at both ends."""
 
     def __init__(self, period: Period) -> None:
         self.period, self.daily = period, len(period) <= MOST_DAYS

@@ -13,7 +13,6 @@ from dashboard.reports.base import Report, Table
 from dashboard.reports.catalogue import REPORTS, open_report
 from dashboard.reports.dimensions import ON_REPORTS
 from dashboard.reports.filters import DEFAULT_DAYS, Filters
-from dashboard.reports.templatetags.reports import shown_columns, text_of
 from dashboard.rollups.services import refresh_now, request_rebuild
 
 ROWS_SHOWN = 15
@@ -81,6 +80,6 @@ def _print_report(opened: Report) -> None:
 
 def _print_table(table: Table, most: int | None) -> None:
     rows = table.rows[:most]
-    columns = shown_columns(table, rows)
-    cells = ([text_of(column, row) for column in columns] for row in rows)
+    columns = table.shown_columns(rows)
+    cells = ([column.text_of(row) for column in columns] for row in rows)
     print_table([column.title for column in columns], cells, empty=table.empty)

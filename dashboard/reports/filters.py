@@ -20,7 +20,7 @@ from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.reports.dimensions import NONE, ON_ENTRIES_ONLY, ON_REPORTS, PROJECT, REPOSITORY, Dimension
 from dashboard.rollups.models import SpendSum
 from dashboard.rollups.periods import DAY, WEEK, Period
-from dashboard.rollups.services import behind
+from dashboard.rollups.services import out_of_date
 from dashboard.rollups.sums import Selection
 from learnings.signs.confidence import LevelFilter
 
@@ -93,13 +93,13 @@ class Scope:
 
     @property
     def projects(self) -> QuerySet[Project]:
-        """Those that the filters leave."""
+        """The projects that match the filters."""
         projects = Project.objects.filter(repository__in=self.names)
         return projects.filter(name=self.filters.project) if self.filters.project else projects
 
     @cached_property
     def is_up_to_date(self) -> bool:
-        return not behind(self.repositories).exists()
+        return not out_of_date(self.repositories).exists()
 
     def where(self, dimensions: Iterable[Dimension]) -> dict[str, list[Any]]:
         """Returns the values that the filters allow in these dimensions' columns."""
@@ -117,7 +117,7 @@ class Scope:
         return where
 
     def link(self, report: str, table: str = "", **changes: Any) -> str:
-        """Keeps the filters, except those that `changes` replaces or sets to None."""
+        """Returns the URL of a report or table with these filters. `changes` adds some, or drops by None."""
         if changes.get("since"):
             changes["days"] = None
         query = urlencode({name: value for name, value in (self._shared | changes).items() if value})

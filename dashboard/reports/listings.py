@@ -7,19 +7,19 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.urls import reverse
 
 from claudestep.models import Operation
-from dashboard.reports.base import Column, Listing, Table
+from dashboard.reports.base import Column, LazyRows, Table
 from dashboard.reports.dimensions import DIMENSIONS, ON_ENTRIES_ONLY
 from dashboard.reports.filters import Scope
 from dashboard.reports.units import Unit
 from dashboard.rollups.expenses import TOKENS, Row
-from dashboard.rollups.models import COUNTED, Finish, Part, Work
+from dashboard.rollups.models import COUNTED, Finish, SpendPart, Work
 from dashboard.rollups.sums import FINISHES, SPEND, Selection
 
-OPERATIONS = [Part.MERGED, Part.OPEN, Part.ABANDONED]
+OPERATIONS = [SpendPart.MERGED, SpendPart.OPEN, SpendPart.ABANDONED]
 REWORK = [Work.RETRY, Work.REFINEMENT]
-GROUPS: dict[str, list[Part] | list[Work]] = {"operations": OPERATIONS, "rework": REWORK}
+GROUPS: dict[str, list[SpendPart] | list[Work]] = {"operations": OPERATIONS, "rework": REWORK}
 MOST_ATTEMPTS = 4
-"""Stands for this many or more."""
+"""In the filter `attempts`, this number means "or more"."""
 NEWEST_FIRST = ("-day", "-repository_id", "-pk")
 OF_PULL = {"number": F("pull__number"), "title": F("pull__title"), "project_name": F("project__name")}
 
@@ -43,15 +43,15 @@ def entries_table(scope: Scope) -> Table:
             "seconds": Decimal(row["milliseconds"]) / 1000 or None,
         }
         named = {"name": work, "session": row["session_key"], "without_cost": row["cost_usd"] is None}
-        return _with_places(scope, row) | measured | named
+        return _with_names_and_links(scope, row) | measured | named
 
-    def listing() -> Listing:
+    def listing() -> LazyRows:
         facts = SPEND.facts(selection if filters.part else selection.narrowed(part=COUNTED))
         facts = facts.filter(cost_usd=None) if filters.cost else facts
         own = (field.attname for field in facts.model._meta.fields)
         rows = facts.order_by(*NEWEST_FIRST).values(*own, **OF_PULL, session_key=F("session__key"))
         size = "without_cost" if filters.cost else "entries"
-        return Listing(rows, complete, SPEND.total(selection, size)[size])
+        return LazyRows(rows, complete, SPEND.total(selection, size)[size])
 
     filters, selection = scope.filters, _narrowed(scope)
     columns = [
@@ -80,10 +80,10 @@ def finishes_table(
     """`load` gives the rows, and their number if that is known without counting."""
 
     def complete(row: Row) -> Row:
-        named = {"name": _pull_name(row), "part": Part.MERGED if row["merged"] else Part.ABANDONED}
-        return _with_places(scope, row) | named | {"without_cost": not row["cost_is_whole"]}
+        named = {"name": _pull_name(row), "part": SpendPart.MERGED if row["merged"] else SpendPart.ABANDONED}
+        return _with_names_and_links(scope, row) | named | {"without_cost": not row["cost_is_whole"]}
 
-    def listing() -> Listing:
+    def listing() -> LazyRows:
         finishes, size = load()
         runs = (
             Operation.objects.counted()
@@ -91,7 +91,7 @@ def finishes_table(
             .order_by("created_at", "pk")
         )
         own = (field.attname for field in Finish._meta.fields)
-        return Listing(
+        return LazyRows(
             finishes.values(*own, **OF_PULL, run_id=Subquery(runs.values("run_id")[:1])), complete, size
         )
 
@@ -115,11 +115,14 @@ def finishes_table(
 
 
 def chosen_finishes(scope: Scope) -> tuple[QuerySet[Finish], int | None]:
+    """Returns the finished pull requests that match the filters, and their number if the sums have it."""
     filters, finishes = scope.filters, FINISHES.facts(scope.selection)
     outcomes = (
-        [filters.part] if filters.part in (Part.MERGED, Part.ABANDONED) else [Part.MERGED, Part.ABANDONED]
+        [filters.part]
+        if filters.part in (SpendPart.MERGED, SpendPart.ABANDONED)
+        else [SpendPart.MERGED, SpendPart.ABANDONED]
     )
-    finishes = finishes.filter(merged__in=[outcome == Part.MERGED for outcome in outcomes])
+    finishes = finishes.filter(merged__in=[outcome == SpendPart.MERGED for outcome in outcomes])
     if filters.cost:
         finishes = finishes.filter(cost_is_whole=False)
     if filters.attempts:
@@ -147,7 +150,7 @@ def _pull_name(row: Row) -> str:
     return f"#{row['number']} {row['title']}".strip()
 
 
-def _with_places(scope: Scope, row: Row) -> Row:
+def _with_names_and_links(scope: Scope, row: Row) -> Row:
     owner, run = row["repository_id"], str(row["run_id"] or "")
     return row | {
         "repository": scope.names[owner],

@@ -44,6 +44,7 @@ def note_charges(repository_id: int, days: Collection[date], **_: Any) -> None:
 
 
 def touched(changes: Sequence[Change], kind: str) -> set[Any]:
+    """Returns all that the changes list under one key, such as "days" or "pulls"."""
     return {key for change in changes for key in change.touched.get(kind, ())}
 
 
@@ -73,7 +74,7 @@ def affected_weeks(repository_id: int, changes: Sequence[Change]) -> set[date]:
 
 
 def _affected_pulls(repository_id: int, changes: Sequence[Change], charge_days: set[date]) -> set[int]:
-    """Those that were touched, and those that a touched session or run went into, before or now."""
+    """Returns the touched pull requests, and those that a touched session or run counts or counted in."""
     pulls, numbers, runs = (touched(changes, kind) for kind in ("pulls", "numbers", "runs"))
     before = Expense.objects.filter(repository=repository_id, session__isnull=False)
     for pull, run in _rows(before, "day", charge_days, "pull", "run_id"):
@@ -97,7 +98,7 @@ def _rows(rows: QuerySet[Any], column: str, keys: set[Any], *wanted: str) -> Ite
 
 
 def all_weeks(repository_id: int) -> set[date]:
-    """Those that have anything in them, and those that once had."""
+    """Returns the Mondays of all weeks that have data now, or that still have stored sums."""
     pulls = PullRequest.objects.filter(project__repository=repository_id)
     operations = Operation.objects.filter(pull_request__project__repository=repository_id)
     in_utc = _utc_days(operations, "created_at").union(*(_utc_days(pulls, time) for time in TIMES))
@@ -111,7 +112,7 @@ def all_weeks(repository_id: int) -> set[date]:
 
 
 def _utc_days(rows: QuerySet[Any], column: str) -> set[date]:
-    """SQLite would convert to a time zone in Python, row by row."""
+    """Returns the days in UTC, because SQLite would convert to a time zone in Python, row by row."""
     return set(rows.order_by().values_list(Cast(column, DateField()), flat=True).distinct()) - {None}
 
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from claudestep.models import UNKNOWN_RUN, Operation, PullRequest, State
 from core.batching import KEYS_PER_QUERY, batched
-from dashboard.rollups.models import SESSION_SOURCE, Part, Work
+from dashboard.rollups.models import SESSION_SOURCE, SpendPart, Work
 from dashboard.rollups.periods import Period
 from learnings.agents.models import Charge
 
@@ -21,14 +21,18 @@ Row = dict[str, Any]
 
 SESSION_TYPE, REFINEMENT_TYPE = "Session", "PRRefinement"
 TOKENS = ("tokens_input", "tokens_output", "tokens_cache_read", "tokens_cache_write")
-PARTS: dict[str, str] = {State.MERGED: Part.MERGED, State.OPEN: Part.OPEN, State.CLOSED: Part.ABANDONED}
+PARTS: dict[str, str] = {
+    State.MERGED: SpendPart.MERGED,
+    State.OPEN: SpendPart.OPEN,
+    State.CLOSED: SpendPart.ABANDONED,
+}
 
 
 def expenses_of(repository_id: int, week: Period, *, has_operation_costs: bool) -> list[Row]:
     charges = Charge.objects.filter(repository=repository_id, day__range=(week.since, week.until))
     rows = [
         *_operations(repository_id, week),
-        *_silent_pulls(repository_id, week, has_operation_costs),
+        *_pulls_without_operations(repository_id, week, has_operation_costs),
         *_charges(repository_id, charges, has_operation_costs),
     ]
     return [row | {"repository_id": repository_id} for row in rows]
@@ -44,11 +48,11 @@ def _operations(repository_id: int, week: Period) -> Iterator[Row]:
     replaced = runs_counted_by_sessions(repository_id, {str(row["run_id"]) for row in rows})
     for row in rows:
         run = str(row["run_id"] or "")
-        expense = _placed(row) | {"milliseconds": round(row["duration_seconds"] * 1000), "run_id": run}
-        yield expense | {"part": Part.REPLACED} if run in replaced else expense
+        expense = _classified(row) | {"milliseconds": round(row["duration_seconds"] * 1000), "run_id": run}
+        yield expense | {"part": SpendPart.COUNTED_BY_SESSIONS} if run in replaced else expense
 
 
-def _silent_pulls(repository_id: int, week: Period, has_operation_costs: bool) -> Iterator[Row]:
+def _pulls_without_operations(repository_id: int, week: Period, has_operation_costs: bool) -> Iterator[Row]:
     """Pull requests that neither an operation nor a CI session accounts for. Their cost is unknown."""
     pulls = PullRequest.objects.filter(project__repository=repository_id, created_at__range=week.moments)
     silent = pulls.exclude(Exists(Operation.objects.counted().filter(pull_request=OuterRef("pk"))))
@@ -58,13 +62,14 @@ def _silent_pulls(repository_id: int, week: Period, has_operation_costs: bool) -
         session__pull_request__in=silent.values("number"),
     )
     charges = _charges(repository_id, in_ci, has_operation_costs)
-    accounted_for = {row.get("pull_id") for row in charges if row["part"] == Part.SESSIONS}
+    accounted_for = {row.get("pull_id") for row in charges if row["part"] == SpendPart.SESSIONS}
     for row in silent.values("created_at", "project_id", "reviewer", "state", "attempt", pull_id=F("pk")):
         if row["pull_id"] not in accounted_for:
-            yield _placed(dict(row)) | dict.fromkeys((*TOKENS, "milliseconds"), 0)
+            yield _classified(dict(row)) | dict.fromkeys((*TOKENS, "milliseconds"), 0)
 
 
-def _placed(row: Row) -> Row:
+def _classified(row: Row) -> Row:
+    """Adds the day, the part of spend and the kind of work to a row of an operation or a pull request."""
     if row["attempt"] > 1:
         work = Work.RETRY
     else:
@@ -95,7 +100,7 @@ class RunOperation(NamedTuple):
 
 
 def operations_by_run(repository_id: int, runs: Collection[str]) -> dict[str, list[RunOperation]]:
-    """The counted operations of those runs that have any."""
+    """Returns the counted operations of each run. A run with none is left out."""
     numbers = {int(run) for run in runs if run.isdecimal() and len(run) <= LONGEST_RUN_ID} - {UNKNOWN_RUN}
     found = defaultdict(list)
     for batch in batched(numbers, KEYS_PER_QUERY):
@@ -123,13 +128,13 @@ def runs_counted_by_sessions(repository_id: int, runs: Collection[str]) -> set[s
 
 
 def _sessions_know_more(sessions: Decimal | None, operations: list[Decimal | None]) -> bool:
-    """An operation of $0 has no cost either: that is what ClaudeChain writes when it was not told one."""
+    """Whether a run's sessions give a fuller cost than its operations. ClaudeChain writes $0 for unknown."""
     known = sum(filter(None, operations))
     return not known or (not all(operations) and (sessions or 0) > known)
 
 
 class Overlaps:
-    """Places the sessions of one repository that have these run ids and name these pull requests."""
+    """Decides which of a repository's sessions count, given their run ids and pull request numbers."""
 
     def __init__(
         self, repository_id: int, runs: set[str], numbers: set[int | None], *, has_operation_costs: bool
@@ -142,21 +147,23 @@ class Overlaps:
         named = pulls.filter(project__repository=repository_id, number__in=numbers - {None})
         self._named: dict[int | None, PullRequest | None] = {}
         for pull in named:
-            # A number that two projects use tells nothing.
+            # If two projects have this number, the session is given to neither.
             self._named[pull.number] = None if pull.number in self._named else pull
         self._runs_with_cost: dict[int, set[int]] = defaultdict(set)
         with_cost = Operation.objects.with_cost().filter(pull_request__in=[pull.pk for pull in named])
         for pull_id, run in with_cost.order_by().values_list("pull_request", "run_id"):
             self._runs_with_cost[pull_id].add(run)
 
-    def place(self, run: str, number: int | None, *, headless: bool) -> tuple[Part, PullRequest | None]:
+    def place(self, run: str, number: int | None, *, headless: bool) -> tuple[SpendPart, PullRequest | None]:
         """Returns the part of spend that a session is in, and the pull request that it went into."""
         pull = self._named.get(number)
         if run in self._operations:
             of_run = [self._of_runs[one.pull_id] for one in self._operations[run]]
-            part = Part.SESSIONS if run in self._counted_by_sessions else Part.COVERED
+            part = SpendPart.SESSIONS if run in self._counted_by_sessions else SpendPart.COUNTED_BY_OPERATIONS
             return part, pull if pull in of_run else min(of_run, key=lambda pull: pull.number)
-        return Part.APART if headless and self._may_be_an_operation(run, pull) else Part.SESSIONS, pull
+        return SpendPart.MAY_OVERLAP if headless and self._may_be_an_operation(
+            run, pull
+        ) else SpendPart.SESSIONS, pull
 
     def _may_be_an_operation(self, run: str, pull: PullRequest | None) -> bool:
         """Whether an operation with a cost could be the same work, since one of the two has no run id."""

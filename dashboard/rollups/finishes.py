@@ -16,12 +16,12 @@ from dashboard.rollups.models import COUNTED, Expense
 from dashboard.rollups.periods import Period
 
 TIMES = ("merged_at", "closed_at", "created_at")
-"""The first that is known dates the finish. Metadata files often give only the last."""
+"""A pull request finished at the first of these that it has. Metadata files often give only `created_at`."""
 COLUMNS = ("pk", "project_id", "task_id", "attempt", "state", "orphan", "reviewer", *TIMES)
 
 
 def finishes_of(repository_id: int, week: Period) -> Iterator[Row]:
-    """Their cost is read from the expenses, so those of every week must be up to date."""
+    """Yields the week's `Finish` rows. Costs come from the expenses, so refresh those of all weeks first."""
     near = Q(*(Q(**{f"{time}__range": week.moments}) for time in TIMES), _connector=Q.OR)
     candidates = PullRequest.objects.filter(near, project__repository=repository_id).exclude(state=State.OPEN)
     pulls = list(candidates.order_by().values(*COLUMNS))
@@ -62,7 +62,7 @@ def _seconds_to_merge(pull: Row) -> int | None:
 
 
 def _attempts_by_task(tasks: Collection[int | None]) -> dict[int, list[Row]]:
-    """The latest first."""
+    """Returns each task's pull requests, the latest attempt first."""
     attempts = defaultdict(list)
     for batch in batched(tasks, KEYS_PER_QUERY):
         siblings = PullRequest.objects.filter(task__in=batch).order_by("-attempt")
@@ -72,7 +72,7 @@ def _attempts_by_task(tasks: Collection[int | None]) -> dict[int, list[Row]]:
 
 
 def _failed_before(pull: Row, siblings: list[Row]) -> list[Row]:
-    """Back to the task's previous merge, so that no failed attempt is charged to two merges."""
+    """Returns the task's closed attempts since its previous merge, so that none is charged to two merges."""
     earlier = (one for one in siblings if one["attempt"] < pull["attempt"])
     since_last_merge = takewhile(lambda one: one["state"] != State.MERGED, earlier)
     return [one for one in since_last_merge if one["state"] == State.CLOSED]

@@ -1,4 +1,8 @@
-"""Facts are single rows to drill down to. Sums add them up by day, by week and by longer spans."""
+"""The rollups' tables.
+
+Facts (`Expense`, `Finish`) are the single rows that a figure drills down to. Sums (`SpendSum`, `FinishSum`)
+add them up by day, by week and by longer spans. A sum's `facet` names the columns that it is grouped by.
+"""
 
 from typing import Any
 
@@ -12,17 +16,19 @@ from learnings.agents.models import Session
 from learnings.recorder.models import Pattern
 
 
-class Part(models.TextChoices):
+class SpendPart(models.TextChoices):
+    """Where an expense counts. The last three are in no total, since that would count work twice."""
+
     MERGED = "merged"
     OPEN = "open"
     ABANDONED = "abandoned"
     SESSIONS = "sessions"
-    APART = "apart", "CI sessions that may overlap"
-    COVERED = "covered", "Sessions counted by their operations"
-    REPLACED = "replaced", "Operations counted by their sessions"
+    MAY_OVERLAP = "apart", "CI sessions that may overlap"
+    COUNTED_BY_OPERATIONS = "covered", "Sessions counted by their operations"
+    COUNTED_BY_SESSIONS = "replaced", "Operations counted by their sessions"
 
 
-COUNTED = [Part.MERGED, Part.OPEN, Part.ABANDONED, Part.SESSIONS]
+COUNTED = [SpendPart.MERGED, SpendPart.OPEN, SpendPart.ABANDONED, SpendPart.SESSIONS]
 SESSION_SOURCE = "session"
 
 
@@ -33,13 +39,13 @@ class Work(models.TextChoices):
 
 
 def _reference(to: type[models.Model]) -> Any:
-    """No index or constraint: whatever deletes its target also has the week replaced."""
+    """A foreign key with no index or constraint. Deleting its target has that week added up again."""
     return models.ForeignKey(
         to, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
 
 
-class Derived(models.Model):
+class DatedRow(models.Model):
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
     day = models.DateField()
 
@@ -47,7 +53,7 @@ class Derived(models.Model):
         abstract = True
 
 
-class SharedColumns(Derived):
+class SharedColumns(DatedRow):
     """The dimensions that expenses and finished pull requests both have."""
 
     project = _reference(Project)
@@ -60,7 +66,7 @@ class SharedColumns(Derived):
 
 class Spending(SharedColumns):
     type = models.TextField(blank=True)
-    part = models.CharField(max_length=10, choices=Part, blank=True)
+    part = models.CharField(max_length=10, choices=SpendPart, blank=True)
     work = models.CharField(max_length=10, choices=Work, blank=True)
     cost_usd = DollarsField()
     tokens_input = models.BigIntegerField()
@@ -110,14 +116,14 @@ class Finish(SharedColumns):
         ]
 
 
-class Spanning(models.Model):
+class SpanOfDays(models.Model):
     days = models.PositiveSmallIntegerField(help_text="How many it covers, from `day` on.")
 
     class Meta:
         abstract = True
 
 
-class SpendSum(Spending, Spanning):
+class SpendSum(Spending, SpanOfDays):
     facet = models.CharField(max_length=10, help_text="Which columns it is grouped by.")
     merged_usd = DollarsField()
     open_usd = DollarsField()
@@ -133,7 +139,7 @@ class SpendSum(Spending, Spanning):
         ]
 
 
-class FinishSum(SharedColumns, Spanning):
+class FinishSum(SharedColumns, SpanOfDays):
     facet = models.CharField(max_length=10, help_text="Which columns it is grouped by.")
     merged = models.BigIntegerField()
     abandoned = models.BigIntegerField()
@@ -146,7 +152,7 @@ class FinishSum(SharedColumns, Spanning):
         ]
 
 
-class MergeSample(Derived, Spanning):
+class MergeSample(DatedRow, SpanOfDays):
     """Every value of some merged pull requests. Medians cannot be added up, but these lists can be joined."""
 
     model = models.TextField(blank=True)
@@ -159,7 +165,7 @@ class MergeSample(Derived, Spanning):
         indexes = [models.Index(fields=["days", "day", "repository"], name="sample_by_day")]
 
 
-class PatternHit(Derived, Spanning):
+class PatternHit(DatedRow, SpanOfDays):
     """How many sessions met a pattern for the first time."""
 
     pattern = models.ForeignKey(Pattern, models.CASCADE, related_name="+")
@@ -172,7 +178,7 @@ class PatternHit(Derived, Spanning):
 
 
 class PatternMark(models.Model):
-    """The pattern as it was when its hits were counted. Recording a failure does no work for reports."""
+    """A pattern as it was when last counted. Comparing the two finds new failures without a signal."""
 
     pattern = models.OneToOneField(Pattern, models.CASCADE, primary_key=True, related_name="rollup_mark")
     occurrences = models.PositiveIntegerField()
@@ -180,6 +186,8 @@ class PatternMark(models.Model):
 
 
 class ProjectProgress(models.Model):
+    """A project's counts of tasks, kept so that reports need not count them."""
+
     project = models.OneToOneField(Project, models.CASCADE, primary_key=True, related_name="+")
     total = models.PositiveIntegerField("tasks")
     completed = models.PositiveIntegerField()
@@ -187,7 +195,7 @@ class ProjectProgress(models.Model):
 
 
 class Change(models.Model):
-    """Written with the change itself, and deleted once the rollups have caught up with it."""
+    """What a sync or an import touched. It is deleted once the rollups have caught up with it."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+")
     touched = models.JSONField()

@@ -1,4 +1,4 @@
-"""Runs of days. Weeks start on Monday, and both follow the configured time zone."""
+"""Periods of whole days in the configured time zone. Weeks start on Monday."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -55,12 +55,12 @@ class Period:
 
     @property
     def before(self) -> "Period":
-        """As many days, ending where this one starts."""
+        """The period of the same length that ends just before this one."""
         return Period(self.since - DAY * len(self), self.since - DAY)
 
     @property
     def moments(self) -> tuple[datetime, datetime]:
-        """For a `__range` lookup."""
+        """Its first and last instant, for a `__range` lookup."""
         return start_of(self.since), start_of(self.until + DAY) - timedelta.resolution
 
     def sums(self, *, longest: int = SPANS[-1], **equal: object) -> Q:

@@ -28,18 +28,19 @@ from learnings.agents.cost.services import request_recompute
 VERSION = 2
 """Raise it when a rule for facts or sums changes, and every repository's are built again."""
 MOST_CHANGES = 5000
-"""With more waiting, everything is built again."""
+"""If more changes than this are waiting, the repository's rollups are built from nothing."""
 REBUILD = "rebuild"
 CHECK_PATTERNS_EVERY = timedelta(minutes=1)
 REST_AFTER_FAILURE = timedelta(minutes=10)
 
 
-def unbuilt(repositories: RepositoryQuerySet) -> RepositoryQuerySet:
+def _need_a_build(repositories: RepositoryQuerySet) -> RepositoryQuerySet:
     return repositories.exclude(rollup_build__version=VERSION, rollup_build__time_zone=settings.TIME_ZONE)
 
 
-def behind(repositories: RepositoryQuerySet) -> RepositoryQuerySet:
-    return unbuilt(repositories) | repositories.filter(
+def out_of_date(repositories: RepositoryQuerySet) -> RepositoryQuerySet:
+    """Returns those whose rollups lack something that has arrived."""
+    return _need_a_build(repositories) | repositories.filter(
         Exists(Change.objects.filter(repository=OuterRef("pk")))
     )
 
@@ -48,29 +49,29 @@ def is_added_up(repositories: RepositoryQuerySet, until: date) -> bool:
     """Whether the rollups have all that has arrived for the days up to `until`. Later days may be behind."""
     noted = list(Change.objects.filter(repository__in=repositories))
     days = changes.touched(noted, "days") | changes.touched(noted, "charge_days")
-    return not unbuilt(repositories).exists() and all(date.fromisoformat(day) > until for day in days)
+    return not _need_a_build(repositories).exists() and all(date.fromisoformat(day) > until for day in days)
 
 
 def refresh_now(repositories: RepositoryQuerySet, progress: Progress | None = None) -> None:
-    """For commands, which cannot count on a worker."""
+    """Brings the rollups up to date in this process. It is for commands, as no worker may be running."""
     with_new_failures = repositories.filter(pk__in=hits.changed_patterns().values("repository"))
-    for pk in (behind(repositories) | with_new_failures).values_list("pk", flat=True):
+    for pk in (out_of_date(repositories) | with_new_failures).values_list("pk", flat=True):
         run_now(refresh, key=_job_key(pk), progress=progress, repository_id=pk)
 
 
 def catch_up(repositories: RepositoryQuerySet) -> None:
     """Adds up what has arrived, for a script that reads right after a sync. It waits for no rebuild."""
-    outdated = unbuilt(repositories).filter(rollup_build__isnull=False)
+    outdated = _need_a_build(repositories).filter(rollup_build__isnull=False)
     asked = Change.objects.filter(touched__has_key=REBUILD).values("repository")
     for pk in (
-        behind(repositories).exclude(pk__in=outdated).exclude(pk__in=asked).values_list("pk", flat=True)
+        out_of_date(repositories).exclude(pk__in=outdated).exclude(pk__in=asked).values_list("pk", flat=True)
     ):
         run_now(refresh, key=_job_key(pk), repository_id=pk)
 
 
 @transaction.atomic
 def request_rebuild(repositories: RepositoryQuerySet, *, by: Actor) -> None:
-    """Reports keep their figures meanwhile."""
+    """Has the rollups built from nothing in the background. Reports keep their figures meanwhile."""
     require_admin(by)
     # A change is deleted only by a refresh that began after it, so one that is running cannot swallow it.
     Change.objects.bulk_create(Change(repository=one, touched={REBUILD: True}) for one in repositories)
@@ -80,7 +81,7 @@ def request_rebuild(repositories: RepositoryQuerySet, *, by: Actor) -> None:
 @scheduler
 def enqueue_refreshes() -> None:
     now = timezone.now()
-    wanted = set(behind(Repository.objects.all()).values_list("pk", flat=True))
+    wanted = set(out_of_date(Repository.objects.all()).values_list("pk", flat=True))
     # A time far ahead was set by a clock that has since been put back.
     lately = now - CHECK_PATTERNS_EVERY, now + CHECK_PATTERNS_EVERY
     if due := list(Build.objects.exclude(patterns_checked_at__range=lately).values_list("pk", flat=True)):

@@ -19,6 +19,8 @@ IN_EVERY_FACET = ("repository_id", "model")
 
 @dataclass(frozen=True)
 class Selection:
+    """Which facts a question is about."""
+
     repositories: Collection[int]
     period: Period
     where: Mapping[str, Collection[Any]] = field(default_factory=dict)
@@ -41,13 +43,17 @@ class Selection:
 
 @dataclass(frozen=True)
 class Rollup:
-    """Sums by all columns at once would be nearly as many as the facts, so each facet keeps only a few."""
+    """A table of facts, and the table of their sums.
+
+    Sums by all columns at once would be nearly as many as the facts. So there are several sets of sums,
+    called facets, and each is grouped by only a few columns.
+    """
 
     fact_model: type[Model]
     sum_model: type[Model]
     facets: Mapping[str, tuple[str, ...]]
     measures: Mapping[str, Aggregate]
-    """Over the facts."""
+    """How each column of the sums is worked out from the facts."""
 
     @cached_property
     def nothing(self) -> Row:
@@ -67,7 +73,10 @@ class Rollup:
     def by(
         self, selection: Selection, columns: Sequence[str], *measures: str, daily: bool = False
     ) -> list[Row]:
-        """Unless `daily`, a row's day may be the Monday of a whole week. No measures means all."""
+        """Returns the measures (all, if none is named) grouped by `columns`.
+
+        Unless `daily`, a row's "day" may be a Monday that stands for its whole week.
+        """
         measures = measures or tuple(self.measures)
         needed = {*columns, *selection.where} - {"day", *IN_EVERY_FACET}
         facet = next((name for name, kept in self.facets.items() if needed.issubset(kept)), None)
@@ -78,7 +87,7 @@ class Rollup:
         return self._added(self._sums.filter(covering, selection.condition), columns, measures)
 
     def replace_week(self, repository_id: int, week: Period, facts: Sequence[Row]) -> None:
-        """Call it in a transaction."""
+        """Replaces a week's facts, and every sum that covers it. Call it in a transaction."""
         its_own = {"repository": repository_id, "day__in": week.days}
         self.fact_model._default_manager.filter(**its_own).delete()
         self._sums.filter(facet__in=self.facets, days=1, **its_own).delete()

@@ -13,13 +13,13 @@ from dashboard.reports.dimensions import NONE
 from dashboard.reports.listings import project_link, pull_link
 from dashboard.reports.units import Unit
 from dashboard.rollups.expenses import Row
-from dashboard.rollups.models import Part, ProjectProgress
+from dashboard.rollups.models import ProjectProgress, SpendPart
 from dashboard.rollups.sums import FINISHES
 
 PROBLEMS = ("stale", "orphans", "idle_projects", "over_capacity", "failing_syncs")
 
 
-class Attention(Report):
+class AttentionReport(Report):
     name, title = "attention", "Needs attention"
 
     def figures(self) -> list[Figure]:
@@ -80,7 +80,7 @@ class Attention(Report):
                         "merged",
                         "Merged in the period",
                         Unit.COUNT,
-                        self._drill("delivery", "pull_requests", part=Part.MERGED),
+                        self._drill("delivery", "pull_requests", part=SpendPart.MERGED),
                     ),
                 ],
                 self._reviewers,
@@ -93,7 +93,7 @@ class Attention(Report):
 
     @cached_property
     def _open(self) -> list[Row]:
-        """The oldest first."""
+        """The open pull requests, the oldest first."""
         projects = self.scope.projects.filter(gone=False)
         pulls = PullRequest.objects.filter(state=State.OPEN, gone=False, project__in=projects)
         own = ("number", "title", "reviewer", "orphan", "created_at", "project_id")
@@ -167,7 +167,7 @@ class Attention(Report):
         ]
 
     def _reviewers(self) -> list[Row]:
-        """By name: this is for sharing work out, not for ranking people."""
+        """Each reviewer's load, sorted by name: it is for sharing work out, not for ranking people."""
         merged = Counter(
             {
                 row["reviewer"] or NONE: row["merged"]

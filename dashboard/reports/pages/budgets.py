@@ -8,8 +8,8 @@ from itertools import accumulate
 from django.utils import timezone
 
 from core.pages.charts import Chart, Series
-from dashboard.budgets.usage import Standing, projection, standings
-from dashboard.reports.base import Column, Figure, Link, Report, Table, Timeline
+from dashboard.budgets.usage import BudgetUsage, budget_usages, projection
+from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis
 from dashboard.reports.units import Unit
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.periods import Period
@@ -18,7 +18,7 @@ from dashboard.rollups.sums import SPEND
 STATES = {100: "used up", 80: "over 80%"}
 
 
-class Budgets(Report):
+class BudgetsReport(Report):
     name, title = "budgets", "Budgets"
     is_monthly = True
 
@@ -29,8 +29,8 @@ class Budgets(Report):
     def figures(self) -> list[Figure]:
         total, entries = self._total, self._entries()({})
         budgets = self.scope.link(self.name, "budgets")
-        reached = sum(one.threshold > 0 for one in self._standings)
-        heading_over = sum(one.is_heading_over for one in self._standings)
+        reached = sum(one.threshold > 0 for one in self._usages)
+        heading_over = sum(one.is_heading_over for one in self._usages)
         return [
             Figure(
                 "cost_usd",
@@ -67,7 +67,7 @@ class Budgets(Report):
             series.append(
                 Series("Projected", [row["projected_usd"] for row in rows], "muted", reference=True)
             )
-        for row in map(_row_of, self._standings):
+        for row in map(_row_of, self._usages):
             if row["project"] == filters.project and (filters.project or row["repository"] == filters.repo):
                 series.append(
                     Series(
@@ -77,7 +77,7 @@ class Budgets(Report):
         links = [self._entries()(row) for row in rows]
         return {
             "by_day": Chart(
-                "Spend so far this month", Timeline(self.period).labels, series, "line", "$", links=links
+                "Spend so far this month", TimeAxis(self.period).labels, series, "line", "$", links=links
             )
         }
 
@@ -100,14 +100,14 @@ class Budgets(Report):
         ]
         return {
             "budgets": Table(
-                "Budgets", budgets, lambda: list(map(_row_of, self._standings)), "No budget is set."
+                "Budgets", budgets, lambda: list(map(_row_of, self._usages)), "No budget is set."
             ),
             "by_day": Table(f"{self.period.since:%B %Y}", by_day, lambda: self._by_day),
         }
 
     @cached_property
-    def _standings(self) -> list[Standing]:
-        found = standings(self.selection.repositories, self.period, overall=self.scope.is_everything)
+    def _usages(self) -> list[BudgetUsage]:
+        found = budget_usages(self.selection.repositories, self.period, overall=self.scope.is_everything)
         return [one for one in found if self.scope.filters.project in ("", _row_of(one)["project"])]
 
     @cached_property
@@ -121,7 +121,7 @@ class Budgets(Report):
     @cached_property
     def _by_day(self) -> list[Row]:
         found = SPEND.by(self.selection.during(self.period), ["day"], "cost_usd", daily=True)
-        costs = Timeline(self.period).add_up(((row["day"], row["cost_usd"]) for row in found), None)
+        costs = TimeAxis(self.period).add_up(((row["day"], row["cost_usd"]) for row in found), None)
         today = timezone.localdate()
         return [
             {
@@ -150,8 +150,8 @@ class Budgets(Report):
         return lambda row: self.scope.link("spend", "entries", **days | row.get("filters", {}), **narrowing)
 
 
-def _row_of(standing: Standing) -> Row:
-    budget = standing.budget
+def _row_of(usage: BudgetUsage) -> Row:
+    budget = usage.budget
     repository, project = str(budget.repository or ""), str(budget.project or "")
     return {
         "name": str(budget),
@@ -159,20 +159,20 @@ def _row_of(standing: Standing) -> Row:
         "project": project,
         "filters": {"repo": repository, "project": project},
         "monthly_usd": budget.monthly_usd,
-        "cost_usd": standing.spent_usd,
-        "without_cost": standing.without_cost,
-        "projected_usd": standing.projected_usd,
-        "share": None if standing.is_unknown else standing.share.quantize(Decimal("0.0001"), ROUND_DOWN),
-        "state": _state_of(standing),
+        "cost_usd": usage.spent_usd,
+        "without_cost": usage.without_cost,
+        "projected_usd": usage.projected_usd,
+        "share": None if usage.is_unknown else usage.share.quantize(Decimal("0.0001"), ROUND_DOWN),
+        "state": _state_of(usage),
     }
 
 
-def _state_of(standing: Standing) -> str:
-    project = standing.budget.project
-    if standing.threshold:
-        return STATES[standing.threshold]
-    if standing.is_unknown:
+def _state_of(usage: BudgetUsage) -> str:
+    project = usage.budget.project
+    if usage.threshold:
+        return STATES[usage.threshold]
+    if usage.is_unknown:
         return "cost unknown"
-    if project and project.gone and standing.spent_usd is None:
+    if project and project.gone and usage.spent_usd is None:
         return "project gone"
-    return "heading over" if standing.is_heading_over else "on track"
+    return "heading over" if usage.is_heading_over else "on track"

@@ -9,12 +9,12 @@ from django.utils import timezone
 
 from core.pages.charts import Chart, Series
 from core.text.wording import count
-from dashboard.reports.base import Column, Figure, Link, Report, Table, Timeline
+from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis
 from dashboard.reports.dimensions import NONE
 from dashboard.reports.listings import MOST_ATTEMPTS, chosen_finishes, finishes_table, project_link
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row
-from dashboard.rollups.models import Part, ProjectProgress
+from dashboard.rollups.models import ProjectProgress, SpendPart
 from dashboard.rollups.periods import DAY, Period
 from dashboard.rollups.samples import Measure, Sample, in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, Selection
@@ -22,13 +22,13 @@ from dashboard.rollups.sums import FINISHES, Selection
 PROJECTS_DRAWN = 6
 
 
-class Delivery(Report):
+class DeliveryReport(Report):
     name, title = "delivery", "Delivery"
 
     def figures(self) -> list[Figure]:
         now, link = self._total, self._pulls
         before = _with_rate(FINISHES.total(self.selection.during(self.scope.period.before)))
-        waits, merged = Sample.joined(self._samples["seconds"].values()), partial(link, part=Part.MERGED)
+        waits, merged = Sample.joined(self._samples["seconds"].values()), partial(link, part=SpendPart.MERGED)
         mean_attempts = ratio(self._attempts.total, len(self._attempts))
         finished = f"of {count(now['merged'] + now['abandoned'], 'finished PR')}"
         return [
@@ -38,7 +38,7 @@ class Delivery(Report):
                 "Abandoned",
                 now["abandoned"],
                 Unit.COUNT,
-                link(part=Part.ABANDONED),
+                link(part=SpendPart.ABANDONED),
                 previous=before["abandoned"],
             ),
             Figure(
@@ -72,8 +72,8 @@ class Delivery(Report):
         steps, attempts = self._over_time, self._by_attempts
         return {
             "over_time": Chart(
-                f"Pull requests finished by {self._timeline.step}",
-                self._timeline.labels,
+                f"Pull requests finished by {self._axis.step}",
+                self._axis.labels,
                 [
                     Series("Merged", [row["merged"] for row in steps], "good"),
                     Series("Abandoned", [row["abandoned"] for row in steps], "warning"),
@@ -85,7 +85,7 @@ class Delivery(Report):
                 "Merged tasks by the attempts that they took",
                 [row["attempts"] for row in attempts],
                 [Series("Tasks", [row["merged"] for row in attempts])],
-                links=[self._pulls(part=Part.MERGED, **row["filters"]) for row in attempts],
+                links=[self._pulls(part=SpendPart.MERGED, **row["filters"]) for row in attempts],
             ),
         }
 
@@ -93,10 +93,10 @@ class Delivery(Report):
         def narrowed(row: Row) -> str:
             return self.scope.link(self.name, **row.get("filters", {}))
 
-        merged = Column("merged", "Merged", Unit.COUNT, self._pulls_of(part=Part.MERGED))
+        merged = Column("merged", "Merged", Unit.COUNT, self._pulls_of(part=SpendPart.MERGED))
         outcomes = [
             merged,
-            Column("abandoned", "Abandoned", Unit.COUNT, self._pulls_of(part=Part.ABANDONED)),
+            Column("abandoned", "Abandoned", Unit.COUNT, self._pulls_of(part=SpendPart.ABANDONED)),
             Column("merge_rate", "Merge rate", Unit.SHARE, self._pulls_of()),
         ]
         days = [Column("since", "From", Unit.DAY), Column("until", "To", Unit.DAY)]
@@ -105,7 +105,7 @@ class Delivery(Report):
             Column("completed", "Completed", Unit.COUNT, project_link),
             Column("total", "Tasks", Unit.COUNT, project_link),
         ]
-        by_cost = self._pulls_of(part=Part.MERGED, order="cost")
+        by_cost = self._pulls_of(part=SpendPart.MERGED, order="cost")
         per_merge = [
             Column("median_merge_usd", "Cost per merged PR", Unit.DOLLARS, by_cost),
             Column("p90_merge_usd", "90th percentile", Unit.DOLLARS, by_cost),
@@ -114,13 +114,11 @@ class Delivery(Report):
                 "median_seconds_to_merge",
                 "Time to merge",
                 Unit.SECONDS,
-                self._pulls_of(part=Part.MERGED, order="time"),
+                self._pulls_of(part=SpendPart.MERGED, order="time"),
             ),
         ]
         return {
-            "over_time": Table(
-                f"Finished by {self._timeline.step}", days + outcomes, lambda: self._over_time
-            ),
+            "over_time": Table(f"Finished by {self._axis.step}", days + outcomes, lambda: self._over_time),
             "by_project": Table(
                 "Projects",
                 [*project, Column("progress", "Progress", Unit.PROGRESS), *tasks, *outcomes],
@@ -148,8 +146,8 @@ class Delivery(Report):
         }
 
     @cached_property
-    def _timeline(self) -> Timeline:
-        return Timeline(self.scope.period)
+    def _axis(self) -> TimeAxis:
+        return TimeAxis(self.scope.period)
 
     @cached_property
     def _total(self) -> Row:
@@ -181,12 +179,12 @@ class Delivery(Report):
 
     @cached_property
     def _over_time(self) -> list[Row]:
-        timeline = self._timeline
-        found = FINISHES.by(self.selection, ["day"], "merged", "abandoned", daily=timeline.daily)
+        axis = self._axis
+        found = FINISHES.by(self.selection, ["day"], "merged", "abandoned", daily=axis.daily)
         merged, abandoned = (
-            timeline.add_up((row["day"], row[name]) for row in found) for name in ("merged", "abandoned")
+            axis.add_up((row["day"], row[name]) for row in found) for name in ("merged", "abandoned")
         )
-        days = [{"since": step.since, "until": step.until} for step in timeline.steps]
+        days = [{"since": step.since, "until": step.until} for step in axis.steps]
         return [
             _with_rate({"merged": merges, "abandoned": losses, "filters": step, **step})
             for step, merges, losses in zip(days, merged, abandoned, strict=True)
@@ -194,7 +192,7 @@ class Delivery(Report):
 
     @cached_property
     def _projects(self) -> list[Row]:
-        """The busiest in the period first."""
+        """Each project's progress, the busiest in the period first."""
         finished = {
             row["project_id"]: row
             for row in FINISHES.by(self.selection, ["project_id"], "merged", "abandoned")
@@ -214,23 +212,23 @@ class Delivery(Report):
 
     @cached_property
     def _burn_up(self) -> list[Row]:
-        """Worked back from today, since a tick in spec.md has no date."""
-        projects, timeline, period = self._projects[:PROJECTS_DRAWN], self._timeline, self.scope.period
+        """Completed tasks over time. They are counted back from today, as a tick in spec.md has no date."""
+        projects, axis, period = self._projects[:PROJECTS_DRAWN], self._axis, self.scope.period
         owners, keys = ({row[name] for row in projects} for name in ("repository_id", "project_id"))
         drawn = Selection(owners, period, {"project_id": keys})
-        during = FINISHES.by(drawn, ["project_id", "day"], "tasks_completed", daily=timeline.daily)
+        during = FINISHES.by(drawn, ["project_id", "day"], "tasks_completed", daily=axis.daily)
         since_then = FINISHES.by(
             drawn.during(Period(period.until + DAY, timezone.localdate())), ["project_id"], "tasks_completed"
         )
         rows: list[Row] = []
         for project in projects:
             pk = project["project_id"]
-            steps = timeline.add_up(
+            steps = axis.add_up(
                 (row["day"], row["tasks_completed"]) for row in during if row["project_id"] == pk
             )
             later = sum(row["tasks_completed"] for row in since_then if row["project_id"] == pk)
             start = project["completed"] - later - sum(steps)
-            for step, done in zip(timeline.steps, accumulate(steps), strict=True):
+            for step, done in zip(axis.steps, accumulate(steps), strict=True):
                 rows.append(project | {"until": step.until, "completed": max(start + done, 0)})
         return rows
 
@@ -249,8 +247,8 @@ class Delivery(Report):
                     "All its tasks", [projects[0]["total"]] * len(self._over_time), "muted", reference=True
                 )
             )
-        links = [self._pulls(part=Part.MERGED, **row["filters"]) for row in self._over_time]
-        return Chart("Tasks completed in each project", self._timeline.labels, series, "line", links=links)
+        links = [self._pulls(part=SpendPart.MERGED, **row["filters"]) for row in self._over_time]
+        return Chart("Tasks completed in each project", self._axis.labels, series, "line", links=links)
 
     def _by_model(self) -> list[Row]:
         costs, waits = self._samples["costs"], self._samples["seconds"]

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from core.pages.charts import Chart, Series
 from core.text.wording import count
-from dashboard.reports.base import Column, Figure, Link, Listing, Report, Table, Timeline
+from dashboard.reports.base import Column, Figure, LazyRows, Link, Report, Table, TimeAxis
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import Row
 from dashboard.rollups.hits import sessions_by_pattern
@@ -30,7 +30,7 @@ DECISIONS = {"approved": [Status.APPROVED, Status.APPLIED, Status.RETIRED], "rej
 MOST_PATTERNS = 100
 
 
-class Learning(Report):
+class LearningReport(Report):
     name, title = "learning", "Learning"
 
     def figures(self) -> list[Figure]:
@@ -67,7 +67,7 @@ class Learning(Report):
         ]
 
     def charts(self) -> dict[str, Chart]:
-        timeline, steps = Timeline(self.scope.period), self._over_time
+        axis, steps = TimeAxis(self.scope.period), self._over_time
         return {
             "queue_age": Chart(
                 "Waiting signs by age",
@@ -76,8 +76,8 @@ class Learning(Report):
                 links=[self._link("waiting", **row["filters"]) for row in self._ages],
             ),
             "over_time": Chart(
-                f"Decisions by {timeline.step}",
-                timeline.labels,
+                f"Decisions by {axis.step}",
+                axis.labels,
                 [
                     Series("Approved", [row["approved"] for row in steps], "good"),
                     Series("Rejected", [row["rejected"] for row in steps], "warning"),
@@ -159,7 +159,7 @@ class Learning(Report):
 
     @property
     def _decided(self) -> QuerySet[Any]:
-        """Retiring a sign is a later decision, so a retired one is dated by its approval."""
+        """The signs that were decided in the period. A retired one is dated by its approval."""
         approvals = Decision.objects.filter(sign=OuterRef("pk"), action=Status.APPROVED).values("at")[:1]
         at = Case(When(status=Status.RETIRED, then=Subquery(approvals)), default=F("decided_at"))
         reviewed = self._signs.exclude(decided_by="").filter(merged_into=None)
@@ -167,7 +167,7 @@ class Learning(Report):
 
     @cached_property
     def _decisions(self) -> Counter[tuple[date, str, str]]:
-        """By day, confidence and decision."""
+        """The number of decisions by day, confidence and verdict."""
         zone, rejected = timezone.get_default_timezone(), Status.REJECTED.value
         return Counter(
             (at.astimezone(zone).date(), confidence, "rejected" if status == rejected else "approved")
@@ -176,12 +176,12 @@ class Learning(Report):
 
     @cached_property
     def _over_time(self) -> list[Row]:
-        timeline, sizes = Timeline(self.scope.period), self._decisions.items()
+        axis, sizes = TimeAxis(self.scope.period), self._decisions.items()
         sums = {
-            key: timeline.add_up((day, size) for (day, _, made), size in sizes if made == key)
+            key: axis.add_up((day, size) for (day, _, made), size in sizes if made == key)
             for key in DECISIONS
         }
-        days = [{"since": step.since, "until": step.until} for step in timeline.steps]
+        days = [{"since": step.since, "until": step.until} for step in axis.steps]
         return [
             {key: sums[key][place] for key in sums} | step | {"filters": step}
             for place, step in enumerate(days)
@@ -215,7 +215,7 @@ class Learning(Report):
         ]
 
     def _waits(self, first: int, last: int) -> Sample:
-        """Of the signs at these places in the queue, counted from the oldest."""
+        """Returns how long the signs at these places in the queue have waited. The oldest is at 0."""
         queue = self._signs.waiting().order_by("created_at").values_list("created_at", flat=True)
         return Sample.of(
             round((timezone.now() - since).total_seconds()) for since in queue[max(first, 0) : last + 1]
@@ -266,7 +266,7 @@ class Learning(Report):
             Column("day", dated, Unit.DAY),
         ]
         own = ("pk", "title", "repository", "confidence", "status", "at")
-        return Table(title, columns, lambda: Listing(signs.values(*own), complete), "None.")
+        return Table(title, columns, lambda: LazyRows(signs.values(*own), complete), "None.")
 
     def _link(self, table: str, **changes: Any) -> str:
         return self.scope.link(self.name, table, **changes)

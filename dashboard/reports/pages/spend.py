@@ -10,22 +10,27 @@ from django.db.models import QuerySet
 from claudestep.models import Project
 from core.pages.charts import Chart, Series
 from core.text.wording import count
-from dashboard.reports.base import Column, Figure, Link, Report, Table, Timeline
+from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis
 from dashboard.reports.dimensions import DIMENSIONS, NONE, PROJECT, REPOSITORY, Dimension
 from dashboard.reports.filters import Scope
 from dashboard.reports.listings import OPERATIONS, REWORK, entries_table, finishes_table
 from dashboard.reports.units import Unit, ratio
 from dashboard.rollups.expenses import TOKENS, Row
-from dashboard.rollups.models import COUNTED, Finish, Part, Work
+from dashboard.rollups.models import COUNTED, Finish, SpendPart, Work
 from dashboard.rollups.samples import Sample, in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, SPEND
 
-TONES = {Part.MERGED: "good", Part.OPEN: "info", Part.ABANDONED: "warning", Part.SESSIONS: "other"}
-UNCOUNTED_SESSIONS = [Part.APART, Part.COVERED]
+TONES = {
+    SpendPart.MERGED: "good",
+    SpendPart.OPEN: "info",
+    SpendPart.ABANDONED: "warning",
+    SpendPart.SESSIONS: "other",
+}
+UNCOUNTED_SESSIONS = [SpendPart.MAY_OVERLAP, SpendPart.COUNTED_BY_OPERATIONS]
 OUTLIERS = 10
 
 
-class Spend(Report):
+class SpendReport(Report):
     name, title = "spend", "Spend"
 
     def figures(self) -> list[Figure]:
@@ -49,14 +54,14 @@ class Spend(Report):
         return [
             self._cost_figure("cost_usd", "Total spend", COUNTED),
             self._cost_figure("operations_usd", "PR operations", OPERATIONS, part="operations"),
-            self._cost_figure("sessions_usd", "Sessions", [Part.SESSIONS], part=Part.SESSIONS),
-            self._cost_figure("abandoned_usd", "Abandoned", [Part.ABANDONED], part=Part.ABANDONED),
+            self._cost_figure("sessions_usd", "Sessions", [SpendPart.SESSIONS], part=SpendPart.SESSIONS),
+            self._cost_figure("abandoned_usd", "Abandoned", [SpendPart.ABANDONED], part=SpendPart.ABANDONED),
             self._cost_figure("rework_usd", "Retries and refinement", OPERATIONS, REWORK, work="rework"),
         ]
 
     @property
     def uncounted_usd(self) -> Decimal | None:
-        """What the list of sessions has beyond the sessions' figure here."""
+        """The cost of sessions that are in no total, as operations may report the same work."""
         cost: Decimal | None = _sum(self._parts, UNCOUNTED_SESSIONS)
         return cost
 
@@ -69,15 +74,17 @@ class Spend(Report):
         if any(before):
             series.append(Series("The period before", before, "muted", reference=True))
         links = [self._entries(since=row["since"], until=row["until"]) for row in rows]
-        description = f"Spend by {self.timeline.step}"
-        return {"over_time": Chart(description, self.timeline.labels, series, unit="$", links=links)}
+        description = f"Spend by {self.axis.step}"
+        return {"over_time": Chart(description, self.axis.labels, series, unit="$", links=links)}
 
     def summaries(self) -> dict[str, Table]:
         return {
             "over_time": self._over_time_table(),
             **{f"by_{one.name}": _breakdown(self.scope, one, lambda: self.total) for one in DIMENSIONS},
             "by_outcome": self._parts_table("What became of it", COUNTED),
-            "not_counted": self._parts_table("Not in any total", [*UNCOUNTED_SESSIONS, Part.REPLACED]),
+            "not_counted": self._parts_table(
+                "Not in any total", [*UNCOUNTED_SESSIONS, SpendPart.COUNTED_BY_SESSIONS]
+            ),
             "outliers": finishes_table(self.scope, "The dearest merged pull requests", self._outliers),
         }
 
@@ -85,8 +92,8 @@ class Spend(Report):
         return {"entries": entries_table(self.scope)}
 
     @cached_property
-    def timeline(self) -> Timeline:
-        return Timeline(self.scope.period)
+    def axis(self) -> TimeAxis:
+        return TimeAxis(self.scope.period)
 
     @cached_property
     def total(self) -> Row:
@@ -106,19 +113,17 @@ class Spend(Report):
 
     @cached_property
     def _over_time(self) -> list[Row]:
-        timeline, period = self.timeline, self.scope.period
+        axis, period = self.axis, self.scope.period
         measures = [*(f"{part}_usd" for part in COUNTED), "cost_usd", "without_cost"]
-        now = SPEND.by(self.selection, ["day"], *measures, daily=timeline.daily)
+        now = SPEND.by(self.selection, ["day"], *measures, daily=axis.daily)
         before = SPEND.by(self.selection.during(period.before), ["day"], "cost_usd", daily=True)
         shift = period.since - period.before.since
-        columns = {name: timeline.add_up(((row["day"], row[name]) for row in now), None) for name in measures}
+        columns = {name: axis.add_up(((row["day"], row[name]) for row in now), None) for name in measures}
         columns["without_cost"] = [size or 0 for size in columns["without_cost"]]
-        columns["before_usd"] = timeline.add_up(
-            ((row["day"] + shift, row["cost_usd"]) for row in before), None
-        )
+        columns["before_usd"] = axis.add_up(((row["day"] + shift, row["cost_usd"]) for row in before), None)
         return [
             {"since": step.since, "until": step.until} | {name: sums[place] for name, sums in columns.items()}
-            for place, step in enumerate(timeline.steps)
+            for place, step in enumerate(axis.steps)
         ]
 
     def _entries(self, **changes: Any) -> str:
@@ -144,7 +149,7 @@ class Spend(Report):
     def _merge_figures(self) -> list[Figure]:
         costs, link = (
             self._merge_costs,
-            partial(self.scope.link, "delivery", "pull_requests", part=Part.MERGED),
+            partial(self.scope.link, "delivery", "pull_requests", part=SpendPart.MERGED),
         )
         figure = partial(Figure, unit=Unit.DOLLARS, link=link(order="cost"))
         return [
@@ -161,10 +166,12 @@ class Spend(Report):
 
     def _outliers(self) -> tuple[QuerySet[Finish], int]:
         costs = self._merge_costs
-        dearest = [in_dollars(cost) for cost in costs.ranked(len(costs) - OUTLIERS, len(costs))]
-        merges = FINISHES.facts(self.selection).filter(merged=True, cost_usd__in=dearest)
+        costliest = [in_dollars(cost) for cost in costs.ranked(len(costs) - OUTLIERS, len(costs))]
+        merges = FINISHES.facts(self.selection).filter(merged=True, cost_usd__in=costliest)
         order = "-cost_usd", "-pk"
-        return Finish.objects.filter(pk__in=merges.order_by(*order)[:OUTLIERS]).order_by(*order), len(dearest)
+        return Finish.objects.filter(pk__in=merges.order_by(*order)[:OUTLIERS]).order_by(*order), len(
+            costliest
+        )
 
     def _over_time_table(self) -> Table:
         def link(**narrowing: str) -> Link:
@@ -180,17 +187,17 @@ class Spend(Report):
         ]
         period = {"since": self.scope.period.since, "until": self.scope.period.until}
         return Table(
-            f"Spend by {self.timeline.step}",
+            f"Spend by {self.axis.step}",
             columns,
             lambda: self._over_time,
             total=lambda: self.total | period,
         )
 
-    def _parts_table(self, title: str, parts: list[Part]) -> Table:
+    def _parts_table(self, title: str, parts: list[SpendPart]) -> Table:
         def link(**narrowing: str) -> Link:
             return lambda row: self._entries(part=row["part"], **narrowing)
 
-        def row_of(part: Part) -> Row:
+        def row_of(part: SpendPart) -> Row:
             by_work = {f"{work}_usd": _sum(self._parts, [part], [work]) for work in Work}
             sums = {name: _sum(self._parts, [part], measure=name) for name in ("cost_usd", "without_cost")}
             return {"part": part.value, "name": part.label, **by_work, **sums}
@@ -198,7 +205,7 @@ class Spend(Report):
         def rows() -> list[Row]:
             return [row_of(part) for part in parts if any(row["part"] == part for row in self._parts)]
 
-        works = list(Work) if Part.MERGED in parts else []
+        works = list(Work) if SpendPart.MERGED in parts else []
         columns = [
             Column("name", "Part"),
             *(Column(f"{work}_usd", work.label, Unit.DOLLARS, link(work=work)) for work in works),

@@ -9,11 +9,19 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from core.pages.templatetags.signbook import badge
-from dashboard.reports.base import Column, Report, Table
+from dashboard.reports.base import Column, Report
 from dashboard.reports.units import Unit
 from dashboard.rollups.expenses import Row
 
 register = template.Library()
+
+LONGEST_TEXT = 140
+TONES = {
+    **dict.fromkeys(("merged", "applied", "on track"), "good"),
+    **dict.fromkeys(("open", "approved", "proposed"), "info"),
+    **dict.fromkeys(("abandoned", "pending", "over 80%", "heading over", "project gone"), "warning"),
+    "used up": "bad",
+}
 
 
 @register.inclusion_tag("reports/parts/rows.html")
@@ -21,12 +29,12 @@ def table_rows(report: Report, key: str, most: int = 10, page: Page[Row] | None 
     """The first rows of a table with a link to the others, or one page of it."""
     table = report.tables[key]
     rows = table.rows[:most] if page is None else list(page)
-    columns = shown_columns(table, rows)
+    columns = table.shown_columns(rows)
     size = len(table.rows)
     return {
-        "headings": [(column.title, style_of(column)) for column in columns],
-        "rows": [as_html(columns, row) for row in rows],
-        "total": as_html(columns[1:], table.total()) if table.total and size > 1 else "",
+        "headings": [(column.title, _style_of(column)) for column in columns],
+        "rows": [_cells(columns, row) for row in rows],
+        "total": _cells(columns[1:], table.total()) if table.total and size > 1 else "",
         "empty": table.empty,
         "size": size,
         "more": report.scope.link(report.name, key) if page is None and size > most else "",
@@ -44,42 +52,21 @@ def table_heading(report: Report, key: str, drawn: bool = False, kept: Row | Non
     return {"title": report.tables[key].title, "links": links}
 
 
-LONGEST_TEXT = 140
-TONES = {
-    **dict.fromkeys(("merged", "applied", "on track"), "good"),
-    **dict.fromkeys(("open", "approved", "proposed"), "info"),
-    **dict.fromkeys(("abandoned", "pending", "over 80%", "heading over", "project gone"), "warning"),
-    "used up": "bad",
-}
-
-
-def shown_columns(table: Table, rows: Sequence[Row]) -> list[Column]:
-    on_page = [column for column in table.columns if column.on_page]
-    return [column for column in on_page if column.unit != Unit.URL or any(row[column.key] for row in rows)]
-
-
-def text_of(column: Column, row: Row) -> str:
-    value = row[column.key]
-    if value is None and column.key == "cost_usd" and row.get("without_cost"):
-        return "unknown"
-    return column.unit.show(value)
-
-
-def as_html(columns: Sequence[Column], row: Row) -> SafeString:
-    """Built here, since a template would take most of a report's time over its cells."""
+def _cells(columns: Sequence[Column], row: Row) -> SafeString:
+    """Returns a row's cells. A template would take most of a report's time to draw them."""
     return format_html_join(
-        "", '<td class="{}">{}</td>', ((style_of(one), _content(one, row)) for one in columns)
+        "", '<td class="{}">{}</td>', ((_style_of(one), _content(one, row)) for one in columns)
     )
 
 
-def style_of(column: Column) -> str:
+def _style_of(column: Column) -> str:
     return "number" if column.unit.is_number else f"{column.unit} {column.key}"
 
 
 def _content(column: Column, row: Row) -> str:
     if column.key not in row:
         return ""
-    value, text = row[column.key], text_of(column, row)
+    value, text = row[column.key], column.text_of(row)
     if column.unit == Unit.BADGE:
         return badge(text, TONES.get(value, ""))
     if column.unit == Unit.URL:
