@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,16 +5,6 @@ class DashboardConfig(AppConfig):
     name = "dashboard"
 
     def ready(self) -> None:
-        from dashboard.session_links import pull_requests_on
-        from learnings.agents.sessions.pull_requests import FINDERS
+        from dashboard.wiring import wire
 
-        FINDERS.append(pull_requests_on)
-        for watchers in ("events", "digest"):
-            import_module(f"dashboard.alerts.{watchers}")
-        for registers_itself in (
-            "budgets.services",
-            "maintenance.retention",
-            "projects.admin",
-            "projects.views",
-        ):
-            import_module(f"dashboard.{registers_itself}")
+        wire()

@@ -7,8 +7,8 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from core.alerts.models import Channel, Message, Topic
-from core.alerts.watching import Event, watcher
+from core.alerts.models import Channel, Message
+from core.alerts.watching import Event
 from core.text.wording import count, dollars
 from dashboard.reports.base import Figure, Report
 from dashboard.reports.filters import Filters, Scope
@@ -24,7 +24,6 @@ from dashboard.rollups.services import is_added_up
 MOST_NAMED = 3
 
 
-@watcher(Topic.DIGEST)
 def weekly_digest(channel: Channel) -> Iterator[Event]:
     """Due on Monday morning. A server that was off then sends it when it starts."""
     week = Period.week_of((timezone.localtime() - timedelta(hours=settings.DIGEST_HOUR)).date() - WEEK)

@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.timesince import timesince
 
-from core.alerts.models import Channel, Message, Topic
-from core.alerts.watching import Event, watcher
+from core.alerts.models import Channel, Message
+from core.alerts.watching import Event
 from core.repos.models import Repository
 from core.text.wording import count, dollars
 from dashboard.budgets.usage import THRESHOLDS, BudgetUsage, budget_usages
@@ -24,7 +24,6 @@ from learnings.signs.models import Sign
 SIGNS_NAMED = 3
 
 
-@watcher(Topic.BUDGET)
 def budgets_reached(channel: Channel) -> Iterator[Event]:
     """The amount is part of the event's key, so a budget that is changed can alert again."""
     month = Period.month_of(timezone.localdate())
@@ -38,20 +37,17 @@ def budgets_reached(channel: Channel) -> Iterator[Event]:
             yield Event(keys[place], message, outdates=keys[:place], outdated_by=keys[place + 1 :])
 
 
-@watcher(Topic.CASCADE)
 def open_cascades(channel: Channel) -> Iterator[Event]:
     for cascade in cascades_in(channel.scope).filter(cleared_at=None, opened_at__gte=timezone.now() - DAY):
         yield Event(str(cascade.pk), partial(_cascade_message, cascade))
 
 
-@watcher(Topic.SYNC)
 def failing_syncs(channel: Channel) -> Iterator[Event]:
     long_ago = timezone.now() - timedelta(minutes=settings.ALERT_SYNC_MINUTES)
     for repository in channel.scope.filter(failing_since__lte=long_ago):
         yield Event(f"{repository.pk} {repository.failing_since}", partial(_sync_message, repository))
 
 
-@watcher(Topic.SIGNS)
 def waiting_signs(channel: Channel) -> Iterator[Event]:
     """One reminder a week for each repository, however many signs wait there."""
     long_ago = timezone.now() - DAY * settings.ALERT_SIGN_DAYS

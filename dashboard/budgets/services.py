@@ -5,11 +5,9 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
-from django.dispatch import receiver
 
 from claudestep.models import Project
 from claudestep.queries import named
-from claudestep.signals import project_renamed
 from core.accounts.actors import SIGNBOOK, Actor, require_admin
 from core.accounts.audit import audit
 from core.errors import NotFound, Refused
@@ -57,7 +55,6 @@ def _dollars(amount: str | Decimal) -> Decimal:
     return cleaned
 
 
-@receiver(project_renamed)
 def move_budget(former: Project, project: Project, **_: Any) -> None:
     """Gives a renamed project its former budget, unless the new name has one already."""
     budget = Budget.objects.filter(project=former).first()

@@ -9,7 +9,7 @@ from django.db.models.functions import RowNumber
 from django.utils import timezone
 
 from core.batching import batched
-from core.jobs.kinds import Progress, job, scheduler
+from core.jobs.kinds import Progress, job_kind
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
 from core.jobs.sweeping import take_turn
@@ -25,13 +25,12 @@ MOST_JOBS_ALIKE = 100
 BATCH = 500
 
 
-@scheduler
 def enqueue_clean_up() -> None:
     if take_turn(clean_up.name, every=EVERY):
         enqueue(clean_up, key=clean_up.name)
 
 
-@job("clean up", attempts=1)
+@job_kind("clean up", attempts=1)
 def clean_up(progress: Progress) -> None:
     now = timezone.now()
     progress("Removing old jobs")

@@ -122,7 +122,6 @@ class OperationInline(ReadOnlyInline):
         return queries.with_is_replaced(operations).order_by("created_at", "pk")
 
 
-@admin.register(Project)
 class ProjectAdmin(CostAdmin):
     empty_message = NO_PROJECTS
     list_display = ["name", "repository", "progress", "open_pull_requests", "cost"]
@@ -147,7 +146,6 @@ class ProjectAdmin(CostAdmin):
         return int(project.open_count)
 
 
-@admin.register(Task)
 class TaskAdmin(ScopedAdmin):
     empty_message = NO_PROJECTS
     repository_path = "project__repository"
@@ -165,7 +163,6 @@ class TaskAdmin(ScopedAdmin):
         return status_badge(task)
 
 
-@admin.register(PullRequest)
 class PullRequestAdmin(CostAdmin):
     empty_message = (
         "Pull requests come from the `claudestep-metadata` branch, and from GitHub once it is connected."
@@ -224,7 +221,6 @@ class PullRequestAdmin(CostAdmin):
         return ", ".join(pull.assignees or []) or "-"
 
 
-@admin.register(Operation)
 class OperationAdmin(ScopedAdmin):
     empty_message = "Cost comes from the metadata branch, or from run artifacts and cost comments on GitHub."
     repository_path = "pull_request__project__repository"

@@ -1,6 +1,6 @@
-"""What projects, tasks and pull requests cost. It is read from the rollups, so it agrees with the reports."""
+"""Projects, tasks and pull requests with their cost. It comes from the rollups, as the reports' does."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
@@ -14,6 +14,7 @@ from ninja import Schema
 from claudestep.models import CostSource, Operation, Project, PullRequest, State, Task, TaskStatus
 from claudestep.queries import count_per_project, start_of
 from core.pages.charts import Chart, Series
+from core.repos.models import Repository
 from dashboard.reports.pages.spend import TONES
 from dashboard.rollups.models import COUNTED, SESSION_SOURCE, Expense, SpendPart, SpendSum
 from dashboard.rollups.periods import SPANS, WEEK, monday_of
@@ -64,6 +65,12 @@ def with_is_replaced(operations: QuerySet[Operation]) -> QuerySet[Any]:
         part=SpendPart.COUNTED_BY_SESSIONS,
     )
     return operations.annotate(is_replaced=Exists(replaced))
+
+
+def pull_requests_on(repository: Repository, branches: Collection[str]) -> Iterable[tuple[str, int]]:
+    """Returns the branch and number of projects' pull requests, so that sessions can be linked to them."""
+    found = PullRequest.objects.filter(project__repository=repository, branch__in=branches)
+    return found.values_list("branch", "number")
 
 
 def sources_of(pulls: Iterable[PullRequest]) -> dict[int, str]:

@@ -12,7 +12,6 @@ from claudestep.queries import active_projects, projects_in, with_progress
 from core.pages.rendering import render_page
 from core.repos.github.links import web_url_of
 from core.repos.models import Repository
-from core.repos.panels import repository_panel
 from core.repos.queries import visible_repositories
 from dashboard.projects import queries
 from dashboard.projects.queries import statistics
@@ -54,7 +53,6 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
     return render_page(request, "claudestep/project.html", context)
 
 
-@repository_panel
 def projects_panel(request: HttpRequest, repository: Repository) -> str:
     projects = queries.projects_with_cost(
         active_projects(Repository.objects.filter(pk=repository.pk), PROJECTS_SHOWN)

@@ -6,21 +6,17 @@ from typing import Any
 
 from django.db.models import DateField, QuerySet
 from django.db.models.functions import Cast
-from django.dispatch import receiver
 from django.utils import timezone
 
 from claudestep.models import Operation, Project, PullRequest
-from claudestep.signals import project_saved
 from core.batching import KEYS_PER_QUERY, batched
 from dashboard.rollups.expenses import operations_by_run
 from dashboard.rollups.finishes import TIMES
 from dashboard.rollups.models import Change, Expense, FinishSum, SpendSum
 from dashboard.rollups.periods import DAY, monday_of
 from learnings.agents.models import Charge, Session
-from learnings.agents.signals import charges_changed
 
 
-@receiver(project_saved)
 def note_project(project: Project, pulls: list[PullRequest], operations: list[Operation], **_: Any) -> None:
     moments = [getattr(pull, time) for pull in pulls for time in TIMES] + [
         one.created_at for one in operations
@@ -36,7 +32,6 @@ def note_project(project: Project, pulls: list[PullRequest], operations: list[Op
     Change.objects.create(repository_id=project.repository_id, touched=touched)
 
 
-@receiver(charges_changed)
 def note_charges(repository_id: int, days: Collection[date], **_: Any) -> None:
     Change.objects.create(
         repository_id=repository_id, touched={"charge_days": [day.isoformat() for day in days]}

@@ -12,7 +12,7 @@ from claudestep.queries import with_progress
 from core.accounts.actors import SIGNBOOK, Actor, require_admin
 from core.accounts.audit import audit
 from core.batching import KEYS_PER_QUERY, batched
-from core.jobs.kinds import Progress, job, scheduler
+from core.jobs.kinds import Progress, job_kind
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue
 from core.jobs.running import run_now
@@ -78,7 +78,6 @@ def request_rebuild(repositories: RepositoryQuerySet, *, by: Actor) -> None:
     audit(by, "rollups rebuilt", ", ".join(repositories.values_list("name", flat=True)))
 
 
-@scheduler
 def enqueue_refreshes() -> None:
     now = timezone.now()
     wanted = set(out_of_date(Repository.objects.all()).values_list("pk", flat=True))
@@ -95,7 +94,7 @@ def enqueue_refreshes() -> None:
             enqueue(refresh, key=_job_key(pk), repository_id=pk)
 
 
-@job("refresh rollups")
+@job_kind("refresh rollups")
 def refresh(progress: Progress, repository_id: int) -> None:
     if not Repository.objects.filter(pk=repository_id).exists():
         return
