@@ -17,12 +17,14 @@ SAMPLED = (0, 1, 2, 4, 8, 16, 32)
 
 def require_same_history(repository: Repository, heads: Heads, mirror: Callable[[], Mirror]) -> None:
     """Raises Refused unless the remote has a commit that it had before. Updates `heads` if it fetches."""
-    branch = repository.default_branch
-    if repository.known_commits[:1] == [heads.commits[branch]] and not repository.unrelated_head:
+    branch, read = repository.default_branch, _commits_read(repository)
+    head = heads.commits[branch]
+    # A head that was only confirmed has not been read yet, and its history is still to be sampled.
+    if repository.known_commits[:1] == [head] and head in read and not repository.unrelated_head:
         return
-    known = set(repository.known_commits) or _commits_read(repository)
+    known = set(repository.known_commits) or read
     is_recognised = not known or not known.isdisjoint(heads.commits.values())
-    if is_recognised or heads.commits[branch] != repository.unrelated_head:
+    if is_recognised or head != repository.unrelated_head:
         for depth in HISTORY_DEPTHS:
             history = mirror().history(branch, depth)
             heads.commits[branch] = history[0]
@@ -55,7 +57,7 @@ def confirm_history(repository: Repository, *, by: Actor, seen: str | None = Non
 
 
 def _commits_read(repository: Repository) -> set[str]:
-    """All that is known of a repository that was connected before samples were kept."""
+    """How far the sources have read. For a repository with no sample yet, it is all that is known."""
     readings = repository.readings.filter(branch=DEFAULT_BRANCH).exclude(commit__in=["", UNFINISHED])
     return set(readings.values_list("commit", flat=True))
 

@@ -82,6 +82,16 @@ def test_an_admin_confirms_it_and_the_write_resumes(team, replace, way, cli, api
     assert AuditEvent.objects.filter(action="history confirmed").count() == 1
 
 
+def test_a_confirmed_history_outlives_the_loss_of_its_head(team, replace, cli):
+    replace()
+    add_commits(team.remote, 2)
+    cli("sync", exits=1)
+    cli("repo", "confirm", "app")
+    git(team.remote.path, "update-ref", "refs/heads/main", "main~1")
+    cli("sync")
+    assert Repository.objects.get().known_commits[0] == team.remote.head()
+
+
 def test_many_new_commits_and_a_rewind_are_the_same_history(team, monkeypatch):
     monkeypatch.setattr("core.repos.sync.history.HISTORY_DEPTHS", (2, 100))
     add_commits(team.remote, 6)
