@@ -1,5 +1,7 @@
 """Signbook's pull request: opened or updated after a publish, and followed until it is merged or closed."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -67,10 +69,10 @@ def is_spent(repository: Repository, branch_head: str) -> bool:
     return last.state != State.MERGED or last.head_commit == branch_head
 
 
-def was_declined(repository: Repository) -> bool:
-    """Whether a person closed the last pull request, and none has been opened since."""
+def declined_at(repository: Repository) -> datetime | None:
+    """When a person closed the last pull request, if they did and none has been opened since."""
     last = _last_ended(repository)
-    return last is not None and last.state == State.CLOSED
+    return last.ended_at if last and last.state == State.CLOSED else None
 
 
 def forget_open(repository: Repository) -> None:

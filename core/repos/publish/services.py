@@ -22,7 +22,7 @@ from core.repos.github.pulls import present
 from core.repos.models import Delivery, Repository, WriteMode
 from core.repos.publish.commit_target import find_commit_target, require_free_name
 from core.repos.publish.push import push_files
-from core.repos.publish.state import PUBLISH_JOB, note_push, publish_state
+from core.repos.publish.state import PUBLISH_JOB, failed_publishes, note_push, publish_state
 from core.repos.publishers import PUBLISHERS, Proposal
 from core.repos.remotes import hosts_of, mirror_of, remote_of, require_connected, while_connected
 from core.repos.sync.services import sync
@@ -121,11 +121,20 @@ def _publish(repository: Repository, progress: Progress, dry_run: bool, routine:
         with mirror_of(repository, remote_of(repository)) as mirror, suppress(BranchMoved):
             if repository.write_mode == WriteMode.PULL_REQUEST and not dry_run:
                 pulls.confirm_state(repository)
-                if routine and pulls.was_declined(repository):
+                if routine and _stays_declined(repository):
                     return PublishResult()
             return _attempt(repository, mirror, heads, progress, dry_run)
     raise Unavailable(
         f"{repository.write_branch} moved {RACES_TO_LOSE} times while Signbook was writing to it."
+    )
+
+
+def _stays_declined(repository: Repository) -> bool:
+    """Whether a person closed the last pull request, and no publish for a later decision is still owed."""
+    closed_at = pulls.declined_at(repository)
+    return closed_at is not None and not any(
+        job.finished_at and job.finished_at > closed_at and not job.arguments.get("routine")
+        for job in failed_publishes(repository)
     )
 
 

@@ -218,14 +218,18 @@ PUBLISH_JOB = "write"
 
 @transaction.atomic
 def resume_publish(repository: Repository) -> None:
-    """Call it after a sync or a change of settings. It starts no write that nobody had asked for."""
+    """Queues a failed publish again. Call it after a sync or a change of settings, which may mend it."""
     if not repository.write_error or repository.write_mode == WriteMode.OFF:
         return
-    writes = Job.objects.filter(kind=PUBLISH_JOB, key=repository.job_key)
-    if writes.filter(state=State.QUEUED).exists():
+    if Job.objects.filter(kind=PUBLISH_JOB, key=repository.job_key, state=State.QUEUED).exists():
         return
-    failed = writes.filter(state=State.FAILED).first()
-    if failed and not failed.arguments.get("dry_run"):
-        requeue(failed)
+    if failed := failed_publishes(repository):
+        requeue(failed[0])
     else:
         enqueue(KINDS[PUBLISH_JOB], key=repository.job_key, repository_id=repository.pk)
+
+
+def failed_publishes(repository: Repository) -> list[Job]:
+    """The failed jobs that were meant to push, newest first."""
+    failed = Job.objects.filter(kind=PUBLISH_JOB, key=repository.job_key, state=State.FAILED)
+    return [job for job in failed if not job.arguments.get("dry_run")]

@@ -138,6 +138,21 @@ def test_closing_returns_approvals_keeps_rejections_and_does_not_reopen(app, rep
     assert not (touched and app.is_ahead(closed_at, BRANCH)), "the person's commit is still in the branch"
 
 
+def test_a_routine_write_does_not_drop_a_failed_one_after_a_close(github, app, repository, decide):
+    decide(one=review.approve)
+    app.close(1)
+    sync_now(repository)
+    github.fail("POST", "/pulls", 403)
+    decide(two=review.approve)
+    assert not app.open_pulls(BRANCH)
+
+    schedule_publish(repository, routine=True)
+    run_jobs()
+    sync_now(repository)
+    run_jobs()
+    assert len(app.open_pulls(BRANCH)) == 1
+
+
 def test_undoing_the_last_decision_withdraws_the_pull_request(app, repository, decide):
     decide(one=decisions.approve)
     decide(one=decisions.undo)
