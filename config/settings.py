@@ -222,17 +222,18 @@ else:
 DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True, **database}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
+# The API's throttle counts in the shared cache, which every web process sees.
+CACHES: dict[str, dict[str, Any]] = {
+    name: {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"} for name in ("default", "shared")
+}
 if REDIS_URL:
     if not find_spec("redis"):
         raise ImproperlyConfigured("Redis needs its client. Install Signbook with its `scale` extra.")
-    # Throttles count in the cache, so every web process must see the same one.
-    CACHES = {
-        "default": {
-            "BACKEND": "config.cache.SharedCache",
-            "LOCATION": REDIS_URL,
-            "KEY_PREFIX": "signbook",
-            "OPTIONS": {"socket_timeout": 1, "socket_connect_timeout": 1},
-        }
+    CACHES["shared"] = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "KEY_PREFIX": "signbook",
+        "OPTIONS": {"socket_timeout": 1, "socket_connect_timeout": 1},
     }
 
 # Background work

@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any
 
 from django.conf import settings
-from django.core.cache import cache
+from django.core.cache import BaseCache, caches
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
@@ -56,14 +56,19 @@ class TokenThrottle(BaseThrottle):
     def allow_request(self, request: HttpRequest) -> bool:
         token = actor_of(request).token
         key = f"requests:{token and token.pk}:{int(time.time())}"
-        cache.add(key, 0, timeout=60)
         try:
-            return cache.incr(key) <= settings.API_REQUESTS_PER_SECOND
-        except ValueError:  # Redis restarted between the two calls.
-            return True
+            requests = _count(caches["shared"], key)
+        except Exception:  # While Redis is away, requests go on and each process counts its own.
+            requests = _count(caches["default"], key)
+        return requests <= settings.API_REQUESTS_PER_SECOND
 
     def wait(self) -> float:
         return 1
+
+
+def _count(cache: BaseCache, key: str) -> int:
+    cache.add(key, 0, timeout=60)
+    return cache.incr(key)
 
 
 def member_or_token_required(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:

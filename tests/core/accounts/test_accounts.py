@@ -8,6 +8,7 @@ from core.accounts.login.first_run import first_run_path
 from core.accounts.models import AuditEvent, Token, User
 from core.errors import Refused
 from core.repos.models import Repository
+from tests.support.programs import free_port
 
 ACCOUNT = {"username": "first", "password1": "a long test password", "password2": "a long test password"}
 
@@ -65,6 +66,18 @@ def test_the_page_shows_a_new_token_once(client_as):
 def test_a_token_over_its_rate_is_told_to_wait(api_as, settings, monkeypatch):
     settings.API_REQUESTS_PER_SECOND = 2
     monkeypatch.setattr("core.accounts.authentication.time", type("Frozen", (), {"time": lambda: 1}))
+    api = api_as("agent")
+    assert [api.get("/me").status_code for _ in range(3)] == [200, 200, 429]
+
+
+def test_the_throttle_goes_on_counting_while_redis_is_away(api_as, settings, monkeypatch):
+    away = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": f"redis://127.0.0.1:{free_port()}",
+    }
+    settings.CACHES = settings.CACHES | {"shared": away}
+    settings.API_REQUESTS_PER_SECOND = 2
+    monkeypatch.setattr("core.accounts.authentication.time", type("Frozen", (), {"time": lambda: 2}))
     api = api_as("agent")
     assert [api.get("/me").status_code for _ in range(3)] == [200, 200, 429]
 
