@@ -1,6 +1,8 @@
-"""The data folder, found without Django. The hook loads this at every event, so slow imports wait."""
+"""The data folder and its private files. The hook imports this at every event, so slow imports wait."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from core.errors import Refused
@@ -56,11 +58,20 @@ def read_or_create_key(file: Path) -> str:
 
 
 def write_privately(file: Path, text: str) -> None:
-    """Replaces `file` in one step, readable by its owner alone."""
-    import tempfile
+    with replacing(file) as new:
+        new.write_text(text)
 
-    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as draft:
-        draft.write(text)
-        draft.flush()
-        os.fsync(draft.fileno())
-    Path(draft.name).replace(file)
+
+@contextmanager
+def replacing(file: Path, *, fsync: bool = True) -> Iterator[Path]:
+    """Yields a temporary file that only its owner can read. If the block succeeds, it replaces `file`."""
+    new = file.with_name(f".{os.urandom(8).hex()}.partial")  # `tempfile` is slow to import.
+    handle = os.open(new, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        yield new
+        if fsync:
+            os.fsync(handle)
+        new.replace(file)
+    finally:
+        os.close(handle)
+        new.unlink(missing_ok=True)

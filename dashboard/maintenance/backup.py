@@ -12,9 +12,9 @@ from django.utils import timezone
 
 from core.accounts.encryption import current_keys
 from core.errors import Refused
+from core.home import replacing
 from core.jobs.kinds import Progress
 from dashboard.maintenance import archive, schema
-from dashboard.maintenance.drafts import drafted
 
 # Whoever has the key of a browser session is signed in, so these are not saved.
 LEFT_OUT = {"django_session"}
@@ -26,7 +26,7 @@ def back_up(file: Path, *, with_keys: bool, progress: Progress) -> archive.Manif
     """Saves the database as it is, without upgrading it first."""
     try:
         _require_replaceable(file)
-        with drafted(file) as draft, closing(archive.BackupWriter(draft)) as writer, _snapshot():
+        with replacing(file) as draft, closing(archive.BackupWriter(draft)) as writer, _snapshot():
             migrations = schema.applied_migrations()
             schema.require_not_newer(migrations, "The database")
             manifest = archive.Manifest(

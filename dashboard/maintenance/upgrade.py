@@ -9,9 +9,9 @@ from django.core.management import call_command
 from django.db import connection
 
 from core.errors import Refused
+from core.home import replacing
 from core.terminal import warn
 from dashboard.maintenance import schema
-from dashboard.maintenance.drafts import drafted
 from learnings.agents.cost.services import recost_outdated
 from learnings.recorder.regrouping import regroup_outdated
 
@@ -25,7 +25,7 @@ def keep_copy(occasion: str, label: str) -> Path:
     connection.ensure_connection()
     try:
         folder.mkdir(exist_ok=True)
-        with drafted(file) as draft, closing(sqlite3.connect(draft)) as copy:
+        with replacing(file) as draft, closing(sqlite3.connect(draft)) as copy:
             connection.connection.backup(copy)
             copy.execute("PRAGMA journal_mode=DELETE")
     except (OSError, sqlite3.Error) as error:

@@ -1,6 +1,5 @@
 """The hook's own part of the data folder."""
 
-import os
 import sys
 import time
 from contextlib import suppress
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from core.environment import debugging
 from core.errors import cause_of
-from core.home import create_data_folder, data_folder
+from core.home import create_data_folder, data_folder, replacing
 
 LAST_PROBLEM = "last-problem.txt"
 LONGEST_PROBLEM = 500
@@ -27,10 +26,8 @@ def make_room_for(file: Path) -> None:
 def write(file: Path, text: str) -> None:
     """In one step, since hooks run side by side. Nothing here is worth the wait for an fsync."""
     make_room_for(file)
-    draft = file.with_name(f".{os.getpid()}.draft")
-    draft.touch(mode=0o600)
-    draft.write_text(text, encoding="utf-8", errors="replace")
-    draft.replace(file)
+    with replacing(file, fsync=False) as new:
+        new.write_text(text, encoding="utf-8", errors="replace")
 
 
 def read(file: Path) -> str:
