@@ -31,23 +31,35 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None
 
 def insert_values(model: type[models.Model], rows: Iterable[Sequence[Any]]) -> None:
     """Each row has a value for each of `columns_of(model)`."""
-    fields, quote = columns_of(model), connection.ops.quote_name
+    fields = columns_of(model)
     columns = [
         _prepared(field, values) for field, values in zip(fields, zip(*rows, strict=True), strict=False)
     ]
-    if not columns:
-        return
-    into = f"{quote(model._meta.db_table)} ({', '.join(quote(field.attname) for field in fields)})"
-    prepared = zip(*columns, strict=True)
+    if columns:
+        insert_raw(model, [field.attname for field in fields], zip(*columns, strict=True))
+
+
+def insert_raw(
+    model: type[models.Model],
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    *,
+    key: Sequence[str] = (),
+) -> None:
+    """Values reach the driver as they are. A row replaces the stored one with the same `key` columns."""
+    quote = connection.ops.quote_name
+    into = f"{quote(model._meta.db_table)} ({', '.join(map(quote, columns))})"
+    changes = ", ".join(f"{quote(name)} = excluded.{quote(name)}" for name in columns if name not in key)
+    on_conflict = f"ON CONFLICT ({', '.join(map(quote, key))}) DO UPDATE SET {changes}" if key else ""
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
+        if connection.vendor == "postgresql" and not key:
             with connection.wrap_database_errors, cursor.copy(f"COPY {into} FROM STDIN") as copy:
-                for row in prepared:
+                for row in rows:
                     copy.write_row(row)
             return
-        marks = f"({', '.join(['%s'] * len(fields))})"
-        for size, batches in groupby(batched(prepared, ROWS_PER_STATEMENT), len):
-            statement = f"INSERT INTO {into} VALUES {', '.join([marks] * size)}"
+        marks = f"({', '.join(['%s'] * len(columns))})"
+        for size, batches in groupby(batched(rows, ROWS_PER_STATEMENT), len):
+            statement = f"INSERT INTO {into} VALUES {', '.join([marks] * size)} {on_conflict}"
             cursor.executemany(statement, [list(chain.from_iterable(batch)) for batch in batches])
 
 

@@ -21,6 +21,7 @@ from core.accounts.audit import audit
 from core.batching import batched
 from core.errors import Refused
 from core.home import write_privately
+from core.inserting import insert_raw
 from core.jobs.kinds import Progress
 from core.text.decoding import storable
 from core.text.hidden import one_line
@@ -161,22 +162,21 @@ def _load_table(reader: archive.BackupReader, name: str, model: type[Model] | No
     if model is None and not table.rows:
         return
     known = {field.attname: field for field in model._meta.local_concrete_fields} if model else {}
-    if set(table.columns) != set(known):
+    if model is None or set(table.columns) != set(known):
         raise Refused(
             f"{reader.file} has a table {name} that does not fit this installation. "
             "Restore it with the extras and sign-in settings that it was made with."
         )
     fields, quote = [known[column] for column in table.columns], connection.ops.quote_name
-    columns = ", ".join(quote(str(field.column)) for field in fields)
-    # Not bulk_create, which would stamp `auto_now` columns afresh.
-    insert = f"INSERT INTO {quote(name)} ({columns}) VALUES ({', '.join(['%s'] * len(fields))})"
+    columns = [str(field.column) for field in fields]
     # `connection` is a proxy, too slow to use for each value.
     prepare = partial(_for_database, connections[DEFAULT_DB_ALIAS])
     try:
         with connection.cursor() as cursor:
             cursor.execute(f"DELETE FROM {quote(name)}")  # A migration may have seeded it.
-            for batch in batched(reader.rows(name), ROWS_AT_ONCE):
-                cursor.executemany(insert, [list(map(prepare, fields, row)) for row in batch])
+        for batch in batched(reader.rows(name), ROWS_AT_ONCE):
+            # Not bulk_create, which would stamp `auto_now` columns afresh.
+            insert_raw(model, columns, [list(map(prepare, fields, row)) for row in batch])
     except (DataError, IntegrityError, ValidationError, TypeError, ValueError, OverflowError) as error:
         raise Refused(
             f"{reader.file}, table {name}: a row does not fit, so nothing changed: {one_line(str(error))}"

@@ -7,11 +7,10 @@ from decimal import Decimal
 from operator import attrgetter
 
 import msgspec
-from django.db import connection
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from core.inserting import update
+from core.inserting import insert_raw, update
 from core.money import as_stored
 from core.repos.models import Repository
 from learnings.agents.cost import charges as costing
@@ -166,16 +165,8 @@ def _add_result(session: int, ledger: Ledger, result: ResultReport) -> None:
 
 def _write_messages(messages: Mapping[tuple[int, str], MessageReport]) -> None:
     """Plain SQL: a large import has 100,000 of these, and model instances would dominate its time."""
-    session, key, *rest = names = [connection.ops.quote_name(name) for name in ("session_id", *COLUMNS)]
-    places = ", ".join(["%s"] * len(names))
-    updates = ", ".join(f"{name} = excluded.{name}" for name in rest)
-    statement = (
-        f"INSERT INTO {Message._meta.db_table} ({', '.join(names)}) VALUES ({places}) "
-        f"ON CONFLICT ({key}, {session}) DO UPDATE SET {updates}"
-    )
-    with connection.cursor() as cursor:
-        rows = [(pk, *msgspec.structs.astuple(message)) for (pk, _), message in messages.items()]
-        cursor.executemany(statement, rows)
+    rows = [(pk, *msgspec.structs.astuple(message)) for (pk, _), message in messages.items()]
+    insert_raw(Message, ("session_id", *COLUMNS), rows, key=("session_id", COLUMNS[0]))
 
 
 def _row(session: Session, charge: costing.Charge) -> Charge:
