@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from core.accounts.actors import actor_of, require_admin
-from core.accounts.admin_base import AdminsOnly, ManagedByAdmins
+from core.accounts.admin_base import AdminsOnly, ManagedByAdmins, OpensOwnPage
 from core.accounts.audit import export_events, of_repository
 from core.accounts.members.forms import GroupForm
 from core.accounts.members.services import delete_group, losses_from_deleting, revoke_invitation, save_group
@@ -30,7 +30,7 @@ for app in apps.get_app_configs():
 
 
 @admin.register(User)
-class MemberAdmin(AdminsOnly):
+class MemberAdmin(OpensOwnPage, AdminsOnly):
     list_display = ["username", "email", "shown_role", "group_names", "state", "last_sign_in"]
     list_filter = ["role", "is_active", "groups"]
     search_fields = ["username", "email", "first_name", "last_name"]
@@ -39,12 +39,6 @@ class MemberAdmin(AdminsOnly):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return User.objects.prefetch_related("groups")
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        require_admin(actor_of(request))
-        if member := self.get_object(request, object_id):
-            return redirect(member)
-        raise NotFound("There is no such member.")
 
     @admin.display(description="Role", ordering="role")
     def shown_role(self, member: User) -> str:

@@ -4,12 +4,15 @@ import json
 from typing import Any
 
 from django.contrib.admin.models import LogEntry
+from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from unfold.admin import ModelAdmin, TabularInline
 
 from core.accounts.actors import actor_of
 from core.accounts.audit import audit
+from core.errors import NotFound
 
 
 class ReadOnlyAdmin(ModelAdmin):
@@ -57,6 +60,17 @@ class ReadOnlyAdmin(ModelAdmin):
 
     def audit_note(self, obj: Any) -> str:
         return ""
+
+
+class OpensOwnPage(ReadOnlyAdmin):
+    """A row leads to its `get_absolute_url()` in place of the admin's form."""
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if (row := self.get_object(request, object_id)) is None:
+            raise NotFound(f"There is no such {self.opts.verbose_name}.")
+        return redirect(row)
 
 
 class AdminsOnly(ReadOnlyAdmin):

@@ -3,11 +3,11 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.utils.html import format_html_join
 
 from core.accounts.actors import actor_of
-from core.accounts.admin_base import ReadOnlyAdmin
+from core.accounts.admin_base import OpensOwnPage
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.models import Delivery, Repository, SourceFile
@@ -19,7 +19,7 @@ from core.text.wording import count
 
 
 @admin.register(Repository)
-class RepositoryAdmin(ReadOnlyAdmin):
+class RepositoryAdmin(OpensOwnPage):
     """Adding and changing run git, so they have pages of their own, outside the admin's transaction."""
 
     empty_message = "An admin connects one here, or with `signbook repo add URL_OR_PATH`."
@@ -36,11 +36,6 @@ class RepositoryAdmin(ReadOnlyAdmin):
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("repository-connect")
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return redirect(
-            get_object_or_404(visible_repositories(request), pk=object_id if object_id.isdecimal() else 0)
-        )
 
     @admin.display(description="Write mode", ordering="write_mode")
     def mode(self, repository: Repository) -> str:

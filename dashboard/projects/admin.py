@@ -5,8 +5,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.db.models import QuerySet, Sum
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
@@ -15,7 +14,7 @@ from claudestep.models import Operation, Project, PullRequest, Task
 from claudestep.queries import with_progress
 from claudestep.templatetags.claudestep import cost as cost_in_words
 from claudestep.templatetags.claudestep import state_badges, status_badge
-from core.accounts.admin_base import ReadOnlyInline
+from core.accounts.admin_base import OpensOwnPage, ReadOnlyInline
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.github.links import web_url_of
@@ -122,7 +121,7 @@ class OperationInline(ReadOnlyInline):
         return queries.with_is_replaced(operations).order_by("created_at", "pk")
 
 
-class ProjectAdmin(CostAdmin):
+class ProjectAdmin(OpensOwnPage, CostAdmin):
     empty_message = NO_PROJECTS
     list_display = ["name", "repository", "progress", "open_pull_requests", "cost"]
     list_filter = ["gone"]
@@ -132,11 +131,6 @@ class ProjectAdmin(CostAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
         return queries.projects_with_cost(with_progress(super().get_queryset(request)))
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return redirect(
-            get_object_or_404(self.get_queryset(request), pk=object_id if object_id.isdecimal() else 0)
-        )
 
     def progress(self, project: Project) -> str:
         return render_to_string("claudestep/progress.html", {"project": project})

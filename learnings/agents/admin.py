@@ -3,14 +3,13 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import BigIntegerField, QuerySet
 from django.db.models.functions import Coalesce
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
 
 from core.accounts.actors import actor_of
-from core.accounts.admin_base import ManagedByAdmins
+from core.accounts.admin_base import ManagedByAdmins, OpensOwnPage
 from core.pages.templatetags.signbook import badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.queries import visible_repositories
@@ -55,7 +54,7 @@ class FailureFilter(admin.SimpleListFilter):
 
 
 @admin.register(Session)
-class SessionAdmin(ScopedAdmin):
+class SessionAdmin(OpensOwnPage, ScopedAdmin):
     empty_message = (
         "Import the transcripts that Claude Code has kept, to see what sessions cost, where they failed, "
         "and signs drafted from their fixes."
@@ -73,11 +72,6 @@ class SessionAdmin(ScopedAdmin):
         if isinstance(response, TemplateResponse) and "cl" in (context := response.context_data or {}):
             context |= list_summary(request, context["cl"].queryset)
         return response
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return redirect(
-            get_object_or_404(self.get_queryset(request), pk=object_id if object_id.isdecimal() else 0)
-        )
 
     @admin.display(ordering="key")
     def session(self, session: Session) -> str:

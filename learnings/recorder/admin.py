@@ -2,10 +2,10 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import HttpRequest
 from django.utils.text import Truncator
 
+from core.accounts.admin_base import OpensOwnPage
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
@@ -30,7 +30,7 @@ class CategoryFilter(admin.SimpleListFilter):
 
 
 @admin.register(Record)
-class RecordAdmin(ScopedAdmin):
+class RecordAdmin(OpensOwnPage, ScopedAdmin):
     """The searchable list. A record's own page is `views.records.record_page`."""
 
     empty_message = (
@@ -41,10 +41,6 @@ class RecordAdmin(ScopedAdmin):
     list_select_related = ["repository"]
     search_fields = ["record_id", "alias", "line", "story", "session"]
     ordering = ["-id"]
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        key = object_id if object_id.isdecimal() else 0
-        return redirect(get_object_or_404(self.get_queryset(request), pk=key))
 
     def error(self, record: Record) -> str:
         return reveal(Truncator(record.line).chars(90))

@@ -4,11 +4,11 @@ from urllib.parse import urlencode
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
-from core.accounts.admin_base import ReadOnlyInline
+from core.accounts.admin_base import OpensOwnPage, ReadOnlyInline
 from core.pages.templatetags.signbook import badge
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
@@ -98,16 +98,11 @@ class DecisionAdmin(ScopedAdmin):
 
 
 @admin.register(InstructionFile)
-class InstructionFileAdmin(ScopedAdmin):
+class InstructionFileAdmin(OpensOwnPage, ScopedAdmin):
     empty_message = "Files such as `CLAUDE.md` appear here once a repository that has them is synced."
     list_display = ["path", "repository", "length", "tokens", "signs", "missing_paths"]
     list_filter = [("gone_at", admin.EmptyFieldListFilter)]
     search_fields = ["path", "text"]
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return redirect(
-            get_object_or_404(self.get_queryset(request), pk=object_id if object_id.isdecimal() else 0)
-        )
 
     @admin.display(description="Lines", ordering="line_count")
     def length(self, file: InstructionFile) -> str:

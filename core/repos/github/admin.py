@@ -5,13 +5,13 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from core.accounts.admin_base import AdminsOnly
+from core.accounts.admin_base import AdminsOnly, OpensOwnPage
 from core.pages.templatetags.signbook import ago
 from core.repos.github.models import Connection
 
 
 @admin.register(Connection)
-class ConnectionAdmin(AdminsOnly):
+class ConnectionAdmin(OpensOwnPage, AdminsOnly):
     """Adding and changing call GitHub, so they have pages of their own, outside the admin's transaction."""
 
     empty_message = (
@@ -30,9 +30,6 @@ class ConnectionAdmin(AdminsOnly):
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("github:connect")
-
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
-        return redirect("github:connection", object_id if object_id.isdecimal() else 0)
 
     @admin.display(ordering="link_count")
     def repositories(self, connection: Any) -> int:
