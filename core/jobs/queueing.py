@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -25,8 +26,20 @@ def enqueue(kind: Kind[Any], *, key: str, delay: float = 0, **arguments: Any) ->
 
     One that is due already is never put off.
     """
-    job = _waiting(kind, key, arguments) or Job(kind=kind.name, key=key, arguments=arguments)
-    return _queue(job, kind, delay)
+    waiting = _queued(kind, key).filter(arguments=arguments).first()
+    return _queue(waiting or Job(kind=kind.name, key=key, arguments=arguments), kind, delay)
+
+
+def enqueue_unless_busy(kind: Kind[Any], *, key: str, rest: timedelta, **arguments: Any) -> None:
+    """For a scheduler. Skips while a job with this key waits or runs, and for `rest` after one failed."""
+    failed_lately = Q(state=State.FAILED, finished_at__gte=timezone.now() - rest)
+    if not Job.objects.filter(Q(state__in=[State.QUEUED, State.RUNNING]) | failed_lately, key=key).exists():
+        enqueue(kind, key=key, **arguments)
+
+
+def is_waiting(kind: Kind[Any], *, key: str) -> bool:
+    """Call it in a transaction. A job that is waiting does not start until the transaction ends."""
+    return _queued(kind, key).first() is not None
 
 
 @transaction.atomic
@@ -43,7 +56,7 @@ def retry(job: Job, *, by: Actor) -> Job:
 def requeue(failed: Job) -> Job:
     """Runs a failed job again in its own row, or in that of the same job if one is waiting."""
     kind = KINDS[failed.kind]
-    if waiting := _waiting(kind, failed.key, failed.arguments):
+    if waiting := _queued(kind, failed.key).filter(arguments=failed.arguments).first():
         failed.delete()
     return _queue(waiting or failed, kind, delay=0)
 
@@ -60,10 +73,9 @@ def wake_worker(job_id: int) -> bool:
     return True
 
 
-def _waiting(kind: Kind[Any], key: str, arguments: dict[str, Any]) -> Job | None:
+def _queued(kind: Kind[Any], key: str) -> QuerySet[Job]:
     """The row lock keeps a worker from starting that job before this transaction's changes are visible."""
-    queued = Job.objects.select_for_update().filter(kind=kind.name, key=key, state=State.QUEUED)
-    return queued.filter(arguments=arguments).first()
+    return Job.objects.select_for_update().filter(kind=kind.name, key=key, state=State.QUEUED)
 
 
 def _queue(job: Job, kind: Kind[Any], delay: float) -> Job:

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from claudestep.models import Operation, Project
@@ -13,8 +13,7 @@ from core.accounts.actors import SIGNBOOK, Actor, require_admin
 from core.accounts.audit import audit
 from core.batching import KEYS_PER_QUERY, batched
 from core.jobs.kinds import Progress, job_kind
-from core.jobs.models import Job, State
-from core.jobs.queueing import enqueue
+from core.jobs.queueing import enqueue_unless_busy
 from core.jobs.running import run_now
 from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.rollups import changes, hits, samples
@@ -86,12 +85,8 @@ def enqueue_refreshes() -> None:
     if due := list(Build.objects.exclude(patterns_checked_at__range=lately).values_list("pk", flat=True)):
         Build.objects.filter(pk__in=due).update(patterns_checked_at=now)
         wanted.update(hits.changed_patterns().filter(repository__in=due).values_list("repository", flat=True))
-    busy = Q(state__in=[State.QUEUED, State.RUNNING]) | Q(
-        state=State.FAILED, finished_at__gte=now - REST_AFTER_FAILURE
-    )
     for pk in wanted:
-        if not Job.objects.filter(busy, key=_job_key(pk)).exists():
-            enqueue(refresh, key=_job_key(pk), repository_id=pk)
+        enqueue_unless_busy(refresh, key=_job_key(pk), rest=REST_AFTER_FAILURE, repository_id=pk)
 
 
 @job_kind("refresh rollups")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from core.jobs.models import Job, State
+from core.jobs.queueing import is_waiting
 from core.repos.git.tree import Tree
 from core.repos.models import Repository
 from core.repos.publish.services import publish_job, schedule_publish
@@ -28,8 +28,7 @@ def schedule_publishing(recorder: Recorder) -> None:
     """Joins a write that is waiting. Restarting its wait would let a stream of failures hold signs back."""
     if recorder.publish:
         repository = recorder.repository
-        waiting = Job.objects.filter(kind=publish_job.name, key=repository.job_key, state=State.QUEUED)
-        if not waiting.select_for_update().first():
+        if not is_waiting(publish_job, key=repository.job_key):
             schedule_publish(repository, routine=True)
 
 

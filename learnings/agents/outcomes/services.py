@@ -8,9 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from core.jobs.kinds import Progress, job, scheduler
-from core.jobs.models import Job
-from core.jobs.models import State as JobState
-from core.jobs.queueing import enqueue
+from core.jobs.queueing import enqueue_unless_busy
 from core.repos.models import Repository
 from learnings.agents.models import Outcome
 from learnings.agents.outcomes.charts import count_by_period
@@ -83,11 +81,8 @@ def measure_due(progress: Progress) -> None:
 
 @scheduler
 def schedule_measuring() -> None:
-    # After a failure too, wait: otherwise every sweep would start the job again.
-    failed = Q(state=JobState.FAILED, run_at__gt=timezone.now() - MEASURED_EVERY)
-    busy = Job.objects.filter(Q(state__in=[JobState.QUEUED, JobState.RUNNING]) | failed, key=JOB_KEY)
-    if _due().exists() and not busy.exists():
-        enqueue(measure_due, key=JOB_KEY)
+    if _due().exists():
+        enqueue_unless_busy(measure_due, key=JOB_KEY, rest=MEASURED_EVERY)
 
 
 def _due() -> QuerySet[Sign]:
