@@ -11,7 +11,7 @@ from core.terminal import GivenPath, json_option, print_json, say
 from core.text import limits
 from core.text.problems import Checked, Problem, describe
 from core.text.wording import count
-from learnings.recorder.formats.check import check_records
+from learnings.recorder.formats.read import check_records
 from learnings.signs.backlog.read import check_backlog
 
 # Each returns None for content that is not in its format. The first to answer wins.

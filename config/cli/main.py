@@ -35,8 +35,8 @@ COMMANDS = {
     "signs": Listed("learnings.signs.commands:signs", "List, add and review signs, and write them back."),
     "check": Listed("dashboard.check:check", "Read one file and report its problems.", needs_database=False),
     "stats": Listed("dashboard.projects.commands:stats", "Show the progress and cost of projects."),
-    "records": Listed("learnings.recorder.commands.records:records", "Record, resolve and list failures."),
-    "patterns": Listed("learnings.recorder.commands.patterns:patterns", "Rank, curate and share patterns."),
+    "records": Listed("learnings.recorder.commands:records", "Record, resolve and list failures."),
+    "patterns": Listed("learnings.recorder.commands:patterns", "Rank, curate and share patterns."),
     "import": Listed(
         "learnings.agents.client.importer.command:import_transcripts",
         "Import Claude Code transcripts.",

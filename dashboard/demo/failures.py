@@ -14,12 +14,13 @@ from core.repos.models import Repository
 from core.repos.publish.services import publish_now
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, SOURCE_FILES, STOREFRONT, Branches
 from dashboard.demo.signs import REVIEWER
-from learnings.recorder import curation, recording, sharing
-from learnings.recorder.errors.fingerprint import fingerprint
+from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.formats.exchange import Origin, SharedPattern, export_of
 from learnings.recorder.formats.read import FOLDER
 from learnings.recorder.formats.schema import Classification, Failure, Resolution, timestamp
-from learnings.recorder.storing import Report
+from learnings.recorder.patterns import curation, sharing
+from learnings.recorder.records import recording
+from learnings.recorder.records.storage import NewFailure
 from learnings.signs.patterns import link, sign_from_pattern
 from learnings.signs.review import decisions
 
@@ -180,7 +181,7 @@ def _write_signs(repositories: Mapping[str, Repository]) -> None:
     link(billing.signs.get(title="Run the tests through uv"), billing.patterns.get(name=NO_UV), by=REVIEWER)
 
 
-def _history(trouble: Trouble, name: str, chance: random.Random) -> Iterator[Report]:
+def _history(trouble: Trouble, name: str, chance: random.Random) -> Iterator[NewFailure]:
     for number in range(trouble.counts.get(name, 0)):
         report = _report(trouble, name, chance.uniform(*trouble.days) + 0.2, chance)
         if trouble.futile and chance.random() < 0.2:
@@ -193,7 +194,7 @@ def _history(trouble: Trouble, name: str, chance: random.Random) -> Iterator[Rep
         yield report
 
 
-def _report(trouble: Trouble, name: str, days_ago: float, chance: random.Random) -> Report:
+def _report(trouble: Trouble, name: str, days_ago: float, chance: random.Random) -> NewFailure:
     epic, story = divmod(max(int((DAYS - days_ago) // DAYS_PER_STORY), 0), STORIES_PER_EPIC)
     context = {
         "error": trouble.error.format(n=chance.randint(10, 99)),
@@ -202,7 +203,7 @@ def _report(trouble: Trouble, name: str, days_ago: float, chance: random.Random)
         "story_id": f"{epic + 2}-{story + 1}",
     }
     failure = Failure.model_validate({"type": trouble.kind, "context": context})
-    return Report(failure, timezone.now() - timedelta(days=days_ago))
+    return NewFailure(failure, timezone.now() - timedelta(days=days_ago))
 
 
 def _cascade(

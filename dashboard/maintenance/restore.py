@@ -28,7 +28,7 @@ from core.text.hidden import one_line
 from dashboard.maintenance import archive, credentials, schema
 from dashboard.maintenance.upgrade import keep_copy, migrate
 from learnings.agents.cost.services import recost_outdated
-from learnings.recorder.regrouping import regroup_outdated
+from learnings.recorder.patterns.regrouping import regroup_outdated
 
 # An installation that has only been started has rows in these.
 BOOKKEEPING = ("django_", "auth_permission", "jobs_")

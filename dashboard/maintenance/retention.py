@@ -16,7 +16,7 @@ from core.jobs.sweeping import take_turn
 from core.repos.models import Delivery, Repository
 from learnings.agents.models import Failure
 from learnings.recorder.models import Record
-from learnings.recorder.storing import locked
+from learnings.recorder.records.storage import locked
 
 EVERY = timedelta(hours=1)
 # The most finished jobs to keep of one kind, key and state. A scheduled sync adds 288 a day.

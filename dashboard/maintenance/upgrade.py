@@ -13,7 +13,7 @@ from core.home import replacing
 from core.terminal import warn
 from dashboard.maintenance import schema
 from learnings.agents.cost.services import recost_outdated
-from learnings.recorder.regrouping import regroup_outdated
+from learnings.recorder.patterns.regrouping import regroup_outdated
 
 COPIES_KEPT = 3
 

@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,5 +6,6 @@ class RecorderConfig(AppConfig):
     verbose_name = "Failures"
 
     def ready(self) -> None:
-        for registers_itself in ("sync", "publishing", "views.settings"):
-            import_module(f"{self.name}.{registers_itself}")
+        from learnings.recorder.wiring import wire
+
+        wire()

@@ -11,7 +11,7 @@ from core.repos.models import Repository, RepositoryQuerySet
 from core.repos.queries import visible_repositories
 from core.text.decoding import storable
 from learnings.recorder.models import Cascade, Epic, Pattern, PatternState, Record
-from learnings.recorder.ranking import in_category, ranked
+from learnings.recorder.patterns.ranking import in_category, ranked
 
 IN_STATE = {
     "": Q(muted=False),

@@ -1,6 +1,10 @@
 from django.urls import path
 
-from learnings.recorder.views import cascades, epics, patterns, records, settings, sharing
+from learnings.recorder import views
+from learnings.recorder.cascades import views as cascades
+from learnings.recorder.epics import views as epics
+from learnings.recorder.patterns import views as patterns
+from learnings.recorder.records import views as records
 
 app_name = "recorder"
 
@@ -23,9 +27,9 @@ urlpatterns = [
     path("cascades/<int:cascade_id>/dismiss/", cascades.dismiss, name="dismiss"),
     path("epics/", epics.epic_list, name="epics"),
     path("epics/<str:name>/<path:epic_id>/", epics.epic_page, name="epic"),
-    path("sharing/", sharing.sharing_page, name="sharing"),
-    path("sharing/<str:name>/export/", sharing.export, name="export"),
-    path("sharing/<str:name>/import/", sharing.import_files, name="import"),
-    path("sharing/<str:name>/forget/<uuid:origin>/", sharing.forget, name="forget"),
-    path("repositories/<str:name>/recorder/", settings.settings_page, name="settings"),
+    path("sharing/", patterns.sharing_page, name="sharing"),
+    path("sharing/<str:name>/export/", patterns.export, name="export"),
+    path("sharing/<str:name>/import/", patterns.import_files, name="import"),
+    path("sharing/<str:name>/forget/<uuid:origin>/", patterns.forget, name="forget"),
+    path("repositories/<str:name>/recorder/", views.settings_page, name="settings"),
 ]

@@ -12,13 +12,13 @@ from core.errors import NotFound, Refused
 from core.repos.models import Repository
 from core.text.hidden import one_line
 from core.text.wording import count
-from learnings.recorder.errors.cutting import cut
-from learnings.recorder.errors.fingerprint import fingerprint
-from learnings.recorder.fixes import fixes_in
-from learnings.recorder.lessons import Lesson
+from learnings.recorder.fingerprint.cutting import cut
+from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.models import Pattern, Record
-from learnings.recorder.relatives import relatives_of
-from learnings.recorder.storing import locked
+from learnings.recorder.patterns.fixes import fixes_in
+from learnings.recorder.patterns.relatives import relatives_of
+from learnings.recorder.patterns.sign_links import LinkedSign
+from learnings.recorder.records.storage import locked
 from learnings.signs.models import ACTIVE, Confidence, Sign
 from learnings.signs.review.adding import add_sign, copy_sign
 
@@ -66,11 +66,11 @@ def move_links(sources: Collection[Pattern], target: Pattern) -> None:
         source.borrowing_signs.clear()
 
 
-def signs_by_pattern(pattern_ids: Collection[int]) -> dict[int, list[Lesson]]:
+def signs_by_pattern(pattern_ids: Collection[int]) -> dict[int, list[LinkedSign]]:
     signs = Sign.objects.filter(ACTIVE, patterns__in=pattern_ids)
     found = defaultdict(list)
     for pattern_id, ref, title, status in signs.values_list("patterns", "ref", "title", "status"):
-        found[pattern_id].append(Lesson(ref, title, status))
+        found[pattern_id].append(LinkedSign(ref, title, status))
     return found
 
 

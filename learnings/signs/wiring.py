@@ -3,7 +3,7 @@
 from core.repos.panels import repository_panel
 from core.repos.publishers import register_publisher
 from core.repos.sources import register_source
-from learnings.recorder import lessons
+from learnings.recorder.patterns import sign_links
 from learnings.signs import patterns
 from learnings.signs.publish.publisher import PUBLISHER
 from learnings.signs.sync.source import SOURCE
@@ -16,7 +16,7 @@ class SignLinks:
     """What the recorder, which cannot import this app, asks of it."""
 
     panel = staticmethod(signs_of_pattern)
-    lessons = staticmethod(patterns.signs_by_pattern)
+    sign_links = staticmethod(patterns.signs_by_pattern)
     copy = staticmethod(patterns.copy_links)
     move = staticmethod(patterns.move_links)
 
@@ -26,4 +26,4 @@ def wire() -> None:
     register_publisher(PUBLISHER)
     repository_panel(signs_card)
     sign_panel(patterns_of_sign)
-    lessons.register(SignLinks())
+    sign_links.register(SignLinks())

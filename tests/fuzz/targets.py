@@ -24,7 +24,7 @@ from learnings.agents.client.readers.files import reduce_file
 from learnings.agents.drafts import lessons
 from learnings.agents.protocol import Upload
 from learnings.privacy.commands import outline
-from learnings.recorder.errors.fingerprint import fingerprint
+from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.formats.exchange import read_export
 from learnings.recorder.formats.read import as_listed, read_records
 from learnings.signs.backlog.edit import edit_backlog

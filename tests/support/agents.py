@@ -3,9 +3,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
-from learnings.recorder import recording
 from learnings.recorder.formats.schema import Classification, Failure, Resolution
-from learnings.recorder.storing import Report
+from learnings.recorder.records import recording
+from learnings.recorder.records.storage import NewFailure
 
 REFUSED = "connect ECONNREFUSED 127.0.0.1:5432"
 
@@ -18,7 +18,7 @@ class Agent:
 
     def report(self, error=REFUSED, *, minutes_ago=0, key="", **context):
         failure = Failure(type="test", context={"error": error, **context})
-        return Report(failure, timezone.now() - timedelta(minutes=minutes_ago), key=key)
+        return NewFailure(failure, timezone.now() - timedelta(minutes=minutes_ago), key=key)
 
     def record(self, *args, **kwargs):
         return recording.record_failure(self.repository, self.report(*args, **kwargs), by=COMMAND_LINE)

@@ -20,7 +20,7 @@ from learnings.agents.cost.runs import Ledger
 from learnings.agents.models import TOKEN_KINDS, Charge, Link, Message, Price, Result, Session
 from learnings.agents.protocol import REPEATED, MessageReport, ResultReport, SessionReport
 from learnings.agents.signals import charges_changed
-from learnings.recorder import storing
+from learnings.recorder.records import storage
 
 COLUMNS = MessageReport.__struct_fields__
 COST_FIELDS = [
@@ -35,7 +35,7 @@ COST_FIELDS = [
 @contextmanager
 def locked(repository: Repository) -> Iterator[None]:
     """One transaction at a time for a repository. It is the recorder's lock, as imports write records too."""
-    with storing.locked(repository):
+    with storage.locked(repository):
         yield
 
 

@@ -14,7 +14,7 @@ from learnings.agents.drafts.lessons import SECRET, Lesson, Taught, best_lesson
 from learnings.agents.models import Failure, moment
 from learnings.agents.protocol import Drafted, FailureReport, Kind
 from learnings.privacy import output
-from learnings.recorder.errors.fingerprint import fingerprint
+from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.formats.schema import timestamp
 from learnings.recorder.models import Pattern
 from learnings.signs.confidence import HIGH, LEVELS

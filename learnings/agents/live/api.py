@@ -11,7 +11,7 @@ from learnings.agents.live import hints, services
 from learnings.agents.models import Loaded
 from learnings.agents.protocol import NAME_CHARS, LiveFailure
 from learnings.agents.sessions.schemas import described_body, read_body
-from learnings.recorder.recording import find_record
+from learnings.recorder.records.recording import find_record
 
 router = Router()
 

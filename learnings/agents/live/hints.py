@@ -18,9 +18,9 @@ from core.text.wording import count
 from learnings.agents.client.failures import excerpts
 from learnings.agents.live.same_failure import particular
 from learnings.privacy.output import plain
-from learnings.recorder.diagnosis import quoted
-from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
-from learnings.recorder.errors.masking import mask
+from learnings.recorder.cascades.diagnosis import quoted
+from learnings.recorder.fingerprint.digest import Fingerprint, fingerprint
+from learnings.recorder.fingerprint.masking import mask
 from learnings.recorder.models import PatternKey, Record
 from learnings.signs.models import WORDING, Sign, Status
 

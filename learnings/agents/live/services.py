@@ -16,9 +16,9 @@ from learnings.agents.models import Failure, Loaded
 from learnings.agents.protocol import Kind, LiveFailure, SessionReport
 from learnings.agents.sessions import failures as failure_log
 from learnings.agents.sessions.uploads import store_sessions
-from learnings.recorder import cascades
+from learnings.recorder.cascades import detection
 from learnings.recorder.models import Cascade, HookAction, Record, Recorder, RunKind
-from learnings.recorder.storing import locked
+from learnings.recorder.records.storage import locked
 
 MOST_NOTED = 5000
 
@@ -116,6 +116,6 @@ def _repetition(record: Record, recorder: Recorder) -> Repetition:
     failures = len(like(record, unresolved))
     if failures < min(recorder.threshold, RECORDS_COMPARED):
         return Repetition(failures, is_close=failures + 1 == recorder.threshold)
-    cascade = cascades.check(record, recorder).cascade
+    cascade = detection.check(record, recorder).cascade
     is_shared = cascade is not None and cascade.run_kind == RunKind.SESSIONS
     return Repetition(failures, 1, cascade, HookAction.WARN if is_shared else recorder.hook_action)

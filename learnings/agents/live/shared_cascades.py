@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from core.jobs.kinds import scheduler
 from learnings.agents.live.same_failure import particular
-from learnings.recorder import cascades
+from learnings.recorder.cascades import detection
 from learnings.recorder.models import Cascade, Record, Recorder, RunKind
 
 AT_ONCE = timedelta(minutes=10)
@@ -23,7 +23,7 @@ class Surge:
 
 def find_surge(record: Record, recorder: Recorder) -> Surge | None:
     """Opens one, or adds the record to the one that is open. The caller holds the repository's lock."""
-    if not cascades.is_watched(record, recorder):
+    if not detection.is_watched(record, recorder):
         return None
     recent = record.pattern.records.filter(
         created_at__gte=timezone.now() - AT_ONCE, fixed_at=None, cascade__cleared_at=None
@@ -66,4 +66,4 @@ def _clear_quiet(surges: QuerySet[Cascade]) -> None:
     recent = Record.objects.filter(cascade=OuterRef("pk"), created_at__gte=since)
     # Read first: an UPDATE at every sweep would take SQLite's one write lock.
     if quiet := list(surges.filter(~Exists(recent), opened_at__lt=since).values_list("pk", flat=True)):
-        cascades.clear(Cascade.objects.filter(pk__in=quiet), "It stopped by itself")
+        detection.clear(Cascade.objects.filter(pk__in=quiet), "It stopped by itself")

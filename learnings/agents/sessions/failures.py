@@ -15,11 +15,11 @@ from learnings.agents.drafts.lessons import lesson
 from learnings.agents.models import Failure, Session, moment
 from learnings.agents.protocol import FailureReport, Kind, SessionReport
 from learnings.agents.sessions import permissions
-from learnings.recorder import grouping
 from learnings.recorder.formats import schema
 from learnings.recorder.models import Record
-from learnings.recorder.recording import record_history
-from learnings.recorder.storing import Report
+from learnings.recorder.patterns import grouping
+from learnings.recorder.records.recording import record_history
+from learnings.recorder.records.storage import NewFailure
 
 BATCH = 500
 PLACE = ["branch", "position"]
@@ -49,7 +49,7 @@ def add(
     _recount(affected)
 
 
-def as_record(failure: FailureReport, session: Session) -> Report:
+def as_record(failure: FailureReport, session: Session) -> NewFailure:
     """A real failure as the recorder takes it. Its key is the tool call's id, so it is recorded only once."""
     is_shell = failure.tool in excerpts.SHELL_TOOLS
     context = {"error": failure.error, "tool": failure.tool, "session_id": session.key}
@@ -63,7 +63,7 @@ def as_record(failure: FailureReport, session: Session) -> Report:
             files_changed=list(fix.between) if fix.how == "edited" else None,
             resolved_at=moment(fix.at) if fix.at else None,
         )
-    return Report(
+    return NewFailure(
         schema.Failure.model_validate({"type": "implementation", "context": context}),
         created_at=moment(failure.at) if failure.at else session.started_at,
         key=failure.key,

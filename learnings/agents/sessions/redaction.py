@@ -31,10 +31,10 @@ from learnings.agents.client.importer.bookmarks import FILE_NAME as BOOKMARKS
 from learnings.agents.models import Failure
 from learnings.agents.sessions import failures as failure_log
 from learnings.privacy import records, words
-from learnings.recorder import grouping
 from learnings.recorder.models import Epic, ImportedPattern, PatternKey, Record, Sighting
-from learnings.recorder.regrouping import regroup
-from learnings.recorder.storing import locked
+from learnings.recorder.patterns import grouping
+from learnings.recorder.patterns.regrouping import regroup
+from learnings.recorder.records.storage import locked
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.models import WORDING, Backlog, Decision, Sign, Status
 from learnings.signs.review.fields import set_fields

@@ -15,8 +15,8 @@ from core.text.json_files import JsonFile, UnreadableJson
 from core.text.limits import MAX_FILE_BYTES, too_large
 from core.text.problems import describe
 from core.text.redaction import redact
-from learnings.recorder.errors.cutting import cut
-from learnings.recorder.errors.fingerprint import digest_of, mask_again
+from learnings.recorder.fingerprint.cutting import cut
+from learnings.recorder.fingerprint.digest import digest_of, mask_again
 from learnings.recorder.formats.schema import Category, Moment
 
 Text = Annotated[str, AfterValidator(lambda text: cut(redact(text)))]

@@ -1,4 +1,4 @@
-"""Reads record files and epic state files, in all three shapes that agents write."""
+"""Reads and checks record files and epic state files, in all three shapes that agents write."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,11 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from core.text.decoding import NotText, decode
 from core.text.hidden import one_line
 from core.text.json_files import JsonFile, Path, UnreadableJson
-from core.text.problems import Problem
+from core.text.problems import Checked, Problem
 from core.text.redaction import redact
-from learnings.recorder.errors.fingerprint import Fingerprint, fingerprint
+from core.text.wording import count
+from learnings.recorder.fingerprint.digest import Fingerprint, fingerprint
 from learnings.recorder.formats.schema import MAX_LABEL, RECORD_ID, Context, FileRecord, timestamp
 
 FOLDER = "docs/sprint-artifacts/learning"
@@ -212,3 +214,33 @@ def _without(value: dict[str, Any], location: tuple[str, ...]) -> dict[str, Any]
     if rest:
         return {**value, first: _without(value[first], rest)}
     return {key: item for key, item in value.items() if key != first}
+
+
+TELLING_KEYS = {"record_id", "failure", "failure_type", "learning_records", "story_queue", "epic_id"}
+TELLING_TEXT = re.compile(rf'\s*[{{\[<`/].*?"(?:{"|".join(sorted(TELLING_KEYS))})"\s*:', re.DOTALL)
+
+
+def check_records(data: bytes) -> Checked | None:
+    if not _holds_records(data):
+        return None
+    found = read_records(data)
+    items = [as_listed(record) for record in found.records]
+    return Checked("records", count(len(items), "record"), items, found.problems)
+
+
+def _holds_records(data: bytes) -> bool:
+    try:
+        value = JsonFile(data).value
+    except UnreadableJson:
+        return _looks_like_damaged_records(data)
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, dict) and (
+        not TELLING_KEYS.isdisjoint(first) or {"type", "context"} <= set(first)
+    )
+
+
+def _looks_like_damaged_records(data: bytes) -> bool:
+    try:
+        return TELLING_TEXT.match(decode(data).text) is not None
+    except NotText:
+        return False

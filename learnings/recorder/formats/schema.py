@@ -10,7 +10,7 @@ from core.text.hidden import one_line
 from core.text.limits import MAX_NESTING
 from core.text.redaction import redact_all
 from learnings.privacy import records
-from learnings.recorder.errors.cutting import cut
+from learnings.recorder.fingerprint.cutting import cut
 
 FailureType = Literal["test", "review", "build", "implementation"]
 Category = Literal["syntax", "logic", "architecture", "integration", "environment"]

@@ -14,8 +14,8 @@ from core.repos.sync.services import sync_now
 from dashboard.budgets.models import Budget
 from dashboard.budgets.services import set_budget
 from learnings.recorder.formats.schema import Failure
-from learnings.recorder.recording import record_failure
-from learnings.recorder.storing import Report
+from learnings.recorder.records.recording import record_failure
+from learnings.recorder.records.storage import NewFailure
 from learnings.signs.review.adding import add_sign
 from tests.claudestep.files import metadata, operation, pull_request
 from tests.support.jobs import run_jobs
@@ -228,7 +228,7 @@ def test_a_channel_hears_everything_of_its_repositories_and_nothing_of_others(
         add_sign(repository, by=COMMAND_LINE, title=f"About {name}", problem="p", solution="s")
         repository.signs.update(created_at=timezone.now() - timedelta(days=9))
         for _ in range(4):
-            record_failure(repository, Report(failure, session="one"), by=COMMAND_LINE)
+            record_failure(repository, NewFailure(failure, session="one"), by=COMMAND_LINE)
     set_budget("5", by=COMMAND_LINE)
     Repository.objects.update(sync_error="No route.", failing_since=timezone.now() - timedelta(hours=1))
     add_channel(repositories=["app"])

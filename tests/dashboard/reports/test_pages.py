@@ -9,10 +9,10 @@ from core.repos.models import Repository
 from core.repos.publish.services import publish_now
 from dashboard.rollups.hits import changed_patterns
 from dashboard.rollups.models import Build, Change, Expense, ProjectProgress
-from learnings.recorder import curation
 from learnings.recorder.formats.schema import Failure
-from learnings.recorder.recording import record_history
-from learnings.recorder.storing import Report
+from learnings.recorder.patterns import curation
+from learnings.recorder.records.recording import record_history
+from learnings.recorder.records.storage import NewFailure
 from learnings.signs.patterns import sign_from_pattern
 from learnings.signs.review import decisions
 from learnings.signs.review.adding import add_sign
@@ -146,7 +146,7 @@ def test_attention_finds_what_is_stuck(work, report):
 
 def failures(repository, error, *sessions, days_ago=10):
     failure = Failure.model_validate({"type": "test", "context": {"error": error}})
-    reports = [Report(failure, ago(days=days_ago), session) for session in sessions]
+    reports = [NewFailure(failure, ago(days=days_ago), session) for session in sessions]
     return record_history(repository, reports, by=COMMAND_LINE)[0].pattern
 
 

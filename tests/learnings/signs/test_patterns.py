@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 from core.errors import NotFound, Refused
 from core.repos.models import Repository
 from core.repos.publish.services import publish_now
-from learnings.recorder import curation
-from learnings.recorder.epics import aggregate
+from learnings.recorder.epics.aggregate import aggregate
+from learnings.recorder.patterns import curation
 from learnings.signs.patterns import adopt, link, offers_for, sign_from_pattern, signs_with_same_error
 from learnings.signs.review import adding, decisions
 from tests.support.agents import REFUSED, Agent

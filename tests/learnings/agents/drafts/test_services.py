@@ -3,8 +3,8 @@ from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from learnings.agents.drafts.services import draft_signs
-from learnings.recorder import curation
 from learnings.recorder.models import Pattern
+from learnings.recorder.patterns import curation
 from learnings.signs.models import Sign
 from learnings.signs.review import decisions
 from tests.learnings.agents.scripts import ROOT, TOKEN, Script

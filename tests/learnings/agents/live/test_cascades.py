@@ -6,8 +6,8 @@ from django.db.models import F
 from core.accounts.actors import COMMAND_LINE
 from core.alerts.watching import check_channel
 from learnings.agents.live.shared_cascades import clear_quiet_surges
-from learnings.recorder.configuring import configure
 from learnings.recorder.models import Cascade, Record
+from learnings.recorder.settings import configure
 from tests.learnings.agents.client.hook.claude import MISSING
 from tests.learnings.agents.scripts import Script
 from tests.support.agents import Agent

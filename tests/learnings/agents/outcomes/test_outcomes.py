@@ -16,7 +16,7 @@ from learnings.agents.models import Outcome
 from learnings.agents.outcomes.services import measure, schedule_measuring
 from learnings.agents.protocol import SessionReport, Upload
 from learnings.agents.sessions.uploads import store_upload
-from learnings.recorder import curation
+from learnings.recorder.patterns import curation
 from learnings.signs.models import Sign
 from learnings.signs.review import decisions
 from learnings.signs.review.adding import add_sign

@@ -10,9 +10,10 @@ from learnings.agents.protocol import FailureReport, Fix, Kind, SessionReport, U
 from learnings.agents.sessions import failures
 from learnings.agents.sessions.redaction import redact_stored
 from learnings.agents.sessions.uploads import store_upload
-from learnings.recorder import curation, recording
 from learnings.recorder.formats import schema
-from learnings.recorder.storing import Report
+from learnings.recorder.patterns import curation
+from learnings.recorder.records import recording
+from learnings.recorder.records.storage import NewFailure
 from learnings.signs.review.adding import add_sign
 from tests.learnings.agents.scripts import Script
 
@@ -34,7 +35,7 @@ def leaked(shop, monkeypatch):
         store_upload(shop, Upload([SessionReport("a", failures=[failure])]), by=COMMAND_LINE)
     draft_signs(shop, "low", by=COMMAND_LINE)
     stated = schema.Failure(type="build", context={"error": f"Command failed: sshpass -p {SECRET} ssh web"})
-    record = recording.record_failure(shop, Report(stated), by=COMMAND_LINE).record
+    record = recording.record_failure(shop, NewFailure(stated), by=COMMAND_LINE).record
     recording.record_resolution(record, schema.Resolution(action=f"Ran `zip -P {SECRET} a`"), by=COMMAND_LINE)
     curation.set_muted(record.pattern, True, by=COMMAND_LINE)
     return record

@@ -11,8 +11,8 @@ from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
 from core.repos.tokens.services import issue_token
 from learnings.agents.models import Failure, Loaded, Session
-from learnings.recorder.configuring import configure
 from learnings.recorder.models import Cascade
+from learnings.recorder.settings import configure
 from tests.learnings.agents.client.hook.claude import MISSING, Claude, context_of
 from tests.learnings.agents.scripts import TOKEN, Script
 from tests.support.git import git, write_files

@@ -1,0 +1,1 @@
+"""Cascades: one failure that keeps coming back within a run."""

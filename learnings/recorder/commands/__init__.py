@@ -1,1 +1,0 @@
-"""`signbook records` and `signbook patterns`."""

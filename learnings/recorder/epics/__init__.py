@@ -1,0 +1,1 @@
+"""Epics: what the failures of a group of stories add up to."""

@@ -1,0 +1,79 @@
+"""A failure's fingerprint: equal for two occurrences of one cause, and computed from one failure alone.
+
+When in doubt the rules keep failures apart. People can merge two patterns; a wrong merge would
+raise false cascades and credit signs with failures that they never addressed.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from learnings.recorder.fingerprint.key_line import INNERMOST, Telling, find_telling
+from learnings.recorder.fingerprint.masking import mask, names_status
+
+VERSION = 2
+"""Raise it with any change to the rules that changes a digest. The next start regroups old records."""
+DIGEST_PREFIX = "v1:"
+"""Names the hash, not the rules: a line that is masked as before matches older servers and their exports."""
+
+ASSERTION_WORDS = re.compile(
+    r"(?i)<n>|\w*assert\w*|\b(?:error|failed|expect(?:ed)?|received|actual|got|want|to|be|tobe|but|was|equal|left|right)\b"
+)
+PLURAL = re.compile(r"(<n> [a-z]{3,}?)(?:\(s\)|s)(?![\w(])")
+LEFT_OUT = re.compile(r"…(?:-…)*")  # Where redaction dropped a value.
+COMMAND_NOISE = re.compile(r"^(?:\s*(?:cd\s+\S+\s*(?:&&|;)|\w+=\S*|sudo\b))+")
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    digest: str
+    """Such as `v1:5c1f0e0b7a9d4c33`."""
+    line: str
+    """The telling line as it was written."""
+    masked: str
+    """What the digest is made from."""
+    reason: str
+    """Finishes the sentence "This line was chosen as …"."""
+    vague: bool
+    """The text names no cause ("Tests failed"), so a match in another repository means nothing."""
+
+
+def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: str = "") -> Fingerprint:
+    """The trace counts if the error names no cause or wraps one; command and file if it has no words."""
+    telling, traced = find_telling(error), find_telling(stack_trace)
+    is_wrapper = traced.reason == INNERMOST and telling.reason != INNERMOST and telling.line in stack_trace
+    if is_wrapper or (telling.vague and not traced.vague):
+        telling = traced
+    line = " ".join((telling.line, *telling.details))
+    masked = _masked(line, telling)
+    if telling.vague and re.fullmatch(r"(?i)|(?:.* with )?exit \w+ -?\d+", masked):
+        masked = ": ".join(filter(None, (_program(command) or file, masked or "no error text")))
+    return Fingerprint(digest_of(masked), line, masked, telling.reason, telling.vague)
+
+
+def mask_again(masked: str) -> str:
+    """What today's rules make of a line that older ones masked, for when its log is not at hand."""
+    return _masked(masked, Telling(masked, ""))
+
+
+def digest_of(masked: str) -> str:
+    key = PLURAL.sub(r"\1", LEFT_OUT.sub("<id>", masked).casefold())
+    return DIGEST_PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
+
+
+def _masked(line: str, telling: Telling) -> str:
+    masked = mask(line) or line
+    if names_status(masked):
+        return masked  # A 401 in two tests has one cause more often than two.
+    if telling.test:
+        return f"{masked} (in {mask(telling.test)})"
+    if "<n>" in masked and not re.search(r"\w", ASSERTION_WORDS.sub("", masked)):
+        return " ".join(line.split())  # In `assert 3 == 4` the numbers are all there is.
+    return masked
+
+
+def _program(command: str) -> str:
+    """`npm run lint` from `cd web && CI=1 npm run lint -- --fix src/`."""
+    words = COMMAND_NOISE.sub("", command[:500]).split()[:3]
+    count = next((n for n, word in enumerate(words) if n and not re.fullmatch(r"[a-z][a-z:-]*", word)), 3)
+    return " ".join(words[:count]).rpartition("/")[2]

@@ -1,0 +1,1 @@
+"""Patterns: the failures of one repository that have one cause."""

@@ -1,0 +1,137 @@
+"""get_patterns: the commonest failures of one repository, or of all that the caller may see."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from core.repos.models import Repository
+from learnings.recorder.formats.exchange import SharedPattern
+from learnings.recorder.formats.schema import timestamp
+from learnings.recorder.models import ImportedKey, ImportedPattern, Pattern, PatternKey
+from learnings.recorder.patterns.relatives import imported_patterns
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Member:
+    """One repository's part of a row."""
+
+    repository: str
+    shared: SharedPattern
+    pattern_id: int | None = None
+
+
+def ranked() -> QuerySet[Pattern]:
+    return Pattern.objects.filter(occurrences__gt=0).order_by("-occurrences", "-last_seen", "pk")
+
+
+def in_category(category: str) -> Q:
+    return Q(category=category) | Q(category="", suggested_category=category) if category else Q()
+
+
+def project_patterns(repository: Repository, *, category: str = "", limit: int = 10) -> list[Row]:
+    patterns = ranked().filter(in_category(category), repository=repository, muted=False)
+    patterns = patterns.select_related("repository")[:limit]
+    return [row_of(pattern) for pattern in patterns]
+
+
+def row_of(pattern: Pattern) -> Row:
+    return _row([Member(pattern.repository.name, as_shared(pattern), pattern.pk)], pattern.repository)
+
+
+def cross_project_patterns(
+    repository: Repository, visible: QuerySet[Repository], *, category: str = "", limit: int = 10
+) -> list[Row]:
+    """Patterns that share a fingerprint or a name make one row. Imported ones take part."""
+    keys = matching_keys(visible)
+    # A former key joins a pattern to an import from an older server, and to nothing else.
+    former = PatternKey.objects.filter(repository__in=visible, former=True, vague=False)
+    imports = ImportedKey.objects.filter(pattern__source__repository__in=visible)
+    for pattern_id, digest in former.filter(digest__in=imports.values("digest")).values_list(
+        "pattern", "digest"
+    ):
+        keys[pattern_id].append(digest)
+    members = [
+        Member(pattern.repository.name, as_shared(pattern, keys[pattern.pk]), pattern.pk)
+        for pattern in ranked().filter(repository__in=visible, muted=False).prefetch_related("repository")
+    ]
+    members += [
+        Member(one.origin, one.shared.model_copy(update={"keys": one.shared.current_keys()}))
+        for one in imported_patterns(ImportedPattern.objects.all(), visible)
+    ]
+    rows = [_row(group, repository) for group in _matching_groups(members)]
+    rows.sort(key=lambda row: (row["occurrences"], row["last_seen"], row["pattern"]), reverse=True)
+    return [row for row in rows if category in ("", row["category"])][:limit]
+
+
+def matching_keys(repositories: Iterable[Repository]) -> dict[int, list[str]]:
+    keys = PatternKey.objects.filter(repository__in=repositories, vague=False, former=False).order_by(
+        "digest"
+    )
+    by_pattern = defaultdict(list)
+    for pattern_id, digest in keys.values_list("pattern", "digest"):
+        by_pattern[pattern_id].append(digest)
+    return by_pattern
+
+
+def as_shared(pattern: Pattern, keys: Iterable[str] = (), fixes: Iterable[str] = ()) -> SharedPattern:
+    # Not validated again: these rows were redacted when they were stored.
+    stated: dict[str, Any] = {"category": pattern.category or pattern.suggested_category or None}
+    return SharedPattern.model_construct(
+        pattern=pattern.title,
+        occurrences=pattern.occurrences,
+        last_seen=pattern.last_seen,
+        category_suggested=not pattern.category and bool(pattern.suggested_category),
+        preventable=pattern.preventable,
+        prevention_rule=pattern.prevention_rule or None,
+        named=bool(pattern.name),
+        keys=list(keys),
+        fixes=list(fixes),
+        **stated,
+    )
+
+
+def _matching_groups(members: list[Member]) -> list[list[Member]]:
+    """Union-find: A and C are one row if each shares a key with B."""
+    parents = list(range(len(members)))
+
+    def root(index: int) -> int:
+        while parents[index] != index:
+            parents[index] = parents[parents[index]]
+            index = parents[index]
+        return index
+
+    first_with: dict[str, int] = {}
+    for index, member in enumerate(members):
+        for key in member.shared.keys:
+            parents[root(index)] = root(first_with.setdefault(key, index))
+    groups = defaultdict(list)
+    for index, member in enumerate(members):
+        groups[root(index)].append(member)
+    return list(groups.values())
+
+
+def _row(members: list[Member], asking: Repository) -> Row:
+    """Stated beats suggested; then the asking repository speaks first, then the hardest hit."""
+
+    def is_own(member: Member) -> bool:
+        return member.pattern_id is not None and member.repository == asking.name
+
+    members = sorted(members, key=lambda one: (not is_own(one), -one.shared.occurrences, one.repository))
+    parts = [member.shared for member in members]
+    categorised = min(parts, key=lambda part: (part.category is None, part.category_suggested))
+    return {
+        "pattern": min(parts, key=lambda part: not part.named).pattern,
+        "occurrences": sum(part.occurrences for part in parts),
+        "category": categorised.category,
+        "category_suggested": categorised.category_suggested,
+        "preventable": next((part.preventable for part in parts if part.preventable is not None), None),
+        "prevention_rule": next((part.prevention_rule for part in parts if part.prevention_rule), None),
+        "last_seen": timestamp(max(part.last_seen for part in parts)),
+        "repositories": sorted({member.repository for member in members}),
+        "id": members[0].pattern_id if is_own(members[0]) else None,
+    }

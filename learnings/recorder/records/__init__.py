@@ -1,0 +1,1 @@
+"""Records: one for each failure, with its resolution and classification."""

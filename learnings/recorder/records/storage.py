@@ -1,0 +1,223 @@
+"""Turns reported failures into rows and changes them, under a repository's lock. Services call this."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from core.batching import batched
+from core.inserting import update
+from core.prepared import Prepared
+from core.repos.models import Repository
+from learnings.recorder.cascades import detection
+from learnings.recorder.fingerprint import digest as rules
+from learnings.recorder.fingerprint.digest import Fingerprint
+from learnings.recorder.formats.read import fingerprint_of
+from learnings.recorder.formats.schema import (
+    MAX_LABEL,
+    RECORD_ID,
+    Classification,
+    Failure,
+    Resolution,
+    epic_of,
+)
+from learnings.recorder.models import GroupedBy, Pattern, Record, Recorder
+from learnings.recorder.patterns import grouping
+
+BATCH = 500
+Section = dict[str, Any]
+
+
+@dataclass
+class NewFailure:
+    """A failure on its way in. It is fingerprinted when it is made, so that no lock waits for that."""
+
+    failure: Failure
+    created_at: datetime = field(default_factory=timezone.now)
+    session: str = ""
+    key: str = ""
+    """Such as a tool_use_id. A repository stores one failure for each key."""
+    former_key: str = ""
+    """The key under which an earlier version of Signbook would have stored it."""
+    resolution: Resolution | None = None
+    classification: Classification | None = None
+    state_epic: str = ""
+    stated_id: str = ""
+    fingerprint: Fingerprint = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.fingerprint = fingerprint_of(self.failure.context)
+        self.session = (self.session or self.failure.context.session_id or "")[:MAX_LABEL]
+        self.key, self.former_key = _storable_key(self.key), _storable_key(self.former_key)
+
+
+def _storable_key(key: str) -> str:
+    return key if len(key) <= MAX_LABEL and key.isprintable() else hash_of(key)
+
+
+@contextmanager
+def locked(repository: Repository) -> Iterator[Recorder]:
+    """One writer at a time for each repository, which keeps ids distinct and counts exact."""
+    with transaction.atomic():
+        found = _lock_recorder.objects(repository.pk)
+        recorder, *_ = found or Recorder.objects.select_for_update().get_or_create(
+            repository=repository, defaults={"fingerprint_version": rules.VERSION}
+        )
+        recorder.repository = repository
+        yield recorder
+
+
+@Prepared
+def _lock_recorder(repository: int) -> QuerySet[Recorder]:
+    return Recorder.objects.select_for_update().filter(repository=repository)
+
+
+def hash_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def store(repository: Repository, reports: Sequence[NewFailure]) -> list[Record]:
+    """New records, in the order of `reports`."""
+    records = [_new_record(repository, report) for report in reports]
+    _assign_ids(repository, records)
+    for batch in zip(batched(records, BATCH), batched(reports, BATCH), strict=True):
+        _insert(repository, *batch)
+    for record in records:
+        if record.classification:
+            grouping.follow_classification(record)
+    return records
+
+
+def set_resolution(record: Record, resolution: Section) -> None:
+    """Another action is a new attempt, and the old one is kept. The same action again adds its details."""
+    old = record.resolution or {}
+    if old.get("action") and resolution.get("action") not in (None, old["action"]):
+        record.earlier_resolutions = [*record.earlier_resolutions, old]
+        old = {}
+    record.resolution = old | resolution
+    _derive_outcome(record)
+    record.save(
+        update_fields=[
+            "resolution",
+            "earlier_resolutions",
+            "superseded",
+            "fixed_at",
+            "resolved_by",
+            "failed_fixes",
+        ]
+    )
+    detection.follow_resolution(record)
+    fixes = Record.objects.filter(pattern=record.pattern_id, fixed_at__isnull=False)
+    Pattern.objects.filter(pk=record.pattern_id).update(**fixes.aggregate(last_fixed=Max("fixed_at")))
+
+
+def set_classification(record: Record, classification: Section, *, clear: Collection[str] = ()) -> None:
+    previous_name = record.stated_name
+    kept = {field: value for field, value in (record.classification or {}).items() if field not in clear}
+    record.classification = (kept | classification) or None
+    record.category = (record.classification or {}).get("category", "")
+    record.save(update_fields=["classification", "category", "superseded"])
+    if clear:
+        grouping.withdraw(record, clear)
+    grouping.follow_classification(record, previous_name=previous_name)
+
+
+def set_failure(record: Record, report: NewFailure) -> None:
+    """For a file that corrects its own record. It changes pattern only if its cause reads differently."""
+    regroup = record.fingerprint != report.fingerprint.digest and record.grouped_by == GroupedBy.FINGERPRINT
+    before = record.pattern
+    _take_failure(record, report)
+    if regroup:
+        seen = {record.fingerprint: (report.fingerprint, record.created_at)}
+        record.pattern = grouping.patterns_for(record.repository_id, seen)[record.fingerprint]
+    record.save()
+    for pattern in {before, record.pattern}:
+        grouping.recount(pattern)
+    if record.pattern != before:
+        detection.follow(record.pattern)
+
+
+def _new_record(repository: Repository, report: NewFailure) -> Record:
+    record = Record(
+        repository=repository,
+        alias=report.stated_id,
+        external_key=report.key or None,
+        created_at=report.created_at,
+        resolution=(report.resolution and report.resolution.as_json()) or None,
+        classification=(report.classification and report.classification.as_json()) or None,
+    )
+    record.category = (record.classification or {}).get("category", "")
+    _take_failure(record, report)
+    _derive_outcome(record)
+    return record
+
+
+def _take_failure(record: Record, report: NewFailure) -> None:
+    context, found = report.failure.context, report.fingerprint
+    record.failure = report.failure.as_json()
+    record.fingerprint, record.line, record.vague = found.digest, found.line, found.vague
+    record.epic, record.story = epic_of(context, report.state_epic), context.story_id or ""
+    record.session = report.session or record.session
+
+
+def _derive_outcome(record: Record) -> None:
+    resolution = record.resolution or {}
+    stated = resolution.get("resolved_at")
+    at = max(datetime.fromisoformat(stated), record.created_at) if stated else record.created_at
+    if resolution.get("success"):
+        record.fixed_at, record.resolved_by = at, ""
+    elif not record.resolved_by:
+        record.fixed_at = None
+    record.failed_fixes = sum(attempt.get("success") is False for attempt in record.resolutions)
+
+
+def _assign_ids(repository: Repository, records: Sequence[Record]) -> None:
+    """A record keeps the id that its file states if that is free, and else keeps it as its alias."""
+    stated = sorted({record.alias for record in records if record.alias})
+    taken: set[str] = set()
+    for batch in batched(stated, BATCH):
+        same = repository.records.filter(record_id__in=batch)
+        taken.update(same.values_list("record_id", flat=True))
+    highest_stated: dict[str, int] = {}
+    for record in records:
+        if record.alias not in taken and (match := RECORD_ID.fullmatch(record.alias)):
+            taken.add(record.alias)
+            record.record_id, record.alias = record.alias, ""
+            record.id_day, record.id_number = match[1], int(match[2])
+            highest_stated[record.id_day] = max(record.id_number, highest_stated.get(record.id_day, 0))
+    last: dict[str, int] = {}
+    for record in records:
+        if not record.record_id:
+            day = record.created_at.astimezone(UTC).date().isoformat()
+            last[day] = (last.get(day) or max(_highest(repository, day), highest_stated.get(day, 0))) + 1
+            record.record_id, record.id_day, record.id_number = f"lr-{day}-{last[day]:03}", day, last[day]
+
+
+def _highest(repository: Repository, day: str) -> int:
+    return next((number for (number,) in _last_number.rows(repository.pk, day)), 0)
+
+
+@Prepared
+def _last_number(repository: int, day: str) -> QuerySet[Record, tuple[int]]:
+    numbers = Record.objects.filter(repository=repository, id_day=day).values_list("id_number")
+    return numbers.order_by("-id_number")[:1]
+
+
+def _insert(repository: Repository, records: Sequence[Record], reports: Sequence[NewFailure]) -> None:
+    seen = {report.fingerprint.digest: (report.fingerprint, report.created_at) for report in reports}
+    patterns = grouping.patterns_for(repository.pk, seen)
+    for record in records:
+        pattern = record.pattern = patterns[record.fingerprint]
+        pattern.occurrences += 1
+        pattern.first_seen = min(pattern.first_seen, record.created_at)
+        pattern.last_seen = max(pattern.last_seen, record.created_at)
+        pattern.last_fixed = max(filter(None, (pattern.last_fixed, record.fixed_at)), default=None)
+    Record.objects.bulk_create(records)
+    update(set(patterns.values()), ["occurrences", "first_seen", "last_seen", "last_fixed"])
