@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from claudestep.formats.entries import EntryReader, JsonEntry, Moment, Name, Number, OperationEntry, Text
-from core.text.decoding import NotText, decode
+from core.text.decoding import NotText, text_of
 from core.text.json_files import JsonFile, Path, UnreadableJson
 from core.text.problems import Checked, Problem
 from core.text.redaction import redact
@@ -159,7 +159,7 @@ TELLING_KEYS = re.compile(r'"pull_requests"\s*:|"schema_version"\s*:[^{}\[\]]{0,
 
 def check_metadata(data: bytes) -> Checked | None:
     try:
-        text = decode(data).text
+        text = text_of(data)
     except NotText:
         return None
     if not (OPENING.match(text) and TELLING_KEYS.search(text)):

@@ -7,7 +7,7 @@ import yaml
 
 from claudestep.formats.names import task_hash
 from core.text import limits
-from core.text.decoding import NotText, decode, storable
+from core.text.decoding import NotText, decode, storable, text_of
 from core.text.problems import Problem
 from core.text.redaction import redact
 
@@ -78,7 +78,7 @@ class Configuration:
 def read_configuration(data: bytes) -> tuple[Configuration | None, list[Problem]]:
     try:
         # Nodes keep their lines and their text as typed, and aliases in them are never expanded.
-        root = yaml.compose(storable(decode(data).text), _ShallowLoader)
+        root = yaml.compose(text_of(data), _ShallowLoader)
     except NotText as error:
         return None, [Problem(None, str(error), unread=True)]
     except RecursionError:

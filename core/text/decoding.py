@@ -1,16 +1,10 @@
 """Files as people save them, decoded so that untouched text encodes back to the same bytes."""
 
-import codecs
+import json
 import re
 from typing import NamedTuple
 
-BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+BYTE_ORDER_MARK = "\ufeff"
 STRAY_BYTE = re.compile("[\udc80-\udcff]")
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -33,22 +27,37 @@ class Decoded(NamedTuple):
         counts = {"\n": self.text.count("\n") - pairs, "\r\n": pairs, "\r": self.text.count("\r") - pairs}
         return max(counts, key=counts.__getitem__)
 
+    @property
+    def encoding_for_new_text(self) -> str:
+        """A file with stray bytes is not UTF-8, and only ASCII is sure to be right in it."""
+        return "ascii" if STRAY_BYTE.search(self.text) else self.encoding
+
     def encode(self, text: str) -> bytes:
-        """Raises UnicodeEncodeError if the file's encoding lacks a character of `text`."""
-        return self.bom + text.encode(self.encoding, _error_handler(self.encoding))
+        return self.bom + text.encode(self.encoding, "surrogateescape")
 
 
 def decode(data: bytes) -> Decoded:
-    bom, encoding = next((mark for mark in BYTE_ORDER_MARKS if data.startswith(mark[0])), (b"", ""))
-    body = data[len(bom) :]
-    encoding = encoding or _guess_encoding(body)
+    """Reads UTF-8, UTF-16 or UTF-32. Windows-1252 is read as UTF-8 with stray bytes: see `storable`."""
+    encoding = json.detect_encoding(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):  # These codecs would write back in this machine's byte order.
+        encoding += "-le" if data[0] == 0xFF else "-be"
     try:
-        text = body.decode(encoding, _error_handler(encoding))
+        text = data.decode(encoding, "surrogateescape" if encoding == "utf-8" else "strict")
     except UnicodeDecodeError as error:
-        raise NotText(f"The file starts as {encoding.upper()} but is cut off or damaged.") from error
+        raise NotText(f"The file is binary, or is {encoding.upper()} that is cut off or damaged.") from error
+    require_text(text)
+    bom = BYTE_ORDER_MARK if text.startswith(BYTE_ORDER_MARK) else ""
+    return Decoded(text.removeprefix(bom), encoding, bom.encode(encoding))
+
+
+def text_of(data: bytes) -> str:
+    """For a file that is only read."""
+    return storable(decode(data).text)
+
+
+def require_text(text: str) -> None:
     if text.count("\x00") * 20 > len(text):
         raise NotText("The file is binary, not text.")
-    return Decoded(text, encoding, bom)
 
 
 def storable(text: str) -> str:
@@ -62,18 +71,3 @@ def storable(text: str) -> str:
 def lines_of(text: str) -> list[str]:
     """Each with its line end. `splitlines` would also break at characters where editors and git do not."""
     return LINE.findall(text)
-
-
-def _error_handler(encoding: str) -> str:
-    return "surrogateescape" if encoding in ("utf-8", "cp1252") else "surrogatepass"
-
-
-def _guess_encoding(body: bytes) -> str:
-    start = body[:2000]
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if odd * 4 > len(start) and odd > even * 10:
-        return "utf-16-le"
-    if even * 4 > len(start) and even > odd * 10:
-        return "utf-16-be"
-    # One well-formed multi-byte character shows UTF-8, even with stray bytes pasted in elsewhere.
-    return "utf-8" if body.isascii() or not body.decode("utf-8", "ignore").isascii() else "cp1252"

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import Any
 
 from core.text import limits
-from core.text.decoding import NotText, decode
+from core.text.decoding import NotText, text_of
 from core.text.problems import Problem
 from core.text.redaction import redact
 
@@ -40,7 +40,7 @@ class JsonFile:
 
     def __init__(self, data: bytes) -> None:
         try:
-            self.text = decode(data).text
+            self.text = text_of(data)
         except NotText as error:
             raise UnreadableJson(None, str(error)) from error
         if not self.text.strip():

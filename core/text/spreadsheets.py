@@ -4,8 +4,9 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
 
+from core.text.decoding import BYTE_ORDER_MARK
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
-BYTE_ORDER_MARK = "\ufeff"
 
 
 def csv_lines(rows: Iterable[Sequence[object]]) -> Iterator[str]:

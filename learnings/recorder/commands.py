@@ -12,7 +12,7 @@ from core.errors import Refused
 from core.repos.commands import chosen_repositories, repo_filter, repo_option
 from core.repos.models import Repository
 from core.terminal import json_option, print_json, print_table, say, warn
-from core.text.decoding import NotText, decode
+from core.text.decoding import NotText, text_of
 from core.text.wording import count
 from learnings.recorder import queries, schemas
 from learnings.recorder.cascades.diagnosis import diagnose
@@ -233,7 +233,7 @@ def _record(name: str, record_id: str) -> Record:
 
 def _text_of(log: BinaryIO) -> str:
     try:
-        return decode(log.read()).text
+        return text_of(log.read())
     except NotText as error:
         raise Refused(f"{log.name}: {error}") from error
 

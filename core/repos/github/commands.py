@@ -12,7 +12,7 @@ from core.repos.github.checkup import check_connection
 from core.repos.github.models import Connection
 from core.repos.github.schemas import AvailableOut, ConnectionOut
 from core.terminal import json_option, print_json, print_table, say
-from core.text.decoding import decode
+from core.text.decoding import text_of
 
 connection_argument = click.argument(
     "connection", metavar="NAME", callback=lambda context, parameter, name: services.connection_named(name)
@@ -141,9 +141,7 @@ def _save(
     if token == "":
         raise Refused("--token-stdin was given, but standard input held no token.")
     files = {"private_key": private_key, "webhook_secret": webhook_secret}
-    values = (
-        others | {"token": token} | {name: decode(file.read()).text for name, file in files.items() if file}
-    )
+    values = others | {"token": token} | {name: text_of(file.read()) for name, file in files.items() if file}
     if trusted_authors:
         values["trusted_authors"] = " ".join(trusted_authors)
     return services.save_connection(services.form_for(values, connection), by=COMMAND_LINE)

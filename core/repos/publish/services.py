@@ -26,7 +26,7 @@ from core.repos.publish.state import PUBLISH_JOB, failed_publishes, note_push, p
 from core.repos.publishers import PUBLISHERS, Proposal
 from core.repos.remotes import hosts_of, mirror_of, remote_of, require_connected, while_connected
 from core.repos.sync.services import sync
-from core.text.decoding import decode
+from core.text.decoding import text_of
 from core.text.diffs import Diff
 from core.text.hidden import one_line
 from core.text.redaction import redact
@@ -199,9 +199,7 @@ def _describe(repository: Repository, proposals: list[Proposal]) -> tuple[str, s
 def _diff(tree: Tree, path: str, content: bytes) -> Diff:
     """The lines around a change are the repository's own, and may hold a secret."""
     before = tree.read(path)
-    return Diff.between(
-        path, None if before is None else redact(decode(before).text), redact(decode(content).text)
-    )
+    return Diff.between(path, None if before is None else redact(text_of(before)), redact(text_of(content)))
 
 
 def _record_push(repository: Repository, commit: str, subject: str, link: str) -> Delivery:

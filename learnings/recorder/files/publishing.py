@@ -9,7 +9,7 @@ from core.repos.git.tree import Tree
 from core.repos.models import Repository
 from core.repos.publish.services import publish_job, schedule_publish
 from core.repos.publishers import Proposal
-from core.text.decoding import decode
+from core.text.decoding import text_of
 from core.text.wording import count
 from learnings.privacy.records import redacted
 from learnings.recorder.formats.read import FOLDER, RECORD_PATH, read_records
@@ -91,7 +91,7 @@ def _outdated(repository: Repository) -> Iterator[tuple[Record, str]]:
 def _as_stated(record: Record, data: bytes, path: str) -> FileRecord | None:
     """The file's record, if the file holds this failure and nothing else."""
     found = read_records(data, path)
-    if len(found.records) != 1 or found.epic or not decode(data).text.lstrip().startswith("{"):
+    if len(found.records) != 1 or found.epic or not text_of(data).lstrip().startswith("{"):
         return None
     stated = found.records[0]
     error = stated.failure.context.error
@@ -101,7 +101,7 @@ def _as_stated(record: Record, data: bytes, path: str) -> FileRecord | None:
 
 def _changed_sections(record: Record, stated: FileRecord, data: bytes) -> dict[str, Any]:
     """Values that did not change keep the file's own text, which Signbook may hold only redacted."""
-    raw, members = json.loads(decode(data).text, strict=False), {}
+    raw, members = json.loads(text_of(data), strict=False), {}
     for name in SECTIONS:
         ours, section = getattr(record, name) or {}, getattr(stated, name)
         theirs = section.as_json() if section else {}

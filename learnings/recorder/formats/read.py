@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from core.text.decoding import NotText, decode
+from core.text.decoding import NotText, text_of
 from core.text.hidden import one_line
 from core.text.json_files import JsonFile, Path, UnreadableJson
 from core.text.problems import Checked, Problem
@@ -241,6 +241,6 @@ def _holds_records(data: bytes) -> bool:
 
 def _looks_like_damaged_records(data: bytes) -> bool:
     try:
-        return TELLING_TEXT.match(decode(data).text) is not None
+        return TELLING_TEXT.match(text_of(data)) is not None
     except NotText:
         return False

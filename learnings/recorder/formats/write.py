@@ -28,7 +28,7 @@ def with_members(data: bytes, members: Mapping[str, Any]) -> bytes:
     for key, value in members.items():
         spans = list(_members(text))
         indent = spans[0][1] if "\n" in text.strip() else None
-        written = json.dumps(value, indent=indent, ensure_ascii=file.encoding == "cp1252")
+        written = json.dumps(value, indent=indent, ensure_ascii=file.encoding_for_new_text == "ascii")
         written = written.replace("\n", file.newline + (indent or ""))
         if found := [span for span in spans if span[0] == key]:
             start, end = found[-1][2:]

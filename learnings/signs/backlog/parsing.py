@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from core.text import limits
-from core.text.decoding import Decoded, NotText, decode
+from core.text.decoding import STRAY_BYTE, Decoded, NotText, decode, lines_of
 from core.text.problems import Problem
 from learnings.signs.backlog.outline import NotYaml, Outline, PastLimit, outline_of_yaml
 from learnings.signs.backlog.recovery import recover
@@ -162,15 +162,16 @@ def _with_tabs(decoded: Decoded, origins: Sequence[int], width: int) -> Outline:
 
 def _character_faults(source: BacklogText) -> Iterator[Problem]:
     if not is_yaml_encoding(source.decoded):
-        name = source.decoded.encoding.upper().replace("CP", "Windows-")
+        name = source.decoded.encoding.upper()
         yield Problem(None, f"The file is saved as {name}. It was read, but other tools expect UTF-8.")
+    if STRAY_BYTE.search(source.decoded.text):
+        yield Problem(None, "The file is not UTF-8, which other tools expect. It was read as Windows-1252.")
     if source.no_break_row is not None:
         line = source.origins[source.no_break_row] + 1
         yield Problem(line, "YAML does not take a no-break space for a space. Each was read as one.")
     for offset in source.pairs_at:
         yield Problem(source.line_at(offset), "YAML rejects JSON's two-part `\\u` escapes. They were read.")
-    if UNPRINTABLE.search(source.decoded.text):
-        line = next(n for n, (text, _) in enumerate(source.file_lines, 1) if UNPRINTABLE.search(text))
-        yield Problem(
-            line, "YAML forbids a control character or stray byte on this line. It was read as text."
-        )
+    text = STRAY_BYTE.sub("?", source.decoded.text)
+    if control := UNPRINTABLE.search(text):
+        line = len(lines_of(text[: control.end()]))
+        yield Problem(line, "YAML forbids a control character on this line. It was read as text.")

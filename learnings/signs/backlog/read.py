@@ -7,7 +7,7 @@ from dataclasses import replace
 from textwrap import dedent
 from typing import Any
 
-from core.text.decoding import NotText, decode
+from core.text.decoding import NotText, text_of
 from core.text.problems import Checked, Problem
 from core.text.redaction import holds_secret, redact, redact_all
 from core.text.wording import count
@@ -258,7 +258,7 @@ def check_backlog(data: bytes) -> Checked | None:
 
 def _has_list_key(data: bytes) -> bool:
     try:
-        return LIST_KEY_LINE.search(decode(data).text) is not None
+        return LIST_KEY_LINE.search(text_of(data)) is not None
     except NotText:
         return False
 

@@ -49,8 +49,7 @@ class YamlWriter:
         return [self.quoted(text) if NOT_PLAIN.search(text) or is_retyped(text) else text]
 
     def quoted(self, text: str) -> str:
-        writer = YamlWriter("ascii") if self._looks_like_utf8(text) else self
-        return '"' + "".join(writer._escaped(char) for char in storable(text)) + '"'
+        return '"' + "".join(self._escaped(char) for char in storable(text)) + '"'
 
     def member(self, key: str, value: Any, column: int, *, blocks: bool = True) -> list[str]:
         """The lines of `key: value`."""
@@ -80,15 +79,9 @@ class YamlWriter:
         return str(value).lower() if isinstance(value, int) else self.quoted(str(value))
 
     def _needs_escapes(self, text: str) -> bool:
-        if "\r" in text or UNPRINTABLE.search(text) or self._looks_like_utf8(text):
+        if "\r" in text or UNPRINTABLE.search(text):
             return True
         return text.encode(self.encoding, "ignore").decode(self.encoding) != text
-
-    def _looks_like_utf8(self, text: str) -> bool:
-        """Such text in a Windows-1252 file would change which encoding the whole file is taken for."""
-        if self.encoding != "cp1252":
-            return False
-        return not text.encode(self.encoding, "replace").decode("utf-8", "ignore").isascii()
 
     def _escaped(self, char: str) -> str:
         if char in ESCAPES:
@@ -110,7 +103,7 @@ class Splicer:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.source = outline.source
-        self.writer = YamlWriter(self.source.decoded.encoding)
+        self.writer = YamlWriter(self.source.decoded.encoding_for_new_text)
 
     def set_value(self, node: Node, text: str, *, flow: bool) -> list[Splice]:
         source = self.source

@@ -8,7 +8,7 @@ from itertools import pairwise
 from urllib.parse import unquote
 
 from core.text import limits
-from core.text.decoding import NotText, decode, storable
+from core.text.decoding import NotText, storable, text_of
 from core.text.problems import Problem
 from learnings.signs.instructions.blocks import SignBlock, find_blocks
 from learnings.signs.instructions.markdown import IMPORT, Document, imports_in, parse_inline, rows_of
@@ -44,7 +44,7 @@ def read_instructions(data: bytes) -> Instructions:
     if len(data) > limits.MAX_FILE_BYTES:
         return _unreadable(limits.too_large(len(data)))
     try:
-        text = normalized(decode(data).text)
+        text = normalized(text_of(data))
     except NotText as error:
         return _unreadable(str(error))
     document = Document(text)

@@ -111,6 +111,13 @@ class _File:
         self.blocks = find_blocks(self.document)
 
     def with_inserted(self, row: int, texts: list[str]) -> "_File":
+        try:
+            "".join(texts).encode(self.decoded.encoding_for_new_text)
+        except UnicodeEncodeError as error:
+            raise InstructionsError(
+                f"The file is not saved as UTF-8, so {error.object[error.start]!r} cannot be added to it. "
+                "Save it as UTF-8, or edit that character out of the sign."
+            ) from error
         above, below = self.lines[:row], self.lines[row:]
         # Where line ends are mixed, a lone CR and a lone LF must not meet and become one.
         seam = "".join(above[-1:])[-1:] + self.newline + "".join(below[:1])[:1]
@@ -122,13 +129,7 @@ class _File:
         ended = [line if line.endswith(("\r", "\n")) else line + self.newline for line in lines]
         if ended and self.lines and not self.lines[-1].endswith(("\r", "\n")):
             ended[-1] = ended[-1].rstrip("\r\n")
-        try:
-            return self.decoded.encode("".join(ended))
-        except UnicodeEncodeError as error:
-            raise InstructionsError(
-                f"The file is saved as Windows-1252, which has no {error.object[error.start]!r}. "
-                "Save it as UTF-8, or edit that character out of the sign."
-            ) from error
+        return self.decoded.encode("".join(ended))
 
 
 def _laid_out(ref: str, title: str, problem: str, solution: str, origin: str, *, escaped: bool) -> str:

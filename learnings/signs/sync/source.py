@@ -13,7 +13,7 @@ from django.utils import timezone
 from core.inserting import columns_of, insert_values, update
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source
-from core.text.decoding import decode, storable
+from core.text.decoding import text_of
 from core.text.diffs import Diff
 from core.text.problems import Problem
 from core.text.redaction import redact, redact_all
@@ -117,7 +117,7 @@ def _update_backlog(backlog: Backlog, parsed: ParsedBacklog) -> None:
 def _repair_diff(data: bytes) -> list[dict[str, Any]]:
     """The diff that a repair would make. Only a sync has the unredacted text that this needs."""
     try:
-        before, after = (redact(storable(decode(version).text)) for version in (data, repair_backlog(data)))
+        before, after = (redact(text_of(version)) for version in (data, repair_backlog(data)))
     except EditError:
         return []
     return [asdict(line) for line in Diff.between("", before, after).lines]

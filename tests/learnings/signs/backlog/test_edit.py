@@ -82,12 +82,13 @@ def test_encoding_and_line_ends_stay(encoding, newline):
         return (TOP + "    title: Café\n" + text).replace("\n", newline).encode(encoding)
 
     result = edit_backlog(saved("    status: pending\n"), {A: {"status": "rejected", "why": "Déjà vu"}})
-    assert result == saved("    status: rejected\n    why: Déjà vu\n")
+    why = r'"D\u00e9j\u00e0 vu"' if encoding == "cp1252" else "Déjà vu"
+    assert result == saved(f"    status: rejected\n    why: {why}\n")
 
 
-def test_a_character_that_the_encoding_lacks_is_escaped():
+def test_only_ascii_is_added_to_a_file_that_is_not_utf8():
     result = edit_backlog((TOP + "    title: Café\n").encode("cp1252"), {A: {"title": "é → 🔥"}})
-    assert result.decode("cp1252") == TOP + '    title: "é \\u2192 \\U0001f525"\n'
+    assert result.decode("cp1252") == TOP + '    title: "\\u00e9 \\u2192 \\U0001f525"\n'
 
 
 def test_only_the_named_occurrence_changes():

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from core.text.decoding import BYTE_ORDER_MARKS, NotText, decode, storable
+from core.text.decoding import NotText, require_text, storable
 from core.text.limits import MAX_TRANSCRIPT_LINE_BYTES, MEGABYTE
 from core.text.problems import Problem
 from learnings.agents.client.readers.claude_code.lines import READ_TYPES, Line, decode_line
@@ -60,12 +60,12 @@ class LineStream:
     def _sniff(self) -> str | None:
         """None for JSON Lines that can be decoded as bytes; else the encoding in which to read the text."""
         head = self.file.read(HEAD_BYTES)
-        bom, encoding = next((mark for mark in BYTE_ORDER_MARKS if head.startswith(mark[0])), (b"", ""))
+        encoding = json.detect_encoding(head)
+        text = head.decode(encoding, "replace")
         try:
-            encoding = encoding or decode(head).encoding
+            require_text(text)
         except NotText as error:
             raise NotATranscript(str(error)) from error
-        text = head[len(bom) :].decode(encoding, "replace")
         if not text.strip() and len(head) < HEAD_BYTES:
             raise NotATranscript("The file is empty.")
         first = FIRST_VALUE.search(text)
@@ -75,7 +75,7 @@ class LineStream:
             return encoding
         if (first and first["spread"]) or ("\r" in text and "\n" not in text):
             return "utf-8"
-        self.offset = len(bom)
+        self.offset = len(codecs.BOM_UTF8) if encoding == "utf-8-sig" else 0
         return None
 
     def _json_lines(self) -> Iterator[Line]:
