@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,10 +6,6 @@ class AgentsConfig(AppConfig):
     verbose_name = "Agents"
 
     def ready(self) -> None:
-        for registers_itself in (
-            "cost.services",
-            "live.shared_cascades",
-            "outcomes.services",
-            "outcomes.views",
-        ):
-            import_module(f"{self.name}.{registers_itself}")
+        from learnings.agents.wiring import wire
+
+        wire()

@@ -12,18 +12,13 @@ from learnings.signs.views.patterns import patterns_of_sign, signs_of_pattern
 from learnings.signs.views.queue import sign_panel
 
 
-class SignLinks:
-    """What the recorder, which cannot import this app, asks of it."""
-
-    panel = staticmethod(signs_of_pattern)
-    sign_links = staticmethod(patterns.signs_by_pattern)
-    copy = staticmethod(patterns.copy_links)
-    move = staticmethod(patterns.move_links)
-
-
 def wire() -> None:
     register_source(SOURCE)
     register_publisher(PUBLISHER)
     repository_panel(signs_card)
     sign_panel(patterns_of_sign)
-    sign_links.register(SignLinks())
+    sign_links.register(
+        sign_links.SignLinks(
+            signs_of_pattern, patterns.signs_by_pattern, patterns.copy_links, patterns.move_links
+        )
+    )

@@ -11,7 +11,7 @@ from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.batching import batched
 from core.errors import NotFound
-from core.jobs.kinds import Progress, job
+from core.jobs.kinds import Progress, job_kind
 from core.jobs.models import Job
 from core.jobs.queueing import enqueue
 from core.pages.forms import require_valid
@@ -71,7 +71,7 @@ def request_recompute(*, by: Actor) -> Job:
     return enqueue(recompute, key=JOB_KEY)
 
 
-@job("recompute session costs")
+@job_kind("recompute session costs")
 def recompute(progress: Progress) -> int:
     return _recost(Session.objects.all(), progress)
 

@@ -6,7 +6,6 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from core.jobs.kinds import scheduler
 from learnings.agents.live.same_failure import particular
 from learnings.recorder.cascades import detection
 from learnings.recorder.models import Cascade, Record, Recorder, RunKind
@@ -56,8 +55,7 @@ def like(record: Record, among: QuerySet[Record], *, vague: bool = False) -> lis
     return [one for one in newest if ours is None or about(one) == ours]
 
 
-@scheduler
-def clear_quiet_surges() -> None:
+def clear_quiet_cascades() -> None:
     _clear_quiet(Cascade.objects.filter(run_kind=RunKind.SESSIONS, cleared_at=None))
 
 

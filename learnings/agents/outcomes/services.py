@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from core.jobs.kinds import Progress, job, scheduler
+from core.jobs.kinds import Progress, job_kind
 from core.jobs.queueing import enqueue_unless_busy
 from core.repos.models import Repository
 from learnings.agents.models import Outcome
@@ -73,13 +73,12 @@ def measure_soon(repository: Repository) -> None:
     Outcome.objects.filter(sign__repository=repository, due_at__gt=soon).update(due_at=soon)
 
 
-@job("measure outcomes")
+@job_kind("measure outcomes")
 def measure_due(progress: Progress) -> None:
     for sign in _due().select_related("repository"):
         measure(sign)
 
 
-@scheduler
 def schedule_measuring() -> None:
     if _due().exists():
         enqueue_unless_busy(measure_due, key=JOB_KEY, rest=MEASURED_EVERY)

@@ -12,7 +12,6 @@ from learnings.agents.outcomes.queries import STATES, Row, rows_for
 from learnings.agents.outcomes.verdicts import State
 from learnings.recorder.queries import chosen
 from learnings.signs.models import Sign, Status
-from learnings.signs.views.queue import sign_panel
 
 SIGNS_PER_PAGE = 20
 
@@ -39,7 +38,6 @@ def outcomes_page(request: HttpRequest) -> HttpResponse:
     return render_page(request, "agents/outcomes.html", context)
 
 
-@sign_panel
 def outcome_of_sign(request: HttpRequest, sign: Sign) -> str:
     if sign.status != Status.APPLIED:
         return ""

@@ -1,8 +1,7 @@
 """What the recorder may know about signs. The signs app owns the link, and registers itself here."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Protocol
 
 from django.http import HttpRequest
 
@@ -18,22 +17,20 @@ class LinkedSign:
     status: str
 
 
-class Links(Protocol):
-    def panel(self, request: HttpRequest, pattern: Pattern) -> str:
-        """The card that shows a pattern's signs on its page."""
-
-    def signs(self, pattern_ids: Collection[int]) -> dict[int, list[LinkedSign]]:
-        """By pattern, leaving out rejected and retired signs."""
-
-    def copy(self, source: Pattern, target: Pattern) -> None: ...
-
-    def move(self, sources: Collection[Pattern], target: Pattern) -> None: ...
+@dataclass(frozen=True)
+class SignLinks:
+    panel: Callable[[HttpRequest, Pattern], str]
+    """The card that shows a pattern's signs on its page."""
+    signs: Callable[[Collection[int]], dict[int, list[LinkedSign]]]
+    """The signs of each of these patterns, leaving out rejected and retired ones."""
+    copy: Callable[[Pattern, Pattern], None]
+    move: Callable[[Collection[Pattern], Pattern], None]
 
 
-REGISTERED: list[Links] = []
+REGISTERED: list[SignLinks] = []
 
 
-def register(links: Links) -> None:
+def register(links: SignLinks) -> None:
     REGISTERED.append(links)
 
 

@@ -5,7 +5,7 @@ from django.db.models import F
 
 from core.accounts.actors import COMMAND_LINE
 from core.alerts.watching import check_channel
-from learnings.agents.live.shared_cascades import clear_quiet_surges
+from learnings.agents.live.shared_cascades import clear_quiet_cascades
 from learnings.recorder.models import Cascade, Record
 from learnings.recorder.settings import configure
 from tests.learnings.agents.client.hook.claude import MISSING
@@ -91,12 +91,12 @@ def test_one_failure_in_several_sessions_is_one_alert(fail, add_channel):
 def test_sessions_an_hour_apart_are_not_at_once_and_a_quiet_surge_clears(fail):
     for session in "abc":
         fail(session=session)
-    clear_quiet_surges()
+    clear_quiet_cascades()
     assert Cascade.objects.get().cleared_at is None
     Record.objects.update(created_at=F("created_at") - timedelta(hours=1))
     Cascade.objects.update(opened_at=F("opened_at") - timedelta(hours=1))
     assert actions([fail(session="d"), fail(session="e")]) == [None, None]
-    clear_quiet_surges()
+    clear_quiet_cascades()
     assert Cascade.objects.get().cleared_how == "It stopped by itself"
 
 

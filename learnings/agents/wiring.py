@@ -1,0 +1,14 @@
+from core.jobs.kinds import register_job, scheduler
+from learnings.agents.cost.services import recompute
+from learnings.agents.live.shared_cascades import clear_quiet_cascades
+from learnings.agents.outcomes.services import measure_due, schedule_measuring
+from learnings.agents.outcomes.views import outcome_of_sign
+from learnings.signs.views.queue import sign_panel
+
+
+def wire() -> None:
+    register_job(recompute)
+    register_job(measure_due)
+    scheduler(clear_quiet_cascades)
+    scheduler(schedule_measuring)
+    sign_panel(outcome_of_sign)
