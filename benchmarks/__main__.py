@@ -11,7 +11,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.measuring import Result
+from benchmarks.measuring import Measurement
 
 # Each is a module in benchmarks/rows with `measure(size, folder)`. True if the database matters to it.
 ROWS = {
@@ -42,7 +42,7 @@ def main(rows: tuple[str, ...], databases: tuple[str, ...], size: float) -> None
                 _print_line(list(_cells(full, tenth, database)))
 
 
-def _measure(row: str, size: float, database: str) -> list[Result]:
+def _measure(row: str, size: float, database: str) -> list[Measurement]:
     """In a process of its own, so that one row's memory and caches are not another's."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="signbook-benchmark-")))
@@ -55,10 +55,10 @@ def _measure(row: str, size: float, database: str) -> list[Result]:
         subprocess.run(
             [sys.executable, "-m", "benchmarks.one_row", row, str(size), folder], env=environment, check=True
         )
-        return [Result(**result) for result in json.loads((folder / "results.json").read_text())]
+        return [Measurement(**result) for result in json.loads((folder / "results.json").read_text())]
 
 
-def _cells(full: Result, tenth: Result, database: str) -> Iterator[str]:
+def _cells(full: Measurement, tenth: Measurement, database: str) -> Iterator[str]:
     ratio = full.seconds / full.reference_seconds
     yield from (
         full.work,
@@ -71,7 +71,7 @@ def _cells(full: Result, tenth: Result, database: str) -> Iterator[str]:
     yield from (f"{full.limit:g}" if full.limit else "none", _cost(tenth))
 
 
-def _cost(result: Result) -> str:
+def _cost(result: Measurement) -> str:
     return _duration(result.seconds) + (f", {result.megabytes:.0f} MB" if result.megabytes else "")
 
 

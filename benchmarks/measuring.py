@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Result:
+class Measurement:
     work: str
     seconds: float
     reference: str

@@ -6,7 +6,7 @@ from claudestep.models import Operation, Project, PullRequest, Task
 from claudestep.signals import project_renamed, project_saved
 from core.alerts.models import Channel, Topic
 from core.alerts.watching import watcher
-from core.jobs.admin import SUBJECTS
+from core.jobs.admin import MODELS_BY_KEY
 from core.jobs.kinds import register_job, scheduler
 from core.repos.models import Repository
 from core.repos.panels import repository_panel
@@ -47,4 +47,4 @@ def wire() -> None:
     # These join apps that may not import each other. Sessions find projects' pull requests by branch,
     # and the Jobs page names the row behind a key such as "repository:7".
     FINDERS.append(pull_requests_on)
-    SUBJECTS.update(repository=Repository, rollups=Repository, channel=Channel)
+    MODELS_BY_KEY.update(repository=Repository, rollups=Repository, channel=Channel)

@@ -11,7 +11,7 @@ from urllib.request import Request, urlopen
 
 from django.conf import settings
 
-from benchmarks.measuring import Result, p95, peak_megabytes, timed
+from benchmarks.measuring import Measurement, p95, peak_megabytes, timed
 from benchmarks.metadata import create_metadata_remote
 from benchmarks.site import connect, serving, signed_in_client
 from core.accounts.actors import COMMAND_LINE
@@ -24,7 +24,7 @@ ROUNDS = 3
 FAILURE = {"failure": {"type": "test", "context": {"error": "KeyError: 'total'"}}}
 
 
-def measure(size: float, folder: Path) -> Iterator[Result]:
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
     create_metadata_remote(folder / "app.git", round(200 * size))
     create_metadata_remote(folder / "quiet.git", 1)
     connect(folder / "quiet.git")
@@ -52,8 +52,10 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
         page, write = ([timed(action) for _ in range(30)] for action in actions)
         megabytes = peak_megabytes(pid)
     idle = "the same, with no sync"
-    yield Result("The overview during a first sync, p95", p95(pages), idle, p95(page), None, megabytes)
-    yield Result("The slowest recorded failure meanwhile", max(writes), idle, statistics.median(write), None)
+    yield Measurement("The overview during a first sync, p95", p95(pages), idle, p95(page), None, megabytes)
+    yield Measurement(
+        "The slowest recorded failure meanwhile", max(writes), idle, statistics.median(write), None
+    )
 
 
 def _while_jobs_run(action: Callable[[], None]) -> list[float]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
-from benchmarks.measuring import Result, medians
+from benchmarks.measuring import Measurement, medians
 from benchmarks.site import SIGNBOOK, connect, serving
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
@@ -23,7 +23,7 @@ ROUNDS = 40
 ERROR = "Exit code 127\nbash: line 1: tool{n}: command not found"
 
 
-def measure(size: float, folder: Path) -> Iterator[Result]:
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
     signs = round(200 * size)
     backlog = "learnings:\n" + "".join(map(_entry, range(signs)))
     create_remote(folder / "app.git", {"main": {BACKLOG_PATH: backlog}})
@@ -66,8 +66,10 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
             lambda: subprocess.run([sys.executable, "-c", "pass"], capture_output=True),
             rounds=ROUNDS,
         )
-    yield Result("`signbook hook` on an event that needs no server", quiet, "`python -c pass`", python, 4)
-    yield Result(
+    yield Measurement(
+        "`signbook hook` on an event that needs no server", quiet, "`python -c pass`", python, 4
+    )
+    yield Measurement(
         f"`signbook hook` on a failure, among {signs} signs", failure, "`python -c pass`", python, 10
     )
 

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measuring import Result, run_program
+from benchmarks.measuring import Measurement, run_program
 from benchmarks.site import SIGNBOOK
 from benchmarks.transcripts import write_transcripts
 from dashboard.demo.build import create_remote
@@ -22,7 +22,7 @@ TOKENS = {
 }
 
 
-def measure(size: float, folder: Path) -> Iterator[Result]:
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
     projects, total_bytes = folder / "claude" / "projects", round(10**9 * size)
     lines = write_transcripts(projects, total_bytes)
     create_remote(folder / "app.git", {"main": {"README.md": "# App\n"}})
@@ -57,4 +57,4 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
             statistics.median(run.seconds for run in runs),
             max(run.megabytes for run in runs),
         )
-        yield Result(name, seconds, CCUSAGE, reference, limit, megabytes)
+        yield Measurement(name, seconds, CCUSAGE, reference, limit, megabytes)

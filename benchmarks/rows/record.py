@@ -10,7 +10,7 @@ from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
-from benchmarks.measuring import Result, in_turns, peak_megabytes
+from benchmarks.measuring import Measurement, in_turns, peak_megabytes
 from benchmarks.site import connect, serving
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
@@ -26,7 +26,7 @@ ERRORS = [
 ]
 
 
-def measure(size: float, folder: Path) -> Iterator[Result]:
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
     create_remote(folder / "app.git", {"main": {"README.md": "# App\n"}})
     repository, dice = connect(folder / "app.git"), random.Random(1)
     _, token = issue_token("benchmark", Role.AGENT, by=COMMAND_LINE)
@@ -79,4 +79,6 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
     assert repository.records.values("record_id").distinct().count() == sent
     assert sum(repository.patterns.values_list("occurrences", flat=True)) == sent
     work = f"Each of {sent:,} failures recorded by {CLIENTS} clients, none lost"
-    yield Result(work, sum(ours) / sent, "a bare route that inserts a row", sum(theirs) / sent, 3, megabytes)
+    yield Measurement(
+        work, sum(ours) / sent, "a bare route that inserts a row", sum(theirs) / sent, 3, megabytes
+    )

@@ -10,7 +10,7 @@ from pathlib import Path
 from django.db import transaction
 from django.utils import timezone
 
-from benchmarks.measuring import Result, in_turns, own_megabytes, p95
+from benchmarks.measuring import Measurement, in_turns, own_megabytes, p95
 from benchmarks.site import EMPTY_PAGE, empty_page, opener, settle, signed_in_client
 from claudestep.models import Operation, Project, PullRequest, Task
 from core.inserting import insert
@@ -35,7 +35,7 @@ VIEWS = [
 ]
 
 
-def measure(size: float, folder: Path) -> Iterator[Result]:
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
     generate(round(1_000_000 * size))
     settle()
     refresh_now(Repository.objects.all())
@@ -43,7 +43,7 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
     client = signed_in_client()
     for path in ["/", *(f"/reports/{view}" for view in [*(f"{name}/" for name in REPORTS), *VIEWS])]:
         ours, theirs = in_turns(opener(client, path), empty_page(client), rounds=ROUNDS)
-        yield Result(f"`{path}`, p95", p95(ours), EMPTY_PAGE, p95(theirs), 8, own_megabytes())
+        yield Measurement(f"`{path}`, p95", p95(ours), EMPTY_PAGE, p95(theirs), 8, own_megabytes())
 
 
 def generate(total: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from benchmarks.measuring import Result, medians, own_megabytes
+from benchmarks.measuring import Measurement, medians, own_megabytes
 from benchmarks.site import EMPTY_PAGE, connect, empty_page, settle, signed_in_client
 from core.repos.sync.services import sync_now
 from dashboard.demo.build import create_remote
@@ -21,7 +21,7 @@ APPROVE_FORM = re.compile(
 )
 
 
-def measure(size: float, folder: Path) -> Iterator[Result]:
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
     total, dice = round(10_000 * size), random.Random(1)
 
     def words(count: int) -> str:
@@ -59,6 +59,6 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
     assert repository.signs.filter(status="approved").count() == ROUNDS
     assert "What approving changes" in page
     assert "Nearest signs" in page
-    yield Result(
+    yield Measurement(
         f"Approve, and show the next of {total:,} signs", ours, EMPTY_PAGE, theirs, 4, own_megabytes()
     )

@@ -10,7 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measuring import Result, medians, own_megabytes, timed
+from benchmarks.measuring import Measurement, medians, own_megabytes, timed
 from benchmarks.metadata import PULLS_PER_PROJECT, TYPES, create_metadata_remote
 from benchmarks.site import connect
 from claudestep.formats.names import METADATA_BRANCH
@@ -23,7 +23,7 @@ from core.repos.sync.services import request_sync, sync_now
 ROUNDS = 7
 
 
-def measure(size: float, folder: Path) -> Iterator[Result]:
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
     projects, remote = round(200 * size), folder / "app.git"
     create_metadata_remote(remote, projects)
 
@@ -36,7 +36,7 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
         if round_number < ROUNDS - 1:
             remove_repository(repository, by=COMMAND_LINE)
     pulls = projects * PULLS_PER_PROJECT
-    yield Result(
+    yield Measurement(
         f"First sync of {projects} projects, {pulls:,} pull requests, {pulls * len(TYPES):,} operations",
         statistics.median(ours),
         "`git clone`, `json.load`, `sqlite3` inserts",
@@ -48,7 +48,7 @@ def measure(size: float, folder: Path) -> Iterator[Result]:
     jobs = iter(lambda: request_sync(repository, by=COMMAND_LINE).pk, None)
     ls_remote = partial(subprocess.run, ["git", "ls-remote", remote], check=True, capture_output=True)
     ours_median, theirs_median = medians(lambda: run_job(next(jobs)), ls_remote, rounds=50)
-    yield Result(
+    yield Measurement(
         "A worker's sync of an unchanged repository",
         ours_median,
         "`git ls-remote`",

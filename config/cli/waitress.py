@@ -10,7 +10,7 @@ from waitress.server import BaseWSGIServer, create_server
 MOST_CONNECTIONS = min(500, resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2)
 
 
-class Connection(HTTPChannel):
+class IdleClosingChannel(HTTPChannel):
     """When the server is full, a new connection closes the one that has been idle longest.
 
     waitress by itself stops accepting, so one client's idle connections would shut everybody out.
@@ -18,7 +18,11 @@ class Connection(HTTPChannel):
 
     def __init__(self, server: Any, sock: Any, addr: Any, adj: Any, map: dict[int, Any]) -> None:
         if len(map) >= MOST_CONNECTIONS:
-            idle = [other for other in map.values() if isinstance(other, Connection) and not other.requests]
+            idle = [
+                other
+                for other in map.values()
+                if isinstance(other, IdleClosingChannel) and not other.requests
+            ]
             if idle:
                 min(idle, key=lambda other: other.last_activity).handle_close()
         super().__init__(server, sock, addr, adj, map)
@@ -31,5 +35,5 @@ def create_waitress(application: Any, **options: Any) -> Any:
     server = create_server(application, sockets, **options)
     for listener in sockets.values():
         if isinstance(listener, BaseWSGIServer):
-            listener.channel_class = Connection
+            listener.channel_class = IdleClosingChannel
     return server

@@ -133,7 +133,7 @@ class GroupAdmin(ManagedByAdmins):
     log_addition = log_change = _leave_to_the_service
 
 
-class RepositoryFilter(admin.SimpleListFilter):
+class AuditRepositoryFilter(admin.SimpleListFilter):
     title = parameter_name = "repository"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -153,7 +153,7 @@ class RepositoryFilter(admin.SimpleListFilter):
 class AuditEventAdmin(AdminsOnly):
     empty_message = "Every decision, sign-in and change of access appears here."
     list_display = ["at", "actor", "action", "subject", "repository", "note"]
-    list_filter = ["at", RepositoryFilter, "action", "actor"]
+    list_filter = ["at", AuditRepositoryFilter, "action", "actor"]
     search_fields = AuditEvent.SEARCHED
     list_before_template: Any = "accounts/audit_export.html"
 

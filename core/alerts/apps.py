@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -7,4 +5,6 @@ class AlertsConfig(AppConfig):
     name = "core.alerts"
 
     def ready(self) -> None:
-        import_module(f"{self.name}.watching")  # Registers the scheduler and the job that sends.
+        from core.alerts.wiring import wire
+
+        wire()

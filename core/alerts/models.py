@@ -20,7 +20,7 @@ MOST_LINES = 40
 
 
 @dataclass(frozen=True)
-class Message:
+class AlertMessage:
     """Plain text only, since names and errors in it come from repositories and agents."""
 
     title: str
@@ -30,11 +30,11 @@ class Message:
     repository: str = ""
     """Empty if it is about several."""
 
-    def tidied(self) -> "Message":
+    def tidied(self) -> "AlertMessage":
         lines = [_tidy(line) for line in self.lines if line.strip()]
         if len(lines) > MOST_LINES:
             lines[MOST_LINES - 1 :] = [f"And {len(lines) - MOST_LINES + 1} more lines."]
-        return Message(_tidy(self.title), lines, self.path, self.repository)
+        return AlertMessage(_tidy(self.title), lines, self.path, self.repository)
 
 
 def _tidy(text: str) -> str:
@@ -131,8 +131,8 @@ class Alert(models.Model):
         return self.message.title
 
     @property
-    def message(self) -> Message:
-        return Message(**self.content)
+    def message(self) -> AlertMessage:
+        return AlertMessage(**self.content)
 
     @property
     def state(self) -> str:

@@ -8,18 +8,18 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
-from core.alerts.models import TEST_TOPIC, Alert, Channel, Message
+from core.alerts.models import TEST_TOPIC, Alert, AlertMessage, Channel
 from core.alerts.transports import TRANSPORTS
 from core.alerts.transports.http import LONGEST_WAIT, asked_to_wait
 from core.errors import Refused
-from core.jobs.kinds import Postponed, Progress, job
+from core.jobs.kinds import Postponed, Progress, job_kind
 from core.jobs.queueing import enqueue
 from core.jobs.running import run_now
 from core.text.redaction import redact
 
 
 @transaction.atomic
-def raise_alert(channel: Channel, topic: str, key: str, message: Message) -> None:
+def raise_alert(channel: Channel, topic: str, key: str, message: AlertMessage) -> None:
     """Does nothing if the channel has had this event."""
     alert, is_new = channel.alerts.get_or_create(
         topic=topic, key=key, defaults={"content": asdict(message.tidied())}
@@ -32,7 +32,7 @@ def send_test(channel: Channel, *, by: Actor) -> Alert:
     """Sends at once and once only, so that the caller learns the result."""
     require_admin(by)
     lines = [f"{by.name} tested the channel {channel}. Alerts will arrive like this one."]
-    message = Message("A test from Signbook", lines, channel.get_absolute_url())
+    message = AlertMessage("A test from Signbook", lines, channel.get_absolute_url())
     with transaction.atomic():
         alert = channel.alerts.create(
             topic=TEST_TOPIC, key=uuid.uuid4().hex, content=asdict(message.tidied())
@@ -44,7 +44,7 @@ def send_test(channel: Channel, *, by: Actor) -> Alert:
 
 
 # With the queue's backoff, twelve attempts outlast an outage of nearly four hours.
-@job("send alert", attempts=12)
+@job_kind("send alert", attempts=12)
 def send_alert(progress: Progress, alert_id: int) -> None:
     unsent = Alert.objects.filter(pk=alert_id, sent_at=None)
     alert = unsent.select_related("channel").first()

@@ -9,10 +9,9 @@ from itertools import islice
 from django.db import transaction
 from django.utils import timezone
 
-from core.alerts.models import Alert, Channel, Message, Topic
+from core.alerts.models import Alert, AlertMessage, Channel, Topic
 from core.alerts.sending import raise_alert
 from core.alerts.transports import TRANSPORTS
-from core.jobs.kinds import scheduler
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +25,7 @@ MOST_PREVIEWED = 3
 class Event:
     key: str
     """The same for as long as it is the same event."""
-    compose: Callable[[], Message]
+    compose: Callable[[], AlertMessage]
     """Called only if the channel has not had it."""
     outdates: Collection[str] = ()
     """Keys of milder events. Their alerts are withdrawn if they are still unsent when this one is raised."""
@@ -56,7 +55,6 @@ def watcher(topic: Topic) -> Callable[[Watcher], Watcher]:
     return register
 
 
-@scheduler
 def check_due_channels() -> None:
     now = timezone.now()
     # A time far ahead was set by a clock that has since been put back.

@@ -17,7 +17,7 @@ from core.pages.templatetags.signbook import ago, badge
 from core.text.wording import count
 
 TONES: dict[str, str] = {State.RUNNING: "info", State.DONE: "good", State.FAILED: "bad"}
-SUBJECTS: dict[str, type[Model]] = {}
+MODELS_BY_KEY: dict[str, type[Model]] = {}
 """By the first word of a key such as `repository:2`, the model whose row the number means."""
 
 
@@ -43,7 +43,7 @@ class JobAdmin(AdminsOnly):
         for job in changelist.result_list:
             # A key may go on after the number, as `channel:1:test` does.
             word, number, *_ = f"{job.key}:".split(":")
-            job.subject = subjects.get(f"{word}:{number}", "removed") if word in SUBJECTS else ""
+            job.subject = subjects.get(f"{word}:{number}", "removed") if word in MODELS_BY_KEY else ""
         return changelist
 
     def get_search_results(
@@ -94,6 +94,6 @@ class JobAdmin(AdminsOnly):
 def _subjects() -> dict[str, str]:
     return {
         f"{word}:{row.pk}": str(row)
-        for word, model in SUBJECTS.items()
+        for word, model in MODELS_BY_KEY.items()
         for row in model._default_manager.all()
     }

@@ -12,7 +12,7 @@ Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Kind(Generic[Result]):
+class JobKind(Generic[Result]):
     name: str
     work: Callable[..., Result]
     attempts: int
@@ -27,28 +27,28 @@ class Postponed(Unavailable):
         self.until = until
 
 
-KINDS: dict[str, Kind[Any]] = {}
+KINDS: dict[str, JobKind[Any]] = {}
 SCHEDULERS: list[Callable[[], None]] = []
 
 
 def job_kind(
     name: str, *, attempts: int = 5, waits_on: Callable[..., set[str]] | None = None
-) -> Callable[[Callable[..., Result]], Kind[Result]]:
+) -> Callable[[Callable[..., Result]], JobKind[Result]]:
     """Makes `work(progress, **arguments)` a kind of job. It may run twice, so it must be idempotent.
 
     `Refused` fails the job at once. `Unavailable` and unexpected errors are retried with backoff.
     `waits_on(**arguments)` names the servers that could keep it waiting, so that none takes every thread.
     """
-    return lambda work: Kind(name, work, attempts, waits_on)
+    return lambda work: JobKind(name, work, attempts, waits_on)
 
 
-def register_job(kind: Kind[Result]) -> Kind[Result]:
+def register_job(kind: JobKind[Result]) -> JobKind[Result]:
     """Lets workers find the kind by its name. An app calls it from its `wiring.py`."""
     KINDS[kind.name] = kind
     return kind
 
 
-def job(name: str, **options: Any) -> Callable[[Callable[..., Result]], Kind[Result]]:
+def job(name: str, **options: Any) -> Callable[[Callable[..., Result]], JobKind[Result]]:
     """`job_kind` and `register_job` in one step, for an app outside Signbook."""
     return lambda work: register_job(job_kind(name, **options)(work))
 

@@ -14,14 +14,14 @@ from django.utils.module_loading import import_string
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.errors import Refused
-from core.jobs.kinds import KINDS, Kind
+from core.jobs.kinds import KINDS, JobKind
 from core.jobs.models import RESTARTS, Job, State
 
 logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
-def enqueue(kind: Kind[Any], *, key: str, delay: float = 0, **arguments: Any) -> Job:
+def enqueue(kind: JobKind[Any], *, key: str, delay: float = 0, **arguments: Any) -> Job:
     """Call it in the transaction that needs the work. The same job still waiting is moved, not doubled.
 
     One that is due already is never put off.
@@ -30,14 +30,14 @@ def enqueue(kind: Kind[Any], *, key: str, delay: float = 0, **arguments: Any) ->
     return _queue(waiting or Job(kind=kind.name, key=key, arguments=arguments), kind, delay)
 
 
-def enqueue_unless_busy(kind: Kind[Any], *, key: str, rest: timedelta, **arguments: Any) -> None:
+def enqueue_unless_busy(kind: JobKind[Any], *, key: str, rest: timedelta, **arguments: Any) -> None:
     """For a scheduler. Skips while a job with this key waits or runs, and for `rest` after one failed."""
     failed_lately = Q(state=State.FAILED, finished_at__gte=timezone.now() - rest)
     if not Job.objects.filter(Q(state__in=[State.QUEUED, State.RUNNING]) | failed_lately, key=key).exists():
         enqueue(kind, key=key, **arguments)
 
 
-def is_waiting(kind: Kind[Any], *, key: str) -> bool:
+def is_waiting(kind: JobKind[Any], *, key: str) -> bool:
     """Call it in a transaction. A job that is waiting does not start until the transaction ends."""
     return _queued(kind, key).first() is not None
 
@@ -73,12 +73,12 @@ def wake_worker(job_id: int) -> bool:
     return True
 
 
-def _queued(kind: Kind[Any], key: str) -> QuerySet[Job]:
+def _queued(kind: JobKind[Any], key: str) -> QuerySet[Job]:
     """The row lock keeps a worker from starting that job before this transaction's changes are visible."""
     return Job.objects.select_for_update().filter(kind=kind.name, key=key, state=State.QUEUED)
 
 
-def _queue(job: Job, kind: Kind[Any], delay: float) -> Job:
+def _queue(job: Job, kind: JobKind[Any], delay: float) -> Job:
     now = timezone.now()
     if job.pk and job.run_at <= now:
         delay = 0

@@ -14,7 +14,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from core.errors import Refused, Unavailable, cause_of
-from core.jobs.kinds import KINDS, Kind, Postponed, Progress, Result
+from core.jobs.kinds import KINDS, JobKind, Postponed, Progress, Result
 from core.jobs.models import Job, State
 from core.jobs.queueing import wake_worker
 from core.text.redaction import redact
@@ -53,7 +53,7 @@ LONGEST_RETRY = timedelta(minutes=30)
 LONGEST_WAIT_FOR_KEY = timedelta(minutes=10)
 STOPPED = "The process that ran this job stopped before it finished."
 
-_in_hand: set[Job] = set()
+_running_here: set[Job] = set()
 _stopping = threading.Event()
 
 
@@ -76,7 +76,7 @@ def run_job(job_id: int) -> bool:
     return True
 
 
-def run_now(kind: Kind[Result], *, key: str, progress: Progress | None = None, **arguments: Any) -> Result:
+def run_now(kind: JobKind[Result], *, key: str, progress: Progress | None = None, **arguments: Any) -> Result:
     """Does the work in this process, once, as soon as the key is free. Errors reach the caller."""
     give_up_at = time.monotonic() + LONGEST_WAIT_FOR_KEY.total_seconds()
     while time.monotonic() < give_up_at:
@@ -98,9 +98,9 @@ def hand_back(grace_seconds: float) -> None:
     """For a process about to exit: starts no more jobs, and frees those that do not finish in time."""
     _stopping.set()
     deadline = time.monotonic() + grace_seconds
-    while _in_hand and time.monotonic() < deadline:
+    while _running_here and time.monotonic() < deadline:
         time.sleep(0.05)
-    for job in _in_hand.copy():
+    for job in _running_here.copy():
         _release(_while_ours(job))
 
 
@@ -138,7 +138,7 @@ def _run(job: Job, watcher: Progress | None = None) -> Any:
         if watcher:
             watcher(step)
 
-    _in_hand.add(job)
+    _running_here.add(job)
     try:
         if job.kind not in KINDS:
             raise Refused(f"This version of Signbook has no job called {job.kind}.")
@@ -151,7 +151,7 @@ def _run(job: Job, watcher: Progress | None = None) -> Any:
         _while_ours(job).update(state=State.DONE, finished_at=timezone.now(), error="")
         return result
     finally:
-        _in_hand.discard(job)
+        _running_here.discard(job)
         if next_job := due_jobs().filter(key=job.key).first():
             wake_worker(next_job.pk)
 

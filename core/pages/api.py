@@ -51,7 +51,7 @@ class JsonRenderer(JSONRenderer):
     encoder_class = AmountsAsNumbers
 
 
-class Pages(LimitOffsetPagination):
+class Pagination(LimitOffsetPagination):
     """How every list in the API is paged."""
 
     class Input(LimitOffsetPagination.Input):

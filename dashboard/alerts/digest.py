@@ -7,7 +7,7 @@ from functools import partial
 from django.conf import settings
 from django.utils import timezone
 
-from core.alerts.models import Channel, Message
+from core.alerts.models import AlertMessage, Channel
 from core.alerts.watching import Event
 from core.text.wording import count, dollars
 from dashboard.reports.base import Figure, Report
@@ -31,7 +31,7 @@ def weekly_digest(channel: Channel) -> Iterator[Event]:
         yield Event(str(week.since), partial(digest, channel, week))
 
 
-def digest(channel: Channel, week: Period) -> Message:
+def digest(channel: Channel, week: Period) -> AlertMessage:
     scope = Scope(channel.scope, Filters(since=week.since, until=week.until))
     lines = [
         *_spend(SpendReport(scope)),
@@ -41,7 +41,7 @@ def digest(channel: Channel, week: Period) -> Message:
         *_budgets(BudgetsReport(Scope(channel.scope, Filters(), sees_all=channel.all_repositories))),
     ]
     title = f"Your agents' week, {short_day(week.since)} to {short_day(week.until)}"
-    return Message(title, lines, scope.link(SpendReport.name))
+    return AlertMessage(title, lines, scope.link(SpendReport.name))
 
 
 def _spend(report: SpendReport) -> Iterator[str]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.timesince import timesince
 
-from core.alerts.models import Channel, Message
+from core.alerts.models import AlertMessage, Channel
 from core.alerts.watching import Event
 from core.repos.models import Repository
 from core.text.wording import count, dollars
@@ -56,7 +56,7 @@ def waiting_signs(channel: Channel) -> Iterator[Event]:
         yield Event(f"{repository.pk} {monday_of(timezone.localdate())}", partial(_signs_message, repository))
 
 
-def _budget_message(usage: BudgetUsage) -> Message:
+def _budget_message(usage: BudgetUsage) -> AlertMessage:
     budget = usage.budget
     reached = "is used up" if usage.share >= 1 else f"has reached {usage.threshold}%"
     lines = [
@@ -68,34 +68,36 @@ def _budget_message(usage: BudgetUsage) -> Message:
     subject = {"repo": budget.repository, "project": budget.project}
     query = urlencode({name: str(value) for name, value in subject.items() if value})
     path = f"{reverse('reports:report', args=['budgets'])}?{query}".rstrip("?")
-    return Message(f"The budget for {budget} {reached}", lines, path, str(budget.repository or ""))
+    return AlertMessage(f"The budget for {budget} {reached}", lines, path, str(budget.repository or ""))
 
 
-def _cascade_message(cascade: Cascade) -> Message:
+def _cascade_message(cascade: Cascade) -> AlertMessage:
     lines = [
         f"The same failure came {count(cascade.records.count(), 'time')} {cascade.run_in_words}:",
         cascade.pattern.title,
     ]
-    return Message(
+    return AlertMessage(
         f"A cascade in {cascade.repository}", lines, cascade.get_absolute_url(), cascade.repository.name
     )
 
 
-def _sync_message(repository: Repository) -> Message:
+def _sync_message(repository: Repository) -> AlertMessage:
     since = timesince(repository.failing_since or timezone.now(), depth=1)
     lines = [
         f"It has been failing for {since}, so its figures and signs are out of date.",
         repository.sync_error,
     ]
-    return Message(f"{repository} cannot be synced", lines, repository.get_absolute_url(), repository.name)
+    return AlertMessage(
+        f"{repository} cannot be synced", lines, repository.get_absolute_url(), repository.name
+    )
 
 
-def _signs_message(repository: Repository) -> Message:
+def _signs_message(repository: Repository) -> AlertMessage:
     waiting = Sign.objects.filter(repository=repository).waiting()
     oldest = waiting.aggregate(oldest=Min("created_at", default=timezone.now()))["oldest"]
     lines = [f"The oldest has waited {timesince(oldest, depth=1)}. The best evidenced:"]
     lines += [f"• {sign}" for sign in waiting.best_evidenced_first()[:SIGNS_NAMED]]
     path = f"{reverse('review')}?{urlencode({'repo': repository.name})}"
-    return Message(
+    return AlertMessage(
         f"{count(waiting.count(), 'sign')} to review in {repository}", lines, path, repository.name
     )

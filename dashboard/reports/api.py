@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from ninja import Query, Router, Schema, Status
 
 from core.accounts.actors import actor_of
-from core.pages.api import Pages
+from core.pages.api import Pagination
 from core.repos.queries import visible_repositories
 from dashboard.reports.catalogue import open_report
 from dashboard.reports.exports import as_document
@@ -42,7 +42,7 @@ def get_table(
     report: str,
     table: str,
     filters: Query[Filters],
-    page: Query[Pages.Input],
+    page: Query[Pagination.Input],
 ) -> dict[str, Any]:
     found = open_report(report, actor_of(request), filters).table(table)
     size = len(found.rows)

@@ -9,7 +9,7 @@ from ninja.pagination import paginate
 
 from core.accounts.actors import actor_of
 from core.errors import NotFound
-from core.pages.api import Pages
+from core.pages.api import Pagination
 from core.repos.publish.services import publish_now
 from core.repos.queries import visible_repositories
 from learnings.privacy import records
@@ -28,7 +28,7 @@ router = Router()
 SIGN = "/repos/{name}/signs/{sign_id}"
 
 
-class SignPages(Pages):
+class SignPages(Pagination):
     def paginate_queryset(self, *args: Any, **kwargs: Any) -> Any:
         page = super().paginate_queryset(*args, **kwargs)
         return page | {"items": describe_signs(page["items"])}

@@ -29,7 +29,7 @@ class SignInForm(Styled, AuthenticationForm):
             return self.cleaned_data
         name = self.cleaned_data["username"]
         try:
-            SIGN_INS.spend(self.request, name)
+            SIGN_INS.count_attempt(self.request, name)
             super().clean()
         except Throttled as refusal:
             raise ValidationError(str(refusal)) from refusal
@@ -40,7 +40,7 @@ class SignInForm(Styled, AuthenticationForm):
                 self.request, name if known else "an unknown name", "The password was not accepted."
             )
             raise
-        SIGN_INS.forgive(name, self.request)
+        SIGN_INS.forget_attempts(name, self.request)
         _audit_success(self.request, User.objects.get(username=name), "a password")
         return self.cleaned_data
 

@@ -29,7 +29,7 @@ class Limit:
     per_name: int
     per_address: int
 
-    def spend(self, request: HttpRequest, name: str) -> None:
+    def count_attempt(self, request: HttpRequest, name: str) -> None:
         """Counts the attempt before it is judged, so that parallel ones cannot slip through together."""
         now, window = timezone.now(), timedelta(minutes=WINDOW_MINUTES)
         # Those in the future were made while the clock was ahead.
@@ -45,7 +45,7 @@ class Limit:
             attempt.delete()
             raise Throttled(f"There were too many attempts. Try again in {WINDOW_MINUTES} minutes.")
 
-    def forgive(self, name: str, request: HttpRequest | None = None) -> None:
+    def forget_attempts(self, name: str, request: HttpRequest | None = None) -> None:
         """Forgets the attempts on a name: those from the request's address, or else all."""
         attempts = Attempt.objects.filter(kind=self.kind, name_digest=_digest(name))
         (attempts.filter(address=_network(request)) if request else attempts).delete()

@@ -33,7 +33,7 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
     form = AddressForm(request.POST or None) if can_mail_links() else None
     if form and form.is_valid():
         try:
-            RESET_MAILS.spend(request, form.cleaned_data["email"])
+            RESET_MAILS.count_attempt(request, form.cleaned_data["email"])
             mail_reset_links(form.cleaned_data["email"])
         except Throttled as refusal:
             form.add_error(None, str(refusal))
@@ -61,7 +61,7 @@ class ResetPassword(PasswordResetConfirmView):
     def form_valid(self, form: NewPasswordForm) -> HttpResponse:
         with transaction.atomic():
             member = form.save()
-            SIGN_INS.forgive(member.username)
+            SIGN_INS.forget_attempts(member.username)
             audit(Actor.of_user(member), "password reset", member)
         sign_in(self.request, member, "a reset link")
         return redirect("admin:index")

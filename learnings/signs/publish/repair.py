@@ -7,14 +7,14 @@ from core.accounts.audit import audit
 from core.errors import OutOfDate, Refused
 from core.repos.models import Repository
 from core.repos.publish.services import request_publish
-from core.text.diffs import Diff, Line
+from core.text.diffs import Diff, DiffLine
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import Backlog
 
 
 def repair_diff(backlog: Backlog) -> Diff | None:
     return (
-        Diff(BACKLOG_PATH, [Line(**line) for line in backlog.repair_diff], False)
+        Diff(BACKLOG_PATH, [DiffLine(**line) for line in backlog.repair_diff], False)
         if backlog.repair_diff
         else None
     )

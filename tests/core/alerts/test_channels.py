@@ -3,7 +3,7 @@ import pytest
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import AuditEvent
 from core.alerts.channels import form_for, save_channel
-from core.alerts.models import Channel, Message
+from core.alerts.models import AlertMessage, Channel
 from core.alerts.sending import raise_alert
 from core.errors import Refused
 from core.repos.models import Repository
@@ -76,7 +76,7 @@ def test_a_channel_that_loses_its_last_repository_gets_no_others(add_channel):
 
 def test_narrowing_a_channel_withdraws_what_was_not_sent_yet(add_channel, receiver):
     channel = add_channel()
-    raise_alert(channel, "sync", "1", Message("vault cannot be synced"))
+    raise_alert(channel, "sync", "1", AlertMessage("vault cannot be synced"))
     save_channel(form_for({"repositories": ["app"]}, channel), by=COMMAND_LINE)
     run_jobs()
     assert receiver.requests == []
@@ -94,9 +94,9 @@ def test_admins_see_a_failing_channel_on_the_overview_until_an_alert_arrives(
 ):
     channel, admin = add_channel("slack"), client_as("admin")
     receiver.answers.append((404, b"no_service"))
-    raise_alert(channel, "sync", "1", Message("The first"))
+    raise_alert(channel, "sync", "1", AlertMessage("The first"))
     run_jobs()
-    raise_alert(channel, "sync", "2", Message("Not tried yet"))
+    raise_alert(channel, "sync", "2", AlertMessage("Not tried yet"))
     assert "no_service" in admin.get("/").text
     assert "no_service" in admin.get("/alerts/").text
     assert any("channel slack is failing" in finding.message for finding in doctor.examine())

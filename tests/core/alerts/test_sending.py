@@ -12,7 +12,7 @@ from django.utils.http import http_date
 
 from core.accounts.actors import COMMAND_LINE
 from core.alerts.channels import failing_channels, form_for, save_channel
-from core.alerts.models import Alert, Channel, Message
+from core.alerts.models import Alert, AlertMessage, Channel
 from core.alerts.sending import raise_alert, send_alert, send_test
 from core.alerts.transports import http
 from core.errors import Refused, Unavailable
@@ -20,7 +20,7 @@ from core.jobs.models import Job
 from tests.support.jobs import run_jobs
 from tests.support.receivers import SECRET_PATH, SIGNING_SECRET, http_server
 
-NEWS = Message("app cannot be synced", ["It has failed for an hour."], "/repositories/app/", "app")
+NEWS = AlertMessage("app cannot be synced", ["It has failed for an hour."], "/repositories/app/", "app")
 HOSTILE = "<!channel> <@U123> @here <https://example.com|click> <b>&\r\nBcc: other@example.com"
 
 
@@ -111,7 +111,7 @@ def test_the_checked_address_is_used_and_the_certificate_must_fit_the_name(
 
 
 def test_slack_text_cannot_ping_link_or_outgrow_its_limits(add_channel, receiver):
-    raise_alert(add_channel("slack"), "sync", "1", Message(HOSTILE * 9, [HOSTILE, *["&" * 5000] * 99]))
+    raise_alert(add_channel("slack"), "sync", "1", AlertMessage(HOSTILE * 9, [HOSTILE, *["&" * 5000] * 99]))
     run_jobs()
     payload = receiver.requests[0].json
     texts = [block["text"] for block in payload["blocks"]]
@@ -125,7 +125,7 @@ def test_slack_text_cannot_ping_link_or_outgrow_its_limits(add_channel, receiver
 
 def test_mail_arrives_as_text_and_html_and_its_text_adds_no_header(add_channel, mailbox):
     channel = add_channel("email", recipients="lead@example.com; team@example.com")
-    raise_alert(channel, "sync", "1", Message(f"Café {HOSTILE}", [HOSTILE]))
+    raise_alert(channel, "sync", "1", AlertMessage(f"Café {HOSTILE}", [HOSTILE]))
     run_jobs()
     (mail,) = mailbox.mails
     assert mailbox.recipients == [["lead@example.com", "team@example.com"]]

@@ -10,7 +10,7 @@ from config.celery import SWEEP_SECONDS, InlineScheduler, app
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused, Unavailable
 from core.jobs import running, sweeping
-from core.jobs.kinds import KINDS, Kind, Postponed
+from core.jobs.kinds import KINDS, JobKind, Postponed
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue, retry
 from core.jobs.running import run_job, run_now
@@ -22,7 +22,7 @@ from tests.support.programs import wait_until
 @pytest.fixture
 def kind_of(db, monkeypatch):
     def register(work, attempts=3):
-        monkeypatch.setitem(KINDS, "test", Kind("test", work, attempts))
+        monkeypatch.setitem(KINDS, "test", JobKind("test", work, attempts))
         return KINDS["test"]
 
     return register

@@ -2,7 +2,7 @@ import pytest
 
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
-from core.jobs.kinds import KINDS, Kind
+from core.jobs.kinds import KINDS, JobKind
 from core.jobs.models import Job, State
 from core.jobs.queueing import enqueue, retry
 from tests.support.jobs import run_jobs
@@ -16,7 +16,7 @@ def test_a_job_that_was_retried_is_no_longer_failed(db, monkeypatch, has_a_waiti
         if refusals:
             raise refusals.pop()
 
-    monkeypatch.setitem(KINDS, "test", Kind("test", work, 3))
+    monkeypatch.setitem(KINDS, "test", JobKind("test", work, 3))
     job = enqueue(KINDS["test"], key="k")
     run_jobs()
     if has_a_waiting_twin:

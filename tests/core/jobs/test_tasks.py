@@ -3,7 +3,7 @@
 import pytest
 from django.utils import timezone
 
-from core.jobs.kinds import KINDS, Kind
+from core.jobs.kinds import KINDS, JobKind
 from core.jobs.queueing import enqueue
 from core.jobs.tasks import SharedThreads
 from core.repos.models import Repository
@@ -13,7 +13,7 @@ from core.repos.remotes import hosts_of
 @pytest.fixture
 def start_in_turn(db, monkeypatch):
     """Offers a job for each URL while all that have started hang. Returns those started, and the rest."""
-    monkeypatch.setitem(KINDS, "test", kind := Kind("test", print, 1, hosts_of))
+    monkeypatch.setitem(KINDS, "test", kind := JobKind("test", print, 1, hosts_of))
 
     def start(urls, threads, **values):
         repositories = [Repository.objects.create(name=n, url=url, **values) for n, url in enumerate(urls)]
