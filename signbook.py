@@ -17,7 +17,7 @@ def main() -> None:
     # Keeps the working folder off the path of each Python that Signbook starts.
     os.environ["PYTHONSAFEPATH"] = "1"
     if _runs_as_hook(sys.argv[1:]):
-        gc.disable()  # It is over in a tenth of a second, and importing would set off many collections.
+        gc.disable()  # The hook exits within a tenth of a second, so collecting would only slow it.
         from learnings.agents.client.hook.main import run_hook
 
         run_hook(sys.argv[2:])

@@ -43,7 +43,7 @@ def main(rows: tuple[str, ...], databases: tuple[str, ...], size: float) -> None
 
 
 def _measure(row: str, size: float, database: str) -> list[Measurement]:
-    """In a process of its own, so that one row's memory and caches are not another's."""
+    """Measures a row in a process of its own, so that one row's memory and caches are not another's."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="signbook-benchmark-")))
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SIGNBOOK_")}

@@ -48,7 +48,7 @@ def own_megabytes() -> float:
 
 
 def peak_megabytes(pid: int) -> float:
-    """Of a process that is still running, on Linux."""
+    """The peak memory of a process that is still running, on Linux."""
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 

@@ -19,7 +19,7 @@ EMPTY_PAGE = "an empty admin page"
 
 
 def connect(remote: Path, name: str | None = None) -> Repository:
-    """Without syncing."""
+    """Connects the repository, without syncing it."""
     values = {"url": str(remote), "name": name, "write_mode": "push", "sync_minutes": 0}
     return save_repository(form_for(values), by=COMMAND_LINE)
 
@@ -32,7 +32,7 @@ def settle() -> None:
 
 
 def signed_in_client() -> Client:
-    """Goes through every middleware, but not over a socket."""
+    """A client that goes through every middleware, but not over a socket."""
     client = Client(SERVER_NAME="localhost")
     client.force_login(User.objects.get_or_create(username="admin", role=Role.ADMIN)[0])
     return client

@@ -1,3 +1,5 @@
+"""The API's root: its routers, and how errors become responses."""
+
 import json
 import re
 from pathlib import Path
@@ -79,7 +81,7 @@ def too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
 @csrf_exempt
 @login_not_required
 def no_such_route(request: HttpRequest) -> HttpResponse:
-    """A script would otherwise be sent to the sign-in page."""
+    """Answers an unknown API address with a 404. A script would otherwise be sent to the sign-in page."""
     detail = "There is no such route. /api/v1/openapi.json lists them; none ends in a slash."
     return api.create_response(request, {"detail": detail}, status=404)
 

@@ -1,3 +1,5 @@
+"""Signbook's changes to Django's own admin and auth apps."""
+
 from django.contrib.admin import apps
 from django.contrib.auth import apps as auth_apps
 
@@ -7,4 +9,4 @@ class AdminConfig(apps.AdminConfig):
 
 
 class AuthConfig(auth_apps.AuthConfig):
-    verbose_name = "Administration"  # The heading over groups, as over members.
+    verbose_name = "Administration"  # Groups get the same heading as members.

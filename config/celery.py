@@ -1,3 +1,5 @@
+"""The Celery app, which only wakes workers and times the sweep."""
+
 import os
 from typing import Any
 

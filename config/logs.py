@@ -63,6 +63,6 @@ def log_requests(get_response: View) -> View:
 
 
 def _known_actor(request: HttpRequest) -> str | None:
-    """Only if the request has already looked it up: logging must not query the database."""
+    """The member's or token's name, if the request has looked it up. Logging must not query the database."""
     member = getattr(request, "_cached_user", None)
     return getattr(getattr(request, "auth", None), "name", None) or getattr(member, "username", None) or None

@@ -1,3 +1,5 @@
+"""The sidebar."""
+
 from typing import Any
 
 from django.http import HttpRequest

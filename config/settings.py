@@ -119,11 +119,11 @@ if public_host := urlsplit(PUBLIC_URL).hostname:
 if PUBLIC_URL.lower().startswith("https:"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
-    # Whoever forges this header only spares themselves the redirect, so it is taken from any caller.
+    # A forged header only skips the forger's own redirect, so it is accepted from any caller.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    # Probes and scripts may come from inside the proxy, and a redirect could not take a sent token back.
+    # Health checks and scripts may bypass the proxy. A redirect would come too late to protect their token.
     SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^api/"]
-    # Browsers' preload lists take only a year or more, so the default commits no domain to them.
+    # Browsers' preload lists require at least a year, so this default adds no domain to them.
     SECURE_HSTS_SECONDS = setting(
         "SIGNBOOK_HSTS_SECONDS", int, "be a whole number.", default=str(180 * 24 * 60 * 60)
     )

@@ -1,3 +1,5 @@
+"""Cuts long sequences into batches."""
+
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TypeVar

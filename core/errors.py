@@ -1,4 +1,4 @@
-"""How a service says no. Pages, the API and the command line each show these in their own way."""
+"""The errors with which a service refuses. Pages, the API and commands each show them in their own way."""
 
 import errno
 from typing import TypeGuard
@@ -25,7 +25,7 @@ class Unavailable(Refused):
 
 
 def cause_of(error: BaseException) -> str:
-    """A refusal or a file that cannot be used speaks for itself. Anything else needs its type."""
+    """Describes an error for a person. An unexpected one is given with its type."""
     if isinstance(error, Refused):
         return str(error)
     if is_about_a_file(error):
@@ -34,6 +34,6 @@ def cause_of(error: BaseException) -> str:
 
 
 def is_about_a_file(error: BaseException) -> TypeGuard[OSError]:
-    """Says whether a file was out of bounds, read-only or on a full disk, which is no fault in Signbook."""
+    """Says whether a file was forbidden, read-only or on a full disk, which is no fault in Signbook."""
     refusals = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC)
     return isinstance(error, OSError) and error.errno in refusals and bool(error.filename)

@@ -31,7 +31,7 @@ def create_data_folder() -> Path:
 
 
 def require_writable(*paths: Path) -> None:
-    """For the data folder and what is in it. What does not exist yet is not checked."""
+    """Refuses if the data folder, or a path in it, is read-only. What does not exist yet is not checked."""
     for path in paths:
         if path.exists() and not os.access(path, os.W_OK):
             raise Refused(

@@ -54,7 +54,7 @@ def spinner(title: str) -> Iterator[Callable[[str], None]]:
 
 
 def _print_folded(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Ids are copied into the next command, so they stay whole as long as the other columns can be read."""
+    """Fits a table to the terminal. Ids stay on one line if there is room, so that they can be copied."""
     console = Console()
     room = console.width - NARROWEST_COLUMN * (len(headings) - 1)
     columns = (

@@ -59,7 +59,7 @@ def measure(size: float, folder: Path) -> Iterator[Measurement]:
 
 
 def _plain_import(remote: Path) -> None:
-    """The same rows, one `execute` each in one transaction, with no checks and no indexes."""
+    """The reference: the same rows, one `execute` each in one transaction, with no checks and no indexes."""
     with tempfile.TemporaryDirectory() as name, closing(sqlite3.connect(Path(name, "plain.db"))) as database:
         subprocess.run(
             ["git", "clone", "--quiet", "--branch", METADATA_BRANCH, f"file://{remote}", "work"],

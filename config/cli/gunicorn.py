@@ -22,7 +22,7 @@ class SharedLogger(Logger):  # type: ignore[misc]
 
 
 class Gunicorn(BaseApplication):  # type: ignore[misc]
-    """Takes its options from the caller alone, never from a gunicorn.conf.py that happens to lie about."""
+    """Takes its options from the caller alone, never from a gunicorn.conf.py in the working folder."""
 
     def __init__(self, **options: Any) -> None:
         self.options = {

@@ -22,65 +22,11 @@ from core.terminal import say, spinner, warn
 
 logger = logging.getLogger(__name__)
 
-WORKER_THREADS = 8
-GRACE_SECONDS = 3
-
-
-def start_worker(threads: int) -> None:
-    from config.celery import app
-    from core.jobs.tasks import FEWEST_THREADS
-
-    threads = max(threads, FEWEST_THREADS)
-    app.conf.worker_concurrency = threads
-    settings.JOBS_WAKE_WORKERS = True
-    app.set_default()
-    worker = app.WorkController(
-        pool_cls="threads",
-        without_heartbeat=True,
-        without_mingle=True,
-        without_gossip=True,
-    )
-    _start_thread("worker", worker.start)
-
-
-def start_beat() -> None:
-    from celery.beat import Service
-
-    from config.celery import InlineScheduler, app
-    from core.jobs.tasks import sweep
-
-    app.set_default()
-    sweep()
-    _start_thread("beat", Service(app, scheduler_cls=InlineScheduler).start)
-
-
-def hand_back_and_exit() -> NoReturn:
-    """Does not wait for worker threads, which could take as long as a slow remote."""
-    from core.jobs.running import hand_back
-
-    # A second signal ends the wait. Whatever was not handed back is freed when its lease ends.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_DFL)
-    with suppress(DatabaseError):
-        close_old_connections()
-        hand_back(GRACE_SECONDS)
-    os._exit(0)
-
-
-def _start_thread(name: str, run: Callable[[], object]) -> None:
-    def run_or_exit() -> None:
-        # A process that lives on without this thread would look well and do nothing.
-        try:
-            run()
-        finally:
-            logger.critical("The %s thread has ended, so this process exits.", name, exc_info=True)
-            os._exit(1)
-
-    threading.Thread(target=run_or_exit, name=name, daemon=True).start()
-
-
 WEB_THREADS = 8
 EVERY_ADDRESS = ("0.0.0.0", "::")
+AT_LEAST_ONE = click.IntRange(min=1)
+WORKER_THREADS = 8
+GRACE_SECONDS = 3
 
 
 @click.command()
@@ -121,65 +67,6 @@ def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> No
     hand_back_and_exit()
 
 
-def _switch_to_demo_folder() -> None:
-    os.environ["SIGNBOOK_HOME"] = str(data_folder() / "demo")
-    for name in ("SIGNBOOK_DATABASE_URL", "SIGNBOOK_REDIS_URL"):
-        os.environ.pop(name, None)
-        os.environ.pop(f"{name}_FILE", None)
-
-
-def answer_to(host: str) -> None:
-    if host not in EVERY_ADDRESS:
-        settings.ALLOWED_HOSTS.append(host)
-    elif not settings.PUBLIC_URL:
-        warn("SIGNBOOK_PUBLIC_URL is not set, so Signbook answers to any host name.")
-        settings.ALLOWED_HOSTS.append("*")
-
-
-def browser_url(host: str, port: int) -> str:
-    """Where a browser finds a server that listens there. No browser opens 0.0.0.0."""
-    return settings.PUBLIC_URL or f"http://{with_port('localhost' if host in EVERY_ADDRESS else host, port)}"
-
-
-def with_port(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-
-
-def _listen(host: str, port: int) -> Any:
-    from config.wsgi import application
-    from core.repos.github import webhooks
-
-    answer_to(host)
-    # waitress stores a whole body before Django sees it, by default up to a gigabyte.
-    largest_body = max(webhooks.MAX_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) * 2
-    try:
-        return create_waitress(
-            application,
-            host=host,
-            port=port,
-            threads=WEB_THREADS,
-            ident="Signbook",
-            max_request_body_size=largest_body,
-            # The settings say whose X-Forwarded headers count, the same under any server.
-            clear_untrusted_proxy_headers=False,
-        )
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise Refused(
-            f"Cannot listen on {host} port {port}: {cause}. Choose another --host or --port."
-        ) from error
-
-
-def _port_of(server: Any) -> int:
-    # A name with several addresses gets a server that lists them.
-    return int(
-        server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
-    )
-
-
-AT_LEAST_ONE = click.IntRange(min=1)
-
-
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
@@ -193,7 +80,7 @@ def web(host: str, port: int, processes: int, threads: int) -> None:
     from config.cli.gunicorn import Gunicorn
     from core.accounts.login.first_run import first_run_path
 
-    answer_to(host)
+    allow_host(host)
     if path := first_run_path():
         logger.warning(
             "Create the admin account with this one-time link: %s%s", browser_url(host, port), path
@@ -244,3 +131,114 @@ def _run_until_stopped(role: str) -> NoReturn:
         while True:
             signal.pause()
     hand_back_and_exit()
+
+
+def _switch_to_demo_folder() -> None:
+    os.environ["SIGNBOOK_HOME"] = str(data_folder() / "demo")
+    for name in ("SIGNBOOK_DATABASE_URL", "SIGNBOOK_REDIS_URL"):
+        os.environ.pop(name, None)
+        os.environ.pop(f"{name}_FILE", None)
+
+
+def allow_host(host: str) -> None:
+    """Adds the address that the server listens on to ALLOWED_HOSTS."""
+    if host not in EVERY_ADDRESS:
+        settings.ALLOWED_HOSTS.append(host)
+    elif not settings.PUBLIC_URL:
+        warn("SIGNBOOK_PUBLIC_URL is not set, so Signbook answers to any host name.")
+        settings.ALLOWED_HOSTS.append("*")
+
+
+def browser_url(host: str, port: int) -> str:
+    """Where a browser finds a server that listens there. No browser opens 0.0.0.0."""
+    return settings.PUBLIC_URL or f"http://{with_port('localhost' if host in EVERY_ADDRESS else host, port)}"
+
+
+def with_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _listen(host: str, port: int) -> Any:
+    from config.wsgi import application
+    from core.repos.github import webhooks
+
+    allow_host(host)
+    # waitress stores a whole body before Django sees it, by default up to a gigabyte.
+    largest_body = max(webhooks.MAX_BYTES, settings.DATA_UPLOAD_MAX_MEMORY_SIZE) * 2
+    try:
+        return create_waitress(
+            application,
+            host=host,
+            port=port,
+            threads=WEB_THREADS,
+            ident="Signbook",
+            max_request_body_size=largest_body,
+            # The settings say whose X-Forwarded headers count, the same under any server.
+            clear_untrusted_proxy_headers=False,
+        )
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise Refused(
+            f"Cannot listen on {host} port {port}: {cause}. Choose another --host or --port."
+        ) from error
+
+
+def _port_of(server: Any) -> int:
+    # A name with several addresses gets a server that lists them.
+    return int(
+        server.effective_listen[0][1] if hasattr(server, "effective_listen") else server.effective_port
+    )
+
+
+def start_worker(threads: int) -> None:
+    """Runs Celery's worker in a thread. The main thread gets the signals, and decides how to stop."""
+    from config.celery import app
+    from core.jobs.tasks import FEWEST_THREADS
+
+    threads = max(threads, FEWEST_THREADS)
+    app.conf.worker_concurrency = threads
+    settings.JOBS_WAKE_WORKERS = True
+    app.set_default()
+    worker = app.WorkController(
+        pool_cls="threads",
+        without_heartbeat=True,
+        without_mingle=True,
+        without_gossip=True,
+    )
+    _start_thread("worker", worker.start)
+
+
+def start_beat() -> None:
+    from celery.beat import Service
+
+    from config.celery import InlineScheduler, app
+    from core.jobs.tasks import sweep
+
+    app.set_default()
+    sweep()
+    _start_thread("beat", Service(app, scheduler_cls=InlineScheduler).start)
+
+
+def hand_back_and_exit() -> NoReturn:
+    """Returns unfinished jobs to the queue and exits. Waiting for them could take as long as a slow remote."""
+    from core.jobs.running import hand_back
+
+    # A second signal ends the wait. Whatever was not handed back is freed when its lease ends.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_DFL)
+    with suppress(DatabaseError):
+        close_old_connections()
+        hand_back(GRACE_SECONDS)
+    os._exit(0)
+
+
+def _start_thread(name: str, run: Callable[[], object]) -> None:
+    def run_or_exit() -> None:
+        # A process that lives on without this thread would look well and do nothing.
+        try:
+            run()
+        finally:
+            logger.critical("The %s thread has ended, so this process exits.", name, exc_info=True)
+            os._exit(1)
+
+    threading.Thread(target=run_or_exit, name=name, daemon=True).start()

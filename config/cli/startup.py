@@ -14,10 +14,10 @@ from core.text.hidden import one_line
 
 
 def load_django() -> None:
-    """Leaves the database alone."""
+    """Sets Django up, without opening or upgrading the database."""
     # Not setdefault: a shell set up for another Django project must not redirect this command.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
-    # By default the collector runs every few hundred objects: a tenth of a start, and more of a big sync.
+    # At its default threshold, garbage collection takes a tenth of the start, and more of a big sync.
     gc.set_threshold(20_000)
     try:
         django.setup()

@@ -43,7 +43,7 @@ class Actor:
 
     @property
     def is_admin(self) -> bool:
-        """A narrowed token is no admin whatever its role: it could widen itself."""
+        """A token that is limited to some repositories is never an admin: it could lift its own limit."""
         return self.role == Role.ADMIN and not self.is_narrowed
 
 

@@ -1,4 +1,4 @@
-"""Where a request came from, and where a link leads."""
+"""A request's IP address, and absolute links to this server."""
 
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
@@ -9,7 +9,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 
 
 def client_address(request: HttpRequest) -> IPv4Address | IPv6Address | None:
-    """Each proxy appends its caller to X-Forwarded-For. What precedes the last trusted one is hearsay."""
+    """The last address in X-Forwarded-For that is not a trusted proxy. Earlier ones could be forged."""
     hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META.get("REMOTE_ADDR", "")]
     address = None
     for hop in reversed(hops):

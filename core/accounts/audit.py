@@ -61,7 +61,7 @@ class AuditSearch(FilterSchema):
 
 
 def of_repository(name: str) -> Q:
-    """Its whole trail. A former name that nothing has taken since finds the events of that time."""
+    """Selects a repository's events. A former name that is not in use selects those made under it."""
     return Q(filed_under=name) if AuditEvent.objects.filter(filed_under=name).exists() else Q(repository=name)
 
 
@@ -75,7 +75,7 @@ BATCH = 2000
 
 
 def export_events(events: QuerySet[AuditEvent], kind: Format) -> StreamingHttpResponse:
-    """Streams them newest first, so that a trail of any length fits in memory."""
+    """Streams the events as a download, newest first, so that a trail of any length fits in memory."""
     rows = _rows(events)
     return StreamingHttpResponse(
         csv_lines(chain([COLUMNS], rows)) if kind == "csv" else _json_list(rows),

@@ -25,7 +25,7 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 
 
 def new_secret() -> str:
-    """The prefix lets redaction and secret scanners recognise it."""
+    """Makes a token's secret. The prefix lets redaction and secret scanners recognise it."""
     return "signbook_" + get_random_string(40, string.ascii_letters + string.digits)
 
 
@@ -51,7 +51,7 @@ class BearerToken(HttpBearer):
 
 
 class TokenThrottle(BaseThrottle):
-    """Counts per second. Ninja's own throttles keep a request's state where threads share it."""
+    """Limits each token's requests per second. Ninja's own throttles are not safe between threads."""
 
     def allow_request(self, request: HttpRequest) -> bool:
         token = actor_of(request).token

@@ -39,7 +39,7 @@ def channel_named(name: str, *, by: Actor) -> Channel:
 
 
 def form_for(values: Mapping[str, Any], channel: Channel | None = None) -> ChannelForm:
-    """The form as a script fills it: repositories by name, and whatever is None stays as it is."""
+    """Binds the form for the API or a command. Repositories go by name, and None keeps a value."""
     channel = channel or Channel(topics=Topic.values)
     given = {name: value for name, value in values.items() if value is not None}
     if given.get("repositories"):
@@ -58,7 +58,7 @@ def save_channel(form: ChannelForm, *, by: Actor) -> Channel:
     channel = form.save_changes()
     Channel.objects.filter(pk=channel.pk).update(revision=F("revision") + 1, next_check_at=timezone.now())
     channel.refresh_from_db()
-    # They may be about a repository that it has just lost. The next check raises those that still apply.
+    # Unsent alerts may be about a repository that was taken off. The next check raises the others again.
     channel.alerts.withdraw()
     note = f"To {channel.destination}: {', '.join(channel.topics)}. About: {reach_of(channel)}."
     audit(by, action, channel, note=note + (" Paused." if channel.paused else ""))

@@ -21,7 +21,7 @@ MOST_LINES = 40
 
 @dataclass(frozen=True)
 class AlertMessage:
-    """Plain text only, since names and errors in it come from repositories and agents."""
+    """What an alert says, in plain text, since names and errors in it come from repositories and agents."""
 
     title: str
     lines: Sequence[str] = ()
@@ -93,7 +93,7 @@ class Channel(models.Model):
 
     @property
     def scope(self) -> RepositoryQuerySet:
-        """Where every query on behalf of this channel starts."""
+        """The repositories that this channel may hear about."""
         everything = Repository.objects.all()
         return everything if self.all_repositories else everything.filter(pk__in=self.repositories.all())
 

@@ -20,7 +20,7 @@ from core.text.redaction import redact
 
 @transaction.atomic
 def raise_alert(channel: Channel, topic: str, key: str, message: AlertMessage) -> None:
-    """Does nothing if the channel has had this event."""
+    """Stores the alert and queues its sending, unless the channel has had this event."""
     alert, is_new = channel.alerts.get_or_create(
         topic=topic, key=key, defaults={"content": asdict(message.tidied())}
     )
@@ -54,7 +54,7 @@ def send_alert(progress: Progress, alert_id: int) -> None:
         _deliver(alert)
     except Refused as refusal:
         unsent.update(error=redact(str(refusal)), accepted=alert.accepted)
-        # Waiting uses up no attempt, so it must end some other way.
+        # A postponed job uses up no attempt, so give up once the alert is a day old.
         may_wait = alert.topic != TEST_TOPIC and timezone.now() < alert.raised_at + LONGEST_WAIT
         if isinstance(refusal, Postponed) and not may_wait:
             raise Refused(str(refusal)) from refusal

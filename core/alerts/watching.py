@@ -1,4 +1,4 @@
-"""Looks for events on each channel's behalf. Apps register what there is to look for."""
+"""Checks each channel for new events to send. Apps register a watcher for each topic."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable
@@ -17,16 +17,16 @@ logger = logging.getLogger(__name__)
 
 CHECK_EVERY = timedelta(seconds=30)
 MOST_PER_CHECK = 10
-"""Of one topic. The rest wait for the next check, which keeps a burst under Slack's rate limit."""
+"""Alerts per topic. The rest wait for the next check, which keeps a burst under Slack's rate limit."""
 MOST_PREVIEWED = 3
 
 
 @dataclass(frozen=True)
 class Event:
     key: str
-    """The same for as long as it is the same event."""
+    """Identifies the event, so that each channel is told once."""
     compose: Callable[[], AlertMessage]
-    """Called only if the channel has not had it."""
+    """Writes the alert. It is called only if the channel has not been told yet."""
     outdates: Collection[str] = ()
     """Keys of milder events. Their alerts are withdrawn if they are still unsent when this one is raised."""
     outdated_by: Collection[str] = ()
@@ -46,7 +46,7 @@ WATCHERS: dict[str, Watcher] = {}
 
 
 def watcher(topic: Topic) -> Callable[[Watcher], Watcher]:
-    """Registers a function that gives what is true now in `channel.scope`, told before or not."""
+    """Registers a function that yields every current event in `channel.scope`, sent before or not."""
 
     def register(watch: Watcher) -> Watcher:
         WATCHERS[topic] = watch

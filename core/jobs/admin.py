@@ -18,7 +18,7 @@ from core.text.wording import count
 
 TONES: dict[str, str] = {State.RUNNING: "info", State.DONE: "good", State.FAILED: "bad"}
 MODELS_BY_KEY: dict[str, type[Model]] = {}
-"""By the first word of a key such as `repository:2`, the model whose row the number means."""
+"""For a job key such as `repository:2`, the model that its first word stands for."""
 
 
 @admin.register(Job)

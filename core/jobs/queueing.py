@@ -1,4 +1,4 @@
-"""Asking for work."""
+"""Puts jobs in the queue."""
 
 import logging
 from datetime import timedelta
@@ -22,9 +22,9 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def enqueue(kind: JobKind[Any], *, key: str, delay: float = 0, **arguments: Any) -> Job:
-    """Call it in the transaction that needs the work. The same job still waiting is moved, not doubled.
+    """Queues a job. Call it in the transaction that needs the work.
 
-    One that is due already is never put off.
+    If the same job is waiting, that one gets the new time instead, unless it is due already.
     """
     waiting = _queued(kind, key).filter(arguments=arguments).first()
     return _queue(waiting or Job(kind=kind.name, key=key, arguments=arguments), kind, delay)
@@ -74,7 +74,7 @@ def wake_worker(job_id: int) -> bool:
 
 
 def _queued(kind: JobKind[Any], key: str) -> QuerySet[Job]:
-    """The row lock keeps a worker from starting that job before this transaction's changes are visible."""
+    """Locks the waiting jobs, so that no worker starts one before this transaction's changes are visible."""
     return Job.objects.select_for_update().filter(kind=kind.name, key=key, state=State.QUEUED)
 
 

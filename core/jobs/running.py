@@ -95,7 +95,7 @@ def run_now(kind: JobKind[Result], *, key: str, progress: Progress | None = None
 
 
 def hand_back(grace_seconds: float) -> None:
-    """For a process about to exit: starts no more jobs, and frees those that do not finish in time."""
+    """Before an exit: starts no more jobs, and returns to the queue those that do not finish in time."""
     _stopping.set()
     deadline = time.monotonic() + grace_seconds
     while _running_here and time.monotonic() < deadline:
@@ -182,7 +182,7 @@ def _record_failure(job: Job, error: BaseException) -> None:
 
 
 def _release(interrupted: QuerySet[Job], *, cause: str = STOPPED, delay: timedelta = timedelta()) -> None:
-    """The cap stops a job that itself kills its process, as by running out of memory."""
+    """Queues interrupted jobs again. Restarts are capped, in case a job itself kills its process."""
     now = timezone.now()
     interrupted.filter(restarts_left=0).update(state=State.FAILED, finished_at=now, error=cause)
     interrupted.filter(restarts_left__gt=0).update(
@@ -196,7 +196,7 @@ def _release(interrupted: QuerySet[Job], *, cause: str = STOPPED, delay: timedel
 
 
 def _while_ours(job: Job) -> QuerySet[Job]:
-    """Empty once the lease has passed to another attempt, so a late worker overwrites nothing."""
+    """The job's row, or none once another attempt has taken over, so a late worker overwrites nothing."""
     return Job.objects.filter(pk=job.pk, state=State.RUNNING, attempt=job.attempt)
 
 

@@ -1,3 +1,5 @@
+"""The data of a chart, as a view hands it to a template."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal

@@ -14,7 +14,7 @@ REMEMBERED_FOR = timedelta(days=30)
 
 
 class AlreadySent(Exception):
-    """Not a `Refused`: a view would catch that and offer the same form again."""
+    """A form was sent twice. It is not a `Refused`, which a view would answer with the same form again."""
 
     def __init__(self, destination: str) -> None:
         super().__init__("This form was sent already, so nothing was done a second time.")

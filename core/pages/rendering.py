@@ -1,3 +1,5 @@
+"""Helpers for views that answer with a page."""
+
 from typing import Any
 
 from django.contrib import admin

@@ -69,5 +69,5 @@ def storable(text: str) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """Each with its line end. `splitlines` would also break at characters where editors and git do not."""
+    """The lines, with their ends. `splitlines` would also break where editors and git do not."""
     return LINE.findall(text)

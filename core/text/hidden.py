@@ -21,5 +21,5 @@ def has_hidden(text: str) -> bool:
 
 
 def one_line(text: str) -> str:
-    """For commit messages and headings, where a line break would start something new."""
+    """`text` on one line and without hidden characters, for commit messages and headings."""
     return " ".join(HIDDEN.sub("", " ".join(text.split())).split())

@@ -56,7 +56,7 @@ class JsonFile:
 
     @property
     def problems(self) -> list[Problem]:
-        """A repeated key hides its earlier value, which can be a whole list of entries."""
+        """Reports repeated keys. Each hides its earlier value, which can be a whole list of entries."""
         problems = []
         offsets: dict[Path, int] = {}
         for path, offset in self._values() if self._repeats_a_key else ():
@@ -94,7 +94,7 @@ class JsonFile:
         return found
 
     def _explain(self, error: json.JSONDecodeError) -> tuple[int, str]:
-        """The parser says what it expected, which hides the commonest slips."""
+        """The offset and cause of a syntax error. Names common slips, which the parser's message does not."""
         for opening, what in NOT_JSON.items():
             if self.text.startswith(opening, error.pos):
                 return error.pos, f"it holds {what}"

@@ -1,3 +1,5 @@
+"""What a file's reader reports: problems by line, and the result of `signbook check`."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

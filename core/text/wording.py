@@ -1,3 +1,5 @@
+"""Counts, dollars and shortened text, as people read them."""
+
 from decimal import Decimal
 
 
@@ -6,7 +8,7 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def dollars(amount: Decimal | None) -> str:
-    """Unknown cost and cost under a cent must never read as $0.00."""
+    """Formats an amount. Unknown cost, and cost under a cent, never read as $0.00."""
     if amount is None:
         return "unknown"
     return f"${amount:.4f}" if 0 < amount < Decimal("0.005") else f"${amount:,.2f}"

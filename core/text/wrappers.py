@@ -36,7 +36,7 @@ def inner_cause(log: str) -> str:
 
 
 def with_cause_stated(lines: list[str]) -> list[str]:
-    """Adds the innermost cause in Java's form, one line that still tells when those around it are dropped."""
+    """Appends a `Caused by:` line, so that the innermost cause survives when other lines are dropped."""
     log = "\n".join(lines)
     cause = "" if CAUSED_BY.search(log) else inner_cause(log)
     return [*lines, f"Caused by: {cause}"] if cause else lines

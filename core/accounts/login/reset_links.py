@@ -57,13 +57,13 @@ def issue_reset_path(member: User, *, by: Actor) -> str:
 
 
 def can_mail_links() -> bool:
-    """Without a public URL, the link's host would be whatever the stranger who asks for it says."""
+    """Needs a public URL too: otherwise the link's host would come from the request, which can be forged."""
     return bool(settings.EMAIL_HOST and settings.PUBLIC_URL)
 
 
 def mail_reset_links(email: str) -> None:
     for member in User.objects.filter(email__iexact=email, is_active=True):
-        # Whoever has only single sign-on must not gain a password that outlives their place there.
+        # A member who has only single sign-on gets no password: it would work after they have left.
         if member.has_usable_password():
             _mail_reset_link(member)
 

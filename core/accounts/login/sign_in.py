@@ -1,4 +1,4 @@
-"""Every way of signing in ends here, and in the audit trail."""
+"""The sign-in form, and the audit events for every way of signing in."""
 
 from typing import Any
 

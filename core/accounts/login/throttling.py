@@ -22,7 +22,7 @@ class Throttled(Refused):
 
 @dataclass(frozen=True)
 class Limit:
-    """The tightest limit is on a name at one address, so that a stranger cannot cheaply lock a member out."""
+    """Attempts allowed. One name at one address gets fewest, so a stranger cannot lock a member out."""
 
     kind: str
     per_name_and_address: int

@@ -18,7 +18,7 @@ INVITATION_DAYS = 7
 
 
 class NewAccountForm(Styled, UserCreationForm[User]):
-    """It asks for no e-mail address: single sign-on trusts that, so only an admin may set it."""
+    """Asks for no e-mail address: single sign-on finds members by it, so only an admin may set it."""
 
     class Meta:
         model = User
@@ -96,7 +96,7 @@ class GroupForm(Styled, EditForm[Group]):
 
 
 def member_form(member: User, values: Mapping[str, Any]) -> MemberForm:
-    """As a script fills it: groups go by name, and whatever is None or left out stays as it is."""
+    """Binds the form for the API or a command. Groups go by name, and a missing value stays as it is."""
     current = model_to_dict(member, MemberForm.Meta.fields) | {"role": member.effective_role}
     return MemberForm(current | _given(values), instance=member)
 

@@ -31,7 +31,7 @@ def member_named(username: str) -> User:
 
 
 def live_tokens_of(member: User) -> list[Token]:
-    """Those that they made, and those made with these."""
+    """The usable tokens that the member made, directly or through another token."""
     return [token for token in member.tokens.all() if token.is_usable]
 
 
@@ -90,7 +90,7 @@ def _require_another_admin(member: User, by: Actor) -> None:
 
 
 def _withdraw_what_they_made(member: User, by: Actor, keep_tokens: bool) -> None:
-    """They have seen these secrets, and could come back in with any of them."""
+    """Revokes the reset links, invitations and tokens that the member made, since they know those secrets."""
     ResetLink.objects.filter(sponsor=member).delete()
     withdrawn: list[Token | Invitation] = [*Invitation.objects.open().filter(sponsor=member)]
     if not keep_tokens:
@@ -103,7 +103,7 @@ def _withdraw_what_they_made(member: User, by: Actor, keep_tokens: bool) -> None
 
 
 def _end_sessions(member: User) -> None:
-    """Django only ignores an inactive member's sessions, so they would return with a reactivation."""
+    """Deletes the member's sessions. Django would only ignore them until a reactivation."""
     current = Session.objects.filter(expire_date__gt=timezone.now())
     theirs = [session.pk for session in current if session.get_decoded().get(SESSION_KEY) == str(member.pk)]
     Session.objects.filter(pk__in=theirs).delete()

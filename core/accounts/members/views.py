@@ -74,7 +74,7 @@ def _find(request: HttpRequest, pk: int) -> User:
 
 @never_cache
 def new_invitation(request: HttpRequest) -> HttpResponse:
-    """Shows the link in the reply itself: a redirect would have to store it on the way."""
+    """Shows the new link in the reply itself. A redirect would mean storing the secret meanwhile."""
     require_admin(actor_of(request))
     form = InvitationForm(request.POST or None)
     context = {"title": "Invite a member", "form": form}

@@ -93,7 +93,7 @@ def _is_in_organisation(login: SocialLogin, organisation: str, provider: Provide
 
 
 def _by_address(person: Person, provider: Provider) -> User | None:
-    """A member's address was set by an admin or verified by a provider, so it says who they are."""
+    """Finds the member by e-mail address, which only an admin or a provider can have set."""
     for email in person.emails:
         if member := User.objects.filter(email__iexact=email).order_by("pk").first():
             if SocialAccount._default_manager.filter(user=member, provider=provider.id).exists():

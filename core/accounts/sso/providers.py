@@ -67,7 +67,7 @@ class OpenIDConnectEndpoints(OwnCallback, OpenIDConnectOAuth2Adapter):
 
 
 class IdsOfOneServer:
-    """If the settings move to another server, its user 7 must not become this one's user 7."""
+    """Ties account ids to the provider's URL, so that another server's user 7 is not this one's user 7."""
 
     app: SocialApp
 

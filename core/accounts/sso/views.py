@@ -1,3 +1,5 @@
+"""Sends a person to the provider, and takes them back."""
+
 from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
@@ -15,7 +17,7 @@ PROVIDER_FAULTS = (RequestException, KeyError)
 @login_not_required
 @require_GET
 def start(request: HttpRequest, provider_id: str) -> HttpResponse:
-    """A link, not a form: the content security policy lets no form lead to another site."""
+    """Redirects to the provider. It is a GET, as the content security policy lets no form leave this site."""
     provider, wanted = allauth_provider(request, provider_id), request.GET.get("next", "")
     next_url = wanted if url_has_allowed_host_and_scheme(wanted, {request.get_host()}) else None
     try:

@@ -27,7 +27,7 @@ SPECIAL = [ip_network(block) for block in ("192.0.0.0/24", "2001::/23", "2002::/
 
 
 def parse_url(text: str) -> httpx.URL:
-    """No message repeats the URL, which is a credential."""
+    """Checks a channel's URL. No error message repeats it, since it is a credential."""
     try:
         url = httpx.URL(text)
         host = url.host
@@ -108,7 +108,7 @@ def asked_to_wait(receiver: str, until: datetime) -> Postponed:
 
 
 def _pinned(url: httpx.URL, address: Address, body: str, headers: Mapping[str, str]) -> httpx.Request:
-    """Names the address, so no second look-up can give another. The certificate must still fit the host."""
+    """A request to the checked IP address, so DNS cannot give another. The certificate must fit the host."""
     return httpx.Request(
         "POST",
         url.copy_with(host=str(address)),

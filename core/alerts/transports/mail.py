@@ -72,7 +72,7 @@ def _body(alert: Alert) -> str:
 
 
 def _refusal(server: str, replies: Replies) -> Refused:
-    """It is worth another try if any of the replies is temporary."""
+    """The error for the server's replies. It is `Unavailable`, and so retried, if any is temporary."""
     causes = (
         f"{what} ({code} {force_str(text, errors='replace')})" for what, (code, text) in replies.items()
     )

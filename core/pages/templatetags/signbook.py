@@ -43,7 +43,7 @@ def code_spans(text: str) -> SafeString:
 
 @register.filter
 def pairs(mapping: dict[str, object]) -> list[tuple[str, object]]:
-    """For untrusted keys: `mapping.items` would give the value of a key called "items"."""
+    """A mapping's items. In a template, `mapping.items` would give the value of a key called "items"."""
     return list(mapping.items())
 
 
