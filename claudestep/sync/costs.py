@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from claudestep.formats.entries import OperationEntry
 from claudestep.formats.metadata import ListedPullRequest, OperationKey
 from claudestep.models import UNKNOWN_RUN, CostSource, LeftOut, Operation, PullRequest
-from claudestep.sync.rows import Rows
+from claudestep.sync.tracking import TrackedRows
 from core.money import as_stored
 
 BEST_FIRST = CostSource.values
@@ -27,7 +27,7 @@ class Costs:
     def __init__(self, pulls: Iterable[PullRequest]) -> None:
         """The pull requests must be of one project."""
         numbers = {pull.pk: pull.number for pull in pulls if pull.pk}
-        self._rows = Rows(
+        self._rows = TrackedRows(
             Operation.objects.filter(pull_request__in=numbers).order_by(), known_empty=not numbers
         )
         self._of: dict[int, dict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
@@ -75,7 +75,9 @@ class Costs:
         stored = self._of[pull.number][source]
         for key, entry in entries.items():
             if key not in stored:
-                stored[key] = self._rows.add(run_id=key[0], type=key[1], occurrence=key[2], source=source)
+                stored[key] = self._rows.add(
+                    Operation(run_id=key[0], type=key[1], occurrence=key[2], source=source)
+                )
                 self._new.append((pull, stored[key]))
             _update(stored[key], entry, pull)
 

@@ -12,8 +12,8 @@ from claudestep.formats.project_files import Configuration
 from claudestep.models import Project, ProjectFile, PullRequest
 from claudestep.signals import project_renamed, project_saved
 from claudestep.sync.costs import Costs
-from claudestep.sync.rows import Rows
 from claudestep.sync.tasks import ListedTask, TaskList
+from claudestep.sync.tracking import TrackedRows
 from core.prepared import Prepared
 from core.repos.models import DEFAULT_BRANCH, Repository
 
@@ -32,13 +32,12 @@ class ProjectUpdate:
         found = _project_named.objects(repository.pk, name)
         self.is_new = not found
         self.project = found[0] if found else Project.objects.create(repository=repository, name=name)
-        self.files = Rows(self.project.files.all(), known_empty=self.is_new)
-        self.has_adopted = False
+        self.files = TrackedRows(self.project.files.all(), known_empty=self.is_new)
         self._costs: Costs | None = None
 
     @cached_property
-    def pulls(self) -> Rows[PullRequest]:
-        return Rows(self.project.pull_requests.all(), known_empty=self.is_new and not self.has_adopted)
+    def pulls(self) -> TrackedRows[PullRequest]:
+        return TrackedRows(self.project.pull_requests.all())
 
     @property
     def costs(self) -> Costs:
@@ -48,12 +47,14 @@ class ProjectUpdate:
 
     def file(self, kind: str, branch: str, path: str) -> ProjectFile:
         stored = next((file for file in self.files if (file.branch, file.path) == (branch, path)), None)
-        return stored or self.files.add(project_id=self.project.pk, kind=kind, branch=branch, path=path)
+        return stored or self.files.add(
+            ProjectFile(project=self.project, kind=kind, branch=branch, path=path)
+        )
 
     def pull(self, number: int, created_at: datetime) -> PullRequest:
         if number not in self._by_number:
             self._by_number[number] = self.pulls.add(
-                project_id=self.project.pk, number=number, created_at=created_at
+                PullRequest(project_id=self.project.pk, number=number, created_at=created_at)
             )
         return self._by_number[number]
 
@@ -74,10 +75,10 @@ class ProjectUpdate:
                 self._current(Kind.SPEC, or_gone=True),
                 self._current(Kind.METADATA, or_gone=True),
             )
-        tasks = Rows(self.project.tasks.all(), known_empty=self.is_new)
+        tasks = TrackedRows(self.project.tasks.all(), known_empty=self.is_new)
         TaskList(self.project, tasks, _tasks(spec), _tasks(metadata)).save_with(self.pulls)
         pulls, operations = self.pulls.touched(), self._costs.touched() if self._costs else []
-        self.pulls.save(set_keys=True)
+        self.pulls.save(unique_by=["number"])
         if self._costs:
             self._costs.save()
         self.files.save()

@@ -26,7 +26,6 @@ def adopt_from_former_name(update: ProjectUpdate, metadata: Metadata) -> None:
         or pull.created_at == entries[pull.number].created_at
     }
     PullRequest.objects.filter(pk__in=[pull.pk for pull in same.values()]).update(project=project, task=None)
-    update.has_adopted = bool(same)
     for former in {pull.project for pull in same.values()}:
         _note_loss(former, project.pk, [pull for pull in same.values() if pull.project == former], [])
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from claudestep.models import Project, PullRequest, State, Task, TaskStatus
-from claudestep.sync.rows import Rows
+from claudestep.sync.tracking import TrackedRows
 
 TaskKey = tuple[str, int]
 
@@ -24,7 +24,7 @@ class TaskList:
     """`spec` decides which tasks exist. Without one, the metadata's `listed` tasks do."""
 
     def __init__(
-        self, project: Project, rows: Rows[Task], spec: list[ListedTask], listed: list[ListedTask]
+        self, project: Project, rows: TrackedRows[Task], spec: list[ListedTask], listed: list[ListedTask]
     ) -> None:
         self.rows = rows
         current = self._update_rows(project, _keyed(spec or listed))
@@ -58,7 +58,7 @@ class TaskList:
             matches.append((pull, task))
         for task in self.rows:
             task.status = _status(task, newest.get(id(task)))
-        self.rows.save(set_keys=True)
+        self.rows.save(unique_by=["hash", "occurrence"])
         for pull, task in matches:
             pull.task_id = task.pk if task else None
 
@@ -68,7 +68,9 @@ class TaskList:
             task.gone = key not in wanted
         current = {}
         for key, listed_task in wanted.items():
-            task = stored.get(key) or self.rows.add(project_id=project.pk, hash=key[0], occurrence=key[1])
+            task = stored.get(key) or self.rows.add(
+                Task(project_id=project.pk, hash=key[0], occurrence=key[1])
+            )
             task.index, task.description, task.ticked = (
                 listed_task.number,
                 listed_task.description,

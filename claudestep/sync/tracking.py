@@ -1,0 +1,60 @@
+"""Lets a sync change many rows in memory, and then write only those that are new, changed or removed."""
+
+from collections.abc import Iterator, Sequence
+from copy import copy
+from operator import attrgetter
+from typing import Generic, TypeVar
+
+from django.db import models
+
+from core.inserting import columns_of, insert_values, update
+
+M = TypeVar("M", bound=models.Model)
+
+
+class TrackedRows(Generic[M]):
+    def __init__(self, stored: models.QuerySet[M], *, known_empty: bool = False) -> None:
+        """`known_empty` saves the query, as for a project that was only just created."""
+        self._stored = stored
+        self._columns = [field.attname for field in columns_of(stored.model)]
+        self._values_of = attrgetter(*self._columns)
+        self._rows = [] if known_empty else list(stored)
+        self._originals = {row.pk: copy(row) for row in self._rows}
+
+    def __iter__(self) -> Iterator[M]:
+        return iter(self._rows)
+
+    def add(self, row: M) -> M:
+        self._rows.append(row)
+        return row
+
+    def remove(self, row: M) -> None:
+        self._rows.remove(row)
+
+    def touched(self) -> list[M]:
+        """New and changed rows, and the originals of changed and removed ones. Call it before `save`."""
+        changed = self._changed()
+        stale = [*self._removed(), *(row.pk for row in changed)]
+        return [*(self._originals[pk] for pk in stale), *changed, *self._new()]
+
+    def save(self, *, unique_by: Sequence[str] = ()) -> None:
+        """Call it once. With `unique_by`, new rows get their primary keys, looked up by those columns."""
+        new = self._new()
+        if removed := self._removed():
+            self._stored.filter(pk__in=removed).delete()
+        update(self._changed(), self._columns)
+        insert_values(self._stored.model, map(self._values_of, new))
+        if new and unique_by:
+            keys = {tuple(values): pk for pk, *values in self._stored.values_list("pk", *unique_by)}
+            for row in new:
+                row.pk = keys[tuple(getattr(row, column) for column in unique_by)]
+
+    def _new(self) -> list[M]:
+        return [row for row in self._rows if row.pk is None]
+
+    def _changed(self) -> list[M]:
+        stored = (row for row in self._rows if row.pk is not None)
+        return [row for row in stored if self._values_of(row) != self._values_of(self._originals[row.pk])]
+
+    def _removed(self) -> set[int]:
+        return self._originals.keys() - {row.pk for row in self._rows}
