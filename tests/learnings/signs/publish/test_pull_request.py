@@ -39,7 +39,7 @@ def repository(app, pick):
 
 @pytest.fixture
 def decide(repository, reviewer):
-    """decide(one=review.approve) makes the decisions and lets the worker write them."""
+    """decide(one=decisions.approve) makes the decisions and lets the worker write them."""
 
     def decide_and_write(**verdicts):
         for ref, verdict in verdicts.items():
@@ -139,11 +139,11 @@ def test_closing_returns_approvals_keeps_rejections_and_does_not_reopen(app, rep
 
 
 def test_a_routine_write_does_not_drop_a_failed_one_after_a_close(github, app, repository, decide):
-    decide(one=review.approve)
+    decide(one=decisions.approve)
     app.close(1)
     sync_now(repository)
     github.fail("POST", "/pulls", 403)
-    decide(two=review.approve)
+    decide(two=decisions.approve)
     assert not app.open_pulls(BRANCH)
 
     schedule_publish(repository, routine=True)
