@@ -1,6 +1,5 @@
 """The `signbook` command."""
 
-import os
 import sys
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -9,6 +8,7 @@ import click
 
 from core.environment import debugging
 from core.errors import Refused, cause_of, is_about_a_file
+from learnings.agents.client.address import address_for_import
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ COMMANDS = {
     "import": Listed(
         "learnings.agents.client.importer.command:import_transcripts",
         "Import Claude Code transcripts.",
-        needs_database=not os.environ.get("SIGNBOOK_URL"),
+        needs_database=not address_for_import(),
     ),
     "hook": Listed(
         "learnings.agents.client.hook.commands:hook",
@@ -50,7 +50,7 @@ COMMANDS = {
     "mcp": Listed(
         "learnings.agents.client.mcp.command:serve_mcp", "Serve agents over MCP.", needs_database=False
     ),
-    "outcomes": Listed("learnings.agents.outcomes.commands:outcomes", "Show whether signs are helping."),
+    "outcomes": Listed("learnings.agents.commands:outcomes", "Show whether signs are helping."),
     "sessions": Listed("learnings.agents.commands:sessions", "Show sessions' cost and failures."),
     "price": Listed("learnings.agents.commands:price", "Set your own prices for models."),
     "report": Listed("dashboard.reports.commands:report", "Show spend, delivery and the other reports."),
@@ -60,9 +60,7 @@ COMMANDS = {
     "member": Listed("core.accounts.commands:member", "Invite and deactivate members, and reset passwords."),
     "token": Listed("core.repos.tokens.commands:token", "Create, list and revoke API tokens."),
     "rotate-key": Listed("core.accounts.commands:rotate_key", "Encrypt stored credentials with a new key."),
-    "redact": Listed(
-        "learnings.agents.sessions.redaction:redact", "Redact stored failures by today's rules."
-    ),
+    "redact": Listed("learnings.agents.commands:redact", "Redact stored failures by today's rules."),
     "backup": Listed("config.cli.maintenance:backup", "Save all data to one file.", needs_database=False),
     "restore": Listed("config.cli.maintenance:restore", "Load a backup.", needs_database=False),
     "doctor": Listed("config.cli.maintenance:doctor", "Check this installation.", needs_database=False),
@@ -81,7 +79,7 @@ class Commands(click.Group):
             from config.cli.startup import start_django
 
             start_django()
-            if os.environ.get("SIGNBOOK_URL"):
+            if address_for_import():
                 from core.terminal import warn
 
                 warn(f"`{cmd_name}` uses this machine's database, not the server at SIGNBOOK_URL.")

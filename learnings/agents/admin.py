@@ -123,16 +123,17 @@ class PriceAdmin(ManagedByAdmins):
     def price(self, price: Price) -> str:
         return services.describe(price)
 
-    def audit_note(self, obj: Any) -> str:
-        return services.describe(obj)
-
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        super().save_model(request, obj, form, change)
-        services.request_recompute(by=actor_of(request))
+    def save_model(self, request: HttpRequest, obj: Price, form: Any, change: bool) -> None:
+        services.save_price(obj, by=actor_of(request))
 
     def delete_model(self, request: HttpRequest, obj: Price) -> None:
-        self.delete_queryset(request, Price.objects.filter(pk=obj.pk))
+        services.remove_price(obj.model, by=actor_of(request))
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Price]) -> None:
-        queryset.delete()
-        services.request_recompute(by=actor_of(request))
+        for price in queryset:
+            self.delete_model(request, price)
+
+    def log_addition(self, *args: Any) -> None:
+        """The services write the audit trail."""
+
+    log_change = log_deletions = log_addition

@@ -80,7 +80,7 @@ def session_cost(
 
 @router.get("/sessions/blocks", response=list[schemas.BlockOut])
 @paginate
-def list_blocks(request: HttpRequest, repo: str = "") -> list[queries.Block]:
+def list_blocks(request: HttpRequest, repo: str = "") -> list[queries.BlockedCalls]:
     """Refused calls by permission rule, with advice."""
     return queries.blocks(_chosen(request, repo))
 

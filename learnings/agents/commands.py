@@ -1,17 +1,27 @@
+"""`signbook sessions`, `price`, `outcomes` and `redact`. `import`, `hook` and `mcp` are in `client`."""
+
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any, get_args
 
 import click
+from django.conf import settings
 
 from core.accounts.actors import COMMAND_LINE
 from core.jobs.running import run_now
 from core.repos.commands import chosen_repositories, repo_filter
+from core.repos.models import Repository
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from core.text.wording import count, dollars
+from learnings.agents.client.importer import bookmarks
 from learnings.agents.cost import services
 from learnings.agents.models import Price
+from learnings.agents.outcomes.queries import SignOutcome, rows_for
+from learnings.agents.outcomes.services import measure_all
 from learnings.agents.sessions import queries
+from learnings.agents.sessions.redaction import Redacted, erase_old_text, redact_stored
 from learnings.agents.sessions.schemas import ModelPrice, SessionFilters
+from learnings.signs.models import Sign
 
 TOKEN_HEADINGS = ["Input", "Output", "Cache write", "Cache read"]
 DAY = click.DateTime(["%Y-%m-%d"])
@@ -37,7 +47,9 @@ def sessions(name: str | None, by: Any, as_json: bool, **filters: Any) -> None:
     if not totals.sessions:
         say("No sessions. Import some with: signbook import ~/.claude/projects")
         return
-    print_table([by.replace("_", " ").capitalize(), "Sessions", *TOKEN_HEADINGS, "Cost"], map(_cells, rows))
+    print_table(
+        [by.replace("_", " ").capitalize(), "Sessions", *TOKEN_HEADINGS, "Cost"], map(_cost_cells, rows)
+    )
     say(f"{count(totals.sessions, 'session')}; estimated cost {dollars(totals.cost_usd)}.")
     say("Failures: " + ", ".join(f"{number:,} {kind}" for kind, number in totals.failures.items()) + ".")
     if totals.unpriced_models:
@@ -47,7 +59,7 @@ def sessions(name: str | None, by: Any, as_json: bool, **filters: Any) -> None:
         say(f"Output is a lower bound in {count(totals.lower_bound_sessions, 'session')}.")
 
 
-def _cells(row: queries.CostRow) -> list[object]:
+def _cost_cells(row: queries.CostRow) -> list[object]:
     cost = (
         "unpriced"
         if row.cost_usd is None
@@ -110,3 +122,60 @@ def _recompute() -> None:
     with spinner("Recomputing") as progress:
         done = run_now(services.recompute, key=services.JOB_KEY, progress=progress)
     say(f"Recomputed the cost of {count(done, 'session')}.")
+
+
+@click.command()
+@click.option("--repo", metavar="NAME", default="", help="Only this repository.")
+@json_option
+def outcomes(repo: str, as_json: bool) -> None:
+    """Measure now whether each applied sign's failure is seen less often."""
+    everything = Repository.objects.all()
+    repositories = everything.narrowed_to(repo)
+    measure_all(repositories)
+    rows = rows_for(Sign.objects.filter(repository__in=repositories), everything)
+    if as_json:
+        print_json([row.as_json() for row in rows])
+    else:
+        headings = ["Repository", "Sign", "Tokens", "Outcome", "Sessions", "Proposed"]
+        print_table(headings, map(_outcome_cells, rows), empty="No sign is applied yet.")
+
+
+def _outcome_cells(row: SignOutcome) -> list[object]:
+    proposed = " ".join(f"{one.action.capitalize()}: {one.reason}" for one in row.proposals)
+    return [row.sign.repository, row.sign.ref, row.tokens, row.state, row.summary, proposed]
+
+
+@click.command()
+@repo_filter
+@click.option("--dry-run", is_flag=True, help="Count what would change, and change nothing.")
+@json_option
+def redact(name: str | None, dry_run: bool, as_json: bool) -> None:
+    """Redact stored failures and records again, by today's rules. It cannot be undone."""
+    results: dict[str, Redacted] = {}
+    with spinner("Redacting") as progress:
+        for repository in chosen_repositories(name):
+            progress(repository.name)
+            results[repository.name] = redact_stored(repository, dry_run=dry_run, by=COMMAND_LINE)
+        if not dry_run:
+            # An import's bookmarks hold the failures that still wait for a fix. It does without them.
+            Path(settings.DATA_FOLDER, bookmarks.FILE_NAME).unlink(missing_ok=True)
+            erase_old_text()
+    if as_json:
+        rows = [
+            {"name": key, "changed": one.changed, "signs_to_edit": one.signs} for key, one in results.items()
+        ]
+        print_json({"dry_run": dry_run, "repositories": rows})
+        return
+    print_table(
+        ["Repository", "Stored text", "Would change" if dry_run else "Changed"],
+        ([key, kind, f"{number:,}"] for key, one in results.items() for kind, number in one.changed.items()),
+        empty="Everything stored already follows today's rules.",
+    )
+    for key, one in results.items():
+        if one.signs:
+            warn(f"{key}: these signs quote a removed value, and are yours to edit: {', '.join(one.signs)}")
+    if dry_run:
+        say("Dry run: nothing was changed.")
+    elif any(one.changed for one in results.values()):
+        copies = Path(settings.DATA_FOLDER, "backups")
+        say(f"Backups, those in {copies} too, and files in git keep the old text. Change any secret in them.")

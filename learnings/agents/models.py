@@ -15,7 +15,7 @@ from core.repos.models import Repository
 from learnings.agents.client.failures.retries import describe_fix
 from learnings.agents.cost import charges
 from learnings.agents.cost.prices import USUAL_PROPORTIONS, Rates
-from learnings.agents.outcomes.verdicts import State
+from learnings.agents.outcomes.verdicts import OutcomeState
 from learnings.agents.protocol import NAME_CHARS, FailureReport, Fix, Kind
 from learnings.recorder.models import Record
 from learnings.signs.models import Sign
@@ -90,7 +90,7 @@ class Session(Totals):
 
 
 class Message(models.Model):
-    """A MessageReport. Tokens are kept so that prices can be redone; a replay has a row in each session."""
+    """The tokens of one call to a model, kept so that it can be priced again. A fork has its own copy."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="messages")
     key = models.CharField(max_length=NAME_CHARS)
@@ -115,7 +115,7 @@ class Message(models.Model):
 
 
 class Result(models.Model):
-    """A ResultReport."""
+    """Claude Code's own running totals at one moment, as `protocol.ResultReport` has them."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="results", db_index=False)
     key = models.CharField(max_length=NAME_CHARS)
@@ -129,7 +129,7 @@ class Result(models.Model):
 
 
 class Link(models.Model):
-    """Finds a session's parent or forks where they share no message. See `runs.links`."""
+    """Finds a session's parent or forks where they share no message. See `cost.runs.links`."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="links")
     key = models.CharField(max_length=NAME_CHARS, db_index=True)
@@ -206,7 +206,7 @@ class Failure(models.Model):
 
 
 class Loaded(models.Model):
-    """What the hook saw a session load. No Session is made for it: one that never began must not count."""
+    """The signs and files that the hook saw a session load. It makes no Session, as none may follow."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
     session_key = models.CharField(max_length=NAME_CHARS)
@@ -228,7 +228,7 @@ class Outcome(models.Model):
 
     sign = models.OneToOneField(Sign, models.CASCADE, primary_key=True, related_name="outcome")
     patterns = models.JSONField(default=list, help_text="The ids of those that it had when it was applied.")
-    state = models.CharField(max_length=20, choices=[(state.value, state.value) for state in State])
+    state = models.CharField(max_length=20, choices=[(state.value, state.value) for state in OutcomeState])
     before = models.PositiveIntegerField()
     before_affected = models.PositiveIntegerField()
     since = models.PositiveIntegerField()

@@ -4,6 +4,7 @@ import json
 import os
 from typing import NamedTuple
 
+from core.errors import Refused
 from learnings.agents.client.hook import folder
 
 SAVED = "server.json"
@@ -18,17 +19,28 @@ class Address(NamedTuple):
         return self.url
 
 
-def find_address() -> Address | None:
+def find_address(*, use_saved: bool = True) -> Address | None:
     """A project's settings can set SIGNBOOK_URL, so the saved token goes to the saved server and no other."""
-    url = os.environ.get("SIGNBOOK_URL", "").strip().rstrip("/")
+    url = os.environ.get("SIGNBOOK_URL", "").strip()
     token = os.environ.get("SIGNBOOK_TOKEN", "").strip()
-    saved = saved_address()
-    if saved and url in ("", saved.url):
+    saved = _saved_address() if use_saved else None
+    if saved and url.rstrip("/") in ("", saved.url):
         return Address(saved.url, token or saved.token)
-    return Address(url, token) if url else None
+    return Address(url.rstrip("/"), token) if url else None
 
 
-def saved_address() -> Address | None:
+def require_address() -> Address:
+    if address := find_address():
+        return address
+    raise Refused(NOT_SET)
+
+
+def address_for_import() -> Address | None:
+    """An import goes to a server only if SIGNBOOK_URL names one, and else to this machine's database."""
+    return find_address(use_saved=False)
+
+
+def _saved_address() -> Address | None:
     try:
         saved = json.loads(folder.read(folder.path(SAVED)))
         return Address(str(saved["url"]), str(saved["token"]))

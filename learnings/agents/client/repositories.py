@@ -1,11 +1,15 @@
 """Finds the connected repository that a session's folder belongs to."""
 
+import os
 import re
 import subprocess
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from urllib.parse import unquote
+
+from core.errors import Refused
+from learnings.agents.client.server import Client
 
 TIMEOUT_SECONDS = 10
 HOSTED = re.compile(r"(?:\w+://(?:[^/]*@)?([^/:]+)(?::\d*)?/|(?:[^/@]+@)?([\w.-]{2,}):)/?(.+)")
@@ -21,6 +25,20 @@ def identity(url: str) -> str:
         host = SSH_GATEWAY.sub("", hosted[1] or hosted[2])
         return f"{host}/{hosted[3]}".lower().rstrip("/").removesuffix(".git")
     return "/" + Path(url).resolve().as_posix().removesuffix(".git").strip("/")
+
+
+def find_repository(client: Client, project: Path) -> str:
+    if name := os.environ.get("SIGNBOOK_REPO", "").strip() or repository_of_folder(client, str(project)):
+        return name
+    raise Refused(
+        f"No git remote of {project} is a repository that this token sees. Connect it, or set SIGNBOOK_REPO."
+    )
+
+
+def repository_of_folder(client: Client, folder: str) -> str:
+    """Empty if there is none. Remotes are compared here, so the server learns of no other project."""
+    connected = {identity(url): name for name, url in client.repositories().items()}
+    return repository_of(folder, "", connected) or ""
 
 
 def repository_of(folder: str, slug: str, repositories: Mapping[str, str]) -> str | None:

@@ -1,6 +1,5 @@
 """Calls a Signbook server's API. It uses urllib, which starts several times faster than httpx."""
 
-import os
 import time
 from http.client import HTTPException
 from typing import Any
@@ -11,8 +10,10 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 import msgspec
 
 from core.errors import Refused, Unavailable
+from learnings.agents.client.address import Address
 
-PASSING_STATUSES = frozenset({429, 502, 503, 504})
+TEMPORARY_STATUSES = frozenset({429, 502, 503, 504})
+PAGE = 1000
 
 
 class BadRequest(Refused):
@@ -37,15 +38,20 @@ class Client(msgspec.Struct, frozen=True):
         return self.url  # Never the token.
 
     @classmethod
-    def from_environment(cls) -> "Client":
-        return cls.checked(os.environ.get("SIGNBOOK_URL", ""), os.environ.get("SIGNBOOK_TOKEN", ""))
-
-    @classmethod
-    def checked(cls, url: str, token: str) -> "Client":
-        url = url.strip().rstrip("/")
+    def of(cls, address: Address, **options: Any) -> "Client":
+        url = address.url.strip().rstrip("/")
         if not url.startswith(("https://", "http://")) or "@" in url:
             raise Refused("SIGNBOOK_URL must look like https://signbook.example.com")
-        return cls(url, token.strip())
+        return cls(url, address.token.strip(), **options)
+
+    def repositories(self) -> dict[str, str]:
+        """The URL of each repository that the token sees, by its name."""
+        found: dict[str, str] = {}
+        while True:
+            page = self.call("GET", f"/repos?limit={PAGE}&offset={len(found)}")["items"]
+            found |= {repository["name"]: repository["url"] for repository in page}
+            if len(page) < PAGE:
+                return found
 
     def call(self, method: str, path: str, body: object = None, *, key: str = "") -> Any:
         """`key` is an Idempotency-Key, which makes the further attempts harmless."""
@@ -80,7 +86,7 @@ class Client(msgspec.Struct, frozen=True):
     def _explain(self, refusal: HTTPError) -> Refused:
         if refusal.code == 401:
             return Refused(f"{self.url} does not accept SIGNBOOK_TOKEN. It may have expired or been revoked.")
-        if refusal.code in PASSING_STATUSES:
+        if refusal.code in TEMPORARY_STATUSES:
             return Unavailable(f"{self.url} is busy or down (HTTP {refusal.code}).")
         kind = BadRequest if refusal.code in (413, 422) else Refused
         try:

@@ -1,5 +1,6 @@
-"""What tokens cost. genai-prices is asked once per model and day, as once per message is too slow."""
+"""What tokens cost, under any of the names that Bedrock, Vertex and gateways give a model."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
@@ -7,7 +8,6 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from learnings.agents.cost.model_names import FAST, is_regional, plain_name
 from learnings.agents.protocol import MessageReport
 
 DAY = 24 * 60 * 60
@@ -15,6 +15,14 @@ MILLION = 1_000_000
 # genai-prices has no fast rate for these. The factor is the one that LiteLLM and ccusage use.
 FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
 REGIONAL_FACTOR = Decimal("1.1")
+FAST = "-fast"
+"""Added to a model's name for fast mode, which has rates of its own."""
+
+CONTEXT_SIZE = re.compile(r"\[\w+\]")
+# As in us.anthropic.claude-sonnet-4-5-20250929-v1:0, claude-opus-5@default or anthropic--claude-4.6-sonnet.
+WRAPPED = re.compile(r"claude-.*?(?=(?:-\d{8})?(?:-v\d+(?::\d+)?)?(?:[@:].*)?$)")
+VERSION_FIRST = re.compile(r"claude-([4-9](?:-\d)?)-([a-z]+)$")
+REGIONAL = re.compile(r"(?:^|/)(?!global\.)[a-z-]+\.anthropic\.")
 
 
 @dataclass(slots=True)
@@ -88,7 +96,7 @@ class PriceList:
 
 @cache
 def _published(model: str, day: int, regional: bool) -> Tiers:
-    """Each tier's first context size with its rates, the largest first."""
+    """Each tier's first context size with its rates, the largest first. Asking per message is too slow."""
     name, is_fast = plain_name(model), model.endswith(FAST)
     factor = REGIONAL_FACTOR if regional or is_regional(model) else Decimal(1)
     listed = _listed(name)
@@ -138,3 +146,21 @@ def _listed(name: str) -> Any:
         return get_snapshot().find_provider_model(name, None, "anthropic", None)[1]
     except LookupError:
         return None
+
+
+def without_context_size(model: str) -> str:
+    """Claude Code's totals say `claude-opus-5[1m]` where its messages say `claude-opus-5`."""
+    return CONTEXT_SIZE.sub("", model)
+
+
+@cache
+def plain_name(model: str) -> str:
+    """Anthropic's own name for the model, with no date. Another vendor's name stays as it is."""
+    name = without_context_size(model.lower()).removesuffix(FAST)
+    found = WRAPPED.search(name)
+    return VERSION_FIRST.sub(r"claude-\2-\1", found[0].replace(".", "-")) if found else name
+
+
+def is_regional(model: str) -> bool:
+    """Whether it is a Bedrock name that keeps requests in one region, such as `eu.anthropic.claude-…`."""
+    return REGIONAL.search(model) is not None

@@ -12,7 +12,7 @@ from learnings.agents.protocol import MessageReport, ModelTotal, ResultReport
 
 
 @dataclass(eq=False)
-class Ledger:
+class SessionUsage:
     """One session's messages and totals."""
 
     key: str
@@ -35,77 +35,77 @@ class ModelCall:
     """A message, however many sessions hold a copy of it."""
 
     message: MessageReport
-    owner: Ledger
+    owner: SessionUsage
     in_a_run: bool = False
 
 
 @dataclass
 class Run:
-    ledger: Ledger
+    usage: SessionUsage
     result: ResultReport
     spent: list[ModelTotal]
     messages: list[MessageReport] = field(default_factory=list)
 
 
-def find_runs(family: Iterable[Ledger]) -> tuple[list[Run], list[ModelCall]]:
+def find_runs(family: Iterable[SessionUsage]) -> tuple[list[Run], list[ModelCall]]:
     """Returns the runs of related sessions, and the messages that no run accounts for."""
-    ledgers = sorted(family, key=lambda ledger: ledger.order)
-    calls = _model_calls(ledgers)
-    runs = [run for ledger in ledgers for run in _runs_of(ledger, ledgers)]
+    usages = sorted(family, key=lambda usage: usage.order)
+    calls = _model_calls(usages)
+    runs = [run for usage in usages for run in _runs_of(usage, usages)]
     # Streams name their messages, so they choose first; then parents, whose totals are the smaller.
     for run in sorted(runs, key=lambda run: (_is_unplaced(run.result), run.result.saved, run.result.read)):
-        for call in _calls_of(run, calls[run.ledger]):
+        for call in _calls_of(run, calls[run.usage]):
             call.in_a_run = True
             run.messages.append(call.message)
     distinct = dict.fromkeys(call for held in calls.values() for call in held.values())
     return runs, [call for call in distinct if not call.in_a_run]
 
 
-def links(ledger: Ledger) -> set[tuple[str, bool]]:
-    """What can tie this session to a fork or a parent that shares no message with it.
+def links(usage: SessionUsage) -> set[tuple[str, bool]]:
+    """Keys that can tie this session to a fork or a parent that shares no message with it.
 
-    Two sessions are related if they have the same key, and at least one of them looks for it.
+    Two sessions are related if they have the same key, and at least one of them looks for it (True).
     """
-    totals = [result for result in ledger.results if result.models and not result.restarts]
+    totals = [result for result in usage.results if result.models and not result.restarts]
     offered = {(_mark(_main_model(result)), False) for result in totals}
     began = {(f"began {result.began}", True) for result in totals if result.began}
     uncertain = any(result.own is None for result in totals)
-    return offered | began | {(mark, True) for mark in _inherited_marks(ledger, totals) if uncertain}
+    return offered | began | {(mark, True) for mark in _inherited_marks(usage, totals) if uncertain}
 
 
-def _model_calls(ledgers: Sequence[Ledger]) -> dict[Ledger, dict[str, ModelCall]]:
+def _model_calls(usages: Sequence[SessionUsage]) -> dict[SessionUsage, dict[str, ModelCall]]:
     """Each session's messages by key. A copied one is the same object in each, owned by the earliest."""
     first: dict[str, ModelCall] = {}
-    held: dict[Ledger, dict[str, ModelCall]] = {}
-    for ledger in ledgers:
-        own = held[ledger] = {}
-        for key, message in ledger.messages.items():
+    held: dict[SessionUsage, dict[str, ModelCall]] = {}
+    for usage in usages:
+        own = held[usage] = {}
+        for key, message in usage.messages.items():
             call = first.get(key)
             if call and not call.message.contradicts(message):
                 call.message = call.message.merge(message)
             else:
-                call = first[key] = ModelCall(message, ledger)
+                call = first[key] = ModelCall(message, usage)
             own[key] = call
     return held
 
 
-def _runs_of(ledger: Ledger, family: Sequence[Ledger]) -> Iterator[Run]:
-    saved = [result for result in ledger.results if result.saved]
+def _runs_of(usage: SessionUsage, family: Sequence[SessionUsage]) -> Iterator[Run]:
+    saved = [result for result in usage.results if result.saved]
     unplaced: list[Run] = []
-    for result in sorted(ledger.results, key=lambda result: result.key):
+    for result in sorted(usage.results, key=lambda result: result.key):
         is_saved_too = not (result.saved or result.restarts) and any(_within(result, s) for s in saved)
         if not result.models or is_saved_too:
             continue
         spent = result.own
         if spent is None:
-            before = _predecessor(result, ledger, family)
+            before = _predecessor(result, usage, family)
             spent = _less(result.models, before.models if before else [])
         if _is_unplaced(result):
-            unplaced.append(Run(ledger, result, spent))
+            unplaced.append(Run(usage, result, spent))
         else:
-            yield Run(ledger, result, spent)
+            yield Run(usage, result, spent)
     if unplaced:
-        yield Run(ledger, unplaced[0].result, [total for run in unplaced for total in run.spent])
+        yield Run(usage, unplaced[0].result, [total for run in unplaced for total in run.spent])
 
 
 def _is_unplaced(result: ResultReport) -> bool:
@@ -113,56 +113,60 @@ def _is_unplaced(result: ResultReport) -> bool:
     return not (result.messages or result.follows or result.at)
 
 
-def _predecessor(result: ResultReport, ledger: Ledger, family: Sequence[Ledger]) -> ResultReport | None:
+def _predecessor(
+    result: ResultReport, usage: SessionUsage, family: Sequence[SessionUsage]
+) -> ResultReport | None:
     """The total that this one went on from."""
-    if followed := next((other for other in ledger.results if other.key == result.follows), None):
+    if followed := next((other for other in usage.results if other.key == result.follows), None):
         return followed
     if result.restarts:
         return None
     earlier = [
         other
-        for other in ledger.results
-        if _precedes(other, ledger, result, ledger) and _goes_on_from(other, result, ledger)
+        for other in usage.results
+        if _precedes(other, usage, result, usage) and _goes_on_from(other, result, usage)
     ]
-    return max(earlier, key=lambda other: other.read, default=None) or _forked_from(result, ledger, family)
+    return max(earlier, key=lambda other: other.read, default=None) or _forked_from(result, usage, family)
 
 
-def _goes_on_from(other: ResultReport, result: ResultReport, ledger: Ledger) -> bool:
+def _goes_on_from(other: ResultReport, result: ResultReport, usage: SessionUsage) -> bool:
     """For two totals of one session, of which `other` is the smaller."""
     if result.saved:
         return other.saved
-    if result.restarts is False or _mark(_main_model(other)) in _inherited_marks(ledger, [result]):
+    if result.restarts is False or _mark(_main_model(other)) in _inherited_marks(usage, [result]):
         return True
     # The version is not known. It takes room for both runs, and a sign that `other` came first.
-    seen = _seen(result, ledger)
-    times = [max((m.at or 0 for m in ledger.named_by(one)), default=one.at or 0) for one in (other, result)]
+    seen = _seen(result, usage)
+    times = [max((m.at or 0 for m in usage.named_by(one)), default=one.at or 0) for one in (other, result)]
     came_first = times[0] <= times[1] if all(times) else result.main_thread is not None
     return seen is not None and came_first and other.read + seen.read <= result.read
 
 
-def _forked_from(result: ResultReport, ledger: Ledger, family: Sequence[Ledger]) -> ResultReport | None:
+def _forked_from(
+    result: ResultReport, usage: SessionUsage, family: Sequence[SessionUsage]
+) -> ResultReport | None:
     candidates = [
         (other, parent)
         for parent in family
-        if parent is not ledger
+        if parent is not usage
         for other in parent.results
-        if _precedes(other, parent, result, ledger)
+        if _precedes(other, parent, result, usage)
     ]
     if not candidates:
         return None
-    marks = _inherited_marks(ledger, ledger.results if result.saved else [result])
+    marks = _inherited_marks(usage, usage.results if result.saved else [result])
     if not result.saved:
         return next((other for other, _ in candidates if _mark(_main_model(other)) in marks), None)
 
     def unexplained(before: ResultReport | None, copied: Iterable[str] = ()) -> int:
-        own = (ledger.messages[key] for key in ledger.messages.keys() - copied)
+        own = (usage.messages[key] for key in usage.messages.keys() - copied)
         seen = sum(message.read for message in own if (message.at or 0) <= (result.at or 0))
         return abs(result.read - (before.read if before else 0) - seen)
 
     best, least = None, unexplained(None)
     for other, parent in candidates:
-        if other.messages and not ledger.messages.keys().isdisjoint(parent.messages):
-            related = other.messages[-1] in ledger.messages
+        if other.messages and not usage.messages.keys().isdisjoint(parent.messages):
+            related = other.messages[-1] in usage.messages
         else:
             related = other.began == result.began or _mark(_main_model(other)) in marks
         # A fork's file copies the messages too, so its total also fits "no parent": a tie goes to the parent.
@@ -171,7 +175,7 @@ def _forked_from(result: ResultReport, ledger: Ledger, family: Sequence[Ledger])
     return best
 
 
-def _precedes(one: ResultReport, its: Ledger, other: ResultReport, others: Ledger) -> bool:
+def _precedes(one: ResultReport, its: SessionUsage, other: ResultReport, others: SessionUsage) -> bool:
     """Whether `other` could have gone on from `one`. Of two equal totals, only one is the earlier."""
     in_order = (one.read, its.order, one.key) < (other.read, others.order, other.key)
     return in_order and bool(one.models) and not one.restarts and _within(one, other)
@@ -204,22 +208,22 @@ def _minus(total: ModelTotal, part: ModelTotal) -> ModelTotal:
     )
 
 
-def _seen(result: ResultReport, ledger: Ledger) -> ModelTotal | None:
+def _seen(result: ResultReport, usage: SessionUsage) -> ModelTotal | None:
     """The least that a result's own run used. None if nothing tells."""
-    if result.main_thread or not (named := ledger.named_by(result)):
+    if result.main_thread or not (named := usage.named_by(result)):
         return result.main_thread
     kinds = ("input", "output", "cache_write", "cache_read")
     return ModelTotal("", *(sum(getattr(message, kind) for message in named) for kind in kinds))
 
 
-def _inherited_marks(ledger: Ledger, results: Iterable[ResultReport]) -> set[str]:
-    """The marks of the totals that these results would have gone on from."""
+def _inherited_marks(usage: SessionUsage, results: Iterable[ResultReport]) -> set[str]:
+    """For each result, the mark of the total that is left once its own run is taken away."""
     marks = set()
     for result in results:
         if result.models and not (result.saved or result.follows):
             main = _main_model(result)
             own = next((total for total in result.own or () if total.model == main.model), None)
-            if (seen := own or _seen(result, ledger)) and seen.read and (rest := _minus(main, seen)).read:
+            if (seen := own or _seen(result, usage)) and seen.read and (rest := _minus(main, seen)).read:
                 marks.add(_mark(rest))
     return marks
 
@@ -229,7 +233,7 @@ def _main_model(result: ResultReport) -> ModelTotal:
 
 
 def _mark(total: ModelTotal) -> str:
-    """Three exact counts, which unrelated runs do not share. A stream's output counts are not final."""
+    """Identifies a total by three exact counts. Output is left out, as a stream's is not final."""
     return f"read {total.input} {total.cache_write} {total.cache_read}"
 
 

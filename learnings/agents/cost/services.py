@@ -17,8 +17,9 @@ from core.jobs.queueing import enqueue
 from core.pages.forms import require_valid
 from core.repos.models import Repository
 from core.text.wording import count
-from learnings.agents.cost import ledgers
+from learnings.agents.cost import storage
 from learnings.agents.models import Price, Session
+from learnings.recorder.records.storage import locked
 
 JOB_KEY = "session-costs"
 SESSIONS_PER_TRANSACTION = 100
@@ -37,12 +38,19 @@ class PriceForm(forms.ModelForm):  # type: ignore[type-arg]
         fields = ["model", *RATE_NAMES]
 
 
-@transaction.atomic
 def set_price(model: str, rates: Mapping[str, Any], *, by: Actor) -> Job:
+    """Adds or replaces the model's price, from rates that are not yet validated."""
     require_admin(by)
-    form = PriceForm({**rates, "model": model}, instance=Price.objects.filter(model=model).first())
-    require_valid(form)
-    price = form.save()
+    with transaction.atomic():
+        form = PriceForm({**rates, "model": model}, instance=Price.objects.filter(model=model).first())
+        require_valid(form)
+        return save_price(form.instance, by=by)
+
+
+@transaction.atomic
+def save_price(price: Price, *, by: Actor) -> Job:
+    require_admin(by)
+    price.save()
     audit(by, "model price set", price, note=describe(price))
     return request_recompute(by=by)
 
@@ -88,8 +96,8 @@ def _recost(sessions: QuerySet[Session], progress: Progress) -> int:
     for repository in Repository.objects.all():
         chosen = sessions.filter(repository=repository).values_list("pk", flat=True)
         for batch in batched(chosen, SESSIONS_PER_TRANSACTION):
-            with ledgers.locked(repository):
-                ledgers.recost(list(Session.objects.filter(pk__in=batch)))
+            with locked(repository):
+                storage.recost(list(Session.objects.filter(pk__in=batch)))
             done += len(batch)
             progress(count(done, "session"))
     return done

@@ -9,7 +9,6 @@ from django.db.models import Sum
 from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.repos.models import Repository
 from core.text.redaction import MARK
-from learnings.agents.cost import ledgers
 from learnings.agents.drafts.lessons import SECRET, Lesson, Taught, best_lesson
 from learnings.agents.models import Failure, moment
 from learnings.agents.protocol import Drafted, FailureReport, Kind
@@ -17,6 +16,7 @@ from learnings.privacy import output
 from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.formats.schema import timestamp
 from learnings.recorder.models import Pattern
+from learnings.recorder.records.storage import locked
 from learnings.signs.confidence import HIGH, LEVELS
 from learnings.signs.instructions.targets import ROOT_FILE, Layout, target_for_copy
 from learnings.signs.models import Backlog, Sign, Status
@@ -39,7 +39,7 @@ def draft_signs(
     drafter = Drafter(repository, confidence_min, auto_approve, by)
     teaching = drafter.failures.values("record__pattern")
     for pattern in repository.patterns.filter(pk__in=teaching, muted=False).order_by("-occurrences", "pk"):
-        with ledgers.locked(repository):
+        with locked(repository):
             drafter.consider(pattern)
     return drafter.drafted
 

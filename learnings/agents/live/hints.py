@@ -1,6 +1,6 @@
-"""The signs that may be shown to an agent, and which of them fit a failure.
+"""Finds the reviewed signs that fit a failure, and words them for an agent.
 
-What an agent is told. It is worded as facts, since text that reads like an order is distrusted.
+Hints are worded as facts, since agents distrust text that reads like an order.
 """
 
 import re
@@ -16,7 +16,7 @@ from core.text.hidden import HIDDEN
 from core.text.redaction import MARK
 from core.text.wording import count
 from learnings.agents.client.failures import excerpts
-from learnings.agents.live.same_failure import particular
+from learnings.agents.live.same_failure import subject_of
 from learnings.privacy.output import plain
 from learnings.recorder.cascades.diagnosis import quoted
 from learnings.recorder.fingerprint.digest import Fingerprint, fingerprint
@@ -26,6 +26,8 @@ from learnings.signs.models import WORDING, Sign, Status
 
 MOST_SERVED = 3
 LONGEST_ERROR = 4000
+LONGEST_PROBLEM = 500
+ROOM_FOR_SOLUTIONS = 6000
 WORDS_IN_A_FRAGMENT = 4
 WORD = re.compile(r"[\w@/-]+(?:\.\w+)*")
 ASIDE = re.compile(r"\(<\w+>[^()]*\)")
@@ -81,7 +83,7 @@ def advice_for_record(record: Record) -> list[Advice]:
 
 
 def search_advice(repository: Repository, words: str) -> list[Advice]:
-    """Those that hold most of the words first, and no sign that holds under half of them."""
+    """The reviewed signs that hold at least half of the words, the best match first."""
     wanted = set(words.casefold().split())
 
     def held(advice: Advice) -> int:
@@ -116,10 +118,10 @@ def _fits(failed: Failed, source: Mapping[str, object], *, linked: bool) -> bool
     command, error = (str(source.get(key) or "") for key in ("command", "error"))
     if not (linked or (error and _is_same_error(failed, command, error))):
         return False
-    ours = particular(failed.command, failed.error, vague=failed.found.vague)
+    ours = subject_of(failed.command, failed.error, vague=failed.found.vague)
     if ours is None:
         return True
-    theirs = particular(command, plain(error) or failed.error, vague=failed.found.vague)
+    theirs = subject_of(command, plain(error) or failed.error, vague=failed.found.vague)
     return ours == theirs if theirs else linked
 
 
@@ -151,10 +153,6 @@ def _words(masked: str) -> str:
     return f" {' '.join(WORD.findall(ASIDE.sub('', masked).casefold()))} "
 
 
-LONGEST_PROBLEM = 500
-ROOM_FOR_SOLUTIONS = 6000
-
-
 def hint(advice: Sequence[Advice]) -> str:
     if not advice:
         return ""
@@ -164,7 +162,7 @@ def hint(advice: Sequence[Advice]) -> str:
 
 
 def diagnosis(error: str, failures: int, sessions: int, *, has_advice: bool) -> str:
-    """Counts and the session's own error. Recorded fixes, rules and pattern names are agents' words."""
+    """Tells an agent of a cascade. Recorded fixes, rules and names are left out: nobody reviewed them."""
     if sessions > 1:
         facts = (
             f"The same failure has hit {sessions} sessions within minutes, so its cause may lie outside "

@@ -6,7 +6,7 @@ from learnings.agents.client.failures.causes import Cause, diagnose
 from learnings.privacy import shell
 
 
-def particular(command: str, error: str, *, vague: bool = False) -> str | None:
+def subject_of(command: str, error: str, *, vague: bool = False) -> str | None:
     """What else must agree: the missing file's name, or the program. None if the error is enough."""
     found = diagnose(error)
     if found.cause is Cause.MISSING_PATH:

@@ -11,10 +11,10 @@ from core.repos.models import Repository
 from core.text.redaction import redact
 from learnings.agents.live import hints
 from learnings.agents.live.hints import Advice, Failed, advice_for
-from learnings.agents.live.shared_cascades import RECORDS_COMPARED, find_surge, like
+from learnings.agents.live.shared_cascades import RECORDS_COMPARED, alike, join_shared_cascade
 from learnings.agents.models import Failure, Loaded
 from learnings.agents.protocol import Kind, LiveFailure, SessionReport
-from learnings.agents.sessions import failures as failure_log
+from learnings.agents.sessions import failures
 from learnings.agents.sessions.uploads import store_sessions
 from learnings.recorder.cascades import detection
 from learnings.recorder.models import Cascade, HookAction, Record, Recorder, RunKind
@@ -25,6 +25,8 @@ MOST_NOTED = 5000
 
 @dataclass(frozen=True)
 class Repetition:
+    """How often a failure has just happened, and the cascade that it is part of."""
+
     failures: int = 0
     sessions: int = 1
     cascade: Cascade | None = None
@@ -94,18 +96,18 @@ def note_loaded(
 
 
 def _store(repository: Repository, live: LiveFailure, by: Actor) -> Failure:
-    # A laptop's clock may be wrong, and a surge is measured in minutes.
+    # A laptop's clock may be wrong, and a shared cascade is measured in minutes.
     now = int(timezone.now().timestamp())
     at = min(live.failure.at or now, now) if live.late else now
     report = SessionReport(live.session, started_at=at, ended_at=at, failures=[replace(live.failure, at=at)])
-    failure_log.add(repository, [report], store_sessions(repository, [report]), by=by)
-    failures = Failure.objects.select_related("record__pattern", "record__repository")
-    return failures.get(repository=repository, key=live.failure.key)
+    failures.add(repository, [report], store_sessions(repository, [report]), by=by)
+    stored = Failure.objects.select_related("record__pattern", "record__repository")
+    return stored.get(repository=repository, key=live.failure.key)
 
 
 def _repetition(record: Record, recorder: Recorder) -> Repetition:
-    if surge := find_surge(record, recorder):
-        return Repetition(sessions=surge.sessions, cascade=surge.cascade)
+    if shared := join_shared_cascade(record, recorder):
+        return Repetition(sessions=shared.sessions, cascade=shared.cascade)
     unresolved = Record.objects.filter(
         repository=record.repository_id,
         session=record.session,
@@ -113,9 +115,9 @@ def _repetition(record: Record, recorder: Recorder) -> Repetition:
         fixed_at=None,
         cascade__cleared_at=None,
     )
-    failures = len(like(record, unresolved))
-    if failures < min(recorder.threshold, RECORDS_COMPARED):
-        return Repetition(failures, is_close=failures + 1 == recorder.threshold)
+    repeats = len(alike(record, unresolved))
+    if repeats < min(recorder.threshold, RECORDS_COMPARED):
+        return Repetition(repeats, is_close=repeats + 1 == recorder.threshold)
     cascade = detection.check(record, recorder).cascade
     is_shared = cascade is not None and cascade.run_kind == RunKind.SESSIONS
-    return Repetition(failures, 1, cascade, HookAction.WARN if is_shared else recorder.hook_action)
+    return Repetition(repeats, 1, cascade, HookAction.WARN if is_shared else recorder.hook_action)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from learnings.agents.live.same_failure import particular
+from learnings.agents.live.same_failure import subject_of
 from learnings.recorder.cascades import detection
 from learnings.recorder.models import Cascade, Record, Recorder, RunKind
 
@@ -15,20 +15,20 @@ RECORDS_COMPARED = 200
 
 
 @dataclass(frozen=True)
-class Surge:
+class SharedCascade:
     cascade: Cascade
     sessions: int
 
 
-def find_surge(record: Record, recorder: Recorder) -> Surge | None:
-    """Opens one, or adds the record to the one that is open. The caller holds the repository's lock."""
+def join_shared_cascade(record: Record, recorder: Recorder) -> SharedCascade | None:
+    """Opens or joins one if enough sessions have just had this failure. Hold the repository's lock."""
     if not detection.is_watched(record, recorder):
         return None
     recent = record.pattern.records.filter(
         created_at__gte=timezone.now() - AT_ONCE, fixed_at=None, cascade__cleared_at=None
     )
-    alike = like(record, recent.exclude(session=""), vague=record.vague)
-    sessions = len({one.session for one in alike})
+    same = alike(record, recent.exclude(session=""), vague=record.vague)
+    sessions = len({one.session for one in same})
     if sessions < recorder.threshold:
         return None
     own = record.pattern.cascades.filter(run_kind=RunKind.SESSIONS, cleared_at=None)
@@ -39,16 +39,16 @@ def find_surge(record: Record, recorder: Recorder) -> Surge | None:
         run_kind=RunKind.SESSIONS,
         opened_at=timezone.now(),
     )
-    Record.objects.filter(pk__in=[one.pk for one in alike], cascade=None).update(cascade=cascade)
-    return Surge(cascade, sessions)
+    Record.objects.filter(pk__in=[one.pk for one in same], cascade=None).update(cascade=cascade)
+    return SharedCascade(cascade, sessions)
 
 
-def like(record: Record, among: QuerySet[Record], *, vague: bool = False) -> list[Record]:
-    """The newest of `among`, less those about another file or program, where that matters."""
+def alike(record: Record, among: QuerySet[Record], *, vague: bool = False) -> list[Record]:
+    """The newest of `among` that are about the same file or program as `record`, where that matters."""
 
     def about(one: Record) -> str | None:
         command = one.context.get("command") or one.context.get("file", "")
-        return particular(command, one.context.get("error", ""), vague=vague)
+        return subject_of(command, one.context.get("error", ""), vague=vague)
 
     newest = among.order_by("-created_at", "-pk").only("session", "failure", "pattern")[:RECORDS_COMPARED]
     ours = about(record)
@@ -59,9 +59,9 @@ def clear_quiet_cascades() -> None:
     _clear_quiet(Cascade.objects.filter(run_kind=RunKind.SESSIONS, cleared_at=None))
 
 
-def _clear_quiet(surges: QuerySet[Cascade]) -> None:
+def _clear_quiet(cascades: QuerySet[Cascade]) -> None:
     since = timezone.now() - AT_ONCE
     recent = Record.objects.filter(cascade=OuterRef("pk"), created_at__gte=since)
     # Read first: an UPDATE at every sweep would take SQLite's one write lock.
-    if quiet := list(surges.filter(~Exists(recent), opened_at__lt=since).values_list("pk", flat=True)):
+    if quiet := list(cascades.filter(~Exists(recent), opened_at__lt=since).values_list("pk", flat=True)):
         detection.clear(Cascade.objects.filter(pk__in=quiet), "It stopped by itself")

@@ -8,7 +8,6 @@ from ninja.pagination import paginate
 from core.repos.queries import visible_repositories
 from learnings.agents.outcomes.proposals import Proposal
 from learnings.agents.outcomes.queries import rows_for
-from learnings.recorder.queries import chosen
 from learnings.signs.models import Sign
 
 router = Router()
@@ -40,5 +39,6 @@ class OutcomeOut(Schema):
 @paginate
 def list_outcomes(request: HttpRequest, repo: str = "", state: str = "") -> list[dict[str, Any]]:
     """Each applied sign's context cost, outcome and proposals."""
-    rows = rows_for(Sign.objects.filter(repository__in=chosen(request, repo)), visible_repositories(request))
+    visible = visible_repositories(request)
+    rows = rows_for(Sign.objects.filter(repository__in=visible.narrowed_to(repo)), visible)
     return [row.as_json() for row in rows if state in ("", row.state)]

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from core.repos.models import Repository
 from core.text.wording import count
 from learnings.agents.models import Outcome
-from learnings.agents.outcomes.verdicts import FEWEST_AFFECTED, SAMPLE, State
+from learnings.agents.outcomes.verdicts import FEWEST_AFFECTED, SAMPLE, OutcomeState
 from learnings.recorder.models import Pattern, PatternKey
 from learnings.signs.models import ACTIVE, InstructionFile, Sign
 
@@ -30,12 +30,12 @@ class Proposal:
 def for_outcome(sign: Sign, outcome: Outcome | None) -> Proposal | None:
     if outcome is None:
         return None
-    if outcome.state == State.NEVER_LOADED and sign.found_in:
+    if outcome.state == OutcomeState.NEVER_LOADED and sign.found_in:
         reason = f"No watched session loaded it from {sign.found_in}. The root file is always loaded."
         return Proposal("move", reason) if "/" in sign.found_in else None
-    lacks_baseline = outcome.state == State.NO_BASELINE and outcome.since >= SAMPLE
+    lacks_baseline = outcome.state == OutcomeState.NO_BASELINE and outcome.since >= SAMPLE
     is_common = lacks_baseline and outcome.since_affected >= outcome.since * GOES_ON_WITHOUT_BASELINE
-    if is_common or (outcome.state == State.NO_CHANGE and outcome.since_affected >= FEWEST_AFFECTED):
+    if is_common or (outcome.state == OutcomeState.NO_CHANGE and outcome.since_affected >= FEWEST_AFFECTED):
         return Proposal(
             "reword", f"Its failure goes on, in {outcome.since_affected} of {outcome.since} sessions."
         )
@@ -51,7 +51,7 @@ def for_paths(file: InstructionFile, lines: range) -> Proposal | None:
 
 
 def offers(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> dict[int, list[Proposal]]:
-    """By sign: the other repositories that have its failure and no sign for it, the worst hit first."""
+    """For each sign, the other repositories that have its failure and no sign for it, the worst hit first."""
     own = PatternKey.objects.filter(pattern__signs__in=signs, vague=False, former=False)
     covered = Sign.patterns.through.objects.filter(sign__in=Sign.objects.filter(ACTIVE)).values("pattern")
     elsewhere = (

@@ -7,16 +7,30 @@ from typing import Any
 from django.db.models import QuerySet
 
 from core.repos.models import Repository
+from core.text.wording import count
 from learnings.agents.models import Outcome
-from learnings.agents.outcomes import proposals, wording
+from learnings.agents.outcomes import proposals
 from learnings.agents.outcomes.proposals import Proposal
 from learnings.agents.outcomes.services import measurable
-from learnings.agents.outcomes.verdicts import State
+from learnings.agents.outcomes.verdicts import (
+    FEWEST_AFFECTED,
+    FEWEST_IN_BASELINE,
+    LEFT_OUT_BEFORE,
+    OutcomeState,
+)
 from learnings.signs.instructions.read import estimate_tokens
 from learnings.signs.models import InstructionFile, Sign, Status
 
+TONES = {
+    OutcomeState.LESS_OFTEN: "good",
+    OutcomeState.NO_CHANGE: "warning",
+    OutcomeState.NEVER_LOADED: "bad",
+    OutcomeState.COLLECTING: "info",
+    OutcomeState.NO_BASELINE: "",
+    OutcomeState.NOT_MEASURABLE: "",
+}
 NO_PATTERN = "no pattern"
-STATES = (*wording.TONES, NO_PATTERN)
+STATES = (*TONES, NO_PATTERN)
 COUNTS = (
     "before",
     "before_affected",
@@ -31,7 +45,7 @@ COUNTS = (
 
 
 @dataclass(frozen=True)
-class Row:
+class SignOutcome:
     sign: Sign
     outcome: Outcome | None
     has_pattern: bool
@@ -43,23 +57,23 @@ class Row:
     def state(self) -> str:
         if self.outcome:
             return self.outcome.state
-        return State.COLLECTING if self.has_pattern else NO_PATTERN
+        return OutcomeState.COLLECTING if self.has_pattern else NO_PATTERN
 
     @property
     def tone(self) -> str:
-        return "" if self.state == NO_PATTERN else wording.TONES[State(self.state)]
+        return "" if self.state == NO_PATTERN else TONES[OutcomeState(self.state)]
 
     @property
     def summary(self) -> str:
         if self.outcome:
-            return wording.counts(self.outcome)
+            return _counts(self.outcome)
         return (
             "Its sessions are being counted." if self.has_pattern else "Link it to a pattern to measure it."
         )
 
     @property
     def meaning(self) -> str:
-        return wording.meaning(self.outcome) if self.outcome else ""
+        return _meaning(self.outcome) if self.outcome else ""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -75,8 +89,8 @@ class Row:
         }
 
 
-def rows_for(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> list[Row]:
-    """Those with a proposal first, then by state, then by cost."""
+def rows_for(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> list[SignOutcome]:
+    """The applied signs: those with a proposal first, then by state, then by cost."""
     applied = signs.filter(status=Status.APPLIED)
     with_pattern = set(measurable().filter(pk__in=applied).values_list("pk", flat=True))
     outcomes = {outcome.pk: outcome for outcome in Outcome.objects.filter(sign__in=applied)}
@@ -99,10 +113,53 @@ def rows_for(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> list[Row]:
             own = proposals.for_paths(file, block) or own
         # A sign that needs mending at home is not worth passing on.
         proposed = [own] if own else offers.get(sign.pk, []) if file else []
-        rows.append(Row(sign, outcome, sign.pk in with_pattern, tokens, proposed))
+        rows.append(SignOutcome(sign, outcome, sign.pk in with_pattern, tokens, proposed))
     return sorted(rows, key=lambda row: (not row.proposals, STATES.index(row.state), -row.tokens))
 
 
 def _lines_of_block(file: InstructionFile, sign: Sign) -> range:
     ends = (block["end_line"] for block in file.blocks if block["line"] == sign.found_at_line)
     return range(sign.found_at_line, next(ends, 0) + 1)
+
+
+def _counts(outcome: Outcome) -> str:
+    times = count(outcome.unplaced_before, "time")
+    unplaced = f"{times} before and {outcome.unplaced_since} since, in no known session."
+    if outcome.state == OutcomeState.NOT_MEASURABLE and not (
+        outcome.before_affected or outcome.since_affected
+    ):
+        return f"Recorded {unplaced}"
+    sentence = (
+        f"Seen in {outcome.before_affected} of {count(outcome.before, 'session')} before "
+        f"and {outcome.since_affected} of {outcome.since} since."
+    )
+    if outcome.unplaced_before or outcome.unplaced_since:
+        sentence += f" Also recorded {unplaced}"
+    if outcome.left_out:
+        sentence += f" Left out: {count(outcome.left_out, 'session')} that did not have the sign."
+    return sentence
+
+
+def _meaning(outcome: Outcome) -> str:
+    """It never says that a sign works: a drop may also mean that the work has moved on."""
+    if outcome.state == OutcomeState.COLLECTING:
+        if outcome.since == outcome.needed:
+            return "It is judged once the newest of these sessions has had an hour to finish."
+        return f"It is judged once, at {outcome.needed} sessions since."
+    if outcome.state == OutcomeState.NO_BASELINE:
+        if outcome.sign.applied_at is None:
+            return "The backlog does not say when it was applied, so there is no “before”."
+        return (
+            f"A comparison needs {FEWEST_IN_BASELINE} sessions before, {FEWEST_AFFECTED} of them affected, "
+            f"besides the last {LEFT_OUT_BEFORE}. Importing older transcripts can supply them."
+        )
+    if outcome.state == OutcomeState.NOT_MEASURABLE:
+        return (
+            "A sign is measured in sessions, and too many of these failures belong to no known one. "
+            "Record them with a session id, and send those sessions by the hook or an import."
+        )
+    if outcome.state == OutcomeState.NEVER_LOADED:
+        return "No session that the hook watched had this sign."
+    if outcome.state == OutcomeState.LESS_OFTEN:
+        return "Chance is unlikely to explain the drop. The sign may, or the work may have moved on."
+    return "Chance could explain the difference. For a rare failure, that is so even if the sign helps."

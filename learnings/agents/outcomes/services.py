@@ -11,9 +11,8 @@ from core.jobs.kinds import Progress, job_kind
 from core.jobs.queueing import enqueue_unless_busy
 from core.repos.models import Repository
 from learnings.agents.models import Outcome
-from learnings.agents.outcomes.charts import count_by_period
-from learnings.agents.outcomes.timeline import Point, Timeline
-from learnings.agents.outcomes.verdicts import State, Verdict, drop_survives, judge
+from learnings.agents.outcomes.timeline import Point, Timeline, count_by_period
+from learnings.agents.outcomes.verdicts import OutcomeState, Verdict, drop_survives, judge
 from learnings.recorder.models import Pattern
 from learnings.signs.models import Sign, Status
 
@@ -32,7 +31,7 @@ def measurable() -> QuerySet[Sign]:
 
 def measure(sign: Sign) -> Outcome:
     outcome = Outcome.objects.filter(sign=sign).first() or Outcome(sign=sign)
-    _fix_patterns(outcome, set(sign.patterns.values_list("pk", flat=True)))
+    _pin_patterns(outcome, set(sign.patterns.values_list("pk", flat=True)))
     applied_at = outcome.applied_at = sign.applied_at or sign.created_at
     written_at = min(sign.created_at, applied_at)
     timeline = Timeline(sign, _as_merged(outcome.patterns))
@@ -50,7 +49,7 @@ def measure(sign: Sign) -> Outcome:
     outcome.unplaced_since = unplaced_since.count()
     outcome.state = _state(verdict, later)
     if _is_undermined(outcome, verdict):
-        outcome.state = State.NOT_MEASURABLE
+        outcome.state = OutcomeState.NOT_MEASURABLE
     outcome.before, outcome.before_affected = len(verdict.before), sum(verdict.before)
     outcome.since, outcome.since_affected = len(verdict.since), sum(verdict.since)
     outcome.needed, outcome.left_out = verdict.needed, len(later) - len(since)
@@ -90,8 +89,8 @@ def _due() -> QuerySet[Sign]:
     return measurable().filter(Q(outcome=None) | Q(outcome__due_at__lte=now) | set_by_a_wrong_clock)
 
 
-def _fix_patterns(outcome: Outcome, linked: set[int]) -> None:
-    """Choosing patterns with the results in view could show anything. Only replacing them all starts anew."""
+def _pin_patterns(outcome: Outcome, linked: set[int]) -> None:
+    """Keeps the patterns first linked, until none of them is. Picking them later could prove anything."""
     if not linked & _as_merged(outcome.patterns):
         outcome.patterns = sorted(linked)
 
@@ -102,16 +101,16 @@ def _as_merged(patterns: Collection[int]) -> set[int]:
 
 def _is_undermined(outcome: Outcome, verdict: Verdict) -> bool:
     """Whether the failures of unknown session could account for the outcome's state."""
-    if outcome.state == State.NO_BASELINE:
+    if outcome.state == OutcomeState.NO_BASELINE:
         return outcome.unplaced_before + outcome.unplaced_since > sum(verdict.before) + sum(verdict.since)
-    return outcome.state == State.LESS_OFTEN and not drop_survives(verdict, outcome.unplaced_since)
+    return outcome.state == OutcomeState.LESS_OFTEN and not drop_survives(verdict, outcome.unplaced_since)
 
 
-def _state(verdict: Verdict, later: list[Point]) -> State:
+def _state(verdict: Verdict, later: list[Point]) -> OutcomeState:
     known = [point.had_sign for point in later if point.had_sign is not None]
     if len(known) >= FEWEST_WITHOUT_SIGN and not any(known):
-        return State.NEVER_LOADED
-    is_judged = verdict.state in (State.LESS_OFTEN, State.NO_CHANGE)
+        return OutcomeState.NEVER_LOADED
+    is_judged = verdict.state in (OutcomeState.LESS_OFTEN, OutcomeState.NO_CHANGE)
     if is_judged and later[-1].started_at > timezone.now() - STILL_RUNNING:
-        return State.COLLECTING
+        return OutcomeState.COLLECTING
     return verdict.state

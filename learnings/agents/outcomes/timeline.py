@@ -1,9 +1,9 @@
 """A sign's sessions in order of time: which had its failure, and which had the sign."""
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
 
@@ -15,10 +15,14 @@ from learnings.signs.models import Sign
 MOST_BETWEEN = 500
 MOST_SINCE = 5000
 PAGE = 250
+MOST_BARS = 30
+DAYS_PER_BAR = {1: "day", 7: "week", 14: "two weeks", 28: "four weeks", 91: "quarter", 364: "year"}
 
 
 @dataclass(frozen=True)
 class Point:
+    """One session."""
+
     started_at: datetime
     affected: bool
     had_sign: bool | None = None
@@ -78,3 +82,20 @@ class Timeline:
         files = self.sign.repository.instruction_files.filter(path=self.sign.found_in)
         blocks = files.values_list("blocks", flat=True).first() or []
         return all(block["ref"] for block in blocks if block["line"] == self.sign.found_at_line)
+
+
+def count_by_period(points: Sequence[Point], applied_at: datetime) -> tuple[int, list[list[int]]]:
+    """The days in a bar, and for each bar: its number, then its affected, clean and left-out sessions.
+
+    Bar 0 starts at the moment when the sign was applied, so that no bar mixes before and since.
+    """
+    if not points:
+        return 1, []
+    offsets = [point.started_at - applied_at for point in points]
+    span = max(*offsets, timedelta()) - min(*offsets, timedelta())
+    days = next((days for days in DAYS_PER_BAR if span.days < days * MOST_BARS), max(DAYS_PER_BAR))
+    numbers = [offset // timedelta(days=days) for offset in offsets]
+    bars = {number: [number, 0, 0, 0] for number in range(min(*numbers, -1), max(*numbers, 0) + 1)}
+    for number, point in zip(numbers, points, strict=True):
+        bars[number][3 if point.had_sign is False else 1 if point.affected else 2] += 1
+    return days, list(bars.values())

@@ -17,7 +17,7 @@ BLOCK = 10
 SIGNIFICANCE = Fraction(1, 20)
 
 
-class State(StrEnum):
+class OutcomeState(StrEnum):
     COLLECTING = "collecting"
     NO_BASELINE = "no baseline"
     LESS_OFTEN = "seen less often"
@@ -28,7 +28,7 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    state: State
+    state: OutcomeState
     before: Sequence[bool]
     since: Sequence[bool]
     needed: int
@@ -39,12 +39,14 @@ def judge(until_written: Sequence[bool], since_applied: Sequence[bool]) -> Verdi
     """Both are in order of time. Sessions past the sample never change the verdict: it is given once."""
     before = until_written[:-LEFT_OUT_BEFORE][-MOST_IN_BASELINE:]
     if len(before) < FEWEST_IN_BASELINE or sum(before) < FEWEST_AFFECTED:
-        return Verdict(State.NO_BASELINE, before, since_applied[:SAMPLE_IF_RARE], SAMPLE_IF_RARE)
+        return Verdict(OutcomeState.NO_BASELINE, before, since_applied[:SAMPLE_IF_RARE], SAMPLE_IF_RARE)
     needed = SAMPLE_IF_RARE if Fraction(sum(before), len(before)) < RARE else SAMPLE
     since = since_applied[:needed]
     if len(since) < needed:
-        return Verdict(State.COLLECTING, before, since, needed)
-    state = State.LESS_OFTEN if chance_of_drop(before, since) <= SIGNIFICANCE else State.NO_CHANGE
+        return Verdict(OutcomeState.COLLECTING, before, since, needed)
+    state = (
+        OutcomeState.LESS_OFTEN if chance_of_drop(before, since) <= SIGNIFICANCE else OutcomeState.NO_CHANGE
+    )
     return Verdict(state, before, since, needed)
 
 
@@ -58,7 +60,7 @@ def drop_survives(verdict: Verdict, unplaced: int) -> bool:
 
 
 def chance_of_drop(before: Sequence[bool], since: Sequence[bool]) -> Fraction:
-    """Of so large a drop by luck alone. A streak says less than its length, so the counts are deflated."""
+    """The chance of so large a drop by luck alone. Counts are scaled down where failures come in streaks."""
     factor = streakiness(before, since)
     counts = (sum(before), len(before) - sum(before), sum(since), len(since) - sum(since))
     return fisher_exact(*(round(count / factor) for count in counts))

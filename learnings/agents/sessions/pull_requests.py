@@ -30,7 +30,7 @@ def is_of(repository: Repository, slug: str) -> bool:
 
 
 def link_by_branch(repository: Repository, branches: Iterable[str]) -> None:
-    """A branch that has had several pull requests tells nothing."""
+    """Links sessions to their branch's pull request, unless the branch has had several."""
     sessions = repository.sessions.order_by()
     waiting = sessions.filter(pull_request=None, started_at__gte=timezone.now() - LOOK_AGAIN_FOR)
     named = {*branches, *waiting.values_list("branch", flat=True).distinct()}

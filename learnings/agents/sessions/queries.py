@@ -35,7 +35,9 @@ class CostRow:
 
 
 @dataclass(frozen=True)
-class Block:
+class BlockedCalls:
+    """The refused calls of one repository that fall under one permission rule."""
+
     repository: str
     rule: str
     refusal: str
@@ -45,7 +47,7 @@ class Block:
     command: str
     error: str
     session: Session
-    """It had the last such call to be imported, whose command and error these are."""
+    """The session of the example: the last such call to be imported."""
 
 
 def sessions_of(repositories: RepositoryQuerySet) -> QuerySet[Session]:
@@ -128,7 +130,7 @@ def failures_in_order(session: Session) -> QuerySet[Failure]:
     )
 
 
-def blocks(repositories: RepositoryQuerySet, limit: int = 200) -> list[Block]:
+def blocks(repositories: RepositoryQuerySet, limit: int = 200) -> list[BlockedCalls]:
     """Refused calls by permission rule, those that stopped the most sessions first."""
     refused = Failure.objects.filter(repository__in=repositories, kind=Kind.BLOCKED)
     groups = list(
@@ -138,7 +140,7 @@ def blocks(repositories: RepositoryQuerySet, limit: int = 200) -> list[Block]:
     )
     examples = Failure.objects.select_related("session").in_bulk([group["latest"] for group in groups])
     return [
-        Block(
+        BlockedCalls(
             repository=group["repository__name"],
             rule=group["rule"],
             refusal=group["refusal"],

@@ -7,29 +7,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
-import click
 import msgspec
-from django.conf import settings
 from django.db import connection
 from django.db.models import Model, Q, QuerySet
 
-from core.accounts.actors import COMMAND_LINE, Actor, require_admin
+from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.accounts.models import AuditEvent
 from core.alerts.models import Alert
 from core.batching import batched
 from core.errors import Unavailable
-from core.repos.commands import chosen_repositories, repo_filter
 from core.repos.models import Repository
-from core.terminal import json_option, print_json, print_table, say, spinner, warn
 from learnings.agents.client.failures import excerpts
 from learnings.agents.client.failures.retries import describe_fix
-from learnings.agents.client.importer.bookmarks import FILE_NAME as BOOKMARKS
 from learnings.agents.models import Failure
-from learnings.agents.sessions import failures as failure_log
+from learnings.agents.sessions.failures import fill
 from learnings.privacy import records, words
 from learnings.recorder.models import Epic, ImportedPattern, PatternKey, Record, Sighting
 from learnings.recorder.patterns import grouping
@@ -154,7 +148,7 @@ class _Redaction:
 
     def _failure(self, row: Failure) -> dict[str, Any]:
         old = row.as_report()
-        failure_log.fill(row, old)
+        fill(row, old)
         self._compare(
             [old.command, old.error, msgspec.to_builtins(old.fix)], [row.command, row.error, row.fix]
         )
@@ -255,39 +249,3 @@ def _atoms(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _atoms(item)
-
-
-@click.command()
-@repo_filter
-@click.option("--dry-run", is_flag=True, help="Count what would change, and change nothing.")
-@json_option
-def redact(name: str | None, dry_run: bool, as_json: bool) -> None:
-    """Redact stored failures and records again, by today's rules. It cannot be undone."""
-    results: dict[str, Redacted] = {}
-    with spinner("Redacting") as progress:
-        for repository in chosen_repositories(name):
-            progress(repository.name)
-            results[repository.name] = redact_stored(repository, dry_run=dry_run, by=COMMAND_LINE)
-        if not dry_run:
-            # An import's bookmarks hold the failures that still wait for a fix. It does without them.
-            Path(settings.DATA_FOLDER, BOOKMARKS).unlink(missing_ok=True)
-            erase_old_text()
-    if as_json:
-        rows = [
-            {"name": key, "changed": one.changed, "signs_to_edit": one.signs} for key, one in results.items()
-        ]
-        print_json({"dry_run": dry_run, "repositories": rows})
-        return
-    print_table(
-        ["Repository", "Stored text", "Would change" if dry_run else "Changed"],
-        ([key, kind, f"{number:,}"] for key, one in results.items() for kind, number in one.changed.items()),
-        empty="Everything stored already follows today's rules.",
-    )
-    for key, one in results.items():
-        if one.signs:
-            warn(f"{key}: these signs quote a removed value, and are yours to edit: {', '.join(one.signs)}")
-    if dry_run:
-        say("Dry run: nothing was changed.")
-    elif any(one.changed for one in results.values()):
-        copies = Path(settings.DATA_FOLDER, "backups")
-        say(f"Backups, those in {copies} too, and files in git keep the old text. Change any secret in them.")

@@ -148,7 +148,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 
 def read_body(body: bytes, shape: type[S], what: str) -> S:
-    """NUL is replaced, since PostgreSQL cannot store it."""
+    """Decodes a JSON body with msgspec. NUL is replaced, since PostgreSQL cannot store it."""
     if rb"\u0000" in body:
         # Escaped backslashes are respelled first, so that text which only quotes the escape stays.
         body = body.replace(rb"\\", rb"\u005c").replace(rb"\u0000", rb"\ufffd")
@@ -159,7 +159,7 @@ def read_body(body: bytes, shape: type[S], what: str) -> S:
 
 
 def described_body(shape: type[msgspec.Struct]) -> dict[str, Any]:
-    """For a route's `openapi_extra`."""
+    """Describes a msgspec body for a route's `openapi_extra`, since ninja knows only pydantic."""
     (schema,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def inline(part: Any) -> Any:

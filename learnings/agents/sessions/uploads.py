@@ -9,11 +9,12 @@ from core.accounts.actors import Actor, require_contributor
 from core.batching import batched
 from core.inserting import update
 from core.repos.models import Repository
-from learnings.agents.cost import ledgers
+from learnings.agents.cost.storage import store_usage
 from learnings.agents.models import Receipt, Session, moment
 from learnings.agents.outcomes.services import measure_soon
 from learnings.agents.protocol import NAME_CHARS, SessionReport, Upload
 from learnings.agents.sessions import failures, pull_requests
+from learnings.recorder.records.storage import locked
 
 SESSIONS_PER_TRANSACTION = 200
 DESCRIPTION = ["headless", "started_at", "ended_at", "dated", "branch", "run_id", "outcome"]
@@ -23,9 +24,9 @@ LINK = ["pull_request", "pull_request_stated"]
 def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receipt:
     require_contributor(by)
     for reports in batched(upload.sessions, SESSIONS_PER_TRANSACTION):
-        with ledgers.locked(repository):
+        with locked(repository):
             sessions = store_sessions(repository, reports)
-            ledgers.add(reports, sessions)
+            store_usage(reports, sessions)
             failures.add(repository, reports, sessions, by=by)
             pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
     measure_soon(repository)

@@ -14,8 +14,8 @@ from learnings.agents.client.address import NOT_SET, Address, find_address, forg
 from learnings.agents.client.hook import folder
 from learnings.agents.client.hook.doctor import NOT_ON_PATH, check_token, examine
 from learnings.agents.client.hook.on_start import Checkout
-from learnings.agents.client.hook.repositories import find_repository
 from learnings.agents.client.hook.settings_file import LOCAL, SHARED, SettingsFile
+from learnings.agents.client.repositories import find_repository
 
 project_option = click.option(
     "--project",
@@ -70,13 +70,13 @@ def uninstall(project: Path, forget: bool) -> None:
 @json_option
 def doctor(project: Path, as_json: bool) -> None:
     """Test the way to the server, and send what is spooled."""
-    findings = examine(project.absolute())
+    checkpoints = examine(project.absolute())
     if as_json:
-        print_json([asdict(finding) for finding in findings])
+        print_json([asdict(one) for one in checkpoints])
     else:
-        rows = ([one.step, {True: "ok", False: "FAILS", None: ""}[one.ok], one.detail] for one in findings)
+        rows = ([one.step, {True: "ok", False: "FAILS", None: ""}[one.ok], one.detail] for one in checkpoints)
         print_table(["Step", "", "Detail"], rows)
-    if failed := next((finding for finding in findings if finding.ok is False), None):
+    if failed := next((one for one in checkpoints if one.ok is False), None):
         raise Refused(failed.detail)
 
 

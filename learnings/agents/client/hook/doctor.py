@@ -6,16 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from core.errors import Refused
 from core.text.wording import count
-from learnings.agents.client.address import NOT_SET, Address, find_address
+from learnings.agents.client.address import Address, require_address
 from learnings.agents.client.hook import folder, spool
 from learnings.agents.client.hook.on_failure import PATIENCE_SECONDS
-from learnings.agents.client.hook.repositories import find_repository
 from learnings.agents.client.hook.sender import send_spool
 from learnings.agents.client.hook.settings_file import LOCAL, SHARED, SettingsFile
+from learnings.agents.client.repositories import find_repository
 from learnings.agents.client.server import Client, route
 
 TIMEOUT_SECONDS = 10
@@ -23,84 +21,82 @@ NOT_ON_PATH = "`signbook` is not on the PATH, so Claude Code cannot run it. Inst
 
 
 @dataclass(frozen=True)
-class Finding:
+class Checkpoint:
     step: str
     ok: bool | None
     """None for a remark."""
     detail: str
 
 
-def examine(project: Path) -> list[Finding]:
-    findings = [_settings(project), _program()]
+def examine(project: Path) -> list[Checkpoint]:
+    checkpoints = [_settings(project), _program()]
     try:
-        findings.extend(_way_to_server(project))
+        checkpoints.extend(_way_to_server(project))
     except Refused as refusal:
-        findings.append(Finding("server", False, str(refusal)))
+        checkpoints.append(Checkpoint("server", False, str(refusal)))
     if problem := folder.read(folder.path(folder.LAST_PROBLEM)):
-        findings.append(Finding("last problem", None, problem))
-    return findings
+        checkpoints.append(Checkpoint("last problem", None, problem))
+    return checkpoints
 
 
 def check_token(address: Address) -> tuple[Client, str]:
-    """The client, and the token's name."""
-    client = replace(Client.checked(*address), timeout=TIMEOUT_SECONDS, pauses=())
+    """Refuses a token that cannot record. Returns a client, and the token's name and role."""
+    client = Client.of(address, timeout=TIMEOUT_SECONDS, pauses=())
     caller = client.call("GET", "/me")
     if caller["role"] == "viewer":
         raise Refused(f"{caller['name']} has the role viewer, and cannot record. Use an agent token.")
     return client, f"{caller['name']} ({caller['role']})"
 
 
-def _settings(project: Path) -> Finding:
+def _settings(project: Path) -> Checkpoint:
     try:
         files = [SettingsFile(project / name) for name in (SHARED, LOCAL)]
     except Refused as refusal:
-        return Finding("settings", False, str(refusal))
+        return Checkpoint("settings", False, str(refusal))
     if any(file.settings.get("disableAllHooks") for file in files):
-        return Finding("settings", False, "`disableAllHooks` is set, so Claude Code runs no hook.")
+        return Checkpoint("settings", False, "`disableAllHooks` is set, so Claude Code runs no hook.")
     best = min(files, key=lambda file: len(file.missing_events))
     if missing := best.missing_events:
         what = ", ".join(missing) if best.events else "the hook"
-        return Finding("settings", False, f"{best.path} lacks {what}. Run `signbook hook install`.")
-    return Finding("settings", True, str(best.path))
+        return Checkpoint("settings", False, f"{best.path} lacks {what}. Run `signbook hook install`.")
+    return Checkpoint("settings", True, str(best.path))
 
 
-def _program() -> Finding:
+def _program() -> Checkpoint:
     found = shutil.which("signbook")
-    return Finding("program", bool(found), found or NOT_ON_PATH)
+    return Checkpoint("program", bool(found), found or NOT_ON_PATH)
 
 
-def _way_to_server(project: Path) -> Iterator[Finding]:
-    address = find_address()
-    if address is None:
-        raise Refused(NOT_SET)
+def _way_to_server(project: Path) -> Iterator[Checkpoint]:
+    address = require_address()
     client, caller = check_token(address)
-    yield Finding("server", True, f"{address.url} as {caller}")
+    yield Checkpoint("server", True, f"{address.url} as {caller}")
     yield _speed(client)
     yield _repository(client, project)
     yield _spool(address)
 
 
-def _speed(client: Client) -> Finding:
+def _speed(client: Client) -> Checkpoint:
     start = time.monotonic()
     client.call("GET", "/me")
     seconds = time.monotonic() - start
     detail = f"It answered in {seconds * 1000:,.0f} ms. The hook waits {PATIENCE_SECONDS} s."
-    return Finding("speed", seconds < PATIENCE_SECONDS, detail)
+    return Checkpoint("speed", seconds < PATIENCE_SECONDS, detail)
 
 
-def _repository(client: Client, project: Path) -> Finding:
+def _repository(client: Client, project: Path) -> Checkpoint:
     try:
         name = find_repository(client, project)
         settings = client.call("GET", route(name, "/recorder"))
     except Refused as refusal:
-        return Finding("repository", False, str(refusal))
+        return Checkpoint("repository", False, str(refusal))
     action = "nothing" if settings["action"] == "off" else settings["hook_action"]
-    return Finding("repository", True, f"{name}; on a cascade: {action}")
+    return Checkpoint("repository", True, f"{name}; on a cascade: {action}")
 
 
-def _spool(address: Address) -> Finding:
+def _spool(address: Address) -> Checkpoint:
     before = len(spool.waiting())
     send_spool(address)
     if left := len(spool.waiting()):
-        return Finding("spool", False, f"{count(left, 'parcel')} could not be sent.")
-    return Finding("spool", True, f"Sent {count(before, 'parcel')}." if before else "Nothing waits.")
+        return Checkpoint("spool", False, f"{count(left, 'parcel')} could not be sent.")
+    return Checkpoint("spool", True, f"Sent {count(before, 'parcel')}." if before else "Nothing waits.")

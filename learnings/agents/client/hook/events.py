@@ -12,9 +12,11 @@ from learnings.agents.client.hook import folder
 
 SESSIONS = "sessions"
 LONGEST_ID = 200
+NOT_CONNECTED = "/"
+"""Noted as the repository of a session whose checkout is not connected. None can have this name."""
 
 
-class Event:
+class HookEvent:
     def __init__(self, fields: dict[str, Any]) -> None:
         self.fields = fields
         self.name = self.text("hook_event_name")
@@ -22,7 +24,7 @@ class Event:
         self.notes = Notes(self.session)
 
     @classmethod
-    def read(cls, payload: bytes) -> "Event":
+    def read(cls, payload: bytes) -> "HookEvent":
         try:
             fields = json.loads(payload.decode("utf-8-sig", errors="replace"))
         except ValueError as error:

@@ -1,4 +1,4 @@
-"""The hook's own part of the data folder."""
+"""Reads and writes the hook's files, in `hook/` of the data folder."""
 
 import sys
 import time

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from learnings.agents.client.address import find_address
 from learnings.agents.client.hook import folder
-from learnings.agents.client.hook.events import Event
+from learnings.agents.client.hook.events import HookEvent
 
 # By module and function, so that only the event's own module is imported.
 HANDLERS = {
@@ -38,7 +38,7 @@ def _answer(payload: bytes) -> dict[str, object] | None:
     address = find_address()
     if address is None:
         return None
-    event = Event.read(payload)
+    event = HookEvent.read(payload)
     if event.name not in HANDLERS:
         return None
     module, function = HANDLERS[event.name]

@@ -7,16 +7,14 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from core.errors import Refused, Unavailable
 from core.text.limits import limit
 from learnings.agents.client.address import Address
 from learnings.agents.client.failures import classes
 from learnings.agents.client.hook import folder, on_stop, spool
-from learnings.agents.client.hook.events import Event
+from learnings.agents.client.hook.events import NOT_CONNECTED, HookEvent
 from learnings.agents.client.hook.on_stop import ask_for_pause
-from learnings.agents.client.hook.repositories import repository_of_session
 from learnings.agents.client.server import Client, route
 from learnings.agents.protocol import NAME_CHARS, FailureReport, LiveFailure
 
@@ -28,7 +26,7 @@ INTERRUPTED = "[Request interrupted by user]"
 Json = dict[str, Any]
 
 
-def report_failure(event: Event, address: Address) -> Json | None:
+def report_failure(event: HookEvent, address: Address) -> Json | None:
     report = LiveFailure(event.session, _describe(event))
     try:
         reply = _within(PATIENCE_SECONDS, lambda: _send(event, address, report))
@@ -46,7 +44,7 @@ def report_failure(event: Event, address: Address) -> Json | None:
     return _answer(event, reply, address)
 
 
-def _describe(event: Event) -> FailureReport:
+def _describe(event: HookEvent) -> FailureReport:
     """Classed, cut down and redacted by the same code as the transcript's copy of this failure."""
     key = event.text("tool_use_id")[:NAME_CHARS] or f"hook-{os.urandom(12).hex()}"
     tool, arguments = event.text("tool_name")[:NAME_CHARS], event.fields.get("tool_input")
@@ -63,13 +61,24 @@ def _encodable(value: object) -> object:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _send(event: Event, address: Address, report: LiveFailure) -> Json | None:
-    client = replace(Client.checked(*address), timeout=PATIENCE_SECONDS, pauses=())
-    repository = repository_of_session(client, event)
+def _send(event: HookEvent, address: Address, report: LiveFailure) -> Json | None:
+    client = Client.of(address, timeout=PATIENCE_SECONDS, pauses=())
+    repository = _repository(client, event)
     if not repository:
         return None
     reply: Json = client.call("POST", route(repository, "/hook/failures"), report)
     return reply
+
+
+def _repository(client: Client, event: HookEvent) -> str:
+    """Empty if the checkout is not connected. The sender has usually noted it before the first failure."""
+    name = os.environ.get("SIGNBOOK_REPO", "").strip() or event.notes.read("repository")
+    if not name:
+        from learnings.agents.client.repositories import repository_of_folder  # Slow to import.
+
+        name = repository_of_folder(client, event.root)
+        event.notes.write("repository", name or NOT_CONNECTED)
+    return "" if name == NOT_CONNECTED else name
 
 
 def _within(seconds: float, work: Callable[[], Json | None]) -> Json | None:
@@ -93,7 +102,7 @@ def _within(seconds: float, work: Callable[[], Json | None]) -> Json | None:
     return outcome
 
 
-def _answer(event: Event, reply: Json, address: Address) -> Json | None:
+def _answer(event: HookEvent, reply: Json, address: Address) -> Json | None:
     cascade, hint = reply["cascade"], reply["hint"]
     if not (cascade and event.notes.is_first(f"cascade {cascade['id']}")):
         return _context(hint) if hint else None

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from core.text.limits import MAX_FILE_BYTES
 from learnings.agents.client.address import Address
 from learnings.agents.client.hook import spool
-from learnings.agents.client.hook.events import Event
+from learnings.agents.client.hook.events import HookEvent
 
 MARKER = re.compile(r"^\s*<!-- signbook:sign id=(\S+)(?: escaped)? -->", re.M)
 CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`", re.M | re.S)
@@ -68,7 +68,7 @@ def _text(file: Path) -> str:
         return ""
 
 
-def note_start(event: Event, address: Address) -> None:
+def note_start(event: HookEvent, address: Address) -> None:
     if not event.notes.read("root"):
         event.notes.write("root", event.text("cwd") or event.root)
     checkout = Checkout(event.root)
@@ -77,8 +77,8 @@ def note_start(event: Event, address: Address) -> None:
     spool.send_in_background()
 
 
-def note_file(event: Event, address: Address) -> None:
-    """It goes along with the upload at the end of the turn."""
+def note_file(event: HookEvent, address: Address) -> None:
+    """Spools a file that was loaded later. It is sent with the upload at the end of the turn."""
     loaded = Checkout(event.root).describe([Path(event.root, event.text("file_path"))])
     if loaded["files"]:
         replacing = f"{event.session} {event.text('file_path')} {loaded}"

@@ -14,10 +14,10 @@ from core.errors import Refused, Unavailable
 from learnings.agents.client.address import Address, find_address
 from learnings.agents.client.failures.excerpts import redacted
 from learnings.agents.client.hook import folder, spool
-from learnings.agents.client.hook.events import SESSIONS, Notes
-from learnings.agents.client.hook.repositories import NONE, repository_of_folder
+from learnings.agents.client.hook.events import NOT_CONNECTED, SESSIONS, Notes
 from learnings.agents.client.importer.destinations import Server
 from learnings.agents.client.importer.importer import Importer, Options
+from learnings.agents.client.repositories import repository_of_folder
 from learnings.agents.client.server import BadRequest, Client, route
 from learnings.agents.protocol import LiveFailure, Upload
 from learnings.signs.confidence import MEDIUM
@@ -41,7 +41,7 @@ class WatchedServer(Server):
 
 class Sender:
     def __init__(self, address: Address) -> None:
-        self.client = replace(Client.checked(*address), timeout=TIMEOUT_SECONDS, pauses=(0.5,))
+        self.client = Client.of(address, timeout=TIMEOUT_SECONDS, pauses=(0.5,))
         self.repository_of = cache(partial(repository_of_folder, self.client))
         self.refusals: Counter[tuple[str, str]] = Counter()
 
@@ -72,7 +72,7 @@ class Sender:
 
     def _send(self, parcel: spool.Parcel) -> None:
         repository = parcel.repository or self.repository_of(parcel.root)
-        Notes(parcel.session).write("repository", repository or NONE)
+        Notes(parcel.session).write("repository", repository or NOT_CONNECTED)
         if not repository:
             return
         if parcel.content == "transcript":

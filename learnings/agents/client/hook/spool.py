@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from core.home import data_folder
 from learnings.agents.client.address import Address
 from learnings.agents.client.hook import folder
-from learnings.agents.client.hook.events import Event, file_name
+from learnings.agents.client.hook.events import HookEvent, file_name
 
 MOST_PARCELS = 1000
 LARGEST_PARCEL = 64 * 1024
@@ -19,6 +19,8 @@ Content = Literal["failure", "loaded", "transcript"]
 
 
 class Parcel(NamedTuple):
+    """One thing to send, kept as one file."""
+
     url: str
     """It goes to this server only."""
     repository: str
@@ -29,7 +31,7 @@ class Parcel(NamedTuple):
     body: Any
 
 
-def add(event: Event, address: Address, content: Content, body: object, *, replacing: str = "") -> None:
+def add(event: HookEvent, address: Address, content: Content, body: object, *, replacing: str = "") -> None:
     """An earlier parcel with the same `replacing` is dropped. So is the oldest, once the spool is full."""
     repository = os.environ.get("SIGNBOOK_REPO", "").strip()
     text = json.dumps(Parcel(address.url, repository, event.root, event.session, content, body)._asdict())

@@ -1,1 +1,1 @@
-"""`signbook import`."""
+"""`signbook import`: finds transcripts, reduces them to usage and failures, and uploads those."""

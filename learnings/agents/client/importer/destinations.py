@@ -1,16 +1,14 @@
-"""Where reduced transcripts go."""
+"""Where an import sends its sessions: a server, or this machine's database."""
 
-import os
 from collections.abc import Collection
 from typing import Protocol
 
 import msgspec
 
 from core.errors import Forbidden
+from learnings.agents.client.address import address_for_import
 from learnings.agents.client.server import Client, route
 from learnings.agents.protocol import Drafted, Upload
-
-PAGE = 1000
 
 
 class Destination(Protocol):
@@ -32,8 +30,8 @@ class Destination(Protocol):
 
 
 def configured_destination() -> Destination:
-    if os.environ.get("SIGNBOOK_URL"):
-        return Server(Client.from_environment())
+    if address := address_for_import():
+        return Server(Client.of(address))
     from learnings.agents.sessions.local_import import Database  # Only this one needs Django.
 
     return Database()
@@ -52,12 +50,7 @@ class Server:
             self.client.call("GET", route(repository))
 
     def repositories(self) -> dict[str, str]:
-        found: dict[str, str] = {}
-        while True:
-            page = self.client.call("GET", f"/repos?limit={PAGE}&offset={len(found)}")["items"]
-            found |= {repository["name"]: repository["url"] for repository in page}
-            if len(page) < PAGE:
-                return found
+        return self.client.repositories()
 
     def held(self, receipts: Collection[str]) -> dict[str, str]:
         return dict(self.client.call("POST", "/receipts/held", {"receipts": list(receipts)}))

@@ -21,6 +21,7 @@ from learnings.agents.client.repositories import identity, repository_of
 from learnings.agents.protocol import SessionReport, Upload
 
 RECEIPTS_PER_CALL = 500
+UPLOAD_BYTES = 2 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -161,9 +162,6 @@ class Importer:
         self.summary.warnings.append(
             f"{error.filename}: It cannot be read: {error.strerror}. It was skipped."
         )
-
-
-UPLOAD_BYTES = 2 * MEGABYTE
 
 
 def size(report: SessionReport) -> int:

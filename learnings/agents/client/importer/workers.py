@@ -20,7 +20,7 @@ BYTES_PER_TASK = 8 * MEGABYTE
 TASKS_AHEAD = 16
 MAX_WORKERS = 3
 
-Outcome = Reduced | str
+FileOrError = Reduced | str
 """A reduced file, or why it could not be read."""
 
 
@@ -31,7 +31,9 @@ class Unread:
     size: int
 
 
-def read_all(files: Sequence[Unread], on_progress: Callable[[int], None]) -> Iterator[tuple[Path, Outcome]]:
+def read_all(
+    files: Sequence[Unread], on_progress: Callable[[int], None]
+) -> Iterator[tuple[Path, FileOrError]]:
     """`on_progress` is given the bytes passed so far."""
     tasks, done = _tasks(files), 0
     workers = min(MAX_WORKERS, os.cpu_count() or 1, len(tasks))
@@ -47,7 +49,7 @@ def read_all(files: Sequence[Unread], on_progress: Callable[[int], None]) -> Ite
         yield file.path, outcome
 
 
-def _read(path: Path, cursor: Cursor | None, on_progress: Callable[[int], None] | None = None) -> Outcome:
+def _read(path: Path, cursor: Cursor | None, on_progress: Callable[[int], None] | None = None) -> FileOrError:
     try:
         return reduce_file(path, cursor, on_progress)
     except NotATranscript as error:
@@ -68,7 +70,7 @@ def _tasks(files: Sequence[Unread]) -> list[list[Unread]]:
     return tasks
 
 
-def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[Outcome]:
+def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[FileOrError]:
     """Workers stay only a little ahead, so that memory does not grow while the destination is busy."""
     # Not fork: a worker must not inherit the database connection.
     with ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, (20_000,)) as pool:
@@ -78,7 +80,7 @@ def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[Outcome]:
                 pool.submit(_work, [(file.path, msgspec.json.encode(file.cursor)) for file in task])
             )
             while running and (len(running) >= TASKS_AHEAD or number == len(tasks)):
-                yield from msgspec.json.decode(running.popleft().result(), type=list[Outcome])
+                yield from msgspec.json.decode(running.popleft().result(), type=list[FileOrError])
 
 
 def _work(files: list[tuple[Path, bytes]]) -> bytes:

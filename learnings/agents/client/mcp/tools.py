@@ -16,8 +16,8 @@ from pydantic import Field
 
 from core.errors import Refused
 from core.text.redaction import redact_all
-from learnings.agents.client.address import NOT_SET, find_address
-from learnings.agents.client.hook.repositories import find_repository
+from learnings.agents.client.address import require_address
+from learnings.agents.client.repositories import find_repository
 from learnings.agents.client.server import Client, route
 from learnings.privacy import records
 from learnings.privacy.lines import Scrubber
@@ -113,10 +113,7 @@ class Tools:
 
     @cached_property
     def _client(self) -> Client:
-        address = find_address()
-        if address is None:
-            raise Refused(NOT_SET)
-        return replace(Client.checked(*address), timeout=TIMEOUT_SECONDS)
+        return Client.of(require_address(), timeout=TIMEOUT_SECONDS)
 
     @cached_property
     def _repository(self) -> str:

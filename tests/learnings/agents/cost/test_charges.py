@@ -8,9 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from core.accounts.actors import COMMAND_LINE
+from core.accounts.models import AuditEvent
 from core.repos.models import Repository
 from learnings.agents.client.importer.importer import uploads
-from learnings.agents.models import Session
+from learnings.agents.models import Price, Session
 from learnings.agents.sessions import queries
 from learnings.agents.sessions.uploads import store_upload
 from learnings.recorder.models import Record
@@ -256,3 +257,18 @@ def test_importing_again_in_any_order_and_in_any_parts_changes_no_total(shop, or
         assert totals().failures == {"real": 1, "check": 0, "blocked": 1, "ignored": 0}
         assert [record.resolution["success"] for record in Record.objects.all()] == [True]
         transaction.set_rollback(True)
+
+
+def test_a_price_is_audited_once_and_alike_on_its_page(store, client_as):
+    store(Script().reply(model="coder"))
+    admin = client_as("admin")
+    admin.post("/agents/price/add/", {"model": "coder", "input": "1", "output": "10"})
+    page = f"/agents/price/{Price.objects.get().pk}"
+    admin.post(f"{page}/change/", {"model": "coder", "input": "2", "output": "10"})
+    run_jobs()
+    assert totals().cost_usd == Decimal("0.003")
+    admin.post(f"{page}/delete/", {"post": "yes"})
+    run_jobs()
+    assert totals().cost_usd is None
+    trail = AuditEvent.objects.filter(subject="coder").order_by("pk").values_list("action", flat=True)
+    assert list(trail) == ["model price set", "model price set", "model price deleted"]

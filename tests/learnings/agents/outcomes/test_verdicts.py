@@ -3,7 +3,7 @@ from fractions import Fraction
 
 import pytest
 
-from learnings.agents.outcomes.verdicts import State, fisher_exact, judge, streakiness
+from learnings.agents.outcomes.verdicts import OutcomeState, fisher_exact, judge, streakiness
 
 RUNS = 1000
 
@@ -31,7 +31,7 @@ def share_claimed(rate, *, rate_since=None, streak=0.0):
             before.append(next(stream))
         if rate_since is not None:
             stream = sessions(chance, rate_since, streak)
-        claims += judge(before, [next(stream) for _ in range(100)]).state == State.LESS_OFTEN
+        claims += judge(before, [next(stream) for _ in range(100)]).state == OutcomeState.LESS_OFTEN
     return claims / RUNS
 
 
@@ -52,18 +52,21 @@ def test_fishers_test_gives_the_tea_tasting_figures():
 def test_one_long_streak_says_less_than_as_many_scattered_failures():
     streak, scattered, since = [True] * 20 + [False] * 90, every(5, 110), [False] * 50
     assert (streakiness(scattered[:100], since), round(streakiness(streak[:100], since), 1)) == (1, 11.1)
-    assert (judge(scattered, since).state, judge(streak, since).state) == (State.LESS_OFTEN, State.NO_CHANGE)
+    assert (judge(scattered, since).state, judge(streak, since).state) == (
+        OutcomeState.LESS_OFTEN,
+        OutcomeState.NO_CHANGE,
+    )
 
 
 @pytest.mark.parametrize(
     ("before", "since", "state"),
     [
-        (every(2, 29), 50, State.NO_BASELINE),
-        (every(2, 30), 50, State.LESS_OFTEN),
-        (every(50, 100) + [True] * 10, 100, State.NO_BASELINE),
-        (every(2, 110), 49, State.COLLECTING),
-        (every(6, 110), 99, State.COLLECTING),
-        (every(6, 110), 100, State.LESS_OFTEN),
+        (every(2, 29), 50, OutcomeState.NO_BASELINE),
+        (every(2, 30), 50, OutcomeState.LESS_OFTEN),
+        (every(50, 100) + [True] * 10, 100, OutcomeState.NO_BASELINE),
+        (every(2, 110), 49, OutcomeState.COLLECTING),
+        (every(6, 110), 99, OutcomeState.COLLECTING),
+        (every(6, 110), 100, OutcomeState.LESS_OFTEN),
     ],
 )
 def test_it_waits_for_enough_sessions(before, since, state):
@@ -72,4 +75,4 @@ def test_it_waits_for_enough_sessions(before, since, state):
 
 def test_it_judges_once():
     verdict = judge(every(3, 500), every(3, 50) + [False] * 500)
-    assert (verdict.state, len(verdict.before), len(verdict.since)) == (State.NO_CHANGE, 100, 50)
+    assert (verdict.state, len(verdict.before), len(verdict.since)) == (OutcomeState.NO_CHANGE, 100, 50)

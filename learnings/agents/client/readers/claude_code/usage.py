@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from learnings.agents.client.readers.claude_code.lines import Line, ModelUsage, Usage
-from learnings.agents.cost.model_names import FAST
+from learnings.agents.cost.prices import FAST
 from learnings.agents.protocol import MAX_TIME, MessageReport, ModelTotal, ResultReport
 
 UNKNOWN_MODEL = "unknown"

@@ -4,7 +4,7 @@ import pytest
 
 from learnings.agents.client.address import Address, find_address, save_address
 from learnings.agents.client.hook import spool
-from learnings.agents.client.hook.events import Event
+from learnings.agents.client.hook.events import HookEvent
 from learnings.agents.client.hook.main import HANDLERS
 from learnings.agents.client.hook.on_start import Checkout
 from tests.support.git import write_files
@@ -75,7 +75,10 @@ def test_the_saved_token_goes_to_the_saved_server_only(monkeypatch):
 
 def test_the_spool_drops_its_oldest_and_keeps_one_parcel_for_a_transcript(monkeypatch):
     monkeypatch.setattr(spool, "MOST_PARCELS", 3)
-    event, address = Event({"session_id": "s", "cwd": "/work"}), Address("https://signbook.example.com", "t")
+    event, address = (
+        HookEvent({"session_id": "s", "cwd": "/work"}),
+        Address("https://signbook.example.com", "t"),
+    )
     for number in range(4):
         spool.add(event, address, "failure", number)
     for _ in range(2):

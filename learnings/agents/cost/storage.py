@@ -1,8 +1,7 @@
-"""Keeps sessions' messages and results, and the charges worked out from them. Callers hold `locked`."""
+"""Stores sessions' messages and results, and works out their charges. Callers hold the repository's lock."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from operator import attrgetter
 
@@ -12,15 +11,13 @@ from django.utils import timezone
 
 from core.inserting import insert_raw, update
 from core.money import as_stored
-from core.repos.models import Repository
-from learnings.agents.cost import charges as costing
 from learnings.agents.cost import runs
+from learnings.agents.cost.charges import Amount, amounts_of
 from learnings.agents.cost.prices import PriceList
-from learnings.agents.cost.runs import Ledger
+from learnings.agents.cost.runs import SessionUsage
 from learnings.agents.models import TOKEN_KINDS, Charge, Link, Message, Price, Result, Session
 from learnings.agents.protocol import REPEATED, MessageReport, ResultReport, SessionReport
 from learnings.agents.signals import charges_changed
-from learnings.recorder.records import storage
 
 COLUMNS = MessageReport.__struct_fields__
 COST_FIELDS = [
@@ -32,31 +29,24 @@ COST_FIELDS = [
 ]
 
 
-@contextmanager
-def locked(repository: Repository) -> Iterator[None]:
-    """One transaction at a time for a repository. It is the recorder's lock, as imports write records too."""
-    with storage.locked(repository):
-        yield
-
-
-def add(reports: Sequence[SessionReport], sessions: Mapping[str, Session]) -> None:
+def store_usage(reports: Sequence[SessionReport], sessions: Mapping[str, Session]) -> None:
     """Merges the reports into their sessions, and works out the cost of every session that this affects."""
-    ledgers = _load(sessions.values())
+    usages = _load(sessions.values())
     changed: dict[tuple[int, str], MessageReport] = {}
     for report in reports:
         pk = sessions[report.key].pk
-        known = ledgers[pk].messages
+        known = usages[pk].messages
         for message in report.messages:
             earlier = known.get(message.key)
             merged = earlier.merge(message) if earlier else message
             if merged != earlier:
                 known[message.key] = changed[pk, message.key] = merged
         for result in report.results:
-            _add_result(pk, ledgers[pk], result)
+            _add_result(pk, usages[pk], result)
     _write_messages(changed)
-    for pk, ledger in ledgers.items():
-        _drop_repeated_ids(pk, ledger)
-    _recost(list(sessions.values()), ledgers)
+    for pk, usage in usages.items():
+        _drop_repeated_ids(pk, usage)
+    _recost(list(sessions.values()), usages)
 
 
 def recost(sessions: Sequence[Session]) -> None:
@@ -64,24 +54,22 @@ def recost(sessions: Sequence[Session]) -> None:
     _recost(sessions, _load(sessions))
 
 
-def _recost(sessions: Sequence[Session], ledgers: dict[int, Ledger]) -> None:
+def _recost(sessions: Sequence[Session], usages: dict[int, SessionUsage]) -> None:
     if not sessions:
         return
     repository = sessions[0].repository_id
-    _write_links(ledgers)
-    families = _families(repository, ledgers.keys())
+    _write_links(usages)
+    families = _families(repository, usages.keys())
     # These may have just lost a message or a part of their total to one of `sessions`, or won one.
-    others = list(
-        Session.objects.filter(pk__in={pk for family in families for pk in family} - ledgers.keys())
-    )
-    ledgers |= _load(others)
+    others = list(Session.objects.filter(pk__in={pk for family in families for pk in family} - usages.keys()))
+    usages |= _load(others)
     prices = PriceList({price.model: price.rates for price in Price.objects.all()})
-    charges: dict[Ledger, list[costing.Charge]] = {}
+    amounts: dict[SessionUsage, list[Amount]] = {}
     for family in families:
-        charges |= costing.charges([ledgers[pk] for pk in family], prices, timezone.get_default_timezone())
+        amounts |= amounts_of([usages[pk] for pk in family], prices, timezone.get_default_timezone())
     affected, rows = [*sessions, *others], []
     for session in affected:
-        own = [_row(session, charge) for charge in charges[ledgers[session.pk]]]
+        own = [_charge(session, amount) for amount in amounts[usages[session.pk]]]
         _total(session, own)
         rows += own
     replaced = Charge.objects.filter(session__in=affected)
@@ -92,18 +80,18 @@ def _recost(sessions: Sequence[Session], ledgers: dict[int, Ledger]) -> None:
     update(affected, COST_FIELDS)
 
 
-def _load(sessions: Iterable[Session]) -> dict[int, Ledger]:
-    ledgers = {
-        session.pk: Ledger(
+def _load(sessions: Iterable[Session]) -> dict[int, SessionUsage]:
+    usages = {
+        session.pk: SessionUsage(
             session.key, int(session.started_at.timestamp()), int(session.ended_at.timestamp())
         )
         for session in sessions
     }
-    for pk, *values in Message.objects.filter(session__in=ledgers).values_list("session", *COLUMNS):
-        ledgers[pk].messages[values[0]] = MessageReport(*values)
-    for pk, report in Result.objects.filter(session__in=ledgers).values_list("session", "report"):
-        ledgers[pk].results.append(msgspec.convert(report, ResultReport))
-    return ledgers
+    for pk, *values in Message.objects.filter(session__in=usages).values_list("session", *COLUMNS):
+        usages[pk].messages[values[0]] = MessageReport(*values)
+    for pk, report in Result.objects.filter(session__in=usages).values_list("session", "report"):
+        usages[pk].results.append(msgspec.convert(report, ResultReport))
+    return usages
 
 
 def _families(repository: int, sessions: Collection[int]) -> set[frozenset[int]]:
@@ -134,30 +122,30 @@ def _related(repository: int, sessions: Collection[int]) -> set[frozenset[int]]:
     return {frozenset(group) for group in holders.values() if len(group) > 1}
 
 
-def _write_links(ledgers: Mapping[int, Ledger]) -> None:
-    with_totals = {pk: ledger for pk, ledger in ledgers.items() if ledger.results}
+def _write_links(usages: Mapping[int, SessionUsage]) -> None:
+    with_totals = {pk: usage for pk, usage in usages.items() if usage.results}
     Link.objects.filter(session__in=with_totals).delete()
     Link.objects.bulk_create(
         Link(session_id=pk, key=key, sought=sought)
-        for pk, ledger in with_totals.items()
-        for key, sought in runs.links(ledger)
+        for pk, usage in with_totals.items()
+        for key, sought in runs.links(usage)
     )
 
 
-def _drop_repeated_ids(session: int, ledger: Ledger) -> None:
+def _drop_repeated_ids(session: int, usage: SessionUsage) -> None:
     """Once the replies that shared an id have keys of their own, the bare id stands for none of them."""
-    repeated = {key.rpartition(REPEATED)[0] for key in ledger.messages if REPEATED in key}
-    if bare := repeated & ledger.messages.keys():
+    repeated = {key.rpartition(REPEATED)[0] for key in usage.messages if REPEATED in key}
+    if bare := repeated & usage.messages.keys():
         Message.objects.filter(session=session, key__in=bare).delete()
-        ledger.messages = {key: message for key, message in ledger.messages.items() if key not in bare}
+        usage.messages = {key: message for key, message in usage.messages.items() if key not in bare}
 
 
-def _add_result(session: int, ledger: Ledger, result: ResultReport) -> None:
-    earlier = next((known for known in ledger.results if known.key == result.key), None)
+def _add_result(session: int, usage: SessionUsage, result: ResultReport) -> None:
+    earlier = next((known for known in usage.results if known.key == result.key), None)
     if earlier:
         result = earlier.merge(result)
-        ledger.results.remove(earlier)
-    ledger.results.append(result)
+        usage.results.remove(earlier)
+    usage.results.append(result)
     if result != earlier:
         defaults = {"report": msgspec.to_builtins(result)}
         Result.objects.update_or_create(session_id=session, key=result.key, defaults=defaults)
@@ -169,17 +157,17 @@ def _write_messages(messages: Mapping[tuple[int, str], MessageReport]) -> None:
     insert_raw(Message, ("session_id", *COLUMNS), rows, key=("session_id", COLUMNS[0]))
 
 
-def _row(session: Session, charge: costing.Charge) -> Charge:
+def _charge(session: Session, amount: Amount) -> Charge:
     return Charge(
         session=session,
         repository_id=session.repository_id,
-        day=charge.place.day,
-        model=charge.place.model,
-        branch=charge.place.branch or session.branch,
-        source=charge.source,
-        cost_usd=as_stored(charge.cost),
-        lower_bound=charge.lower_bound,
-        **{f"tokens_{kind}": getattr(charge.tokens, kind) for kind in TOKEN_KINDS},
+        day=amount.bucket.day,
+        model=amount.bucket.model,
+        branch=amount.bucket.branch or session.branch,
+        source=amount.source,
+        cost_usd=as_stored(amount.cost),
+        lower_bound=amount.lower_bound,
+        **{f"tokens_{kind}": getattr(amount.tokens, kind) for kind in TOKEN_KINDS},
     )
 
 
