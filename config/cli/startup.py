@@ -1,5 +1,6 @@
 """Gets Django and the database ready for a command."""
 
+import atexit
 import gc
 import os
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, connections
 
 from core.errors import Refused
 from core.text.hidden import one_line
@@ -19,10 +20,14 @@ def load_django() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     # At its default threshold, garbage collection takes a tenth of the start, and more of a big sync.
     gc.set_threshold(20_000)
+    # At exit it would walk every object again, for a quarter of a short command's time.
+    atexit.register(gc.freeze)
     try:
         django.setup()
     except ImproperlyConfigured as error:
         raise Refused(str(error)) from error
+    # Frozen objects are never finalised, and SQLite moves its log into the database file on closing.
+    atexit.register(connections.close_all)
 
 
 def start_django() -> None:
