@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -21,13 +22,14 @@ def refusal_of(installation):
     return run
 
 
-def test_a_read_only_data_folder_is_named_with_the_way_out(installation, refusal_of):
+def test_a_read_only_data_folder_is_named_with_the_way_out(installation, refusal_of, migrated_sqlite):
     home = installation.home
     message = "{} is read-only for this user, and Signbook keeps its data there. Make it writable, or set"
     home.mkdir(mode=0o500)
     assert refusal_of("serve").startswith(f"Error: {message.format(home)}")
 
     home.chmod(0o700)
+    shutil.copy(migrated_sqlite, home / "signbook.sqlite3")
     installation.run("repo", "list")
     home.chmod(0o500)
     assert refusal_of("sync").startswith(f"Error: {message.format(home)}")

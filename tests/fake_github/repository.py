@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.fake_github.git_http import GIT_ENVIRONMENT
+from tests.support.git import commit_files
 
 ACTIONS = "github-actions[bot]"
+PERSON = "reviewer-a <reviewer-a@example.com>"
 NO_COMMIT = "0" * 40
 PROTECTION_HOOK = """#!/bin/sh
 if [ -n "$REMOTE_USER" ] && [ "$1" = refs/heads/{branch} ]; then
@@ -42,6 +44,7 @@ class FakeRepository:
         git(site.folder, "init", "--bare", "--template=", "-b", "main", self.folder.name)
         with (self.folder / "config").open("a") as config:
             config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
+            config.write("[receive]\nautogc = false\n")
 
     @property
     def clone_url(self):
@@ -89,12 +92,7 @@ class FakeRepository:
 
     def push(self, files, branch="main"):
         """A person's commit. None removes a file."""
-        with self._checkout(branch) as work:
-            for name, text in files.items():
-                (work / name).parent.mkdir(parents=True, exist_ok=True)
-                (work / name).unlink() if text is None else (work / name).write_bytes(text.encode())
-            git(work, "add", "--force", "--all")
-            git(work, "commit", "-m", "Change files")
+        commit_files(self.folder, branch, files, is_new=not self.head(branch), by=PERSON)
 
     def open_pulls(self, branch):
         return [
