@@ -20,6 +20,7 @@ pytest_plugins = [
     "tests.fake_github.fixtures",
     "tests.support.browser",
     "tests.support.databases",
+    "tests.support.demo",
     "tests.support.receivers",
 ]
 

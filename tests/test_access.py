@@ -38,8 +38,8 @@ METHODS = ["get", "post", "put", "patch", "delete"]
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _demo(django_db_setup, django_db_blocker):
-    with demo_site(django_db_blocker):
+def _demo(load_demo, django_db_blocker):
+    with demo_site(load_demo, django_db_blocker):
         yield
 
 

@@ -9,7 +9,6 @@ import httpx
 import pytest
 
 from core.repos.models import Repository
-from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import STOREFRONT
 from tests.support.browser import PASSWORD
 from tests.support.programs import free_port
@@ -64,9 +63,9 @@ def test_every_kind_of_reply_carries_the_policy(db, client, path):
     assert "frame-ancestors 'none'" in client.get(path)["Content-Security-Policy"]
 
 
-def test_the_main_pages_work_under_the_policy_and_an_inline_script_does_not(visit, live_server):
+def test_the_main_pages_work_under_the_policy_and_an_inline_script_does_not(visit, live_server, load_demo):
     """The `page` fixture fails on any violation."""
-    build_demo()
+    load_demo()
     page = visit("/", "admin")
     shop = Repository.objects.get(name=STOREFRONT)
     rows = [shop.patterns.first(), shop.sessions.first()]

@@ -14,8 +14,8 @@ MOST_QUERIES = 40
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _demo(django_db_setup, django_db_blocker):
-    with demo_site(django_db_blocker):
+def _demo(load_demo, django_db_blocker):
+    with demo_site(load_demo, django_db_blocker):
         yield
 
 

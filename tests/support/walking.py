@@ -20,7 +20,6 @@ from core.jobs.sweeping import SWEEP
 from core.repos.github.models import Connection
 from core.repos.models import Repository
 from core.repos.tokens.services import issue_token
-from dashboard.demo.build import build_demo
 from dashboard.demo.repositories import BILLING, STOREFRONT
 
 VISIBLE, HIDDEN = STOREFRONT, BILLING
@@ -61,9 +60,9 @@ PARAMETERS = {
 
 
 @contextmanager
-def demo_site(django_db_blocker):
+def demo_site(load_demo, django_db_blocker):
     with django_db_blocker.unblock(), transaction.atomic():
-        build_demo()
+        load_demo()
         Repository.objects.filter(name=HIDDEN).update(restricted=True)
         User.objects.create(username="someone-else")
         Connection.objects.create(name="github", url="http://127.0.0.1")

@@ -13,7 +13,6 @@ from core.accounts.models import AuditEvent, User
 from core.errors import Refused
 from core.jobs.models import Job
 from core.repos.models import Repository
-from dashboard.demo.build import build_demo
 from dashboard.maintenance import archive, backup
 from dashboard.maintenance.restore import restore_backup
 
@@ -48,8 +47,8 @@ def file(own_folder):
     return own_folder / "saved"
 
 
-def test_every_row_of_every_model_comes_back(file):
-    build_demo()
+def test_every_row_of_every_model_comes_back(file, load_demo):
+    load_demo()
     before = every_row()
     back_up(file)
     Repository.objects.first().delete()
