@@ -135,7 +135,14 @@ def cli(db):
 
 @pytest.fixture
 def installation(tmp_path, database_url):
-    """For a first run, with no database yet, make an `Installation` yourself."""
     installation = Installation(tmp_path / "installation")
     installation.env["SIGNBOOK_DATABASE_URL"] = database_url
+    return installation
+
+
+@pytest.fixture
+def new_installation(installation):
+    """For a first run, which has to make its own tables. On PostgreSQL every installation does."""
+    if installation.env["SIGNBOOK_DATABASE_URL"].startswith("sqlite:"):
+        del installation.env["SIGNBOOK_DATABASE_URL"]
     return installation

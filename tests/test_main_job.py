@@ -53,9 +53,9 @@ def fetch(url):
         return reply.read().decode()
 
 
-def test_from_the_first_run_link_to_the_commit(make_remote, installation, page):
+def test_from_the_first_run_link_to_the_commit(make_remote, new_installation, page):
     remote = with_sign_and_cost(make_remote)
-    with installation.serve(remote.path) as server:
+    with new_installation.serve(remote.path) as server:
         create_admin(page, server.first_run_link)
         expect(page.get_by_role("link", name="Pull request spend")).to_contain_text("$1.25")
         page.get_by_role("link", name="Title of one").click()
@@ -72,7 +72,7 @@ def test_from_the_first_run_link_to_the_commit(make_remote, installation, page):
         server.process.terminate()
         assert server.process.wait() == 0
         assert "Traceback" not in server.log.read_text()
-    assert sorted(file.name for file in installation.folder.iterdir()) == ["home", "serve.log"]
+    assert sorted(file.name for file in new_installation.folder.iterdir()) == ["home", "serve.log"]
 
 
 def test_the_wheel_does_the_main_job_outside_the_checkout(make_remote, tmp_path):

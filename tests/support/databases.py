@@ -70,7 +70,7 @@ def django_db_keepdb():
 
 @pytest.fixture
 def database_url(request, tmp_path):
-    """A database with no rows, for `signbook` processes."""
+    """An unused database, for `signbook` processes."""
     if POSTGRESQL_URL:
         with empty_database(POSTGRESQL_URL) as url:
             yield url

@@ -12,11 +12,12 @@ from django.db import connection, transaction
 from django.test import override_settings
 from filelock import FileLock
 
+from core.inserting import insert_raw
 from dashboard.demo.build import build_demo
 
 
 def _models():
-    """Django fills the other two by itself."""
+    """Django fills in content types and permissions by itself."""
     every = apps.get_models(include_auto_created=True)
     return [model for model in every if not model._meta.proxy and model not in (ContentType, Permission)]
 
@@ -32,17 +33,16 @@ def _build_rows(folder):
 @transaction.atomic
 def _load_rows(rows):
     """With plain SQL, so that no signal is sent and no timestamp is renewed."""
-    quote, models = connection.ops.quote_name, _models()
+    models = _models()
     with connection.cursor() as cursor:
         for model in models:
             table, fields = model._meta.db_table, model._meta.concrete_fields
-            columns, marks = ", ".join(quote(one.column) for one in fields), ", ".join(["%s"] * len(fields))
             prepared = [
                 [field.get_db_prep_save(value, cursor.db) for field, value in zip(fields, row, strict=True)]
                 for row in rows[table]
             ]
-            cursor.execute(f"DELETE FROM {quote(table)}")
-            cursor.executemany(f"INSERT INTO {quote(table)} ({columns}) VALUES ({marks})", prepared)
+            cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
+            insert_raw(model, [field.column for field in fields], prepared)
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
 
