@@ -4,6 +4,7 @@ import asyncio
 import os
 
 import pytest
+from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import require_program
@@ -50,6 +51,7 @@ def page(chromium):
     yield page
     for context in browser.contexts:
         context.close()
+    connections.close_all()  # While a loop is set, Django gives this thread a second connection.
     asyncio._set_running_loop(None)
     del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]
     assert faults == []
