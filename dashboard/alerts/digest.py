@@ -10,14 +10,13 @@ from django.utils import timezone
 from core.alerts.models import AlertMessage, Channel
 from core.alerts.watching import Event
 from core.text.wording import count, dollars
-from dashboard.reports.base import Figure, Report
+from dashboard.reports.base import Figure, Report, Unit, short_day
 from dashboard.reports.filters import Filters, Scope
 from dashboard.reports.pages.attention import AttentionReport
 from dashboard.reports.pages.budgets import BudgetsReport
 from dashboard.reports.pages.delivery import DeliveryReport
 from dashboard.reports.pages.learning import LearningReport
 from dashboard.reports.pages.spend import SpendReport
-from dashboard.reports.units import Unit, short_day
 from dashboard.rollups.periods import WEEK, Period
 from dashboard.rollups.services import is_added_up
 

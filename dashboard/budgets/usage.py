@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from dashboard.budgets.models import Budget
-from dashboard.rollups.expenses import Row
+from dashboard.rollups.facts import Row
 from dashboard.rollups.periods import DAY, Period
 from dashboard.rollups.sums import SPEND, Selection
 

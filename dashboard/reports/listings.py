@@ -7,11 +7,10 @@ from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.urls import reverse
 
 from claudestep.models import Operation
-from dashboard.reports.base import Column, LazyRows, Table
+from dashboard.reports.base import Column, LazyRows, Table, Unit
 from dashboard.reports.dimensions import DIMENSIONS, ON_ENTRIES_ONLY
 from dashboard.reports.filters import Scope
-from dashboard.reports.units import Unit
-from dashboard.rollups.expenses import TOKENS, Row
+from dashboard.rollups.facts import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Finish, SpendPart, Work
 from dashboard.rollups.sums import FINISHES, SPEND, Selection
 

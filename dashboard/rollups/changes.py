@@ -10,8 +10,7 @@ from django.utils import timezone
 
 from claudestep.models import Operation, Project, PullRequest
 from core.batching import KEYS_PER_QUERY, batched
-from dashboard.rollups.expenses import operations_by_run
-from dashboard.rollups.finishes import TIMES
+from dashboard.rollups.facts import TIMES, operations_by_run
 from dashboard.rollups.models import Change, Expense, FinishSum, SpendSum
 from dashboard.rollups.periods import DAY, monday_of
 from learnings.agents.models import Charge, Session

@@ -15,7 +15,7 @@ from django.db.models import BigIntegerField, ExpressionWrapper, F
 
 from core.inserting import insert
 from core.money import PLACES
-from dashboard.rollups.expenses import Row
+from dashboard.rollups.facts import Row
 from dashboard.rollups.models import MergeSample
 from dashboard.rollups.periods import SPANS, Period
 from dashboard.rollups.sums import FINISHES, Selection

@@ -17,8 +17,7 @@ from core.jobs.queueing import enqueue_unless_busy
 from core.jobs.running import run_now
 from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.rollups import changes, hits, samples
-from dashboard.rollups.expenses import expenses_of
-from dashboard.rollups.finishes import finishes_of
+from dashboard.rollups.facts import expenses_of, finishes_of
 from dashboard.rollups.models import Build, Change, PatternMark, ProjectProgress
 from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import FINISHES, SPEND

@@ -10,7 +10,7 @@ from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
 
 from core.inserting import insert
 from dashboard.reports.dimensions import DIMENSIONS
-from dashboard.rollups.expenses import TOKENS, Row
+from dashboard.rollups.facts import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Expense, Finish, FinishSum, SpendSum
 from dashboard.rollups.periods import SPANS, Period
 

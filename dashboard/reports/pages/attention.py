@@ -8,11 +8,10 @@ from django.urls import reverse
 from django.utils import timezone
 
 from claudestep.models import PullRequest, State
-from dashboard.reports.base import Column, Figure, Link, Report, Table
+from dashboard.reports.base import Column, Figure, Link, Report, Table, Unit
 from dashboard.reports.dimensions import NONE
 from dashboard.reports.listings import project_link, pull_link
-from dashboard.reports.units import Unit
-from dashboard.rollups.expenses import Row
+from dashboard.rollups.facts import Row
 from dashboard.rollups.models import ProjectProgress, SpendPart
 from dashboard.rollups.sums import FINISHES
 

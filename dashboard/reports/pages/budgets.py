@@ -9,9 +9,8 @@ from django.utils import timezone
 
 from core.pages.charts import Chart, Series
 from dashboard.budgets.usage import BudgetUsage, budget_usages, projection
-from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis
-from dashboard.reports.units import Unit
-from dashboard.rollups.expenses import Row
+from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis, Unit
+from dashboard.rollups.facts import Row
 from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import SPEND
 

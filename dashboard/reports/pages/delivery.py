@@ -9,11 +9,10 @@ from django.utils import timezone
 
 from core.pages.charts import Chart, Series
 from core.text.wording import count
-from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis
+from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis, Unit, ratio
 from dashboard.reports.dimensions import NONE
 from dashboard.reports.listings import MOST_ATTEMPTS, chosen_finishes, finishes_table, project_link
-from dashboard.reports.units import Unit, ratio
-from dashboard.rollups.expenses import Row
+from dashboard.rollups.facts import Row
 from dashboard.rollups.models import ProjectProgress, SpendPart
 from dashboard.rollups.periods import DAY, Period
 from dashboard.rollups.samples import Measure, Sample, in_dollars, samples_by_model

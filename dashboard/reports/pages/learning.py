@@ -11,9 +11,8 @@ from django.utils import timezone
 
 from core.pages.charts import Chart, Series
 from core.text.wording import count
-from dashboard.reports.base import Column, Figure, LazyRows, Link, Report, Table, TimeAxis
-from dashboard.reports.units import Unit, ratio
-from dashboard.rollups.expenses import Row
+from dashboard.reports.base import Column, Figure, LazyRows, Link, Report, Table, TimeAxis, Unit, ratio
+from dashboard.rollups.facts import Row
 from dashboard.rollups.hits import sessions_by_pattern
 from dashboard.rollups.samples import Sample
 from learnings.recorder.models import Pattern

@@ -10,12 +10,11 @@ from django.db.models import QuerySet
 from claudestep.models import Project
 from core.pages.charts import Chart, Series
 from core.text.wording import count
-from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis
+from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis, Unit, ratio
 from dashboard.reports.dimensions import DIMENSIONS, NONE, PROJECT, REPOSITORY, Dimension
 from dashboard.reports.filters import Scope
 from dashboard.reports.listings import OPERATIONS, REWORK, entries_table, finishes_table
-from dashboard.reports.units import Unit, ratio
-from dashboard.rollups.expenses import TOKENS, Row
+from dashboard.rollups.facts import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Finish, SpendPart, Work
 from dashboard.rollups.samples import Sample, in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, SPEND

@@ -9,9 +9,8 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from core.pages.templatetags.signbook import badge
-from dashboard.reports.base import Column, Report
-from dashboard.reports.units import Unit
-from dashboard.rollups.expenses import Row
+from dashboard.reports.base import Column, Report, Unit
+from dashboard.rollups.facts import Row
 
 register = template.Library()
 
