@@ -1,4 +1,4 @@
-"""The objects inside ClaudeStep's JSON files, read so that one bad value costs only that value."""
+"""The objects inside ClaudeStep's JSON files, read so that a bad value loses only that value."""
 
 from datetime import UTC, datetime
 from decimal import Decimal

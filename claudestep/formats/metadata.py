@@ -152,17 +152,18 @@ def _read_operations(
     return keyed([operation for _, operation in read])
 
 
-# Told from the text, so that a file which no longer parses is still known for what it is.
+# `signbook check` recognises the format by its text, so that it also names a file that no longer parses.
 OPENING = re.compile(r"\s*(?:(?://|/\*|```|<{7}).*\s+){0,5}\{")
-TELLING_KEYS = re.compile(r'"pull_requests"\s*:|"schema_version"\s*:[^{}\[\]]{0,200}"project"\s*:')
+METADATA_KEYS = re.compile(r'"pull_requests"\s*:|"schema_version"\s*:[^{}\[\]]{0,200}"project"\s*:')
 
 
 def check_metadata(data: bytes) -> Checked | None:
+    """For `signbook check`. None if this is not a metadata file."""
     try:
         text = text_of(data)
     except NotText:
         return None
-    if not (OPENING.match(text) and TELLING_KEYS.search(text)):
+    if not (OPENING.match(text) and METADATA_KEYS.search(text)):
         return None
     metadata, problems = read_metadata(data)
     if metadata is None:

@@ -24,7 +24,7 @@ class SpecTask:
 
 
 def read_spec(data: bytes) -> tuple[list[SpecTask] | None, list[Problem]]:
-    """None if the file holds no task. A checkbox in a code fence is a task, since ClaudeChain runs it."""
+    """Numbers tasks as ClaudeChain does, which includes checkboxes in code fences. None if there are none."""
     try:
         decoded = decode(data)
     except NotText as error:

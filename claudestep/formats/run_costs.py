@@ -129,7 +129,7 @@ def has_cost(body: str) -> bool:
 
 
 def read_cost_comment(body: str) -> CostComment:
-    """A comment splits its total by step and by model, but not by both: several models win over the steps."""
+    """A comment lists cost by step and by model, separately. With several models, that list is used."""
     section = HEADING.split(body)[-1]  # The summary above the last heading is free text from a model.
     rows = [_cells(line) for line in section.splitlines() if line.lstrip().startswith("|")]
     steps, total = _steps(rows)

@@ -25,7 +25,7 @@ Stored = dict[OperationKey, Operation]
 
 class Costs:
     def __init__(self, pulls: Iterable[PullRequest]) -> None:
-        """The pull requests must be of one project."""
+        """The pull requests must belong to one project."""
         numbers = {pull.pk: pull.number for pull in pulls if pull.pk}
         self._rows = TrackedRows(
             Operation.objects.filter(pull_request__in=numbers).order_by(), known_empty=not numbers
@@ -46,7 +46,7 @@ class Costs:
         self._choose_sources(pull)
 
     def record_run(self, pull: PullRequest, source: str, run: int, entries: Entries) -> None:
-        """An artifact or a comment is the whole account of its run, and the latest one stands."""
+        """Stores an artifact's or comment's operations. They replace that source's older ones for the run."""
         stored = self._of[pull.number][source]
         earlier = {key: row for key, row in stored.items() if row.run_id == run}
         written = max(filter(None, (entry.created_at for entry in entries.values())), default=None)
@@ -66,7 +66,7 @@ class Costs:
         return self._rows.touched()
 
     def save(self) -> None:
-        """After the pull requests have been saved."""
+        """Call it after the pull requests have been saved."""
         for pull, row in self._new:
             row.pull_request_id = pull.pk
         self._rows.save()
@@ -83,13 +83,13 @@ class Costs:
 
     def _choose_sources(self, pull: PullRequest) -> None:
         """Counts each run by its best source with a cost. The others are kept, should that be corrected."""
-        accounts: dict[tuple[str, int], list[Operation]] = defaultdict(list)
+        by_source_and_run: dict[tuple[str, int], list[Operation]] = defaultdict(list)
         for source, stored in self._of[pull.number].items():
             for row in stored.values():
                 if row.left_out != LeftOut.DROPPED:
-                    accounts[source, row.run_id].append(row)
+                    by_source_and_run[source, row.run_id].append(row)
         chosen: list[tuple[str, int]] = []
-        for source, run in sorted(accounts, key=lambda key: _rank(accounts[key])):
+        for source, run in sorted(by_source_and_run, key=lambda key: _rank(by_source_and_run[key])):
             # Where either side does not know its run, it may be the same work.
             outranked = any(
                 better != source and (its_run == run or UNKNOWN_RUN in (its_run, run))
@@ -97,7 +97,7 @@ class Costs:
             )
             if not outranked:
                 chosen.append((source, run))
-            for row in accounts[source, run]:
+            for row in by_source_and_run[source, run]:
                 row.left_out = LeftOut.OUTRANKED if outranked else ""
 
 

@@ -34,7 +34,7 @@ INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
 
 def read_pull_requests(visit: Visit) -> None:
     for page in visit.new_in(PULL_REQUESTS):
-        _store(visit.link.repository, page)
+        _store_pulls(visit.link.repository, page)
 
 
 def known_pulls(visit: Visit) -> QuerySet[PullRequest]:
@@ -42,28 +42,28 @@ def known_pulls(visit: Visit) -> QuerySet[PullRequest]:
 
 
 def first_opened(visit: Visit) -> datetime | None:
-    """Nothing older can hold a cost."""
+    """When the oldest known pull request was opened. No artifact or comment before that can hold a cost."""
     return known_pulls(visit).values_list("created_at", flat=True).last()
 
 
 def find_pull(visit: Visit, number: int) -> PullRequest | None:
-    """One that was opened after the list was read is fetched, or its cost would be passed by for good."""
+    """Fetches one that was opened after the list was read, as its comment or artifact is seen only once."""
     if known := known_pulls(visit).filter(number=number).first():
         return known
     try:
         reply = visit.client.get(f"{visit.link.path}/pulls/{number}")
     except errors.GitHubNotFound:
         return None
-    _store(visit.link.repository, [payloads.parse(payloads.GitHubPullRequest, reply.body)])
+    _store_pulls(visit.link.repository, [payloads.parse(payloads.GitHubPullRequest, reply.body)])
     return known_pulls(visit).filter(number=number).first()
 
 
 @transaction.atomic
-def _store(repository: Repository, page: list[payloads.GitHubPullRequest]) -> None:
+def _store_pulls(repository: Repository, page: list[payloads.GitHubPullRequest]) -> None:
     for name, matches in _by_project(repository, page).items():
         update = ProjectUpdate(repository, name)
         for found, branch in matches:
-            _update(update.pull(found.number, found.created_at), found, branch)
+            _update_pull(update.pull(found.number, found.created_at), found, branch)
             if found.base.ref != repository.default_branch:
                 update.suggest_base_branch(found.base.ref)
         update.save()
@@ -88,7 +88,7 @@ def _by_project(
     return matches
 
 
-def _update(pull: PullRequest, found: payloads.GitHubPullRequest, branch: Branch | None) -> None:
+def _update_pull(pull: PullRequest, found: payloads.GitHubPullRequest, branch: Branch | None) -> None:
     pull.from_github, pull.gone = True, False
     pull.title, pull.branch = redact(found.title), found.head.ref
     pull.state, pull.draft = found.outcome, found.draft
@@ -135,19 +135,19 @@ def _read_artifact(visit: Visit, artifact: payloads.Artifact) -> None:
     except errors.GitHubNotFound:
         return  # It expired since it was listed. The comment has the same cost, rounded.
     except errors.TooLarge as error:
-        _note(_pull_named_by(visit, artifact), subject, str(error))
+        _set_cost_note(_pull_named_by(visit, artifact), subject, str(error))
         return
     read, problems = read_artifact(archive)
     pull = find_pull(visit, read.pr_number) if read else _pull_named_by(visit, artifact)
     if pull and read:
         run = read.run_id or (artifact.workflow_run.id if artifact.workflow_run else 0)
-        _record(pull, CostSource.ARTIFACT, run, _in_run(read.operations, run, artifact.created_at))
+        _record_run(pull, CostSource.ARTIFACT, run, _in_run(read.operations, run, artifact.created_at))
         PullRequest.objects.filter(pk=pull.pk).update(artifact_id=artifact.id)
-    _note(pull, subject, " ".join(problem.message for problem in problems if problem.unread)[:500])
+    _set_cost_note(pull, subject, " ".join(problem.message for problem in problems if problem.unread)[:500])
 
 
 def _pull_named_by(visit: Visit, artifact: payloads.Artifact) -> PullRequest | None:
-    """For an artifact that cannot be read: its name ends as the branch of its pull request does."""
+    """Finds an unreadable artifact's pull request, whose branch ends like the artifact's name."""
     pulls = known_pulls(visit).filter(branch__endswith=f"-{artifact.name.removeprefix(ARTIFACT_PREFIX)}")
     return (pulls.filter(created_at__lte=artifact.created_at) if artifact.created_at else pulls).first()
 
@@ -155,19 +155,19 @@ def _pull_named_by(visit: Visit, artifact: payloads.Artifact) -> PullRequest | N
 def _read_comment(visit: Visit, pull: PullRequest, comment: payloads.Comment) -> None:
     subject, author = f"Comment {comment.id}", comment.user.login if comment.user else "a deleted account"
     if author != pull.author and not visit.link.connection.trusts(author):
-        _note(
+        _set_cost_note(
             pull, subject, f"Its cost was ignored: {author} is not a trusted author of the GitHub connection."
         )
         return
     try:
         read = read_cost_comment(comment.body or "")
     except UnreadableCost as error:
-        _note(pull, subject, str(error))
+        _set_cost_note(pull, subject, str(error))
     else:
-        _record(
+        _record_run(
             pull, CostSource.COMMENT, read.run_id, _in_run(read.operations, read.run_id, comment.created_at)
         )
-        _note(pull, subject, "")
+        _set_cost_note(pull, subject, "")
 
 
 def _in_run(operations: list[OperationEntry], run: int, written: datetime | None) -> list[OperationEntry]:
@@ -178,7 +178,7 @@ def _in_run(operations: list[OperationEntry], run: int, written: datetime | None
 
 
 @transaction.atomic
-def _record(pull: PullRequest, source: str, run: int, operations: list[OperationEntry]) -> None:
+def _record_run(pull: PullRequest, source: str, run: int, operations: list[OperationEntry]) -> None:
     costs = Costs([pull])
     costs.record_run(pull, source, run, keyed(operations))
     touched = costs.touched()
@@ -187,7 +187,7 @@ def _record(pull: PullRequest, source: str, run: int, operations: list[Operation
     project_saved.send(Costs, project=pull.project, pulls=[pull], operations=touched)
 
 
-def _note(pull: PullRequest | None, subject: str, message: str) -> None:
+def _set_cost_note(pull: PullRequest | None, subject: str, message: str) -> None:
     """Says on the pull request's page why a cost was not taken. An empty message withdraws the note."""
     if pull is None:
         return

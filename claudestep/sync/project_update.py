@@ -1,4 +1,4 @@
-"""One project while a sync changes it. Files and GitHub both go through here."""
+"""Collects one sync's changes to one project, whether from files or from GitHub, and saves them together."""
 
 from datetime import datetime
 from functools import cached_property
@@ -106,7 +106,7 @@ class ProjectUpdate:
             project.base_branch = next((file.branch for file in self.files if file.kind == Kind.SPEC), "")
 
     def _current(self, kind: str, *, prefer: str | None = None, or_gone: bool = False) -> ProjectFile | None:
-        """Another project's base branch holds stale copies of this one's files, which do not count."""
+        """The file of this kind that counts. Copies on another project's base branch are stale and do not."""
         base = self.project.base_branch
         files = [
             file

@@ -1,4 +1,4 @@
-"""A renamed project keeps its pull requests, which must move rather than cost twice."""
+"""Moves a renamed project's pull requests to its new name, so that tsuccessor cost is not counted twice."""
 
 from collections.abc import Collection
 
@@ -13,7 +13,7 @@ MOVABLE = Q(gone=True) | Q(from_github=True)
 
 
 def adopt_from_former_name(update: ProjectUpdate, metadata: Metadata) -> None:
-    """Call it before the update loads its pull requests."""
+    """Takes over listed pull requests that another project holds. Call it before `update.pulls` is used."""
     project = update.project
     entries = {listed.entry.pr_number: listed.entry for listed in metadata.pull_requests}
     elsewhere = PullRequest.objects.filter(
@@ -27,11 +27,13 @@ def adopt_from_former_name(update: ProjectUpdate, metadata: Metadata) -> None:
     }
     PullRequest.objects.filter(pk__in=[pull.pk for pull in same.values()]).update(project=project, task=None)
     for former in {pull.project for pull in same.values()}:
-        _note_loss(former, project.pk, [pull for pull in same.values() if pull.project == former], [])
+        _update_former_project(
+            former, project.pk, [pull for pull in same.values() if pull.project == former], []
+        )
 
 
 def drop_what_moved_earlier(update: ProjectUpdate) -> None:
-    """The new name's file may be read while the former one still lists them, and so get copies."""
+    """Deletes pull requests that this project lost and another has copies of, as its file was read first."""
     project = update.project
     if not any(pull.gone for pull in update.pulls):
         return
@@ -44,7 +46,7 @@ def drop_what_moved_earlier(update: ProjectUpdate) -> None:
     if pulls := list(left_behind.annotate(moved_to=Subquery(listed_elsewhere.values("project")[:1]))):
         operations = list(Operation.objects.filter(pull_request__in=left_behind))
         left_behind.delete()
-        _note_loss(project, pulls[0].moved_to, [*pulls], operations)
+        _update_former_project(project, pulls[0].moved_to, [*pulls], operations)
 
 
 def follow_moved_specs(updates: Collection[ProjectUpdate]) -> None:
@@ -55,12 +57,12 @@ def follow_moved_specs(updates: Collection[ProjectUpdate]) -> None:
     arrivals = [update for update in updates if update.is_new and not update.project.gone]
     for former in (update for update in updates if update.project.gone):
         tasks = _spec_tasks(former)
-        heirs = [new.project for new in arrivals if tasks and _spec_tasks(new) == tasks]
-        if len(heirs) == 1 and not heirs[0].pull_requests.exists():
-            (heir,), pulls = heirs, list(former.project.pull_requests.all())
-            former.project.pull_requests.update(project=heir, task=None)
-            ProjectUpdate(heir.repository, heir.name).save()
-            _note_loss(former.project, heir.pk, pulls, [])
+        successors = [new.project for new in arrivals if tasks and _spec_tasks(new) == tasks]
+        if len(successors) == 1 and not successors[0].pull_requests.exists():
+            (successor,), pulls = successors, list(former.project.pull_requests.all())
+            former.project.pull_requests.update(project=successor, task=None)
+            ProjectUpdate(successor.repository, successor.name).save()
+            _update_former_project(former.project, successor.pk, pulls, [])
 
 
 def _spec_tasks(update: ProjectUpdate) -> list[list[object]]:
@@ -68,9 +70,11 @@ def _spec_tasks(update: ProjectUpdate) -> list[list[object]]:
     return next(([list(task) for task in spec.content.get("tasks", [])] for spec in specs), [])
 
 
-def _note_loss(project: Project, heir_id: int, pulls: list[PullRequest], operations: list[Operation]) -> None:
+def _update_former_project(
+    project: Project, successor_id: int, pulls: list[PullRequest], operations: list[Operation]
+) -> None:
     update = ProjectUpdate(project.repository, project.name)
     if len(pulls) >= len(list(update.pulls)):
-        update.project.moving_to_id = heir_id
-    update.save()  # Its tasks' statuses followed from them.
+        update.project.moving_to_id = successor_id
+    update.save()  # Its tasks' statuses depended on the pull requests that moved.
     project_saved.send(ProjectUpdate, project=project, pulls=pulls, operations=operations)

@@ -81,12 +81,12 @@ class TaskList:
 
     def _task_by_hash(self, pull: PullRequest, newest: dict[int, PullRequest]) -> Task | None:
         """Tasks with the same words share a hash, and are worked through in order."""
-        twins = self._by_hash.get(pull.task_hash, [])
-        twins = [task for task in twins if not task.gone] or twins
-        for task in twins:
+        same_words = self._by_hash.get(pull.task_hash, [])
+        same_words = [task for task in same_words if not task.gone] or same_words
+        for task in same_words:
             if id(task) not in newest or newest[id(task)].state != State.MERGED:
                 return task
-        return twins[-1] if twins else None
+        return same_words[-1] if same_words else None
 
     def _task_by_index(self, pull: PullRequest) -> Task | None:
         if pull.task_index is None:

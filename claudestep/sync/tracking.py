@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from itertools import chain
 from operator import attrgetter
 from typing import Generic, TypeVar
 
@@ -18,43 +19,41 @@ class TrackedRows(Generic[M]):
         self._stored = stored
         self._columns = [field.attname for field in columns_of(stored.model)]
         self._values_of = attrgetter(*self._columns)
-        self._rows = [] if known_empty else list(stored)
-        self._originals = {row.pk: copy(row) for row in self._rows}
+        self._loaded = [] if known_empty else list(stored)
+        self._new: list[M] = []
+        self._originals = {row.pk: copy(row) for row in self._loaded}
 
     def __iter__(self) -> Iterator[M]:
-        return iter(self._rows)
+        return chain(self._loaded, self._new)
 
     def add(self, row: M) -> M:
-        self._rows.append(row)
+        self._new.append(row)
         return row
 
     def remove(self, row: M) -> None:
-        self._rows.remove(row)
+        (self._loaded if row.pk else self._new).remove(row)
 
     def touched(self) -> list[M]:
         """New and changed rows, and the originals of changed and removed ones. Call it before `save`."""
         changed = self._changed()
         stale = [*self._removed(), *(row.pk for row in changed)]
-        return [*(self._originals[pk] for pk in stale), *changed, *self._new()]
+        return [*(self._originals[pk] for pk in stale), *changed, *self._new]
 
     def save(self, *, unique_by: Sequence[str] = ()) -> None:
         """Call it once. With `unique_by`, new rows get their primary keys, looked up by those columns."""
-        new = self._new()
         if removed := self._removed():
             self._stored.filter(pk__in=removed).delete()
         update(self._changed(), self._columns)
-        insert_values(self._stored.model, map(self._values_of, new))
-        if new and unique_by:
+        insert_values(self._stored.model, map(self._values_of, self._new))
+        if self._new and unique_by:
             keys = {tuple(values): pk for pk, *values in self._stored.values_list("pk", *unique_by)}
-            for row in new:
+            for row in self._new:
                 row.pk = keys[tuple(getattr(row, column) for column in unique_by)]
 
-    def _new(self) -> list[M]:
-        return [row for row in self._rows if row.pk is None]
-
     def _changed(self) -> list[M]:
-        stored = (row for row in self._rows if row.pk is not None)
-        return [row for row in stored if self._values_of(row) != self._values_of(self._originals[row.pk])]
+        return [
+            row for row in self._loaded if self._values_of(row) != self._values_of(self._originals[row.pk])
+        ]
 
     def _removed(self) -> set[int]:
-        return self._originals.keys() - {row.pk for row in self._rows}
+        return self._originals.keys() - {row.pk for row in self._loaded}

@@ -1,0 +1,1 @@
+"""Badges and costs for the pages of projects."""

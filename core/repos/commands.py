@@ -18,6 +18,7 @@ from core.terminal import json_option, print_json, print_table, say, spinner, wa
 from core.text.wording import count
 
 MOST_WARNINGS = 20
+NONE_CONNECTED = "No repositories yet. Connect one with: signbook repo add URL_OR_PATH"
 
 repo_option = click.option("--repo", "name", metavar="NAME", required=True, help="The repository.")
 repo_filter = click.option("--repo", "name", metavar="NAME", help="Only this repository.")
@@ -112,7 +113,7 @@ def list_repositories(as_json: bool) -> None:
             ]
             for r in repositories
         ),
-        empty="No repositories yet. Connect one with: signbook repo add URL_OR_PATH",
+        empty=NONE_CONNECTED,
     )
 
 
@@ -160,7 +161,7 @@ def sync(names: tuple[str, ...]) -> None:
     """Read the named repositories now, or all of them."""
     repositories = [Repository.objects.named(name) for name in names] or list(Repository.objects.all())
     if not repositories:
-        say("No repositories yet. Connect one with: signbook repo add URL_OR_PATH")
+        say(NONE_CONNECTED)
     failures = []
     for repository in repositories:
         try:

@@ -68,7 +68,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.route_before = self.instance.route
+        self.stored_address_and_credentials = self.instance.address_and_credentials
         self.fields["name"].required = self.fields["write_mode"].required = False
         if self.instance.pk is None:
             self.fields["write_mode"].choices = [AUTOMATIC_MODE, *WriteMode.choices]
@@ -82,7 +82,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
                 self.fields[name].help_text = "One is stored. Leave this empty to keep it."
 
     def still_needs(self, name: str) -> bool:
-        """Not a credential that the URL's transport does not use."""
+        """An HTTPS URL needs no SSH key, and an SSH URL no token."""
         transport = self.address.transport if "url" in getattr(self, "cleaned_data", {}) else None
         return name == "signing_key" or transport in (None, "http" if name == "token" else "ssh")
 
@@ -175,7 +175,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
 
 
 def _checkout_around(address: GitAddress) -> Path | None:
-    """For a folder that is no repository itself. If it cannot be read, git says so later."""
+    """The checkout that a folder lies inside, if it is not a repository itself."""
     folder = Path(address.url)
     with suppress(OSError):
         is_folder = address.transport == "local" and folder.is_dir()

@@ -137,8 +137,7 @@ class Repository(models.Model):
         return self.default_branch if self.write_mode == WriteMode.PUSH else SIGNBOOK_BRANCH
 
     @property
-    def route(self) -> tuple[str, ...]:
-        """The address, with the credentials that are sent there."""
+    def address_and_credentials(self) -> tuple[str, ...]:
         return self.url, self.sealed_token, self.sealed_ssh_key
 
     def with_prefix(self, phrase: str) -> str:
@@ -146,7 +145,7 @@ class Repository(models.Model):
         return f"{self.commit_prefix.strip()} {phrase}" if self.commit_prefix.strip() else ""
 
     def store(self, **fields: object) -> None:
-        """Writes only these columns, as an admin may be saving the others."""
+        """Saves only these columns, as an admin may be saving the others."""
         Repository.objects.filter(pk=self.pk).update(**fields)
         for name, value in fields.items():
             setattr(self, name, value)

@@ -10,6 +10,8 @@ from core.repos.models import Delivery, Repository
 
 @dataclass
 class Proposal:
+    """What one publisher wants in the next commit."""
+
     files: dict[str, bytes] = field(default_factory=dict)
     """The whole new content of each file that changes."""
     subject: str = ""
@@ -35,6 +37,8 @@ class ListedDecision:
 
 @dataclass(frozen=True)
 class AwaitingMerge:
+    """What one publisher has on Signbook's branch, as the pull request describes it."""
+
     summary: str
     """A phrase for the pull request's title, such as "apply 2 signs". Empty if there is nothing."""
     items: Sequence[ListedDecision] = ()

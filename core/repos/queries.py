@@ -28,7 +28,7 @@ def visible_repository(request: HttpRequest, name: str) -> Repository:
 
 @lru_cache(maxsize=512)
 def _named_for(actor: Actor, is_narrowed: bool) -> Prepared[Repository]:
-    """Only the SQL is kept. Actors compare by their token's key, so its narrowing is an argument too."""
+    """Caches the SQL, not its result. `is_narrowed` is in the key because equal actors can differ in it."""
     return Prepared(lambda name: Repository.objects.visible_to(actor).filter(name=name))
 
 
@@ -47,7 +47,7 @@ class Health:
 
 
 def health_of(repository: Repository) -> Health:
-    """For a repository from `with_problem_count`."""
+    """The repository must come from `with_problem_count`."""
     if repository.sync_error:
         return Health("failing", "bad", repository.sync_error)
     if repository.write_error and (error := publish_state(repository).error):

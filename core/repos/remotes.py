@@ -57,7 +57,7 @@ def require_connected(repository: Repository) -> None:
 
 @contextmanager
 def while_connected(repository: Repository) -> Iterator[None]:
-    """A removal takes rows and files from under a job. This reports that, in place of whatever broke."""
+    """Raises Removed in place of any error, if the repository was removed while the block ran."""
     try:
         yield
     except Exception:
@@ -70,6 +70,7 @@ FAILING = "any that is failing"
 
 
 def hosts_of(repository_id: int, **other_arguments: Any) -> set[str]:
+    """The servers that a repository's job waits on. A worker gives each only a share of its threads."""
     hosts = set()
     with suppress(Repository.DoesNotExist, Refused):  # The job itself deals with both.
         repository = Repository.objects.get(pk=repository_id)

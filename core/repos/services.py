@@ -43,15 +43,15 @@ def save_repository(form: RepositoryForm, *, by: Actor, github: Connection | Non
     require_admin(by)
     require_valid(form)
     repository, is_new = form.instance, form.instance.pk is None
-    changed_route = is_new or github or CONNECTION_FIELDS.intersection(form.changed_data)
-    relinks = changed_route or (repository.write_mode == WriteMode.PULL_REQUEST and not link_of(repository))
+    reconnects = is_new or github or CONNECTION_FIELDS.intersection(form.changed_data)
+    relinks = reconnects or (repository.write_mode == WriteMode.PULL_REQUEST and not link_of(repository))
     earlier_link = link_of(repository)
     if relinks:
         relink(repository, github)
     link = link_of(repository)
     if not form.data.get("write_mode") and link:
         repository.write_mode = WriteMode.PULL_REQUEST
-    if changed_route:
+    if reconnects:
         heads = list_heads(remote_of(repository))
         if heads.commits:
             repository.default_branch = find_default_branch(repository, heads)
@@ -59,8 +59,8 @@ def save_repository(form: RepositoryForm, *, by: Actor, github: Connection | Non
                 # Picking the repository that took the name on GitHub confirms its history.
                 repository.known_commits = [heads.commits[repository.default_branch]]
     with transaction.atomic():
-        if changed_route and not is_new:
-            _require_same_route(repository, form)
+        if reconnects and not is_new:
+            _require_same_address(repository, form)
         form.save_changes()
         if relinks:
             store_link(repository, link)
@@ -86,10 +86,10 @@ def remove_repository(repository: Repository, *, by: Actor) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _require_same_route(repository: Repository, form: RepositoryForm) -> None:
+def _require_same_address(repository: Repository, form: RepositoryForm) -> None:
     """Two saves at once must not pair one's credentials with the other's server."""
     stored = Repository.objects.select_for_update().filter(pk=repository.pk).first()
-    if stored and stored.route != form.route_before:
+    if stored and stored.address_and_credentials != form.stored_address_and_credentials:
         raise OutOfDate(f"Somebody just changed the address or credentials of {stored}. Nothing was saved.")
 
 

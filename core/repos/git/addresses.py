@@ -1,4 +1,4 @@
-"""Where a repository is: checked before git sees it, and kept apart from any credentials in it."""
+"""Parses and checks a repository's URL or path, and separates any credentials from it."""
 
 import re
 from dataclasses import dataclass

@@ -49,7 +49,7 @@ class Commit:
 
 
 def list_heads(remote: Remote) -> Heads:
-    """One round trip, and no mirror: all that a sync of an unchanged repository costs."""
+    """Asks the remote for its branches, in one round trip and without a mirror."""
     try:
         listing = run_git(remote, "ls-remote", "--symref", "--", remote.address.url, "HEAD", "refs/heads/*")
     except GitFailed as failure:

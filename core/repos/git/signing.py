@@ -20,7 +20,7 @@ def public_half(private_key: str) -> str:
     return key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
 
 
-def names_key(commit_headers: str, public_key: str) -> bool:
+def is_signed_with(commit_headers: str, public_key: str) -> bool:
     """Whether the commit's SSH signature carries this public key. It does not verify the signature."""
     armoured = commit_headers.partition("BEGIN SSH SIGNATURE-----")[2].partition("-----END")[0]
     return base64.b64decode(public_key.split()[1]) in base64.b64decode(armoured)

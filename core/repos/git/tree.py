@@ -1,3 +1,5 @@
+"""The files of one commit in a mirror, downloaded when they are first read."""
+
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -11,7 +13,7 @@ LONGEST_LINK = 4096
 
 
 class Tree:
-    """The files of one commit. `links` and the read methods run git, so keep them out of transactions."""
+    """`links` and the read methods run git, so keep them out of transactions."""
 
     def __init__(self, mirror: Mirror, commit: str) -> None:
         self.mirror, self.commit = mirror, commit

@@ -1,4 +1,4 @@
-"""From stored credentials to a client, and from the client's errors to Signbook's refusals."""
+"""Builds a GitHub client from stored credentials, and turns its errors into Signbook's refusals."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,7 +21,7 @@ def app_key(connection: Connection) -> AppKey:
     return AppKey(connection.app_id, unseal(connection.sealed_private_key))
 
 
-def credentials_of(connection: Connection, installation_id: int | None) -> Credentials:
+def connection_credentials(connection: Connection, installation_id: int | None) -> Credentials:
     if connection.app_id and installation_id:
         return InstallationToken(connection.api_url, app_key(connection), installation_id)
     if connection.sealed_token:
@@ -31,11 +31,11 @@ def credentials_of(connection: Connection, installation_id: int | None) -> Crede
     )
 
 
-def credentials_for(link: Link) -> Credentials:
+def link_credentials(link: Link) -> Credentials:
     """A repository's own token comes before its connection's."""
     if link.repository.sealed_token:
         return PersonalToken(unseal(link.repository.sealed_token))
-    return credentials_of(link.connection, link.installation_id)
+    return connection_credentials(link.connection, link.installation_id)
 
 
 def git_token(repository: Repository) -> str:
@@ -48,7 +48,7 @@ def git_token(repository: Repository) -> str:
     ):
         return unseal(repository.sealed_token)
     with as_refusals():
-        return credentials_for(link).token()
+        return link_credentials(link).token()
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def client_for(link: Link) -> Iterator[GitHubClient]:
     """Raises Postponed while a rate limit lasts, without asking GitHub again."""
     if link.paused_until and link.is_paused:
         raise _postponed(link.paused_until)
-    with as_refusals(), GitHubClient(link.connection.api_url, credentials_for(link)) as client:
+    with as_refusals(), GitHubClient(link.connection.api_url, link_credentials(link)) as client:
         try:
             yield client
         except errors.RateLimited as limit:

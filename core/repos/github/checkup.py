@@ -7,7 +7,7 @@ from ninja import Schema
 
 from core.accounts.actors import Actor, require_admin
 from core.errors import Refused, Unavailable
-from core.repos.github.access import as_refusals, credentials_for, credentials_of
+from core.repos.github.access import as_refusals, connection_credentials, link_credentials
 from core.repos.github.links import installation_of
 from core.repos.github.models import Connection, Link
 from core.repos.github.rest.client import Credentials, GitHubClient
@@ -89,7 +89,7 @@ def check_connection(connection: Connection, *, by: Actor, full_name: str | None
         findings = [_check_link(link) for link in links[:MOST_REPOSITORIES]]
         return Checkup(account=account, findings=findings, untested=len(links) - len(findings))
     name = full_name or _any_repository(connection, by)
-    credentials = credentials_of(connection, installation_of(connection, name))
+    credentials = connection_credentials(connection, installation_of(connection, name))
     problems = _problems(connection, credentials, name, list(PERMISSIONS))
     return Checkup(account=account, findings=[Finding(repository=name, problems=problems)], untested=0)
 
@@ -113,7 +113,7 @@ def _check_link(link: Link) -> Finding:
     }
     needed = [permission for permission in PERMISSIONS if not unused.get(permission.name)]
     try:
-        problems = _problems(link.connection, credentials_for(link), link.full_name, needed)
+        problems = _problems(link.connection, link_credentials(link), link.full_name, needed)
     except Unavailable:
         raise
     except Refused as refusal:

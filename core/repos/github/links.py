@@ -8,7 +8,7 @@ from django.db import transaction
 from core.accounts.actors import SIGNBOOK
 from core.accounts.audit import audit
 from core.errors import Refused, Unavailable
-from core.repos.github.access import app_key, as_refusals, credentials_for
+from core.repos.github.access import app_key, as_refusals, link_credentials
 from core.repos.github.models import Connection, Link, link_of
 from core.repos.github.rest import errors, hosts, payloads
 from core.repos.github.rest.client import GitHubClient
@@ -26,12 +26,12 @@ class AnotherRepository(Refused):
 
 
 def relink(repository: Repository, chosen: Connection | None = None) -> None:
-    """Asks GitHub, and gives the repository its link in memory so that git can use it. Then `store_link`."""
+    """Looks the repository up on GitHub, and sets its link in memory only. `store_link` saves that."""
     Link.repository.field.remote_field.set_cached_value(repository, _find_link(repository, chosen))
 
 
 def store_link(repository: Repository, link: Link | None) -> None:
-    """What was read stays valid as long as it is the same repository, whatever the credentials."""
+    """Keeps the stored row, and so how far GitHub was read, as long as it is the same repository there."""
     stored = Link.objects.filter(repository=repository)
     stored.exclude(github_id=link.github_id if link else 0).delete()
     if link:
@@ -102,7 +102,7 @@ def _look_up(repository: Repository, connection: Connection) -> Link:
         raise Refused(f"{repository.url} is not a repository on {connection.url}.")
     link = Link(repository=repository, connection=connection, full_name=name)
     link.installation_id = None if repository.sealed_token else installation_of(connection, name)
-    with as_refusals(), GitHubClient(connection.api_url, credentials_for(link)) as client:
+    with as_refusals(), GitHubClient(connection.api_url, link_credentials(link)) as client:
         found = payloads.parse(payloads.GitHubRepository, client.get(link.path).body)
     link.github_id, link.full_name = found.id, found.full_name
     return link

@@ -12,7 +12,7 @@ ACTIONS_BOT = "github-actions[bot]"
 
 
 class Connection(models.Model):
-    """One way into one GitHub: a personal token, an App, or else each repository's own token."""
+    """A GitHub server and how to sign in there: a personal token, an App, or each repository's own token."""
 
     name = models.CharField(
         max_length=100,

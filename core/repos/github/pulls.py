@@ -14,7 +14,6 @@ from core.repos.github import pull_body
 from core.repos.github.access import client_for
 from core.repos.github.links import NEEDS_GITHUB
 from core.repos.github.models import Link, OwnPullRequest, link_of
-from core.repos.github.rest import payloads
 from core.repos.github.rest.client import GitHubClient
 from core.repos.github.rest.errors import GitHubUnavailable, Invalid
 from core.repos.github.rest.payloads import GitHubPullRequest, parse
@@ -24,15 +23,15 @@ from core.repos.publishers import PUBLISHERS, AwaitingMerge, Proposal, PullReque
 State = OwnPullRequest.State
 
 
-def find_ended(link: Link, client: GitHubClient) -> payloads.GitHubPullRequest | None:
+def find_ended(link: Link, client: GitHubClient) -> GitHubPullRequest | None:
     """The open pull request, if it has been merged or closed. Ask before git, so that git sees its merge."""
-    own = open_in(link)
+    own = _stored_open(link)
     if own is None:
         return None
     reply = client.get(f"{link.path}/pulls/{own.number}", etag=own.etag)
     if reply.unchanged:
         return None
-    found = payloads.parse(payloads.GitHubPullRequest, reply.body)
+    found = parse(GitHubPullRequest, reply.body)
     if found.outcome != State.OPEN:
         return found
     link.own_pull_requests.filter(pk=own.pk).update(etag=reply.etag)
@@ -40,8 +39,8 @@ def find_ended(link: Link, client: GitHubClient) -> payloads.GitHubPullRequest |
 
 
 @transaction.atomic
-def settle(link: Link, ended: payloads.GitHubPullRequest) -> None:
-    """After the default branch has been read."""
+def record_end(link: Link, ended: GitHubPullRequest) -> None:
+    """Stores a merge or close, and tells the publishers. Call it after the default branch was read."""
     own = link.own_pull_requests.filter(number=ended.number)
     own.update(state=ended.outcome, head_commit=ended.head.sha, ended_at=timezone.now())
     audit(SIGNBOOK, f"pull request {ended.outcome}", own.get(), repository=link.repository)
@@ -50,18 +49,18 @@ def settle(link: Link, ended: payloads.GitHubPullRequest) -> None:
         publisher.pull_request_ended(link.repository, end)
 
 
-def confirm_state(repository: Repository) -> None:
-    """A sync only warns if GitHub is silent. A write must know, or it could bring back what was declined."""
-    link = required_link(repository)
+def require_known_state(repository: Repository) -> None:
+    """Raises unless GitHub confirms the stored state, so that no publish brings back what was declined."""
+    link = _required_link(repository)
     with client_for(link) as client:
         if find_ended(link, client):
             raise BranchMoved(SIGNBOOK_BRANCH)
         # One that a person reopened, or whose creation was never recorded.
-        if not open_in(link) and (found := find_open(client, link.full_name, SIGNBOOK_BRANCH)):
-            remember(link, found, title=found.title)
+        if not _stored_open(link) and (found := find_open(client, link.full_name, SIGNBOOK_BRANCH)):
+            _store_open(link, found, title=found.title)
 
 
-def is_spent(repository: Repository, branch_head: str) -> bool:
+def branch_is_finished(repository: Repository, branch_head: str) -> bool:
     """Whether Signbook's branch holds only what its last pull request merged, or what was declined there."""
     last = _last_ended(repository)
     if not last or repository.deliveries.exclude(commit="").filter(created_at__gt=last.ended_at).exists():
@@ -75,24 +74,18 @@ def declined_at(repository: Repository) -> datetime | None:
     return last.ended_at if last and last.state == State.CLOSED else None
 
 
-def forget_open(repository: Repository) -> None:
-    """GitHub closes a pull request whose branch is deleted. If Signbook did that, nobody declined it."""
-    own = OwnPullRequest.objects.filter(link__repository=repository, state=State.OPEN)
-    own.update(state=State.WITHDRAWN, ended_at=timezone.now())
-
-
-def open_in(link: Link) -> OwnPullRequest | None:
+def _stored_open(link: Link) -> OwnPullRequest | None:
     return link.own_pull_requests.filter(state=State.OPEN).first()
 
 
-def required_link(repository: Repository) -> Link:
+def _required_link(repository: Repository) -> Link:
     if link := link_of(repository):
         return link
     raise Refused(NEEDS_GITHUB)
 
 
 @transaction.atomic
-def remember(link: Link, found: payloads.GitHubPullRequest, *, title: str) -> OwnPullRequest:
+def _store_open(link: Link, found: GitHubPullRequest, *, title: str) -> OwnPullRequest:
     state = {"state": State.OPEN, "title": title, "head_commit": found.head.sha, "ended_at": None}
     own, is_new = link.own_pull_requests.update_or_create(number=found.number, defaults=state)
     if is_new:
@@ -102,10 +95,10 @@ def remember(link: Link, found: payloads.GitHubPullRequest, *, title: str) -> Ow
 
 def _last_ended(repository: Repository) -> OwnPullRequest | None:
     link = link_of(repository)
-    return link.own_pull_requests.order_by("-ended_at").first() if link and not open_in(link) else None
+    return link.own_pull_requests.order_by("-ended_at").first() if link and not _stored_open(link) else None
 
 
-def present(
+def update_after_push(
     repository: Repository,
     proposals: list[Proposal],
     delivery: Delivery | None,
@@ -113,7 +106,8 @@ def present(
     appends: bool,
     replaces: bool,
 ) -> None:
-    listings = _listings(repository, proposals)
+    """Opens, rewords or withdraws the pull request. `appends` and `replaces` come from the CommitTarget."""
+    listings = _awaiting_merge(repository, proposals)
     summary = ", ".join(listing.summary for listing in listings if listing.summary)
     if not (delivery or (appends and summary)):
         if replaces:
@@ -123,20 +117,21 @@ def present(
     phrase = summary or "update the backlog"
     url = _open_or_update(repository, repository.with_prefix(phrase) or f"Signbook: {phrase}", text).web_url
     # Earlier commits lack it too, if GitHub failed between their push and the pull request.
-    unpresented = Q(mode=WriteMode.PULL_REQUEST, pull_request_url="", error="")
-    repository.deliveries.filter(unpresented | Q(pk=delivery and delivery.pk)).update(pull_request_url=url)
+    without_link = Q(mode=WriteMode.PULL_REQUEST, pull_request_url="", error="")
+    repository.deliveries.filter(without_link | Q(pk=delivery and delivery.pk)).update(pull_request_url=url)
 
 
 def _withdraw(repository: Repository) -> None:
     """Deleting the branch closes its pull request, but a host may have refused that."""
-    link = required_link(repository)
-    forget_open(repository)
+    link = _required_link(repository)
+    # Marked first, or the next sync would take the close for a person's and return signs to review.
+    link.own_pull_requests.filter(state=State.OPEN).update(state=State.WITHDRAWN, ended_at=timezone.now())
     with client_for(link) as client:
         if found := find_open(client, link.full_name, SIGNBOOK_BRANCH):
-            close(client, link.full_name, found)
+            client.write("PATCH", f"{link.path}/pulls/{found.number}", {"state": "closed"})
 
 
-def _listings(repository: Repository, proposals: list[Proposal]) -> list[AwaitingMerge]:
+def _awaiting_merge(repository: Repository, proposals: list[Proposal]) -> list[AwaitingMerge]:
     return [
         publisher.awaiting_merge(repository)
         if publisher.awaiting_merge
@@ -146,11 +141,11 @@ def _listings(repository: Repository, proposals: list[Proposal]) -> list[Awaitin
 
 
 def _open_or_update(repository: Repository, title: str, text: str) -> OwnPullRequest:
-    link = required_link(repository)
+    link = _required_link(repository)
     with client_for(link) as client:
-        own, found = open_in(link), find_open(client, link.full_name, SIGNBOOK_BRANCH)
+        own, found = _stored_open(link), find_open(client, link.full_name, SIGNBOOK_BRANCH)
         if own and not (found and found.number == own.number):
-            raise BranchMoved(SIGNBOOK_BRANCH)  # It ended just now, and that must be settled first.
+            raise BranchMoved(SIGNBOOK_BRANCH)  # It ended just now, and that must be recorded first.
         found = found or create(
             client,
             link.full_name,
@@ -161,8 +156,10 @@ def _open_or_update(repository: Repository, title: str, text: str) -> OwnPullReq
         )
         retitled = own is not None and found.title != own.title
         body = pull_body.within(found.body or "", text)
-        reword(client, link.full_name, found, title=found.title if retitled else title, body=body)
-    return remember(link, found, title=title)
+        wording = {"title": found.title if retitled else title, "body": body}
+        if wording != {"title": found.title, "body": found.body}:
+            client.write("PATCH", f"{link.path}/pulls/{found.number}", wording)
+    return _store_open(link, found, title=title)
 
 
 def find_open(client: GitHubClient, full_name: str, branch: str) -> GitHubPullRequest | None:
@@ -184,12 +181,3 @@ def create(
         if created := find_open(client, full_name, branch):
             return created
         raise
-
-
-def reword(client: GitHubClient, full_name: str, pull: GitHubPullRequest, *, title: str, body: str) -> None:
-    if (pull.title, pull.body) != (title, body):
-        client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", {"title": title, "body": body})
-
-
-def close(client: GitHubClient, full_name: str, pull: GitHubPullRequest) -> None:
-    client.write("PATCH", f"/repos/{full_name}/pulls/{pull.number}", {"state": "closed"})

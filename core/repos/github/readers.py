@@ -11,7 +11,7 @@ from core.jobs.kinds import Postponed, Progress
 from core.repos.github.access import client_for
 from core.repos.github.links import AnotherRepository, follow_rename
 from core.repos.github.models import Link, link_of
-from core.repos.github.pulls import find_ended, settle
+from core.repos.github.pulls import find_ended, record_end
 from core.repos.github.rest.client import GitHubClient
 from core.repos.github.rest.errors import Invalid
 from core.repos.github.rest.feeds import Feed, Position
@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Visit:
+    """What a reader is given during one sync of one repository."""
+
     link: Link
     client: GitHubClient
     progress: Progress
@@ -63,6 +65,8 @@ def github_reader(subject: str) -> Callable[[Reader], Reader]:
 
 
 class GitHubSync:
+    """The API only adds to what git reads, so most failures here become warnings."""
+
     def __init__(self, repository: Repository, progress: Progress) -> None:
         self.link, self.progress = link_of(repository), progress
         self.warnings: list[str] = []
@@ -82,7 +86,7 @@ class GitHubSync:
         if self.link is None:
             return
         if self._ended:
-            settle(self.link, self._ended)
+            record_end(self.link, self._ended)
         for subject, read in READERS.items():
             if self._reachable:
                 with self._warning_about(subject), client_for(self.link) as client:
@@ -92,7 +96,7 @@ class GitHubSync:
 
     @contextmanager
     def _warning_about(self, subject: str | None) -> Iterator[None]:
-        """With no subject, it is the repository itself that cannot be read, and so nothing in it can."""
+        """Turns a refusal into a warning. With no subject the repository itself failed, so no reader runs."""
         try:
             yield
         except AnotherRepository:

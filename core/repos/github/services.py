@@ -10,9 +10,9 @@ from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
 from core.errors import NotFound, Refused
 from core.pages.forms import require_valid
-from core.repos import services
+from core.repos import services as repositories
 from core.repos.git.addresses import parse_address
-from core.repos.github.access import app_key, as_refusals, credentials_of
+from core.repos.github.access import app_key, as_refusals, connection_credentials
 from core.repos.github.forms import ConnectionForm
 from core.repos.github.links import installation_of
 from core.repos.github.models import Connection, Cursor, Link
@@ -86,7 +86,7 @@ def account_of(connection: Connection) -> str:
             with GitHubClient(connection.api_url, app_key(connection)) as client:
                 return f"the App {payloads.parse(payloads.App, client.get('/app').body).name}"
         if connection.sealed_token:
-            with GitHubClient(connection.api_url, credentials_of(connection, None)) as client:
+            with GitHubClient(connection.api_url, connection_credentials(connection, None)) as client:
                 return payloads.parse(payloads.Account, client.get("/user").body).login
     return ""
 
@@ -97,7 +97,9 @@ def available_repositories(connection: Connection, *, by: Actor) -> list[payload
     found: list[payloads.GitHubRepository] = []
     with as_refusals():
         for installation_id in _installations(connection):
-            with GitHubClient(connection.api_url, credentials_of(connection, installation_id)) as client:
+            with GitHubClient(
+                connection.api_url, connection_credentials(connection, installation_id)
+            ) as client:
                 found += payloads.parse(list[payloads.GitHubRepository], list(client.get_all(path, key=key)))
     return sorted(found, key=lambda repository: repository.full_name.lower())
 
@@ -109,14 +111,14 @@ def connect_repository(connection: Connection, full_name: str, *, by: Actor) -> 
         raise Refused(f"{full_name} is not the name of a repository, such as acme/app.")
     present = connected_by_full_name(connection).get(full_name.lower())
     url = f"{connection.url}/{full_name}.git"
-    values = {} if present else {"url": url, "name": services.free_name(parse_address(url))}
-    return services.save_repository(services.form_for(values, present), by=by, github=connection)
+    values = {} if present else {"url": url, "name": repositories.free_name(parse_address(url))}
+    return repositories.save_repository(repositories.form_for(values, present), by=by, github=connection)
 
 
 def connected_by_full_name(connection: Connection) -> dict[str, Repository]:
     """Keyed in lower case, as GitHub ignores case."""
-    repositories = Repository.objects.select_related("github")
-    named = ((hosts.full_name(repository.url, connection.url), repository) for repository in repositories)
+    connected = Repository.objects.select_related("github")
+    named = ((hosts.full_name(repository.url, connection.url), repository) for repository in connected)
     return {name.lower(): repository for name, repository in named if name}
 
 

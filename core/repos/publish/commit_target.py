@@ -1,11 +1,11 @@
-"""Where the next commit goes, so that no commit by a person is ever lost."""
+"""Chooses the branch and parents of the next commit, so that no commit by a person is ever lost."""
 
 from dataclasses import dataclass
 
 from core.errors import Refused
 from core.repos.git.messages import BranchMoved
 from core.repos.git.mirror import Commit, Heads, Mirror
-from core.repos.github.pulls import is_spent
+from core.repos.github.pulls import branch_is_finished
 from core.repos.models import SIGNBOOK_BRANCH, Repository, WriteMode
 
 COMMITTER = "Signbook"
@@ -22,6 +22,7 @@ class CommitTarget:
     replaces: str | None = None
     """Signbook's own earlier commit, to be overwritten with a lease. Without it, the push is never forced."""
     replaceable: bool = False
+    """No person's commit lies under the new one, so a later publish may overwrite it."""
     appends: bool = False
     """`base` is the head of Signbook's own branch, which holds work that is not merged yet."""
 
@@ -46,7 +47,7 @@ def find_commit_target(repository: Repository, mirror: Mirror, heads: Heads) -> 
         return CommitTarget(SIGNBOOK_BRANCH, head, [head], replaceable=True)
     if is_untouched(mirror.read_commit(own)):
         return CommitTarget(SIGNBOOK_BRANCH, head, [head], replaces=own, replaceable=True)
-    if is_spent(repository, own) or mirror.is_merged(SIGNBOOK_BRANCH, on=default):
+    if branch_is_finished(repository, own) or mirror.is_merged(SIGNBOOK_BRANCH, on=default):
         # Starts again from the default branch by a merge, since a person's commit is never forced away.
         return CommitTarget(SIGNBOOK_BRANCH, head, [own, head])
     return CommitTarget(SIGNBOOK_BRANCH, own, [own], appends=True)
@@ -63,7 +64,7 @@ def require_free_name(repository: Repository, target: CommitTarget, heads: Heads
 
 
 def is_untouched(commit: Commit) -> bool:
-    """An amend or rebase changes the committer or parent, so the commit tells, even after a crash."""
+    """Whether it is Signbook's commit as pushed. An amend or a rebase changes the committer or the parent."""
     return (
         commit.committer.startswith(f"{COMMITTER} <")
         and bool(commit.parents)

@@ -1,4 +1,4 @@
-"""Commits a write's files and pushes them, within the host's rules."""
+"""Makes the commit and pushes it. If the host refuses, the message says which setting would help."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from django.conf import settings
 from core.accounts.encryption import unseal
 from core.repos.git.messages import PushRefused
 from core.repos.git.mirror import Mirror
-from core.repos.git.signing import names_key
+from core.repos.git.signing import is_signed_with
 from core.repos.git.tree import Tree
 from core.repos.github.models import link_of
 from core.repos.models import Repository, WriteMode
@@ -35,9 +35,9 @@ def push_files(
     modes_and_contents = {path: (tree.mode_of(path), data) for path, data in files.items()}
     push = _Push(repository, target, mirror, mirror.write_tree(target.base, modes_and_contents), message)
     try:
-        return push.withdraw() if push.tree == mirror.read_commit(target.base).tree else push.deliver()
+        return push.withdraw() if push.tree == mirror.read_commit(target.base).tree else push.update()
     except PushRefused as refusal:
-        raise PushRefused(f"{refusal} {_way_out(repository, str(refusal))}".strip()) from refusal
+        raise PushRefused(f"{refusal} {_advice(repository, str(refusal))}".strip()) from refusal
 
 
 @dataclass(frozen=True)
@@ -48,18 +48,19 @@ class _Push:
     tree: str
     message: str
 
-    def deliver(self) -> Pushed:
+    def update(self) -> Pushed:
         own = self.target.replaces
         if own and self._is_up_to_date(own):
             return Pushed(own)
         try:
             return self._push(self.target.parents, lease=own)
         except PushRefused:
-            if not own or self._fork_point() == own:  # Then nothing was forced.
+            if not own or self._fork_point() == own:  # Not a force push, so appending would not help.
                 raise
             return self._append(own)
 
     def withdraw(self) -> Pushed:
+        """Deletes Signbook's branch. Where the host refuses that, adds a commit that undoes its changes."""
         if own := self.target.replaces:
             try:
                 self.mirror.push(None, self.target.branch, lease=own)
@@ -90,7 +91,7 @@ class _Push:
         return (
             existing.tree == self.tree
             and existing.message.partition("\n")[0] == self.message.partition("\n")[0]
-            and (not key or names_key(existing.headers, key))
+            and (not key or is_signed_with(existing.headers, key))
             and (self.target.base in existing.parents or self._fork_point() == self.target.base)
         )
 
@@ -98,7 +99,7 @@ class _Push:
         return self.mirror.fork_point(self.target.branch, on=self.repository.default_branch)
 
 
-def _way_out(repository: Repository, refusal: str) -> str:
+def _advice(repository: Repository, refusal: str) -> str:
     said, command = refusal.removeprefix(repository.url), f"signbook repo set {repository}"
     if WANTS_SIGNATURE.search(said):
         if repository.signing_public_key:

@@ -1,4 +1,4 @@
-"""The one way to write to a repository: a single commit, built on its newest head."""
+"""Publishing: syncs, asks each publisher for its files, and pushes one commit on the newest head."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,11 +18,11 @@ from core.repos.git.messages import BranchMoved
 from core.repos.git.mirror import Heads, Mirror
 from core.repos.git.tree import Tree
 from core.repos.github import pulls
-from core.repos.github.pulls import present
+from core.repos.github.pulls import update_after_push
 from core.repos.models import Delivery, Repository, WriteMode
 from core.repos.publish.commit_target import find_commit_target, require_free_name
-from core.repos.publish.push import push_files
-from core.repos.publish.state import PUBLISH_JOB, failed_publishes, note_push, publish_state
+from core.repos.publish.push import Pushed, push_files
+from core.repos.publish.state import PUBLISH_JOB, failed_publishes, publish_state, record_branch_after_push
 from core.repos.publishers import PUBLISHERS, Proposal
 from core.repos.remotes import hosts_of, mirror_of, remote_of, require_connected, while_connected
 from core.repos.sync.services import sync
@@ -31,7 +31,7 @@ from core.text.diffs import Diff
 from core.text.hidden import one_line
 from core.text.redaction import redact
 
-RACES_TO_LOSE = 5
+MOST_LOST_RACES = 5
 
 
 @dataclass
@@ -46,10 +46,10 @@ class PublishResult:
 
 
 def schedule_publish(repository: Repository, *, routine: bool = False) -> None:
-    """Call it in the transaction of a person's decision. Each call restarts the wait, to gather them.
+    """Call it in a decision's transaction. Each call restarts the wait, so that decisions share a commit.
 
-    A write that is due already, as after “Apply now”, stays due.
-    A `routine` write follows no decision, so it does not open a pull request after a person closed one.
+    A publish that is due already, as after “Apply now”, stays due.
+    A `routine` one follows no decision, so it does not open a pull request after a person closed one.
     """
     if repository.write_mode != WriteMode.OFF:
         enqueue(
@@ -94,7 +94,7 @@ def publish_job(
         try:
             outcome = _publish(repository, progress, dry_run, routine)
         except Exception as error:
-            # A database that went away is the job's to wait for, and cannot take the note anyway.
+            # While the database is down the failure cannot be stored, and the job is restarted anyway.
             if not (dry_run or isinstance(error, OperationalError | InterfaceError)):
                 _record_failure(repository, redact(cause_of(error)))
             raise
@@ -113,19 +113,19 @@ def _require_writable(repository: Repository) -> None:
 
 
 def _publish(repository: Repository, progress: Progress, dry_run: bool, routine: bool) -> PublishResult:
-    for _ in range(RACES_TO_LOSE):
+    for _ in range(MOST_LOST_RACES):
         # Syncing first merges what colleagues changed, and notices a push that a crash left unrecorded.
         heads = sync(repository, progress)
         if not heads.commits:
             raise Refused(f"{repository} has no commits yet. Push one first.")
         with mirror_of(repository, remote_of(repository)) as mirror, suppress(BranchMoved):
             if repository.write_mode == WriteMode.PULL_REQUEST and not dry_run:
-                pulls.confirm_state(repository)
+                pulls.require_known_state(repository)
                 if routine and _stays_declined(repository):
                     return PublishResult()
             return _attempt(repository, mirror, heads, progress, dry_run)
     raise Unavailable(
-        f"{repository.write_branch} moved {RACES_TO_LOSE} times while Signbook was writing to it."
+        f"{repository.write_branch} moved {MOST_LOST_RACES} times while Signbook was writing to it."
     )
 
 
@@ -159,19 +159,17 @@ def _attempt(
     subject, body = _describe(repository, proposals)
     pushed = push_files(repository, target, tree, files, f"{subject}\n\n{body}".strip())
     with transaction.atomic():
-        known = delivery = (
-            repository.deliveries.filter(commit=pushed.commit).first() if pushed.commit else None
-        )
-        if pushed.commit and not known:
-            delivery = _record_push(repository, pushed.commit, subject, pushed.link)
-        note_push(repository, target, pushed.commit)
+        delivery, is_new = _record_push(repository, pushed, subject)
+        record_branch_after_push(repository, target, pushed.commit)
         for proposal in proposals:
             proposal.record(delivery)
     if repository.write_mode == WriteMode.PULL_REQUEST:
         progress("Updating the pull request")
-        present(repository, proposals, delivery, appends=target.appends, replaces=bool(target.replaces))
+        update_after_push(
+            repository, proposals, delivery, appends=target.appends, replaces=bool(target.replaces)
+        )
     return PublishResult(
-        None if known else delivery, held_back, pull_request_url=publish_state(repository).url
+        delivery if is_new else None, held_back, pull_request_url=publish_state(repository).url
     )
 
 
@@ -197,26 +195,31 @@ def _describe(repository: Repository, proposals: list[Proposal]) -> tuple[str, s
 
 
 def _diff(tree: Tree, path: str, content: bytes) -> Diff:
-    """The lines around a change are the repository's own, and may hold a secret."""
+    """Redacted, as the lines around a change may hold a secret."""
     before = tree.read(path)
     return Diff.between(path, None if before is None else redact(text_of(before)), redact(text_of(content)))
 
 
-def _record_push(repository: Repository, commit: str, subject: str, link: str) -> Delivery:
+def _record_push(repository: Repository, pushed: Pushed, subject: str) -> tuple[Delivery | None, bool]:
+    """Returns the commit's delivery, and whether it is new. It is not if the branch was up to date."""
+    if not pushed.commit:
+        return None, False
+    if known := repository.deliveries.filter(commit=pushed.commit).first():
+        return known, False
     delivery = repository.deliveries.create(
         mode=repository.write_mode,
         branch=repository.write_branch,
-        commit=commit,
+        commit=pushed.commit,
         subject=subject,
-        pull_request_url=link if repository.write_mode == WriteMode.BRANCH else "",
+        pull_request_url=pushed.link if repository.write_mode == WriteMode.BRANCH else "",
     )
     audit(SIGNBOOK, "commit pushed", delivery, repository=repository, note=subject)
-    return delivery
+    return delivery, True
 
 
 @transaction.atomic
 def _record_failure(repository: Repository, cause: str) -> None:
-    """A write that keeps failing for one cause is listed once."""
+    """A publish that keeps failing for one cause is listed once."""
     if cause != repository.write_error:
         repository.store(write_error=cause)
         repository.deliveries.create(mode=repository.write_mode, branch=repository.write_branch, error=cause)

@@ -41,6 +41,7 @@ class PublishState:
 
     @property
     def unwritten(self) -> int:
+        """Decisions still to be pushed, including those that were on a branch that has been lost."""
         return self.outstanding.unwritten + self.outstanding.on_branch - self.unmerged
 
     @property
@@ -144,7 +145,7 @@ def publish_state(repository: Repository) -> PublishState:
 
 
 def publish_states(repositories: Iterable[Repository]) -> list[PublishState]:
-    """It makes the same few queries for any number of repositories."""
+    """Makes the same few queries for any number of repositories."""
     chosen = list(repositories)
     outstanding, branches = outstanding_in(chosen), OwnBranch.objects.in_bulk([one.pk for one in chosen])
     pulls = OwnPullRequest.objects.filter(
@@ -169,8 +170,8 @@ def _printed_links(repository_keys: list[int]) -> dict[int, str]:
     return dict(linked.filter(pk__in=newest).values_list("repository", "pull_request_url"))
 
 
-def note_heads(repository: Repository, heads: Heads, mirror: Callable[[], Mirror]) -> None:
-    """Compares the branch with the default one when either has moved, while it is meant to hold decisions."""
+def record_branch_after_sync(repository: Repository, heads: Heads, mirror: Callable[[], Mirror]) -> None:
+    """Updates `OwnBranch`. One that holds decisions is compared with the default branch after each move."""
     default, stored = repository.default_branch, OwnBranch.objects.filter(repository=repository).first()
     if SIGNBOOK_BRANCH not in heads.commits:
         if stored:
@@ -186,8 +187,8 @@ def note_heads(repository: Repository, heads: Heads, mirror: Callable[[], Mirror
         OwnBranch(repository=repository, head=wanted[SIGNBOOK_BRANCH]).save()
 
 
-def note_push(repository: Repository, target: CommitTarget, commit: str | None) -> None:
-    """`commit` is None if the write left nothing of its own on the branch."""
+def record_branch_after_push(repository: Repository, target: CommitTarget, commit: str | None) -> None:
+    """Updates `OwnBranch`. `commit` is None if there was nothing to publish."""
     stored = OwnBranch.objects.filter(repository=repository)
     if target.branch != SIGNBOOK_BRANCH:
         return

@@ -1,4 +1,4 @@
-"""Hands one source the changes on one branch, and records what it made of each file."""
+"""Hands one source the files that changed on one branch, and stores its report on each."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -17,7 +17,7 @@ from core.text.redaction import redact
 
 MOST_PROBLEMS = 200
 UNFINISHED = "unfinished"
-"""Equals no commit, so the next sync goes on wherever the branch is by then."""
+"""Stored as a reading's commit between batches. It matches no head, so an interrupted sync goes on later."""
 
 
 def read_branch(source: Source[Any], reading: Reading, tree: Tree | None) -> None:

@@ -63,6 +63,6 @@ def _commits_read(repository: Repository) -> set[str]:
 
 
 def _sample(history: list[str], earlier: list[str]) -> list[str]:
-    """The oldest commit that was ever sampled stays."""
+    """A few commits to know the history by. The oldest one of the earlier sample stays."""
     recent = [history[place] for place in SAMPLED if place < len(history)]
     return list(dict.fromkeys([*recent, history[-1], *earlier[-1:]]))

@@ -1,4 +1,4 @@
-"""Reads a repository. Syncing never writes to it."""
+"""Asking for a sync, scheduling it, and running it."""
 
 import logging
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from core.repos.git.process import Remote
 from core.repos.git.tree import Tree
 from core.repos.github.readers import GitHubSync
 from core.repos.models import Reading, Repository
-from core.repos.publish.state import note_heads, resume_publish
+from core.repos.publish.state import record_branch_after_sync, resume_publish
 from core.repos.remotes import Removed, hosts_of, mirror_of, remote_of, require_connected, while_connected
 from core.repos.sources import SOURCES, Source
 from core.repos.sync.files import read_branch
@@ -35,7 +35,7 @@ EMPTY = "The repository has no commits yet. It will be read once something is pu
 
 def request_sync(repository: Repository, *, by: Actor) -> Job:
     require_contributor(by)
-    return enqueue(sync_job, key=repository.job_key, repository_id=repository.pk)
+    return _enqueue_sync(repository)
 
 
 def sync_now(repository: Repository, progress: Progress | None = None) -> None:
@@ -54,7 +54,7 @@ def enqueue_due_syncs() -> None:
         if not now < repository.next_sync_at <= next_time + SKEW:
             with transaction.atomic():
                 repository.store(next_sync_at=next_time)
-                enqueue(sync_job, key=repository.job_key, repository_id=repository.pk)
+                _enqueue_sync(repository)
 
 
 # One attempt: the schedule is the retry, and the repository's page shows the cause meanwhile.
@@ -67,7 +67,7 @@ def sync_job(progress: Progress, repository_id: int) -> None:
 
 
 def sync(repository: Repository, progress: Progress) -> Heads:
-    """For a job that holds the repository's key. Returns the branches at the commits that were read."""
+    """Returns each branch's commit as it was read. Call it only in a job with the repository's `job_key`."""
     github = GitHubSync(repository, progress)
     try:
         github.before_git()
@@ -92,8 +92,7 @@ def sync(repository: Repository, progress: Progress) -> Heads:
         failing_since=None,
     )
     if github.resume_at:
-        delay = max((github.resume_at - now).total_seconds(), 1)
-        enqueue(sync_job, key=repository.job_key, delay=delay, repository_id=repository.pk)
+        _enqueue_sync(repository, delay=max((github.resume_at - now).total_seconds(), 1))
     return heads
 
 
@@ -116,6 +115,10 @@ def find_default_branch(repository: Repository, heads: Heads) -> str:
         f"{wanted} does not exist in {repository.url}. It has: {', '.join(sorted(heads.commits)[:10])}. "
         "Name the right one in the repository's settings, or with --branch."
     )
+
+
+def _enqueue_sync(repository: Repository, delay: float = 0) -> Job:
+    return enqueue(sync_job, key=repository.job_key, delay=delay, repository_id=repository.pk)
 
 
 def _redirect_warning(repository: Repository, heads: Heads) -> list[str]:
@@ -158,7 +161,7 @@ def _read_sources(repository: Repository, remote: Remote, heads: Heads, progress
                     progress(f"Reading {source.name} on {name}")
                     reading = reading or Reading(repository=repository, source=source.name, branch=branch)
                     faults += _read_in_isolation(source, reading, tree)
-        note_heads(repository, heads, mirror)
+        record_branch_after_sync(repository, heads, mirror)
     if faults:
         raise Unavailable(" ".join(faults))
     return list(dict.fromkeys(warnings))

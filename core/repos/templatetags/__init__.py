@@ -1,0 +1,1 @@
+"""`{% publish_state %}`, for other apps' pages."""
