@@ -18,7 +18,7 @@ BLOCK_COMMENT = re.compile(r"^<!--[^\n]*-->[ \t]*(?:\n|\Z)", re.M)
 
 
 @dataclass(frozen=True)
-class Rule:
+class InstructionRule:
     text: str
     line: int
 
@@ -30,7 +30,7 @@ class Instructions:
     blocks: list[SignBlock] = field(default_factory=list)
     lookalikes: list[SignBlock] = field(default_factory=list)
     """Bullets and sections that look like signs, but may be ordinary rules. They are in `rules` too."""
-    rules: list[Rule] = field(default_factory=list)
+    rules: list[InstructionRule] = field(default_factory=list)
     imports: list[str] = field(default_factory=list)
     """Without their `@`."""
     generator_line: int | None = None
@@ -77,10 +77,10 @@ def _unreadable(message: str) -> Instructions:
     return Instructions(problems=[Problem(None, message, unread=True)], readable=False)
 
 
-def _rules(document: Document, blocks: list[SignBlock]) -> list[Rule]:
+def _rules(document: Document, blocks: list[SignBlock]) -> list[InstructionRule]:
     in_signs = {row for block in blocks for row in block.rows}
     return [
-        Rule(" ".join(text.content.split()), rows_of(text).start + 1)
+        InstructionRule(" ".join(text.content.split()), rows_of(text).start + 1)
         for opening, text in pairwise(document.tokens)
         if opening.type == "paragraph_open"
         and rows_of(text).start not in in_signs
