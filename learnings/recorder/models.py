@@ -123,7 +123,10 @@ class Pattern(models.Model):
 
 
 class PatternKey(models.Model):
-    """Sends failures with this fingerprint or stated name to a pattern. Merges and splits last through it."""
+    """Sends failures with this fingerprint or stated name to a pattern.
+
+    A merge or a split moves keys along with records, which is how it also holds for future failures.
+    """
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
     pattern = models.ForeignKey(Pattern, models.CASCADE, related_name="keys")
@@ -156,7 +159,7 @@ class RunKind(models.TextChoices):
 
 
 class Cascade(models.Model):
-    """That a failure repeated in one run. Its diagnosis is built for each reader and never stored."""
+    """One pattern's failures that repeated in one run: an epic, a session or a span of time."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="cascades")
     pattern = models.ForeignKey(Pattern, models.CASCADE, related_name="cascades")
@@ -187,7 +190,10 @@ class GroupedBy(models.TextChoices):
 
 
 class Record(models.Model):
-    """One failure. Its JSON sections are as the format has them; the columns below are for queries."""
+    """One failure. Its JSON sections are as the format has them; the columns below are for queries.
+
+    `line` is the key line of its error. `vague` means that the error names no cause, as in "Tests failed".
+    """
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="records", db_index=False)
     record_id = models.CharField("record", max_length=40)
@@ -260,7 +266,7 @@ class Record(models.Model):
 
     @property
     def stands_alone(self) -> bool:
-        """What holds for one "Tests failed" says nothing about the next, so it describes no pattern."""
+        """Its error names no cause and its pattern has no name, so its classification is only its own."""
         return self.vague and not self.pattern.name
 
     @property
@@ -301,7 +307,10 @@ class Record(models.Model):
 
 
 class Sighting(models.Model):
-    """A record as one file held it when last read: the base that tells what the file changed."""
+    """One file's copy of a record, as the last sync read it.
+
+    The next sync compares the file with this copy, and so takes only what the file has changed.
+    """
 
     record = models.ForeignKey(Record, models.CASCADE, related_name="sightings")
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)

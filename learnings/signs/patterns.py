@@ -17,7 +17,7 @@ from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.models import Pattern, Record
 from learnings.recorder.patterns.fixes import fixes_in
 from learnings.recorder.patterns.relatives import relatives_of
-from learnings.recorder.patterns.sign_links import LinkedSign
+from learnings.recorder.patterns.sign_links import PatternSign
 from learnings.recorder.records.storage import locked
 from learnings.signs.models import ACTIVE, Confidence, Sign
 from learnings.signs.review.adding import add_sign, copy_sign
@@ -66,11 +66,11 @@ def move_links(sources: Collection[Pattern], target: Pattern) -> None:
         source.borrowing_signs.clear()
 
 
-def signs_by_pattern(pattern_ids: Collection[int]) -> dict[int, list[LinkedSign]]:
+def signs_by_pattern(pattern_ids: Collection[int]) -> dict[int, list[PatternSign]]:
     signs = Sign.objects.filter(ACTIVE, patterns__in=pattern_ids)
     found = defaultdict(list)
     for pattern_id, ref, title, status in signs.values_list("patterns", "ref", "title", "status"):
-        found[pattern_id].append(LinkedSign(ref, title, status))
+        found[pattern_id].append(PatternSign(ref, title, status))
     return found
 
 

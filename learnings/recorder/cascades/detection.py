@@ -2,11 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, Q, QuerySet, Value
 from django.db.models.functions import Greatest
@@ -15,11 +13,18 @@ from django.utils import timezone
 from core.prepared import Prepared
 from learnings.recorder.models import Cascade, CascadeAction, Epic, Pattern, Record, Recorder, RunKind
 
-Run = tuple[RunKind, str, QuerySet[Record]]
+
+class CascadeRun(NamedTuple):
+    """The epic, session or span of time in which a record's failure may have repeated."""
+
+    kind: RunKind
+    name: str
+    similar: QuerySet[Record]
+    """Its unresolved failures of the record's pattern."""
 
 
 @dataclass(frozen=True)
-class Check:
+class CascadeCheck:
     failures_in_window: int
     threshold: int
     action: str
@@ -29,60 +34,58 @@ class Check:
     """True only for the failure that started the cascade."""
 
 
-def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> Check:
+def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> CascadeCheck:
     """Counts the unresolved failures like `record` in its run. The caller holds the repository's lock."""
-    # Found at most once, and for most failures in a session never.
-    find_run = cache(partial(_similar_in_run, record, recorder))
-    failures, cascade_id = _count_similar(record, find_run)
+    run = None
+    if record.session and not record.epic:  # The commonest case has a query that is compiled once.
+        tallies = _tally_in_session.rows(record.repository_id, record.pattern_id, record.session)
+    else:
+        run = _run_of(record, recorder)
+        tallies = list(_tally(run.similar))
+    failures, cascade_id = tallies[0] if tallies else (0, None)
     is_cascade = failures >= recorder.threshold and is_watched(record, recorder)
     if not (is_cascade and (cascade_id or may_open)):
-        return Check(failures, recorder.threshold, "continue")
-    kind, run, similar = find_run()
+        return CascadeCheck(failures, recorder.threshold, "continue")
+    kind, name, similar = run or _run_of(record, recorder)
     if cascade_id:
         cascade = Cascade.objects.get(pk=cascade_id)
     else:
-        cascade = Cascade(repository=record.repository, run_kind=kind, run=run, opened_at=timezone.now())
+        cascade = Cascade(repository=record.repository, run_kind=kind, run=name, opened_at=timezone.now())
         cascade.pattern = record.pattern
         cascade.save()
     cascade.repository, cascade.pattern = record.repository, record.pattern
     if may_open:
         similar.filter(cascade=None).update(cascade=cascade)
-    return Check(failures, recorder.threshold, recorder.action, cascade, opened=not cascade_id)
+    return CascadeCheck(failures, recorder.threshold, recorder.action, cascade, opened=not cascade_id)
 
 
 def follow_resolution(record: Record) -> None:
-    """One fix clears the cascade and resolves its other failures, for as long as that fix stands."""
+    """One fix clears the cascade and resolves its other failures, for as long as any such fix stands."""
     if not record.cascade_id:
         return
-    others = Record.objects.filter(cascade=record.cascade_id).exclude(pk=record.pk)
+    records = Record.objects.filter(cascade=record.cascade_id)
     if not record.fixed_at:
-        others.filter(resolved_by=record.record_id).update(fixed_at=None, resolved_by="")
-    elif not record.resolved_by:
-        clear(Cascade.objects.filter(pk=record.cascade_id), f"Resolved in {record.record_id}")
-        others.filter(pattern=record.pattern_id, fixed_at=None).update(
-            fixed_at=Greatest("created_at", Value(record.fixed_at)), resolved_by=record.record_id
+        records.filter(resolved_by=record.record_id).update(fixed_at=None, resolved_by="")
+    records = records.filter(pattern=record.pattern_id)
+    if fix := records.filter(fixed_at__isnull=False, resolved_by="").order_by("fixed_at", "pk").first():
+        clear(Cascade.objects.filter(pk=record.cascade_id), f"Resolved in {fix.record_id}")
+        records.filter(fixed_at=None).update(
+            fixed_at=Greatest("created_at", Value(fix.fixed_at)), resolved_by=fix.record_id
         )
+        record.refresh_from_db(fields=["fixed_at", "resolved_by"])
 
 
-def follow(pattern: Pattern) -> None:
+def follow_move(pattern: Pattern) -> None:
     """Call it when records have moved into `pattern`. Their cascades come along, one for each run."""
     recorder = Recorder.objects.get(repository=pattern.repository_id)
     for cascade in Cascade.objects.filter(pk__in=pattern.records.values("cascade")).exclude(pattern=pattern):
         _divide(cascade, recorder.threshold)
     if pattern.muted:
         clear(pattern.cascades.all(), "Its pattern is muted")
-    oldest: dict[tuple[str, str], Cascade] = {}
-    for cascade in pattern.cascades.filter(cleared_at=None).order_by("opened_at", "pk"):
-        if (first := oldest.setdefault((cascade.run_kind, cascade.run), cascade)) != cascade:
-            cascade.records.update(cascade=first)
-            Cascade.objects.filter(Q(pk=cascade.pk) | Q(merged_into=cascade)).update(
-                merged_into=first, cleared_at=timezone.now(), cleared_how="Merged"
-            )
-    for cascade in oldest.values():
+    for cascade in _keep_one_per_run(pattern):
         newest = cascade.records.filter(pattern=pattern).order_by("created_at").last()
         if newest and cascade.run_kind != RunKind.SESSIONS:
-            *_, similar = _similar_in_run(newest, recorder)
-            similar.filter(cascade=None).update(cascade=cascade)
+            _run_of(newest, recorder).similar.filter(cascade=None).update(cascade=cascade)
 
 
 def dissolve_scattered(pattern: Pattern, how: str) -> None:
@@ -98,6 +101,7 @@ def clear(cascades: QuerySet[Cascade], how: str) -> int:
 
 
 def is_watched(record: Record, recorder: Recorder) -> bool:
+    """Whether failures like this one can make a cascade at all."""
     # Nothing shows that two failures without any text are alike.
     says_something = bool(record.line or record.context.get("file"))
     return says_something and not record.pattern.muted and recorder.action != CascadeAction.OFF
@@ -110,27 +114,30 @@ def _divide(cascade: Cascade, threshold: int) -> None:
     if cascade.pattern_id not in (enough or sizes):
         cascade.pattern_id = sizes.most_common(1)[0][0]
         cascade.save(update_fields=["pattern"])
-    for pattern in sizes.keys() - {cascade.pattern_id} if enough else ():
-        own = None
-        if pattern in enough:
-            same = {
-                name: getattr(cascade, name) for name in ("repository_id", "run_kind", "run", "opened_at")
-            }
-            own = Cascade.objects.create(pattern_id=pattern, **same)
-        cascade.records.filter(pattern=pattern).update(cascade=own)
+    if not enough:
+        return
+    cascade.records.exclude(pattern__in=enough).update(cascade=None)
+    same = {name: getattr(cascade, name) for name in ("repository_id", "run_kind", "run", "opened_at")}
+    for pattern in set(enough) - {cascade.pattern_id}:
+        cascade.records.filter(pattern=pattern).update(
+            cascade=Cascade.objects.create(pattern_id=pattern, **same)
+        )
 
 
-def _count_similar(record: Record, find_run: Callable[[], Run]) -> tuple[int, int | None]:
-    """How many there are, and the cascade that any of them is in."""
-    if record.session and not record.epic:
-        found = _tally_in_session.rows(record.repository_id, record.pattern_id, record.session)
-    else:
-        *_, similar = find_run()
-        found = list(_tally(similar))
-    return found[0] if found else (0, None)
+def _keep_one_per_run(pattern: Pattern) -> list[Cascade]:
+    """Merges the pattern's open cascades of each run into the oldest, and returns those."""
+    oldest: dict[tuple[str, str], Cascade] = {}
+    for cascade in pattern.cascades.filter(cleared_at=None).order_by("opened_at", "pk"):
+        if (first := oldest.setdefault((cascade.run_kind, cascade.run), cascade)) != cascade:
+            cascade.records.update(cascade=first)
+            Cascade.objects.filter(Q(pk=cascade.pk) | Q(merged_into=cascade)).update(
+                merged_into=first, cleared_at=timezone.now(), cleared_how="Merged"
+            )
+    return list(oldest.values())
 
 
 def _tally(similar: QuerySet[Record]) -> QuerySet[Record, tuple[Any, ...]]:
+    """At most one row: how many failures there are, and the newest cascade that any is in."""
     totals = similar.values("pattern").annotate(failures=Count("pk"), newest=Max("cascade"))
     return totals.values_list("failures", "newest")
 
@@ -141,25 +148,27 @@ def _tally_in_session(repository: int, pattern: int, session: str) -> QuerySet[R
 
 
 def _unresolved(repository: int, pattern: int, epic: str) -> QuerySet[Record]:
-    """In no cascade, or in an open one."""
+    """Leaves out those of a cleared cascade, which count towards no other."""
     return Record.objects.filter(
         repository=repository, pattern=pattern, epic=epic, fixed_at=None, cascade__cleared_at=None
     )
 
 
-def _similar_in_run(record: Record, recorder: Recorder) -> Run:
+def _run_of(record: Record, recorder: Recorder) -> CascadeRun:
     similar = _unresolved(record.repository_id, record.pattern_id, record.epic)
     if record.epic:
-        return RunKind.EPIC, record.epic, similar.filter(_last_stories(record, recorder.window_stories))
+        return CascadeRun(
+            RunKind.EPIC, record.epic, similar.filter(_last_stories(record, recorder.window_stories))
+        )
     similar = similar.filter(session=record.session)
     if record.session:
-        return RunKind.SESSION, record.session, similar
+        return CascadeRun(RunKind.SESSION, record.session, similar)
     since = record.created_at - timedelta(minutes=recorder.window_minutes)
-    return RunKind.TIME, "", similar.filter(created_at__gte=since)
+    return CascadeRun(RunKind.TIME, "", similar.filter(created_at__gte=since))
 
 
 def _last_stories(record: Record, size: int) -> Q:
-    """Stories that went well leave no record, so the order comes from the queue or the numbers if it can."""
+    """Selects the records of the `size` stories around this record's."""
     in_epic = Record.objects.filter(repository=record.repository_id, epic=record.epic).exclude(story="")
     failing = in_epic.values_list("story").annotate(first=Min("created_at"), last=Max("created_at"))
     began = {story: first for story, first, _ in failing.order_by("last")}
@@ -175,6 +184,7 @@ def _last_stories(record: Record, size: int) -> Q:
 
 
 def _positions(record: Record, current: str, by_last_failure: list[str]) -> dict[str, int]:
+    """The stories' order. Those that went well leave no record, so a queue or numbers are preferred."""
     queues = Epic.objects.filter(repository=record.repository_id, epic_id=record.epic)
     queue = queues.values_list("stories", flat=True).first() or []
     if current in queue:

@@ -10,7 +10,7 @@ from core.repos.models import Repository
 from core.text.hidden import one_line
 from core.text.wording import count, shortened
 from learnings.recorder.models import Cascade
-from learnings.recorder.patterns.fixes import Attempt, Fix, attempts_in, known_fixes
+from learnings.recorder.patterns.fixes import FailedFix, KnownFix, attempts_in, known_fixes
 
 RECORDS_SHOWN = 20
 FIXES_SHOWN = 5
@@ -18,21 +18,21 @@ PLACES = {"files": "file", "stories": "story_id", "phases": "phase"}
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class CascadeDiagnosis:
     summary: str
     pattern: str
     error: str
-    """The telling line of the newest failure."""
+    """The key line of the newest failure."""
     records: list[str]
     where: dict[str, list[str]]
     """Files, stories and phases, the commonest first."""
-    tried: list[Attempt]
-    resolved_before: list[Fix]
+    tried: list[FailedFix]
+    resolved_before: list[KnownFix]
     prevention_rule: str | None
 
     @property
     def recommendation(self) -> str:
-        """Agents wrote the fixes and the rule, and nobody has reviewed them."""
+        """A few sentences on what to do. Agents wrote the fixes and the rule, and nobody reviewed them."""
         sentences = []
         if self.resolved_before:
             fix = self.resolved_before[0]
@@ -47,13 +47,13 @@ class Diagnosis:
         return " ".join(sentences)
 
 
-def diagnose(cascade: Cascade, visible: QuerySet[Repository]) -> Diagnosis:
+def diagnose(cascade: Cascade, visible: QuerySet[Repository]) -> CascadeDiagnosis:
     records, pattern = cascade.records.all(), cascade.pattern
     newest = list(records.order_by("-pk").values_list("record_id", "line", "failure")[:RECORDS_SHOWN])
     failures = len(newest) if len(newest) < RECORDS_SHOWN else records.count()
     contexts = [failure["context"] for _, _, failure in reversed(newest)]
     what = count(failures, "similar failure") if failures else "No longer a cascade"
-    return Diagnosis(
+    return CascadeDiagnosis(
         summary=f"{what} {cascade.run_in_words}: {pattern.title}",
         pattern=pattern.title,
         error=newest[0][1] if newest else "",

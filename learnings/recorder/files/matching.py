@@ -14,7 +14,7 @@ from learnings.recorder.records import storage
 from learnings.recorder.records.storage import BATCH, NewFailure, Section, hash_of
 
 
-class Entry:
+class FileEntry:
     """A record as one file holds it now."""
 
     def __init__(self, path: str, epic: str, stated: FileRecord) -> None:
@@ -22,7 +22,7 @@ class Entry:
         self.stated_id = stated.record_id or ""
         self.is_own_file = RECORD_PATH.fullmatch(path) is not None
         self.failure_hash = hash_of(stated.failure.as_json())
-        self.report = NewFailure(
+        self.new_failure = NewFailure(
             stated.failure,
             created_at=stated.best_time() or timezone.now(),
             resolution=stated.resolution,
@@ -32,12 +32,14 @@ class Entry:
         )
 
 
-def pair_with_sightings(entries: Sequence[Entry], sightings: Sequence[Sighting]) -> dict[Entry, Sighting]:
-    """Each entry with what its own file held before. Unchanged entries choose first."""
+def pair_with_sightings(
+    entries: Sequence[FileEntry], sightings: Sequence[Sighting]
+) -> dict[FileEntry, Sighting]:
+    """Pairs each entry with what its file held at the last sync. Unchanged entries are paired first."""
     free = defaultdict(list)
     for sighting in sightings:
         free[sighting.path, sighting.stated_id].append(sighting)
-    pairs: dict[Entry, Sighting] = {}
+    pairs: dict[FileEntry, Sighting] = {}
     for fits in (_is_unchanged, _is_edited):
         for entry in entries:
             candidates = free[entry.path, entry.stated_id]
@@ -47,8 +49,8 @@ def pair_with_sightings(entries: Sequence[Entry], sightings: Sequence[Sighting])
     return pairs
 
 
-def pair_with_records(repository: Repository, entries: Sequence[Entry]) -> dict[Entry, Record]:
-    """Entries that are new to their file, each with the record that another file or the API brought."""
+def pair_with_records(repository: Repository, entries: Sequence[FileEntry]) -> dict[FileEntry, Record]:
+    """Pairs entries that are new to their file with stored records. The same id alone is not enough."""
     pairs = _moved_without_id(repository, [entry for entry in entries if not entry.stated_id])
     for batch in batched((entry for entry in entries if entry.stated_id), BATCH):
         holders = _holders(repository, {entry.stated_id for entry in batch})
@@ -67,7 +69,7 @@ def _holders(repository: Repository, ids: set[str]) -> dict[str, list[Record]]:
     return holders
 
 
-def _moved_without_id(repository: Repository, entries: Sequence[Entry]) -> dict[Entry, Record]:
+def _moved_without_id(repository: Repository, entries: Sequence[FileEntry]) -> dict[FileEntry, Record]:
     """A state file that was moved or copied holds the same entries under another path."""
     if not entries:
         return {}
@@ -78,22 +80,22 @@ def _moved_without_id(repository: Repository, entries: Sequence[Entry]) -> dict[
     return {entry: same.pop() for entry in entries if (same := free[entry.epic, entry.failure_hash])}
 
 
-def _is_unchanged(entry: Entry, sighting: Sighting) -> bool:
+def _is_unchanged(entry: FileEntry, sighting: Sighting) -> bool:
     return entry.failure_hash == sighting.failure_hash
 
 
-def _is_edited(entry: Entry, sighting: Sighting) -> bool:
+def _is_edited(entry: FileEntry, sighting: Sighting) -> bool:
     """Another error under the same id and path is a correction only if the stated time is the same."""
     stated_time = entry.stated.created_at
     same_time = stated_time is not None and timestamp(stated_time) == timestamp(sighting.record.created_at)
     return same_time or _is_same_failure(entry, sighting.record)
 
 
-def _is_same_failure(entry: Entry, record: Record) -> bool:
+def _is_same_failure(entry: FileEntry, record: Record) -> bool:
     stated = entry.stated.failure
     if stated.context.story_id and record.story and stated.context.story_id != record.story:
         return False
-    same_cause = entry.report.fingerprint.digest == record.fingerprint
+    same_cause = entry.new_failure.fingerprint.digest == record.fingerprint
     # A state file often holds only the start of an error, or none of it.
     shorter, longer = sorted((stated.context.error or "", record.context.get("error", "")), key=len)
     if shorter.rstrip(".… ") in longer:
@@ -102,32 +104,38 @@ def _is_same_failure(entry: Entry, record: Record) -> bool:
     return same_cause and record.sightings.exists()
 
 
-def reconcile(entry: Entry, sighting: Sighting) -> None:
-    """`sighting` is what this file held before, or an unsaved, empty one."""
+def reconcile(entry: FileEntry, sighting: Sighting) -> None:
+    """Updates a record with what its file has changed. A null in the file erases nothing.
+
+    `sighting` is what this file held before, or an unsaved, empty one.
+    """
     record = Record.objects.get(pk=sighting.record_id)  # Another entry may just have changed it.
     others = list(record.sightings.filter(gone=False).exclude(path=entry.path))
     leader = None if entry.is_own_file else next((other for other in others if other.leads), None)
     before = record.as_document()
     _update_failure(record, entry, sighting, others, follows=leader is not None)
-    if resolution := _news("resolution", record, entry, sighting, leader):
+    if resolution := _changed_fields("resolution", record, entry, sighting, leader):
         storage.set_resolution(record, resolution)
-    if classification := _news("classification", record, entry, sighting, leader):
+    if classification := _changed_fields("classification", record, entry, sighting, leader):
         storage.set_classification(record, classification)
     sighting.leads |= entry.is_own_file and record.as_document() != before
 
 
-def is_echo(entry: Entry, record: Record) -> bool:
+def is_echo(entry: FileEntry, record: Record) -> bool:
+    """Whether the file says exactly what is stored, as one that Signbook published does."""
     stated = {name: section_of(entry, name) for name in ("failure", "resolution", "classification")}
-    same_time = timestamp(entry.report.created_at) == timestamp(record.created_at)
+    same_time = timestamp(entry.new_failure.created_at) == timestamp(record.created_at)
     return entry.is_own_file and same_time and stated == {name: getattr(record, name) for name in stated}
 
 
-def section_of(entry: Entry, name: str) -> Section | None:
+def section_of(entry: FileEntry, name: str) -> Section | None:
     section = getattr(entry.stated, name)
     return (section and section.as_json()) or None
 
 
-def _news(name: str, record: Record, entry: Entry, sighting: Sighting, leader: Sighting | None) -> Section:
+def _changed_fields(
+    name: str, record: Record, entry: FileEntry, sighting: Sighting, leader: Sighting | None
+) -> Section:
     stated, base, current = (
         section_of(entry, name),
         getattr(sighting, name) or {},
@@ -147,7 +155,7 @@ def _news(name: str, record: Record, entry: Entry, sighting: Sighting, leader: S
 
 
 def _update_failure(
-    record: Record, entry: Entry, sighting: Sighting, others: list[Sighting], *, follows: bool
+    record: Record, entry: FileEntry, sighting: Sighting, others: list[Sighting], *, follows: bool
 ) -> None:
     stated, known = entry.stated.failure.as_json(), record.failure
     wins = entry.is_own_file or (sighting.pk is not None and not follows)

@@ -25,7 +25,7 @@ SECTIONS = ("resolution", "classification")
 
 
 def schedule_publishing(recorder: Recorder) -> None:
-    """Joins a write that is waiting. Restarting its wait would let a stream of failures hold signs back."""
+    """Leaves a waiting job as it is: putting it off at each failure could hold signs back for ever."""
     if recorder.publish:
         repository = recorder.repository
         if not is_waiting(publish_job, key=repository.job_key):

@@ -14,7 +14,7 @@ from core.text.wording import count
 from learnings.recorder.cascades import detection
 from learnings.recorder.epics.aggregate import note_state
 from learnings.recorder.files.matching import (
-    Entry,
+    FileEntry,
     is_echo,
     pair_with_records,
     pair_with_sightings,
@@ -34,13 +34,13 @@ def wants(path: str) -> bool:
 @dataclass(frozen=True)
 class Parsed:
     file: RecordFile
-    entries: Sequence[Entry] = ()
+    entries: Sequence[FileEntry] = ()
 
 
 def parse(path: str, data: bytes) -> Parsed:
     file = read_records(data, path)
     epic = file.epic.epic_id if file.epic else ""
-    return Parsed(file, [Entry(path, epic, stated) for stated in file.records])
+    return Parsed(file, [FileEntry(path, epic, stated) for stated in file.records])
 
 
 def read(changes: Changes[Parsed]) -> dict[str, FileReport]:
@@ -80,12 +80,12 @@ def _take_batch(recorder: Recorder, files: Mapping[str, Parsed]) -> None:
     Record.objects.filter(pk__in=in_these_files.values("record")).update(gone=~Exists(present))
 
 
-def _take_unseen(recorder: Recorder, entries: Sequence[Entry]) -> None:
+def _take_unseen(recorder: Recorder, entries: Sequence[FileEntry]) -> None:
     """Entries that share an id take turns, so that the later ones can be matched with the first."""
     while entries:
         known = pair_with_records(recorder.repository, entries)
         _attach(recorder.repository, known)
-        turn: dict[object, Entry] = {}
+        turn: dict[object, FileEntry] = {}
         for entry in entries:
             if entry not in known:
                 turn.setdefault(entry.stated_id or entry, entry)
@@ -94,8 +94,8 @@ def _take_unseen(recorder: Recorder, entries: Sequence[Entry]) -> None:
         entries = [entry for entry in entries if entry not in done]
 
 
-def _attach(repository: Repository, known: Mapping[Entry, Record]) -> None:
-    """Most of these are Signbook's own files coming back, which need no reconciling."""
+def _attach(repository: Repository, known: Mapping[FileEntry, Record]) -> None:
+    """Notes which files hold known records. Most are files that Signbook published, and change nothing."""
     echoes = []
     for entry, record in known.items():
         if is_echo(entry, record):
@@ -105,8 +105,10 @@ def _attach(repository: Repository, known: Mapping[Entry, Record]) -> None:
     Sighting.objects.bulk_create(echoes, BATCH)
 
 
-def _create(recorder: Recorder, entries: Sequence[Entry]) -> None:
-    pairs = list(zip(entries, storage.store(recorder.repository, [e.report for e in entries]), strict=True))
+def _create(recorder: Recorder, entries: Sequence[FileEntry]) -> None:
+    pairs = list(
+        zip(entries, storage.store(recorder.repository, [e.new_failure for e in entries]), strict=True)
+    )
     sightings = (
         _new_sighting(recorder.repository, entry, record, leads=entry.is_own_file, **_snapshot(entry))
         for entry, record in pairs
@@ -120,20 +122,20 @@ def _create(recorder: Recorder, entries: Sequence[Entry]) -> None:
             detection.check(record, recorder)
 
 
-def _update(entry: Entry, sighting: Sighting) -> None:
+def _update(entry: FileEntry, sighting: Sighting) -> None:
     reconcile(entry, sighting)
     for field, value in _snapshot(entry).items():
         setattr(sighting, field, value)
     sighting.save()
 
 
-def _new_sighting(repository: Repository, entry: Entry, record: Record, **fields: object) -> Sighting:
+def _new_sighting(repository: Repository, entry: FileEntry, record: Record, **fields: object) -> Sighting:
     return Sighting(
         repository=repository, record=record, path=entry.path, stated_id=entry.stated_id, **fields
     )
 
 
-def _snapshot(entry: Entry) -> dict[str, object]:
+def _snapshot(entry: FileEntry) -> dict[str, object]:
     return {
         "epic": entry.epic,
         "failure_hash": entry.failure_hash,

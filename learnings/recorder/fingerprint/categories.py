@@ -1,4 +1,4 @@
-"""Suggests one of the format's five categories from an error's telling line."""
+"""Suggests one of the format's five categories from an error's key line."""
 
 import re
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from core.text.limits import limit
 from core.text.wrappers import THEN
-from learnings.recorder.fingerprint.key_line import clean, find_telling
+from learnings.recorder.fingerprint.key_line import clean, find_key_line
 
 MAX_LOG_CHARACTERS = max(limit("SIGNBOOK_MAX_LOG_CHARACTERS", 16_000), 2_000)
 ROOM_FOR_MARKS = 100
@@ -48,7 +48,7 @@ def cut(log: str, size: int = MAX_LOG_CHARACTERS) -> str:
 
 def _position_of_cause(log: str) -> int:
     passages = _passages(log) if len(log) > READ_WHOLE else [(0, len(log))]
-    line = find_telling("\n".join(log[start:end] for start, end in passages)).line.partition(THEN)[0]
+    line = find_key_line("\n".join(log[start:end] for start, end in passages)).line.partition(THEN)[0]
     if (position := log.find(line)) >= 0:
         return position
     for position, end in passages:

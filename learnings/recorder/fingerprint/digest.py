@@ -8,7 +8,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 
-from learnings.recorder.fingerprint.key_line import INNERMOST, Telling, find_telling
+from learnings.recorder.fingerprint.key_line import INNERMOST, KeyLine, find_key_line
 from learnings.recorder.fingerprint.masking import mask, names_status
 
 VERSION = 2
@@ -29,7 +29,7 @@ class Fingerprint:
     digest: str
     """Such as `v1:5c1f0e0b7a9d4c33`."""
     line: str
-    """The telling line as it was written."""
+    """The key line as it was written."""
     masked: str
     """What the digest is made from."""
     reason: str
@@ -40,20 +40,20 @@ class Fingerprint:
 
 def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: str = "") -> Fingerprint:
     """The trace counts if the error names no cause or wraps one; command and file if it has no words."""
-    telling, traced = find_telling(error), find_telling(stack_trace)
-    is_wrapper = traced.reason == INNERMOST and telling.reason != INNERMOST and telling.line in stack_trace
-    if is_wrapper or (telling.vague and not traced.vague):
-        telling = traced
-    line = " ".join((telling.line, *telling.details))
-    masked = _masked(line, telling)
-    if telling.vague and re.fullmatch(r"(?i)|(?:.* with )?exit \w+ -?\d+", masked):
+    key_line, traced = find_key_line(error), find_key_line(stack_trace)
+    is_wrapper = traced.reason == INNERMOST and key_line.reason != INNERMOST and key_line.line in stack_trace
+    if is_wrapper or (key_line.vague and not traced.vague):
+        key_line = traced
+    line = " ".join((key_line.line, *key_line.details))
+    masked = _masked(line, key_line)
+    if key_line.vague and re.fullmatch(r"(?i)|(?:.* with )?exit \w+ -?\d+", masked):
         masked = ": ".join(filter(None, (_program(command) or file, masked or "no error text")))
-    return Fingerprint(digest_of(masked), line, masked, telling.reason, telling.vague)
+    return Fingerprint(digest_of(masked), line, masked, key_line.reason, key_line.vague)
 
 
 def mask_again(masked: str) -> str:
     """What today's rules make of a line that older ones masked, for when its log is not at hand."""
-    return _masked(masked, Telling(masked, ""))
+    return _masked(masked, KeyLine(masked, ""))
 
 
 def digest_of(masked: str) -> str:
@@ -61,12 +61,12 @@ def digest_of(masked: str) -> str:
     return DIGEST_PREFIX + hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
 
 
-def _masked(line: str, telling: Telling) -> str:
+def _masked(line: str, key_line: KeyLine) -> str:
     masked = mask(line) or line
     if names_status(masked):
         return masked  # A 401 in two tests has one cause more often than two.
-    if telling.test:
-        return f"{masked} (in {mask(telling.test)})"
+    if key_line.test:
+        return f"{masked} (in {mask(key_line.test)})"
     if "<n>" in masked and not re.search(r"\w", ASSERTION_WORDS.sub("", masked)):
         return " ".join(line.split())  # In `assert 3 == 4` the numbers are all there is.
     return masked

@@ -1,4 +1,4 @@
-"""Finds the line of a log that names the cause."""
+"""Finds a log's key line: the one that names the cause."""
 
 import re
 import unicodedata
@@ -51,18 +51,18 @@ SOURCE_PLACE = r"(?:[A-Z]:)?[^\s:()]+\.[A-Za-z]\w{0,5}(?::\d+(?::\d+)?|\(\d+,\d+
 
 
 @dataclass(frozen=True)
-class Rule:
+class LineRule:
     reason: str
     """Finishes the sentence "This line was chosen as …"."""
     expression: re.Pattern[str]
 
 
-def _rule(reason: str, expression: str) -> Rule:
-    return Rule(reason, re.compile(expression, re.M))
+def _rule(reason: str, expression: str) -> LineRule:
+    return LineRule(reason, re.compile(expression, re.M))
 
 
 INNERMOST = "the innermost cause"
-# Most telling first. Each expression's group is the line.
+# The most specific first. Each expression's group is the line.
 RULES = (
     _rule("pytest's first error", rf"^E {{2,}}({EXCEPTION}\b.*|assert .*)"),
     _rule("pytest's first error", r"^E {2,}(\S.*)"),
@@ -104,7 +104,9 @@ FAILED_TEST = re.compile(
 
 
 @dataclass(frozen=True)
-class Telling:
+class KeyLine:
+    """The line of a log that names the cause."""
+
     line: str
     reason: str
     details: tuple[str, ...] = ()
@@ -122,16 +124,16 @@ def clean(log: str) -> str:
     return "\n".join(LINE_PREFIX.sub("", line[:MAX_LINE]).rstrip() for line in log.splitlines())
 
 
-def find_telling(log: str) -> Telling:
+def find_key_line(log: str) -> KeyLine:
     cleaned = clean(log)
     lines, said, causes = _sift(cleaned)
     if not causes:
         verdicts = [line for line in said or lines if "exit" not in line.lower()] or said or lines or [""]
-        return Telling(verdicts[0], "all that the text says", vague=True)
+        return KeyLine(verdicts[0], "all that the text says", vague=True)
     line, reason = _choose(cleaned, causes)
     details = _details(line, causes) or _type_mismatch(line, cleaned)
     test = _failed_test(lines) if ASSERTION.search(line) else ""
-    return Telling(line, reason, details, test)
+    return KeyLine(line, reason, details, test)
 
 
 def _sift(cleaned: str) -> tuple[list[str], list[str], list[str]]:

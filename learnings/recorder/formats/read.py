@@ -216,8 +216,8 @@ def _without(value: dict[str, Any], location: tuple[str, ...]) -> dict[str, Any]
     return {key: item for key, item in value.items() if key != first}
 
 
-TELLING_KEYS = {"record_id", "failure", "failure_type", "learning_records", "story_queue", "epic_id"}
-TELLING_TEXT = re.compile(rf'\s*[{{\[<`/].*?"(?:{"|".join(sorted(TELLING_KEYS))})"\s*:', re.DOTALL)
+RECORD_FILE_KEYS = {"record_id", "failure", "failure_type", "learning_records", "story_queue", "epic_id"}
+RECORD_FILE_TEXT = re.compile(rf'\s*[{{\[<`/].*?"(?:{"|".join(sorted(RECORD_FILE_KEYS))})"\s*:', re.DOTALL)
 
 
 def check_records(data: bytes) -> Checked | None:
@@ -235,12 +235,12 @@ def _holds_records(data: bytes) -> bool:
         return _looks_like_damaged_records(data)
     first = value[0] if isinstance(value, list) and value else value
     return isinstance(first, dict) and (
-        not TELLING_KEYS.isdisjoint(first) or {"type", "context"} <= set(first)
+        not RECORD_FILE_KEYS.isdisjoint(first) or {"type", "context"} <= set(first)
     )
 
 
 def _looks_like_damaged_records(data: bytes) -> bool:
     try:
-        return TELLING_TEXT.match(text_of(data)) is not None
+        return RECORD_FILE_TEXT.match(text_of(data)) is not None
     except NotText:
         return False

@@ -153,6 +153,7 @@ def dismiss(cascade: Cascade, *, by: Actor) -> None:
 
 @contextmanager
 def _curating(patterns: Sequence[Pattern], by: Actor) -> Iterator[None]:
+    """Checks the role, takes the lock and reloads the patterns. Afterwards it schedules publishing."""
     require_reviewer(by)
     with locked(patterns[0].repository) as recorder:
         for pattern in patterns:

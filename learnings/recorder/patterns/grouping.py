@@ -72,7 +72,9 @@ def withdraw(record: Record, fields: Collection[str]) -> None:
         home = _pattern_of.queryset(record.repository_id, record.fingerprint).first() or pattern
         move(Record.objects.filter(pk=record.pk), home, grouped_by=GroupedBy.FINGERPRINT)
         if not pattern.curated and not pattern.records.filter(grouped_by=GroupedBy.NAME).exists():
-            Pattern.objects.filter(pk=pattern.pk).update(name="")
+            pattern.name = ""
+            pattern.save(update_fields=["name"])
+            pattern.keys.filter(digest__startswith="name:").delete()
     if not pattern.curated:
         describe_from_records(pattern, [field for field in DESCRIPTION if field in fields])
     record.refresh_from_db()
@@ -98,7 +100,7 @@ def move(records: QuerySet[Record], target: Pattern, **changes: object) -> None:
     records.update(pattern=target, **changes)
     for pattern in (*sources, target):
         recount(pattern)
-    detection.follow(target)
+    detection.follow_move(target)
 
 
 def absorb(target: Pattern, sources: Sequence[Pattern]) -> None:
@@ -113,15 +115,17 @@ def absorb(target: Pattern, sources: Sequence[Pattern]) -> None:
         target.name = target.name or source.name
         target.suggested_category = target.suggested_category or source.suggested_category
         target.curated |= source.curated
-        if source.prevention_rule.casefold() not in target.prevention_rule.casefold():
-            target.prevention_rule = f"{target.prevention_rule}\n{source.prevention_rule}".strip()
+        kept = target.prevention_rule.casefold().splitlines()
+        others = [rule for rule in source.prevention_rule.splitlines() if rule.casefold() not in kept]
+        target.prevention_rule = "\n".join([target.prevention_rule, *others]).strip()
         _describe(target, {field: getattr(source, field) for field in DESCRIPTION}, overwrite=False)
     target.save()
     recount(target)
-    detection.follow(target)
+    detection.follow_move(target)
 
 
 def recount(pattern: Pattern) -> None:
+    """Works out its count and dates again from its records."""
     totals = pattern.records.aggregate(
         occurrences=Count("pk"),
         first_seen=Min("created_at", default=pattern.first_seen),
@@ -147,6 +151,7 @@ def branch_off(pattern: Pattern, record: Record, name: str) -> Pattern:
 
 
 def _join_named_pattern(record: Record) -> Pattern:
+    """Acts on a name that the record has just stated, and returns the pattern that it is then in."""
     current, named = record.pattern, pattern_named(record.repository_id, record.stated_name)
     if named == current:
         return current
@@ -169,6 +174,7 @@ def _join_named_pattern(record: Record) -> Pattern:
 
 
 def _describe(pattern: Pattern, stated: Mapping[str, object], *, overwrite: bool) -> None:
+    """Without `overwrite`, it fills only the empty fields that no reviewer cleared."""
     changed = [
         field
         for field in DESCRIPTION

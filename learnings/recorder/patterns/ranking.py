@@ -1,4 +1,4 @@
-"""get_patterns: the commonest failures of one repository, or of all that the caller may see."""
+"""Ranks the commonest patterns of one repository, or of all that the caller may see."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Member:
+class Share:
     """One repository's part of a row."""
 
     repository: str
@@ -40,7 +40,7 @@ def project_patterns(repository: Repository, *, category: str = "", limit: int =
 
 
 def row_of(pattern: Pattern) -> Row:
-    return _row([Member(pattern.repository.name, as_shared(pattern), pattern.pk)], pattern.repository)
+    return _row([Share(pattern.repository.name, as_shared(pattern), pattern.pk)], pattern.repository)
 
 
 def cross_project_patterns(
@@ -55,15 +55,15 @@ def cross_project_patterns(
         "pattern", "digest"
     ):
         keys[pattern_id].append(digest)
-    members = [
-        Member(pattern.repository.name, as_shared(pattern, keys[pattern.pk]), pattern.pk)
+    shares = [
+        Share(pattern.repository.name, as_shared(pattern, keys[pattern.pk]), pattern.pk)
         for pattern in ranked().filter(repository__in=visible, muted=False).prefetch_related("repository")
     ]
-    members += [
-        Member(one.origin, one.shared.model_copy(update={"keys": one.shared.current_keys()}))
+    shares += [
+        Share(one.origin, one.shared.model_copy(update={"keys": one.shared.current_keys()}))
         for one in imported_patterns(ImportedPattern.objects.all(), visible)
     ]
-    rows = [_row(group, repository) for group in _matching_groups(members)]
+    rows = [_row(group, repository) for group in _matching_groups(shares)]
     rows.sort(key=lambda row: (row["occurrences"], row["last_seen"], row["pattern"]), reverse=True)
     return [row for row in rows if category in ("", row["category"])][:limit]
 
@@ -95,9 +95,9 @@ def as_shared(pattern: Pattern, keys: Iterable[str] = (), fixes: Iterable[str] =
     )
 
 
-def _matching_groups(members: list[Member]) -> list[list[Member]]:
+def _matching_groups(shares: list[Share]) -> list[list[Share]]:
     """Union-find: A and C are one row if each shares a key with B."""
-    parents = list(range(len(members)))
+    parents = list(range(len(shares)))
 
     def root(index: int) -> int:
         while parents[index] != index:
@@ -106,23 +106,23 @@ def _matching_groups(members: list[Member]) -> list[list[Member]]:
         return index
 
     first_with: dict[str, int] = {}
-    for index, member in enumerate(members):
-        for key in member.shared.keys:
+    for index, share in enumerate(shares):
+        for key in share.shared.keys:
             parents[root(index)] = root(first_with.setdefault(key, index))
     groups = defaultdict(list)
-    for index, member in enumerate(members):
-        groups[root(index)].append(member)
+    for index, share in enumerate(shares):
+        groups[root(index)].append(share)
     return list(groups.values())
 
 
-def _row(members: list[Member], asking: Repository) -> Row:
-    """Stated beats suggested; then the asking repository speaks first, then the hardest hit."""
+def _row(shares: list[Share], asking: Repository) -> Row:
+    """Where shares differ, a stated value wins, then the asking repository's, then the commonest's."""
 
-    def is_own(member: Member) -> bool:
-        return member.pattern_id is not None and member.repository == asking.name
+    def is_own(share: Share) -> bool:
+        return share.pattern_id is not None and share.repository == asking.name
 
-    members = sorted(members, key=lambda one: (not is_own(one), -one.shared.occurrences, one.repository))
-    parts = [member.shared for member in members]
+    shares = sorted(shares, key=lambda one: (not is_own(one), -one.shared.occurrences, one.repository))
+    parts = [share.shared for share in shares]
     categorised = min(parts, key=lambda part: (part.category is None, part.category_suggested))
     return {
         "pattern": min(parts, key=lambda part: not part.named).pattern,
@@ -132,6 +132,6 @@ def _row(members: list[Member], asking: Repository) -> Row:
         "preventable": next((part.preventable for part in parts if part.preventable is not None), None),
         "prevention_rule": next((part.prevention_rule for part in parts if part.prevention_rule), None),
         "last_seen": timestamp(max(part.last_seen for part in parts)),
-        "repositories": sorted({member.repository for member in members}),
-        "id": members[0].pattern_id if is_own(members[0]) else None,
+        "repositories": sorted({share.repository for share in shares}),
+        "id": shares[0].pattern_id if is_own(shares[0]) else None,
     }

@@ -15,9 +15,8 @@ from core.inserting import update
 from core.repos.models import Repository
 from core.text.redaction import redact
 from learnings.recorder.cascades import detection
-from learnings.recorder.fingerprint import digest as rules
 from learnings.recorder.fingerprint.categories import suggest_category
-from learnings.recorder.fingerprint.digest import Fingerprint
+from learnings.recorder.fingerprint.digest import VERSION, Fingerprint, digest_of, mask_again
 from learnings.recorder.formats.read import fingerprint_of
 from learnings.recorder.formats.schema import Context
 from learnings.recorder.models import GroupedBy, Pattern, PatternKey, Record, Recorder
@@ -28,7 +27,9 @@ FINGERPRINTED = ("error", "stack_trace", "command", "file")
 
 
 @dataclass(frozen=True)
-class Change:
+class Changed:
+    """A record whose fingerprint or key line has changed."""
+
     record: Record
     old_digest: str
     found: Fingerprint
@@ -36,7 +37,7 @@ class Change:
 
 def regroup_outdated(progress: Callable[[str], None]) -> None:
     """Regroups each repository whose records were fingerprinted by other rules than today's."""
-    for recorder in Recorder.objects.exclude(fingerprint_version=rules.VERSION).select_related("repository"):
+    for recorder in Recorder.objects.exclude(fingerprint_version=VERSION).select_related("repository"):
         progress(f"Grouping the failures of {recorder.repository} by this version's rules.")
         regroup(recorder.repository)
 
@@ -46,28 +47,26 @@ def regroup(repository: Repository) -> int:
     fresh = dict(_fresh_fingerprints(repository))
     with locked(repository) as recorder:
         changes = _save_fingerprints(fresh)
-        # New rules leave the old keys, for old hooks and exports. New text must leave no trace of the old.
-        stale = (
-            _keys_of_old_text(repository, changes) if recorder.fingerprint_version == rules.VERSION else []
-        )
+        # After new rules the old keys stay, for old hooks and exports. After a redaction they must go.
+        stale = _keys_of_old_text(repository, changes) if recorder.fingerprint_version == VERSION else []
         found = {change.found.digest: change.found for change in changes}
-        for digest, holders in _part_causes(repository, changes).items():
-            _join_holders(repository, found[digest], holders)
+        for digest, holders in _split_patterns(repository, changes).items():
+            _merge_patterns(repository, found[digest], holders)
         for batch in batched(stale, BATCH):
             PatternKey.objects.filter(pk__in=batch).delete()
         _update_keys(repository, found)
         _retitle(repository)
         cascading = repository.cascades.filter(cleared_at=None).values("pattern")
         for pattern in repository.patterns.filter(pk__in=cascading):
-            detection.follow(pattern)
+            detection.follow_move(pattern)
         sharing.index_imports(repository)
-        recorder.fingerprint_version = rules.VERSION
+        recorder.fingerprint_version = VERSION
         recorder.save(update_fields=["fingerprint_version"])
     return len(changes)
 
 
 def _fresh_fingerprints(repository: Repository) -> Iterator[tuple[int, tuple[str, Fingerprint]]]:
-    """For each record that now reads differently: its key, with the digest it has and its new fingerprint."""
+    """For each record that now reads differently: its pk, its stored digest and its new fingerprint."""
     keys = {key.digest: key for key in PatternKey.objects.filter(repository=repository)}
     for batch in batched(list(repository.records.order_by("pk").values_list("pk", flat=True)), BATCH):
         rows = Record.objects.filter(pk__in=batch).order_by("pk")
@@ -77,14 +76,14 @@ def _fresh_fingerprints(repository: Repository) -> Iterator[tuple[int, tuple[str
             context = Context.model_validate({name: failure["context"].get(name) for name in FINGERPRINTED})
             found = fingerprint_of(context)
             if failure.get("trimmed") and (key := keys.get(digest)):
-                # Only its telling line is left, and the key may hold more, such as the test's name.
-                masked = rules.mask_again(redact(key.text))
-                found = Fingerprint(rules.digest_of(masked), context.error or "", masked, key.reason, vague)
+                # Only its key line is left, and the key may hold more, such as the test's name.
+                masked = mask_again(redact(key.text))
+                found = Fingerprint(digest_of(masked), context.error or "", masked, key.reason, vague)
             if (found.digest, found.line, found.vague) != (digest, line, vague):
                 yield pk, (digest, found)
 
 
-def _save_fingerprints(fresh: Mapping[int, tuple[str, Fingerprint]]) -> list[Change]:
+def _save_fingerprints(fresh: Mapping[int, tuple[str, Fingerprint]]) -> list[Changed]:
     changes = []
     for batch in batched(fresh, BATCH):
         rows = Record.objects.filter(pk__in=batch).order_by("pk")
@@ -92,43 +91,43 @@ def _save_fingerprints(fresh: Mapping[int, tuple[str, Fingerprint]]) -> list[Cha
             old_digest, found = fresh[record.pk]
             if record.fingerprint == old_digest:  # Else a sync has corrected it meanwhile.
                 record.fingerprint, record.line, record.vague = found.digest, found.line, found.vague
-                changes.append(Change(record, old_digest, found))
+                changes.append(Changed(record, old_digest, found))
     update([change.record for change in changes], ["fingerprint", "line", "vague"])
     return changes
 
 
-def _part_causes(repository: Repository, changes: list[Change]) -> dict[str, set[int]]:
+def _split_patterns(repository: Repository, changes: list[Changed]) -> dict[str, set[int]]:
     """Moves records out where one digest became several. Returns the patterns that hold each new digest."""
     keys = {
         key.digest: key for key in PatternKey.objects.filter(repository=repository).select_related("pattern")
     }
-    heirs: dict[PatternKey, dict[str, list[Change]]] = defaultdict(lambda: defaultdict(list))
-    placed = []  # By a name or by a reviewer, whatever the fingerprint.
+    successors: dict[PatternKey, dict[str, list[Changed]]] = defaultdict(lambda: defaultdict(list))
+    elsewhere = []  # A name or a reviewer has put these in another pattern than their fingerprint's.
     for change in (one for one in changes if one.old_digest != one.found.digest):
         if (key := keys.get(change.old_digest)) and key.pattern_id == change.record.pattern_id:
-            heirs[key][change.found.digest].append(change)
+            successors[key][change.found.digest].append(change)
         else:
-            placed.append(change)
+            elsewhere.append(change)
     holders = defaultdict(set)
-    signed = _with_signs({key.pattern_id for key in heirs})
+    signed = _with_signs({key.pattern_id for key in successors})
     in_use = set(repository.records.values_list("pattern", "fingerprint").distinct())
-    for key, groups in heirs.items():
+    for key, groups in successors.items():
         keeps_all = key.pattern.curated or key.pattern.muted or key.pattern_id in signed
         staying = groups if keeps_all else _staying(groups, (key.pattern_id, key.digest) in in_use)
         for digest, group in groups.items():
             if digest not in staying:
                 holders[digest].add(_move_out(key.pattern, group).pk)
-            elif key.vague or not group[0].found.vague:  # A line that lost its cause must not attract others.
+            elif key.vague or not group[0].found.vague:  # Else unrelated failures would come here.
                 holders[digest].add(key.pattern_id)
-    for change in placed:
+    for change in elsewhere:
         if change.found.digest not in keys and not change.found.vague:
             holders.setdefault(change.found.digest, {change.record.pattern_id})
     return holders
 
 
-def _staying(groups: Mapping[str, list[Change]], old_digest_remains: bool) -> list[str]:
+def _staying(groups: Mapping[str, list[Changed]], old_digest_remains: bool) -> list[str]:
     """Which of the digests that replace an old one stay in its pattern: the named, or else the commonest."""
-    named = [digest for digest, group in groups.items() if any(map(_is_named, group))]
+    named = [digest for digest, group in groups.items() if any(map(_was_grouped_by_name, group))]
     return named if named or old_digest_remains else [max(groups, key=lambda digest: len(groups[digest]))]
 
 
@@ -136,11 +135,11 @@ def _with_signs(patterns: Collection[int]) -> set[int]:
     return {pk for batch in batched(patterns, BATCH) for pk in sign_links.signs_of(batch)}
 
 
-def _is_named(change: Change) -> bool:
+def _was_grouped_by_name(change: Changed) -> bool:
     return change.record.grouped_by == GroupedBy.NAME
 
 
-def _move_out(pattern: Pattern, group: list[Change]) -> Pattern:
+def _move_out(pattern: Pattern, group: list[Changed]) -> Pattern:
     branch = grouping.new_pattern(pattern.repository_id, group[0].found, group[0].record.created_at)
     branch.save()
     leaving = pattern.records.filter(fingerprint=group[0].found.digest, grouped_by=GroupedBy.FINGERPRINT)
@@ -150,7 +149,7 @@ def _move_out(pattern: Pattern, group: list[Change]) -> Pattern:
     return branch
 
 
-def _join_holders(repository: Repository, found: Fingerprint, holders: set[int]) -> None:
+def _merge_patterns(repository: Repository, found: Fingerprint, holders: set[int]) -> None:
     """Sends the digest's future failures to one pattern, which takes in the others if nothing is lost."""
     key = PatternKey.objects.filter(repository=repository, digest=found.digest)
     owner = set(key.values_list("pattern", flat=True))
@@ -158,26 +157,27 @@ def _join_holders(repository: Repository, found: Fingerprint, holders: set[int])
     patterns = {pattern.merged_into or pattern for pattern in stored}
     signed = _with_signs([pattern.pk for pattern in patterns])
 
-    def standing(one: Pattern) -> tuple[int, ...]:
+    def claim(one: Pattern) -> tuple[int, ...]:
+        """The pattern that people have put most into wins."""
         has_sign = one.pk in signed and not one.muted
-        return has_sign, _is_tended(one), one.muted, one.pk in owner, one.occurrences, -one.pk
+        return has_sign, _is_named_or_edited(one), one.muted, one.pk in owner, one.occurrences, -one.pk
 
     def can_join(one: Pattern) -> bool:
-        is_plain = not (_is_tended(one) or one.muted or one.pk in signed)
-        agrees = one.muted == target.muted and not (_is_tended(one) and _is_tended(target))
+        is_plain = not (_is_named_or_edited(one) or one.muted or one.pk in signed)
+        agrees = one.muted == target.muted and not (_is_named_or_edited(one) and _is_named_or_edited(target))
         return (is_plain or agrees) and not one.records.exclude(fingerprint=found.digest).exists()
 
-    target, *others = sorted(patterns, key=standing, reverse=True)
+    target, *others = sorted(patterns, key=claim, reverse=True)
     key.delete()
     grouping.new_key(target, found).save()
-    for pattern in filter(_is_tended, others):  # One at a time: the first gives the target its name.
+    for pattern in filter(_is_named_or_edited, others):  # One at a time: the first gives the target its name.
         if can_join(pattern):
             grouping.absorb(target, [pattern])
-    if untended := [one for one in others if not _is_tended(one) and can_join(one)]:
-        grouping.absorb(target, untended)
+    if plain := [one for one in others if not _is_named_or_edited(one) and can_join(one)]:
+        grouping.absorb(target, plain)
 
 
-def _is_tended(pattern: Pattern) -> bool:
+def _is_named_or_edited(pattern: Pattern) -> bool:
     return pattern.curated or bool(pattern.name)
 
 
@@ -186,7 +186,7 @@ def _unused_keys(repository: Repository) -> QuerySet[PatternKey]:
     return keys.exclude(digest__in=repository.records.values("fingerprint"))
 
 
-def _keys_of_old_text(repository: Repository, changes: list[Change]) -> list[int]:
+def _keys_of_old_text(repository: Repository, changes: list[Changed]) -> list[int]:
     """The keys that no record has any more, and that may hold what was taken out of the records."""
     digests, patterns = {one.old_digest for one in changes}, {one.record.pattern_id for one in changes}
     return [

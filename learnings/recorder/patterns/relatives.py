@@ -23,7 +23,7 @@ def relatives_of(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Pa
 
 
 def fixed_relatives(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Record] | None:
-    """The records of those that have a fix, if there can be any."""
+    """The records of the pattern's relatives that have a fix. None saves a query if there are none."""
     fixed = {pk for (pk,) in _fixed_like.rows(pattern.pk)} - {pattern.pk}
     return Record.objects.filter(pattern__in=fixed, repository__in=visible) if fixed else None
 

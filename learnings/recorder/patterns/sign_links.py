@@ -1,4 +1,4 @@
-"""What the recorder may know about signs. The signs app owns the link, and registers itself here."""
+"""A pattern's signs. The recorder cannot import the signs app, so that app registers its functions here."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from learnings.recorder.models import Pattern
 
 
 @dataclass(frozen=True)
-class LinkedSign:
+class PatternSign:
     """A sign that addresses a pattern."""
 
     id: str
@@ -21,7 +21,7 @@ class LinkedSign:
 class SignLinks:
     panel: Callable[[HttpRequest, Pattern], str]
     """The card that shows a pattern's signs on its page."""
-    signs: Callable[[Collection[int]], dict[int, list[LinkedSign]]]
+    signs: Callable[[Collection[int]], dict[int, list[PatternSign]]]
     """The signs of each of these patterns, leaving out rejected and retired ones."""
     copy: Callable[[Pattern, Pattern], None]
     move: Callable[[Collection[Pattern], Pattern], None]
@@ -34,7 +34,7 @@ def register(links: SignLinks) -> None:
     REGISTERED.append(links)
 
 
-def signs_of(patterns: Collection[int]) -> dict[int, list[LinkedSign]]:
+def signs_of(patterns: Collection[int]) -> dict[int, list[PatternSign]]:
     return {pattern: found for links in REGISTERED for pattern, found in links.signs(patterns).items()}
 
 

@@ -106,7 +106,7 @@ def mute(request: HttpRequest, pattern_id: int) -> HttpResponse:
 
 @require_POST
 def merge(request: HttpRequest) -> HttpResponse:
-    """Into the unmuted, named pattern with the most failures."""
+    """Merges the chosen patterns into the unmuted, named one with the most failures."""
     chosen = [_find(request, int(key)) for key in request.POST.getlist("pattern") if key.isdecimal()]
     if not chosen:
         raise Refused("Choose at least two patterns to merge.")

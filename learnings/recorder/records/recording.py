@@ -22,28 +22,28 @@ from learnings.recorder.records.storage import BATCH, NewFailure, locked
 class Recorded:
     record: Record
     is_new: bool
-    check: detection.Check
+    check: detection.CascadeCheck
 
 
-def record_failure(repository: Repository, report: NewFailure, *, by: Actor) -> Recorded:
+def record_failure(repository: Repository, new: NewFailure, *, by: Actor) -> Recorded:
     """Stores a failure that has just happened. Sent again with its key, it returns the first record."""
     require_contributor(by)
     with locked(repository) as recorder:
-        known = _first_sent(repository, report)
-        record = known or storage.store(repository, [report])[0]
+        known = _first_sent(repository, new)
+        record = known or storage.store(repository, [new])[0]
         if not known:
             schedule_publishing(recorder)
         return Recorded(record, not known, detection.check(record, recorder, may_open=not known))
 
 
-def record_history(repository: Repository, reports: Sequence[NewFailure], *, by: Actor) -> list[Record]:
-    """Stores past failures in bulk, raising no cascade, and returns each report's record in order.
+def record_history(repository: Repository, failures: Sequence[NewFailure], *, by: Actor) -> list[Record]:
+    """Stores past failures in bulk, raising no cascade, and returns each one's record in order.
 
-    A report whose key is known adds nothing, except a resolution to a record that has none.
+    A failure whose key is known adds nothing, except a resolution to a record that has none.
     """
     require_contributor(by)
     records: list[Record] = []
-    for batch in batched(reports, BATCH):
+    for batch in batched(failures, BATCH):
         with locked(repository) as recorder:
             records += _store_unknown(repository, batch)
             schedule_publishing(recorder)
@@ -94,14 +94,14 @@ def find_record(repository: Repository, record_id: str) -> Record:
     return found
 
 
-def _first_sent(repository: Repository, report: NewFailure) -> Record | None:
+def _first_sent(repository: Repository, new: NewFailure) -> Record | None:
     """The record of a failure that is sent again. Refuses a key that another failure has."""
-    if not report.key:
+    if not new.key:
         return None
-    known = list(repository.records.filter(external_key__in=[report.key, report.former_key]))
-    if same := next((record for record in known if _is_resend(record, report)), None):
+    known = list(repository.records.filter(external_key__in=[new.key, new.former_key]))
+    if same := next((record for record in known if _is_resend(record, new)), None):
         return same
-    if other := next((record for record in known if record.external_key == report.key), None):
+    if other := next((record for record in known if record.external_key == new.key), None):
         raise Refused(
             f"The idempotency key was used for another failure, {other}, so this one was not stored. "
             "Send it with a new key."
@@ -109,38 +109,33 @@ def _first_sent(repository: Repository, report: NewFailure) -> Record | None:
     return None
 
 
-def _is_resend(record: Record, report: NewFailure) -> bool:
+def _is_resend(record: Record, new: NewFailure) -> bool:
     if record.failure.get("trimmed"):
-        return record.fingerprint == report.fingerprint.digest
-    if record.failure["type"] != report.failure.type:
+        return record.fingerprint == new.fingerprint.digest
+    if record.failure["type"] != new.failure.type:
         return False
     # An earlier version may have stored it with less redaction.
     contexts = record.context, ReportedFailure.model_validate(record.failure).context.as_json()
-    return report.failure.context.as_json() in contexts
+    return new.failure.context.as_json() in contexts
 
 
-def _by_key(repository: Repository, reports: Sequence[NewFailure]) -> dict[str | None, Record]:
-    keys = [report.key for report in reports if report.key]
-    if not keys:
-        return {}
-    return {record.external_key: record for record in repository.records.filter(external_key__in=keys)}
-
-
-def _store_unknown(repository: Repository, reports: Sequence[NewFailure]) -> list[Record]:
-    # A report without a key is like no other, so its position stands in for one.
-    identities = [report.key or position for position, report in enumerate(reports)]
-    records: dict[str | int | None, Record] = dict(_by_key(repository, reports).items())
-    new: dict[str | int, NewFailure] = {}
-    for identity, report in zip(identities, reports, strict=True):
+def _store_unknown(repository: Repository, failures: Sequence[NewFailure]) -> list[Record]:
+    # A failure without a key is like no other, so its position stands in for one.
+    identities = [new.key or position for position, new in enumerate(failures)]
+    known = repository.records.filter(external_key__in=[new.key for new in failures if new.key])
+    records: dict[str | int | None, Record] = {record.external_key: record for record in known}
+    unknown: dict[str | int, NewFailure] = {}
+    for identity, new in zip(identities, failures, strict=True):
         if identity not in records:
-            new.setdefault(identity, report)
-    records.update(zip(new, storage.store(repository, list(new.values())), strict=True))
-    for identity, report in zip(identities, reports, strict=True):
-        if report.resolution and not records[identity].resolution:
-            storage.set_resolution(records[identity], report.resolution.as_json())
+            unknown.setdefault(identity, new)
+    records.update(zip(unknown, storage.store(repository, list(unknown.values())), strict=True))
+    for identity, new in zip(identities, failures, strict=True):
+        if new.resolution and not records[identity].resolution:
+            storage.set_resolution(records[identity], new.resolution.as_json())
     return [records[identity] for identity in identities]
 
 
 def _supersede(record: Record, section: storage.Section | None) -> None:
+    """Notes that the section is being replaced, so that a file which still holds it cannot restore it."""
     if section and (old := storage.hash_of(section)) not in record.superseded:
         record.superseded = [*record.superseded, old]

@@ -1,4 +1,4 @@
-"""Turns reported failures into rows and changes them, under a repository's lock. Services call this."""
+"""Stores and changes records, with their ids and patterns. Callers hold the lock that `locked` takes."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ from core.inserting import update
 from core.prepared import Prepared
 from core.repos.models import Repository
 from learnings.recorder.cascades import detection
-from learnings.recorder.fingerprint import digest as rules
+from learnings.recorder.fingerprint import digest
 from learnings.recorder.fingerprint.digest import Fingerprint
 from learnings.recorder.formats.read import fingerprint_of
 from learnings.recorder.formats.schema import (
@@ -49,6 +49,7 @@ class NewFailure:
     resolution: Resolution | None = None
     classification: Classification | None = None
     state_epic: str = ""
+    """The epic of the state file that holds it."""
     stated_id: str = ""
     fingerprint: Fingerprint = field(init=False)
 
@@ -68,7 +69,7 @@ def locked(repository: Repository) -> Iterator[Recorder]:
     with transaction.atomic():
         found = _lock_recorder.objects(repository.pk)
         recorder, *_ = found or Recorder.objects.select_for_update().get_or_create(
-            repository=repository, defaults={"fingerprint_version": rules.VERSION}
+            repository=repository, defaults={"fingerprint_version": digest.VERSION}
         )
         recorder.repository = repository
         yield recorder
@@ -83,11 +84,11 @@ def hash_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def store(repository: Repository, reports: Sequence[NewFailure]) -> list[Record]:
-    """New records, in the order of `reports`."""
-    records = [_new_record(repository, report) for report in reports]
+def store(repository: Repository, failures: Sequence[NewFailure]) -> list[Record]:
+    """New records, in the order of `failures`."""
+    records = [_new_record(repository, new) for new in failures]
     _assign_ids(repository, records)
-    for batch in zip(batched(records, BATCH), batched(reports, BATCH), strict=True):
+    for batch in zip(batched(records, BATCH), batched(failures, BATCH), strict=True):
         _insert(repository, *batch)
     for record in records:
         if record.classification:
@@ -114,8 +115,11 @@ def set_resolution(record: Record, resolution: Section) -> None:
         ]
     )
     detection.follow_resolution(record)
-    fixes = Record.objects.filter(pattern=record.pattern_id, fixed_at__isnull=False)
-    Pattern.objects.filter(pk=record.pattern_id).update(**fixes.aggregate(last_fixed=Max("fixed_at")))
+    # After a split, the failures that a cascade's fix resolved may be in several patterns.
+    in_cascade = record.cascade.records.values_list("pattern", flat=True) if record.cascade else ()
+    for pattern in {record.pattern_id, *in_cascade}:
+        fixes = Record.objects.filter(pattern=pattern, fixed_at__isnull=False)
+        Pattern.objects.filter(pk=pattern).update(**fixes.aggregate(last_fixed=Max("fixed_at")))
 
 
 def set_classification(record: Record, classification: Section, *, clear: Collection[str] = ()) -> None:
@@ -129,42 +133,42 @@ def set_classification(record: Record, classification: Section, *, clear: Collec
     grouping.follow_classification(record, previous_name=previous_name)
 
 
-def set_failure(record: Record, report: NewFailure) -> None:
+def set_failure(record: Record, new: NewFailure) -> None:
     """For a file that corrects its own record. It changes pattern only if its cause reads differently."""
-    regroup = record.fingerprint != report.fingerprint.digest and record.grouped_by == GroupedBy.FINGERPRINT
+    regroup = record.fingerprint != new.fingerprint.digest and record.grouped_by == GroupedBy.FINGERPRINT
     before = record.pattern
-    _take_failure(record, report)
+    _take_failure(record, new)
     if regroup:
-        seen = {record.fingerprint: (report.fingerprint, record.created_at)}
+        seen = {record.fingerprint: (new.fingerprint, record.created_at)}
         record.pattern = grouping.patterns_for(record.repository_id, seen)[record.fingerprint]
     record.save()
     for pattern in {before, record.pattern}:
         grouping.recount(pattern)
     if record.pattern != before:
-        detection.follow(record.pattern)
+        detection.follow_move(record.pattern)
 
 
-def _new_record(repository: Repository, report: NewFailure) -> Record:
+def _new_record(repository: Repository, new: NewFailure) -> Record:
     record = Record(
         repository=repository,
-        alias=report.stated_id,
-        external_key=report.key or None,
-        created_at=report.created_at,
-        resolution=(report.resolution and report.resolution.as_json()) or None,
-        classification=(report.classification and report.classification.as_json()) or None,
+        alias=new.stated_id,
+        external_key=new.key or None,
+        created_at=new.created_at,
+        resolution=(new.resolution and new.resolution.as_json()) or None,
+        classification=(new.classification and new.classification.as_json()) or None,
     )
     record.category = (record.classification or {}).get("category", "")
-    _take_failure(record, report)
+    _take_failure(record, new)
     _derive_outcome(record)
     return record
 
 
-def _take_failure(record: Record, report: NewFailure) -> None:
-    context, found = report.failure.context, report.fingerprint
-    record.failure = report.failure.as_json()
+def _take_failure(record: Record, new: NewFailure) -> None:
+    context, found = new.failure.context, new.fingerprint
+    record.failure = new.failure.as_json()
     record.fingerprint, record.line, record.vague = found.digest, found.line, found.vague
-    record.epic, record.story = epic_of(context, report.state_epic), context.story_id or ""
-    record.session = report.session or record.session
+    record.epic, record.story = epic_of(context, new.state_epic), context.story_id or ""
+    record.session = new.session or record.session
 
 
 def _derive_outcome(record: Record) -> None:
@@ -210,8 +214,8 @@ def _last_number(repository: int, day: str) -> QuerySet[Record, tuple[int]]:
     return numbers.order_by("-id_number")[:1]
 
 
-def _insert(repository: Repository, records: Sequence[Record], reports: Sequence[NewFailure]) -> None:
-    seen = {report.fingerprint.digest: (report.fingerprint, report.created_at) for report in reports}
+def _insert(repository: Repository, records: Sequence[Record], failures: Sequence[NewFailure]) -> None:
+    seen = {new.fingerprint.digest: (new.fingerprint, new.created_at) for new in failures}
     patterns = grouping.patterns_for(repository.pk, seen)
     for record in records:
         pattern = record.pattern = patterns[record.fingerprint]

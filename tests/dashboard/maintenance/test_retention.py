@@ -41,7 +41,7 @@ def test_finished_jobs_are_bounded_by_age_and_by_number(db):
     assert set(Job.objects.filter(kind="sync")) == set(kept)
 
 
-def test_old_errors_keep_their_telling_line_and_their_pattern(db, settings):
+def test_old_errors_keep_their_key_line_and_their_pattern(db, settings):
     settings.KEEP_ERRORS_DAYS = 30
     agent = Agent(Repository.objects.create(name="app", sync_minutes=0))
     old, recent = (agent.fail(LOG, stack_trace="at import.js:3", minutes_ago=days * DAY) for days in (31, 29))

@@ -178,3 +178,22 @@ def test_an_upgrade_resolves_the_cascades_that_were_fixed_before(agent):
     )
     assert Record.objects.filter(resolved_by=first.record_id).count() == 2
     assert Record.objects.get(fixed_at=None) == unrelated
+
+
+def test_a_second_fix_keeps_the_cascade_resolved_when_the_first_is_taken_back(agent):
+    first, second, third = (agent.fail() for _ in range(3))
+    agent.resolve(first, "Waited")
+    agent.resolve(second, "Started it")
+    agent.resolve(first, "Waited", success=False)
+    third.refresh_from_db()
+    assert third.resolved_by == second.record_id
+    assert first.resolved_by == second.record_id
+
+
+def test_taking_a_fix_back_reopens_a_pattern_that_was_split_off(agent, reviewer):
+    first, _, third = (agent.fail() for _ in range(3))
+    agent.resolve(first, "Waited")
+    branch = curation.split(first.pattern, "Another", records=[third.record_id], by=reviewer)
+    agent.resolve(first, "Waited", success=False)
+    branch.refresh_from_db()
+    assert branch.state == "open"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from learnings.recorder.fingerprint import cutting
 from learnings.recorder.fingerprint.cutting import cut
 from learnings.recorder.fingerprint.digest import fingerprint
-from learnings.recorder.fingerprint.key_line import find_telling
+from learnings.recorder.fingerprint.key_line import find_key_line
 
 NOISE = "".join(f"step {n} done\n" for n in range(3000))
 
@@ -40,7 +40,7 @@ def test_the_marks_account_for_every_character(runs):
 @pytest.mark.parametrize("cause", ["KeyError: 'id'", "\x1b[31mKeyError\x1b[0m: 'id'", "sh: 1: jq: not found"])
 def test_the_rules_read_little_of_a_log_of_megabytes(cause, monkeypatch):
     read = []
-    monkeypatch.setattr(cutting, "find_telling", lambda log: read.append(len(log)) or find_telling(log))
+    monkeypatch.setattr(cutting, "find_key_line", lambda log: read.append(len(log)) or find_key_line(log))
     noise = "tests/test_errors.py::TestError::test_failed_login PASSED\n" * 40_000
     kept = cut(f"{noise}{cause}\n{noise}")
     assert fingerprint(kept).digest == fingerprint(cause).digest

@@ -106,3 +106,17 @@ def test_a_split_takes_along_what_its_records_state(agent, reviewer):
     agent.fail(A)
     record = agent.classify(agent.fail(A), category="syntax")
     assert curation.split(record.pattern, "Odd", records=[record.record_id], by=reviewer).category == "syntax"
+
+
+def test_a_merge_keeps_a_rule_whose_words_are_part_of_another(agent, reviewer):
+    one = agent.classify(agent.fail(A), prevention_rule="Never commit the lock file").pattern
+    other = agent.classify(agent.fail(B), prevention_rule="Commit the lock file").pattern
+    curation.merge(one, [other], by=reviewer)
+    assert one.prevention_rule == "Never commit the lock file\nCommit the lock file"
+
+
+def test_a_name_that_was_taken_back_can_be_given_again(agent, cli):
+    record = agent.classify(agent.fail(A), pattern="Keys")
+    cli(*CLASSIFY, record, "--clear", "name")
+    agent.classify(record, pattern="Keys")
+    assert agent.counts() == {"Keys": 1}
