@@ -123,7 +123,7 @@ class PriceAdmin(ManagedByAdmins):
     def price(self, price: Price) -> str:
         return services.describe(price)
 
-    def save_model(self, request: HttpRequest, obj: Price, form: Any, change: bool) -> None:
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         services.save_price(obj, by=actor_of(request))
 
     def delete_model(self, request: HttpRequest, obj: Price) -> None:
@@ -133,7 +133,7 @@ class PriceAdmin(ManagedByAdmins):
         for price in queryset:
             self.delete_model(request, price)
 
-    def log_addition(self, *args: Any) -> None:
+    def log_addition(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         """The services write the audit trail."""
 
     log_change = log_deletions = log_addition

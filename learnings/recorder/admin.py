@@ -31,7 +31,7 @@ class CategoryFilter(admin.SimpleListFilter):
 
 @admin.register(Record)
 class RecordAdmin(OpensOwnPage, ScopedAdmin):
-    """The searchable list. A record's own page is `views.records.record_page`."""
+    """The searchable list. A record's own page is in `records.views`."""
 
     empty_message = (
         "Records come from agents, from record files in a repository, and from `signbook records add`."
