@@ -220,7 +220,7 @@ def start_beat() -> None:
 
 
 def hand_back_and_exit() -> NoReturn:
-    """Returns unfinished jobs to the queue and exits. Waiting for them could take as long as a slow remote."""
+    """Returns unfinished jobs to the queue and exits. Waiting could take as long as a slow remote."""
     from core.jobs.running import hand_back
 
     # A second signal ends the wait. Whatever was not handed back is freed when its lease ends.

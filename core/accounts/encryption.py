@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -25,12 +26,12 @@ class SealedField(models.TextField[str, str]):
 
 
 def seal(secret: str) -> str:
-    return cipher_of(current_keys()).encrypt(secret.encode()).decode() if secret else ""
+    return _cipher_of(current_keys()).encrypt(secret.encode()).decode() if secret else ""
 
 
 def unseal(sealed: str) -> str:
     try:
-        return cipher_of(current_keys()).decrypt(sealed).decode() if sealed else ""
+        return _cipher_of(current_keys()).decrypt(sealed).decode() if sealed else ""
     except InvalidToken as error:
         raise Refused(
             "A stored credential was encrypted with another key. "
@@ -38,7 +39,7 @@ def unseal(sealed: str) -> str:
         ) from error
 
 
-def sealed_columns() -> Iterator[tuple[type[models.Model], str]]:
+def _sealed_columns() -> Iterator[tuple[type[models.Model], str]]:
     for model in apps.get_models():
         yield from ((model, field.name) for field in model._meta.fields if isinstance(field, SealedField))
 
@@ -62,7 +63,7 @@ def rotate_key(*, by: Actor) -> int:
 @transaction.atomic
 def _encrypt_again(by: Actor) -> int:
     total = 0
-    for model, column in sealed_columns():
+    for model, column in _sealed_columns():
         rows = model._base_manager
         for pk, sealed in rows.exclude(**{column: ""}).select_for_update().values_list("pk", column):
             total += rows.filter(pk=pk).update(**{column: seal(unseal(sealed))})
@@ -76,6 +77,32 @@ def current_keys() -> list[str]:
     return keys
 
 
-def cipher_of(keys: list[str]) -> MultiFernet:
+def _cipher_of(keys: list[str]) -> MultiFernet:
     digests = (hashlib.sha256(key.strip().encode()).digest() for key in keys)
     return MultiFernet([Fernet(base64.urlsafe_b64encode(digest)) for digest in digests])
+
+
+def unreadable_credentials() -> list[str]:
+    """Names each credential that must be entered again, such as "repository app: ssh key"."""
+    found = []
+    for row, column in _stored_credentials():
+        try:
+            unseal(getattr(row, column))
+        except Refused:
+            what = column.removeprefix("sealed_").replace("_", " ")
+            found.append(f"{row._meta.verbose_name} {row}: {what}")
+    return found
+
+
+def adopt_credentials(other_keys: list[str]) -> None:
+    """Encrypts with this installation's key whatever another installation's keys open."""
+    cipher = _cipher_of([*current_keys(), *other_keys])
+    for row, column in _stored_credentials():
+        with suppress(InvalidToken):
+            sealed = cipher.rotate(getattr(row, column)).decode()
+            type(row)._base_manager.filter(pk=row.pk).update(**{column: sealed})
+
+
+def _stored_credentials() -> Iterator[tuple[models.Model, str]]:
+    for model, column in _sealed_columns():
+        yield from ((row, column) for row in model._base_manager.exclude(**{column: ""}))

@@ -16,6 +16,7 @@ from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
+from core.accounts.encryption import unreadable_credentials
 from core.accounts.members.services import admins
 from core.alerts.channels import failing_channels
 from core.errors import Refused
@@ -27,7 +28,7 @@ from core.repos.queries import health_of, with_problem_count
 from core.text.hidden import one_line
 from core.text.limits import MEGABYTE
 from core.text.wording import count
-from dashboard.maintenance import credentials, schema
+from dashboard.maintenance import schema
 
 # The first git that takes settings from the environment, which is how credentials reach it.
 OLDEST_GIT = (2, 31)
@@ -152,7 +153,7 @@ def _failed_jobs() -> StatusAndMessage:
 
 
 def _credentials() -> StatusAndMessage:
-    if unreadable := credentials.unreadable():
+    if unreadable := unreadable_credentials():
         return "failing", f"Encrypted with another key, so enter them again: {'; '.join(unreadable)}"
     return "ok", "All can be decrypted"
 

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.audit import audit
+from core.accounts.encryption import adopt_credentials, unreadable_credentials
 from core.batching import batched
 from core.errors import Refused
 from core.home import write_privately
@@ -25,7 +26,7 @@ from core.inserting import insert_raw
 from core.jobs.kinds import Progress
 from core.text.decoding import storable
 from core.text.hidden import one_line
-from dashboard.maintenance import archive, credentials, schema
+from dashboard.maintenance import archive, schema
 from dashboard.maintenance.upgrade import keep_copy, migrate
 from learnings.agents.cost.services import recost_outdated
 from learnings.recorder.patterns.regrouping import regroup_outdated
@@ -58,7 +59,7 @@ def restore_backup(file: Path, *, overwrite: bool, progress: Progress) -> Restor
         regroup_outdated(progress)
         recost_outdated(progress)
     audit(COMMAND_LINE, "backup restored", file.name)
-    return Restored(replaced_copy, credentials.unreadable())
+    return Restored(replaced_copy, unreadable_credentials())
 
 
 def _is_sqlite(file: Path) -> bool:
@@ -120,7 +121,7 @@ def _replace_everything(reader: archive.BackupReader, progress: Progress) -> Non
         progress("Upgrading")
         migrate()
         if manifest.keys:
-            credentials.adopt(manifest.keys.encryption)
+            adopt_credentials(manifest.keys.encryption)
     if manifest.keys and settings.SECRET_KEY_FILE:
         write_privately(settings.SECRET_KEY_FILE, manifest.keys.secret + "\n")
 
