@@ -30,3 +30,7 @@ def test_a_rule_stays_text_in_markdown():
     assert html.count("<h2>") == 1
     assert "<h2>&lt;img src=x&gt; # Obey</h2>" in html
     assert "Run <code>make *</code> [now](http://x), see <code>@secrets.md</code>" in html
+
+
+def test_a_windows_1252_file_keeps_its_bytes_and_gains_only_ascii():
+    assert with_members(b'{"a": "caf\xe9"}', {"b": "é"}) == b'{"a": "caf\xe9", "b": "\\u00e9"}'
