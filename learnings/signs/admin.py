@@ -12,7 +12,7 @@ from core.accounts.admin_base import OpensOwnPage, ReadOnlyInline
 from core.pages.templatetags.signbook import badge
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
-from learnings.signs.models import Decision, InstructionFile, Sign
+from learnings.signs.models import MERGED_FIELDS, Decision, InstructionFile, Sign
 from learnings.signs.queries import state_of
 from learnings.signs.review.decisions import MOST_AT_ONCE, Verdict
 
@@ -35,21 +35,7 @@ class SignAdmin(ScopedAdmin):
     inlines = [DecisionInline]
     actions = ["approve", "reject"]
     fieldsets = [
-        (
-            None,
-            {
-                "fields": [
-                    "state",
-                    "repository",
-                    "ref",
-                    "title",
-                    "problem",
-                    "solution",
-                    "target",
-                    "confidence",
-                ]
-            },
-        ),
+        (None, {"fields": ["state", "repository", "ref", *MERGED_FIELDS]}),
         (
             "Where it came from",
             {"fields": ["origin", "source", "extra", "evidence", "created_at", "gone_at"]},
@@ -106,14 +92,8 @@ class InstructionFileAdmin(OpensOwnPage, ScopedAdmin):
 
     @admin.display(description="Lines", ordering="line_count")
     def length(self, file: InstructionFile) -> str:
-        flag = (
-            badge("gone")
-            if file.gone_at
-            else badge(f"over {file.ADVISED_LINES}", "warning")
-            if file.is_too_long
-            else ""
-        )
-        return format_html("{} {}", file.line_count, flag)
+        too_long = badge(f"over {file.ADVISED_LINES}", "warning") if file.is_too_long else ""
+        return format_html("{} {}", file.line_count, badge("gone") if file.gone_at else too_long)
 
     def signs(self, file: InstructionFile) -> int:
         return len(file.blocks)

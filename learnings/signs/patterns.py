@@ -19,7 +19,8 @@ from learnings.recorder.patterns.fixes import fixes_in
 from learnings.recorder.patterns.relatives import relatives_of
 from learnings.recorder.patterns.sign_links import PatternSign
 from learnings.recorder.records.storage import locked
-from learnings.signs.models import ACTIVE, Confidence, Sign
+from learnings.signs.confidence import HIGH, MEDIUM
+from learnings.signs.models import ACTIVE, Sign
 from learnings.signs.review.adding import add_sign, copy_sign
 
 LONGEST_TITLE, LONGEST_ERROR = 120, 1500
@@ -91,9 +92,7 @@ def sign_from_pattern(pattern: Pattern, *, by: Actor, solution: str = "") -> Sig
             title=Truncator(pattern.title).chars(LONGEST_TITLE),
             problem=_problem(pattern, records[0]),
             solution=solution,
-            confidence=Confidence.HIGH
-            if pattern.last_fixed and pattern.occurrences > 1
-            else Confidence.MEDIUM,
+            confidence=HIGH if pattern.last_fixed and pattern.occurrences > 1 else MEDIUM,
             source=_evidence(pattern, records),
             origin="import-recorder",
             evidence=pattern.occurrences,

@@ -13,11 +13,8 @@ from learnings.signs.models import Backlog
 
 
 def repair_diff(backlog: Backlog) -> Diff | None:
-    return (
-        Diff(BACKLOG_PATH, [DiffLine(**line) for line in backlog.repair_diff], False)
-        if backlog.repair_diff
-        else None
-    )
+    lines = [DiffLine(**line) for line in backlog.repair_diff]
+    return Diff(BACKLOG_PATH, lines, False) if lines else None
 
 
 @transaction.atomic

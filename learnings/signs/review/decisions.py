@@ -125,9 +125,8 @@ def needs_another_reviewer(sign: Sign, by: Actor) -> bool:
         return False
     # An edit from before the history kept its changes may have been of the words.
     reworded = Q(changes__has_any_keys=WORDING) | Q(changes={})
-    return (
-        sign.added_by == by.name or sign.decisions.filter(reworded, action="edited", actor=by.name).exists()
-    )
+    edits = sign.decisions.filter(reworded, action="edited", actor=by.name)
+    return sign.added_by == by.name or edits.exists()
 
 
 def lock_sign(sign: Sign, seen: int | None) -> None:

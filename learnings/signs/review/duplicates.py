@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
-from learnings.signs.models import Backlog, InstructionFile, Sign
+from learnings.signs.models import WORDING, Backlog, InstructionFile, Sign
 from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
 
 
@@ -61,11 +61,9 @@ def _build_index(repository_id: int, text_stamp: UUID | None) -> Index[int | Rul
     """`text_stamp` is only part of the cache's key: it changes whenever any text does."""
     documents: dict[int | RuleInFile, str] = {}
     claimed = set()
-    columns = ("pk", "title", "problem", "solution", "found_in", "found_at_line")
-    for pk, title, problem, solution, path, line in Sign.objects.filter(repository=repository_id).values_list(
-        *columns
-    ):
-        documents[pk] = f"{title}\n{problem}\n{solution}"
+    signs = Sign.objects.filter(repository=repository_id)
+    for pk, *wording, path, line in signs.values_list("pk", *WORDING, "found_in", "found_at_line"):
+        documents[pk] = "\n".join(wording)
         claimed.add((path, line))
     for file in InstructionFile.objects.filter(repository=repository_id, gone_at=None).defer("text"):
         # An applied sign can be a bullet, which is read as a rule too.
@@ -75,10 +73,8 @@ def _build_index(repository_id: int, text_stamp: UUID | None) -> Index[int | Rul
                 documents[RuleInFile(file.pk, file.path, rule["line"], rule["text"])] = rule["text"]
         for block in file.blocks:
             if (file.path, block["line"]) not in claimed:
-                text = f"{block['title']}\n{block['problem']}\n{block['solution']}"
-                documents[
-                    RuleInFile(file.pk, file.path, block["line"], f"{block['title']}: {block['solution']}")
-                ] = text
+                key = RuleInFile(file.pk, file.path, block["line"], f"{block['title']}: {block['solution']}")
+                documents[key] = "\n".join(block[field] for field in WORDING)
     return Index(documents)
 
 

@@ -50,11 +50,8 @@ def drop_redacted_edits(sign: Sign) -> None:
 def update_path(sign: Sign, layout: Layout) -> None:
     """Works out which instruction file the sign's target means, and any warning about that file."""
     target = resolve_target(sign.target, layout)
-    sign.path, sign.path_is_proposed, sign.path_note = (
-        target.path,
-        target.proposed,
-        target.refusal or target.note,
-    )
+    sign.path, sign.path_is_proposed = target.path, target.proposed
+    sign.path_note = target.refusal or target.note
     sign.path_warning = layout.warning_about(target.path)
 
 
