@@ -2,13 +2,13 @@
 
 import math
 from array import array
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Decimal
-from functools import cached_property
-from itertools import chain, pairwise
+from heapq import nlargest
+from itertools import chain, pairwise, repeat
 from typing import Any, Final, Literal
 
 from django.db.models import BigIntegerField, ExpressionWrapper, F
@@ -20,14 +20,16 @@ from dashboard.rollups.models import MergeSample
 from dashboard.rollups.periods import SPANS, Period
 from dashboard.rollups.sums import FINISHES, Selection
 
-LANDMARKS = 1500
-FIRST_MARGIN = 40
+Measure = Literal["costs", "seconds", "attempts"]
+FACT_COLUMNS: dict[Measure, str] = {"costs": "cost_usd", "seconds": "seconds", "attempts": "attempts"}
+PACKED: Final = "q"
 
 
 class Sample:
+    """Whole numbers, held as many sorted runs. Sorting a year of them together would take too long."""
+
     def __init__(self, runs: Iterable[Sequence[int]] = ()) -> None:
-        """Each run is sorted."""
-        self.runs = list(runs)
+        self.runs = [run for run in runs if run]
         self.size = sum(map(len, self.runs))
 
     @classmethod
@@ -47,50 +49,30 @@ class Sample:
 
     @property
     def median(self) -> Decimal | None:
-        middle = self.ranked((self.size - 1) // 2, self.size // 2 + 1)
-        return Decimal(sum(middle)) / len(middle) if middle else None
+        if not self:
+            return None
+        low = self.ranked((self.size - 1) // 2)
+        if self.at_most(low) > self.size // 2:
+            return Decimal(low)
+        high = min(run[bisect_right(run, low)] for run in self.runs if run[-1] > low)
+        return Decimal(low + high) / 2
 
     @property
     def percentile_90(self) -> Decimal | None:
         """The smallest value that nine in ten do not exceed."""
-        stop = math.ceil(self.size * 9 / 10)
-        return Decimal(self.ranked(stop - 1, stop)[0]) if self else None
+        return Decimal(self.ranked(math.ceil(self.size * 9 / 10) - 1)) if self else None
 
-    def at_least(self, value: int) -> int:
-        """How many are that large."""
-        return self.size - sum(bisect_left(run, value) for run in self.runs)
+    def at_most(self, value: int) -> int:
+        """Returns how many values do not exceed this one."""
+        return sum(map(bisect_right, self.runs, repeat(value)))
 
-    def ranked(self, start: int, stop: int) -> list[int]:
-        """The values at these places, from the smallest. Only those between two landmarks are sorted."""
-        start, stop, marks, margin = max(start, 0), min(stop, self.size), self._landmarks, FIRST_MARGIN
-        while start < stop:
-            first, last = start * len(marks) // self.size - margin, stop * len(marks) // self.size + margin
-            low, high = (
-                marks[first] if first > 0 else -math.inf,
-                marks[last] if last < len(marks) else math.inf,
-            )
-            below, near = 0, list[int]()
-            for run in self.runs:
-                below += (skipped := bisect_left(run, low))
-                near += run[skipped : bisect_right(run, high, skipped)]
-            if below <= start and stop <= below + len(near):
-                return sorted(near)[start - below : stop - below]
-            margin *= 4
-        return []
+    def ranked(self, place: int) -> int:
+        """Returns the value that would have this index if all were sorted."""
+        possible = range(min(run[0] for run in self.runs), max(run[-1] for run in self.runs) + 1)
+        return possible[bisect_right(possible, place, key=self.at_most)]
 
-    @cached_property
-    def _landmarks(self) -> list[int]:
-        """Values taken at even steps, which suggest where each rank lies."""
-        step, place, marks = self.size // LANDMARKS + 1, 0, list[int]()
-        for run in self.runs:
-            marks += run[place::step]
-            place = (place - len(run)) % step
-        return sorted(marks)
-
-
-Measure = Literal["costs", "seconds", "attempts"]
-FACT_COLUMNS: dict[Measure, str] = {"costs": "cost_usd", "seconds": "seconds", "attempts": "attempts"}
-PACKED: Final = "q"
+    def largest(self, most: int) -> list[int]:
+        return nlargest(most, chain.from_iterable(run[-most:] for run in self.runs))
 
 
 def in_dollars(billionths: Decimal | int | None) -> Decimal | None:
@@ -98,6 +80,7 @@ def in_dollars(billionths: Decimal | int | None) -> Decimal | None:
 
 
 def samples_by_model(selection: Selection, *measures: Measure) -> dict[Measure, dict[str, Sample]]:
+    """Stored samples are kept by repository and model. Any other filter reads the pull requests' own rows."""
     if selection.where.keys() <= {"model"}:
         stored = MergeSample.objects.filter(selection.period.sums(), selection.condition)
         by_model = _by_model(stored.values_list("model", *measures))

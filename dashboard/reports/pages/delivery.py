@@ -166,7 +166,7 @@ class DeliveryReport(Report):
 
     @cached_property
     def _by_attempts(self) -> list[Row]:
-        at_least = [self._attempts.at_least(n) for n in range(1, MOST_ATTEMPTS + 1)]
+        at_least = [len(self._attempts) - self._attempts.at_most(n) for n in range(MOST_ATTEMPTS)]
         return [
             {
                 "attempts": f"{n} or more" if n == MOST_ATTEMPTS else str(n),

@@ -165,7 +165,7 @@ class SpendReport(Report):
 
     def _outliers(self) -> tuple[QuerySet[Finish], int]:
         costs = self._merge_costs
-        costliest = [in_dollars(cost) for cost in costs.ranked(len(costs) - OUTLIERS, len(costs))]
+        costliest = [in_dollars(cost) for cost in costs.largest(OUTLIERS)]
         merges = FINISHES.facts(self.selection).filter(merged=True, cost_usd__in=costliest)
         order = "-cost_usd", "-pk"
         return Finish.objects.filter(pk__in=merges.order_by(*order)[:OUTLIERS]).order_by(*order), len(

@@ -20,16 +20,18 @@ def test_ranks_equal_those_of_one_sorted_list(shape, runs, longest):
     sample, values = Sample([*lists, []]), sorted(value for run in lists for value in run)
     assert sample.median == statistics.median(values)
     assert sample.percentile_90 == values[-(-len(values) * 9 // 10) - 1]
-    assert sample.ranked(len(values) - 10, len(values)) == values[-10:]
-    assert sample.at_least(2) == sum(value >= 2 for value in values)
-    for start in dice.choices(range(len(values)), k=5):
-        assert sample.ranked(start, start + 3) == values[start : start + 3]
+    assert sample.largest(10) == values[::-1][:10]
+    assert sample.at_most(1) == sum(value <= 1 for value in values)
+    for place in dice.choices(range(len(values)), k=5):
+        assert sample.ranked(place) == values[place]
 
 
-def test_ranks_are_exact_where_the_landmarks_mislead():
-    runs = [[n, 10**6 + n, 10**9 + n] for n in range(1499)]  # Each landmark is the first of its run.
+def test_ranks_are_exact_where_values_lie_in_distant_clusters():
+    runs = [[n, 10**6 + n, 10**9 + n] for n in range(1499)]
     assert Sample(runs).median == 10**6 + 749
 
 
 def test_no_values_have_no_median():
-    assert (Sample().median, Sample([[]]).percentile_90, Sample().ranked(-10, 0)) == (None, None, [])
+    assert Sample().median is None
+    assert Sample([[]]).percentile_90 is None
+    assert Sample().largest(10) == []
