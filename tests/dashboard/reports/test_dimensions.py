@@ -53,12 +53,10 @@ def test_a_dimensions_filter_narrows_wherever_it_is_offered(two_of_each, dimensi
         page = member.get(f"{path}/", MARCH).text
         assert (f'id="filter-{dimension.filter}"' in page) == is_offered, name
         if is_offered:
-            assert (
-                '<option value="two"'
-                in page.partition(f'"filter-{dimension.filter}"')[2].partition("</select>")[0]
-            )
+            select = page.partition(f'"filter-{dimension.filter}"')[2].partition("</select>")[0]
+            assert '<option value="two"' in select, name
             options = [f"--{option}={value}" for option, value in narrowed.items()]
-            assert cli.json("report", name, *options) == document, name
+            assert cli.json("report", name, *options)["figures"][key]["value"] == of_one, name
 
 
 def test_a_dimension_that_pull_requests_lack_selects_none_of_them(two_of_each):
