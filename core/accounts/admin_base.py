@@ -62,10 +62,12 @@ class ReadOnlyAdmin(ModelAdmin):
         return ""
 
 
-class OpensOwnPage(ReadOnlyAdmin):
-    """A row leads to its `get_absolute_url()` in place of the admin's form."""
+class OpensOwnPage:
+    """A mixin for a list whose rows lead to their `get_absolute_url()` in place of the admin's form."""
 
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+    def change_view(
+        self: Any, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
         if (row := self.get_object(request, object_id)) is None:

@@ -11,7 +11,7 @@ from core.repos.github.models import Connection
 
 
 @admin.register(Connection)
-class ConnectionAdmin(OpensOwnPage, AdminsOnly):  # type: ignore[misc]  # unfold overrides Django's types
+class ConnectionAdmin(OpensOwnPage, AdminsOnly):
     """Adding and changing call GitHub, so they have pages of their own, outside the admin's transaction."""
 
     empty_message = (
