@@ -11,7 +11,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, path
 
 from core.accounts.actors import actor_of, require_admin
-from core.accounts.admin_base import AdminsOnly, ManagedByAdmins, OpensOwnPage
+from core.accounts.admin_base import AdminsOnly, ManagedByAdmins
 from core.accounts.audit import export_events, of_repository
 from core.accounts.members.forms import GroupForm
 from core.accounts.members.services import delete_group, losses_from_deleting, revoke_invitation, save_group
@@ -30,7 +30,8 @@ for app in apps.get_app_configs():
 
 
 @admin.register(User)
-class MemberAdmin(OpensOwnPage, AdminsOnly):
+class MemberAdmin(AdminsOnly):
+    opens_own_page = True
     list_display = ["username", "email", "shown_role", "group_names", "state", "last_sign_in"]
     list_filter = ["role", "is_active", "groups"]
     search_fields = ["username", "email", "first_name", "last_name"]

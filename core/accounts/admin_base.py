@@ -22,6 +22,17 @@ class ReadOnlyAdmin(ModelAdmin):
     """Markdown shown in place of an empty list. It says what to do next."""
     list_per_page = 50
     view_on_site = False
+    opens_own_page = False
+    """If true, a row leads to its `get_absolute_url()` in place of the admin's form."""
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if not self.opens_own_page:
+            return super().change_view(request, object_id, *args, **kwargs)
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        if (row := self.get_object(request, object_id)) is None:
+            raise NotFound(f"There is no such {self.opts.verbose_name}.")
+        return redirect(row)
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
@@ -60,19 +71,6 @@ class ReadOnlyAdmin(ModelAdmin):
 
     def audit_note(self, obj: Any) -> str:
         return ""
-
-
-class OpensOwnPage:
-    """A mixin for a list whose rows lead to their `get_absolute_url()` in place of the admin's form."""
-
-    def change_view(
-        self: Any, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
-        if not self.has_view_permission(request):
-            raise PermissionDenied
-        if (row := self.get_object(request, object_id)) is None:
-            raise NotFound(f"There is no such {self.opts.verbose_name}.")
-        return redirect(row)
 
 
 class AdminsOnly(ReadOnlyAdmin):

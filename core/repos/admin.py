@@ -7,7 +7,7 @@ from django.shortcuts import redirect
 from django.utils.html import format_html_join
 
 from core.accounts.actors import actor_of
-from core.accounts.admin_base import OpensOwnPage, ReadOnlyAdmin
+from core.accounts.admin_base import ReadOnlyAdmin
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.models import Delivery, Repository, SourceFile
@@ -19,9 +19,10 @@ from core.text.wording import count
 
 
 @admin.register(Repository)
-class RepositoryAdmin(OpensOwnPage, ReadOnlyAdmin):
+class RepositoryAdmin(ReadOnlyAdmin):
     """Adding and changing run git, so they have pages of their own, outside the admin's transaction."""
 
+    opens_own_page = True
     empty_message = "An admin connects one here, or with `signbook repo add URL_OR_PATH`."
     list_display = ["name", "url", "mode", "last_sync", "health"]
     list_filter = ["write_mode", "restricted"]

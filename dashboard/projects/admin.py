@@ -14,7 +14,7 @@ from claudestep.models import Operation, Project, PullRequest, Task
 from claudestep.queries import with_progress
 from claudestep.templatetags.claudestep import cost as cost_in_words
 from claudestep.templatetags.claudestep import state_badges, status_badge
-from core.accounts.admin_base import OpensOwnPage, ReadOnlyInline
+from core.accounts.admin_base import ReadOnlyInline
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.github.links import web_url_of
@@ -121,7 +121,8 @@ class OperationInline(ReadOnlyInline):
         return queries.with_is_replaced(operations).order_by("created_at", "pk")
 
 
-class ProjectAdmin(OpensOwnPage, CostAdmin):
+class ProjectAdmin(CostAdmin):
+    opens_own_page = True
     empty_message = NO_PROJECTS
     list_display = ["name", "repository", "progress", "open_pull_requests", "cost"]
     list_filter = ["gone"]

@@ -9,7 +9,7 @@ from django.utils import formats, timezone
 from django.utils.html import format_html, format_html_join
 
 from core.accounts.actors import actor_of
-from core.accounts.admin_base import ManagedByAdmins, OpensOwnPage
+from core.accounts.admin_base import ManagedByAdmins
 from core.pages.templatetags.signbook import badge
 from core.repos.admin_base import ScopedAdmin
 from core.repos.queries import visible_repositories
@@ -54,7 +54,8 @@ class FailureFilter(admin.SimpleListFilter):
 
 
 @admin.register(Session)
-class SessionAdmin(OpensOwnPage, ScopedAdmin):
+class SessionAdmin(ScopedAdmin):
+    opens_own_page = True
     empty_message = (
         "Import the transcripts that Claude Code has kept, to see what sessions cost, where they failed, "
         "and signs drafted from their fixes."

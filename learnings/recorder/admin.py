@@ -5,7 +5,6 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils.text import Truncator
 
-from core.accounts.admin_base import OpensOwnPage
 from core.pages.templatetags.signbook import ago, badge
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
@@ -30,9 +29,10 @@ class CategoryFilter(admin.SimpleListFilter):
 
 
 @admin.register(Record)
-class RecordAdmin(OpensOwnPage, ScopedAdmin):
+class RecordAdmin(ScopedAdmin):
     """The searchable list. A record's own page is in `records.views`."""
 
+    opens_own_page = True
     empty_message = (
         "Records come from agents, from record files in a repository, and from `signbook records add`."
     )

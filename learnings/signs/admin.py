@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 
-from core.accounts.admin_base import OpensOwnPage, ReadOnlyInline
+from core.accounts.admin_base import ReadOnlyInline
 from core.pages.templatetags.signbook import badge
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
@@ -84,7 +84,8 @@ class DecisionAdmin(ScopedAdmin):
 
 
 @admin.register(InstructionFile)
-class InstructionFileAdmin(OpensOwnPage, ScopedAdmin):
+class InstructionFileAdmin(ScopedAdmin):
+    opens_own_page = True
     empty_message = "Files such as `CLAUDE.md` appear here once a repository that has them is synced."
     list_display = ["path", "repository", "length", "tokens", "signs", "missing_paths"]
     list_filter = [("gone_at", admin.EmptyFieldListFilter)]

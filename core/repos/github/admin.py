@@ -5,15 +5,16 @@ from django.db.models import Count, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from core.accounts.admin_base import AdminsOnly, OpensOwnPage
+from core.accounts.admin_base import AdminsOnly
 from core.pages.templatetags.signbook import ago
 from core.repos.github.models import Connection
 
 
 @admin.register(Connection)
-class ConnectionAdmin(OpensOwnPage, AdminsOnly):
+class ConnectionAdmin(AdminsOnly):
     """Adding and changing call GitHub, so they have pages of their own, outside the admin's transaction."""
 
+    opens_own_page = True
     empty_message = (
         "Connect to GitHub with a personal token or an App. Signs then arrive as pull requests, "
         "and ClaudeChain's pull requests and cost arrive here."
