@@ -16,12 +16,15 @@ from learnings.agents.client.failures.retries import describe_fix
 from learnings.agents.cost import charges
 from learnings.agents.cost.prices import USUAL_PROPORTIONS, Rates
 from learnings.agents.outcomes.verdicts import OutcomeState
-from learnings.agents.protocol import NAME_CHARS, FailureReport, Fix, Kind
+from learnings.agents.protocol import NAME_CHARS, FailureReport, Finding, Fix, Kind
 from learnings.recorder.models import Record
 from learnings.signs.models import Sign
 
 UUID_CHARS = 36
 TOKEN_KINDS = ("input", "output", "cache_write", "cache_read")
+UNFLAGGED = "unflagged"
+FAILURE_COUNTS = (*(kind.value for kind in Kind), UNFLAGGED)
+"""The four classes divide the results that the agent flagged. The last counts the other failures."""
 
 
 def moment(seconds: int) -> datetime:
@@ -64,6 +67,7 @@ class Session(Totals):
     failures_check = models.PositiveIntegerField(default=0)
     failures_blocked = models.PositiveIntegerField(default=0)
     failures_ignored = models.PositiveIntegerField(default=0)
+    failures_unflagged = models.PositiveIntegerField(default=0)
 
     class Meta:
         ordering = ["-started_at", "-id"]
@@ -86,7 +90,7 @@ class Session(Totals):
 
     @property
     def failure_counts(self) -> dict[str, int]:
-        return {kind.value: getattr(self, f"failures_{kind}") for kind in Kind}
+        return {name: getattr(self, f"failures_{name}") for name in FAILURE_COUNTS}
 
 
 class Message(models.Model):
@@ -139,6 +143,16 @@ class Link(models.Model):
         return self.key
 
 
+class Successes(models.Model):
+    """Checksums of the programs, subcommands and options that worked in a session."""
+
+    session = models.OneToOneField(Session, models.CASCADE, primary_key=True, related_name="successes")
+    checksums = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return f"What worked in {self.session}"
+
+
 class CostSource(models.TextChoices):
     REPORTED = charges.REPORTED, "Reported by Claude Code"
     ESTIMATED = charges.ESTIMATED, "Priced from tokens"
@@ -163,7 +177,7 @@ class Charge(Totals):
 
 
 class Failure(models.Model):
-    """A tool result that was flagged as an error."""
+    """A tool call that failed."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
     session = models.ForeignKey(Session, models.CASCADE, related_name="failures")
@@ -177,6 +191,9 @@ class Failure(models.Model):
     position = models.BigIntegerField(default=0)
     subagent = models.BooleanField(default=False)
     fix = models.JSONField(null=True)
+    flagged = models.BooleanField(default=True, help_text="False if only its output shows that it failed.")
+    folder = models.TextField(blank=True)
+    findings = models.JSONField(default=list, help_text="For a red check: the linter's rules.")
     record = models.ForeignKey(Record, models.SET_NULL, null=True, related_name="+")
     teaches = models.BooleanField(default=False, help_text="A sign can be drafted from it.")
     refusal = models.CharField(max_length=20, blank=True, help_text="For a block: what refused the call.")
@@ -202,6 +219,9 @@ class Failure(models.Model):
             position=self.position,
             subagent=self.subagent,
             fix=msgspec.convert(self.fix, Fix) if self.fix else None,
+            flagged=self.flagged,
+            folder=self.folder,
+            findings=msgspec.convert(self.findings, tuple[Finding, ...]),
         )
 
 

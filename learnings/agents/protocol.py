@@ -11,6 +11,10 @@ NAME_CHARS = 200
 TEXT_CHARS = 1000
 MAX_COUNT = 10**10
 MAX_TIME = 2**33
+MOST_FINDINGS = 12
+MOST_SUCCESSES = 2000
+FORMATTING = "formatting"
+"""The rule of a finding that a formatter would mend."""
 REPEATED = "#"
 """In a message's key, it parts an id that a gateway repeats from what tells this reply from the others."""
 
@@ -21,6 +25,7 @@ Texts = Annotated[tuple[Text, ...], Meta(max_length=10)]
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Time = Annotated[int, Meta(ge=0, le=MAX_TIME)]
 Dollars = Annotated[float, Meta(ge=0, le=10**6)]
+Checksum = Annotated[int, Meta(ge=0, lt=2**32)]
 PullRequestNumber = Annotated[int, Meta(ge=1, lt=2**31)]
 
 
@@ -151,6 +156,13 @@ class Fix(Struct, omit_defaults=True, frozen=True):
     at: Time | None = None
 
 
+class Finding(Struct, frozen=True):
+    """A linter's rule that a red check names, and what the linter said of it."""
+
+    rule: Name
+    message: Text = ""
+
+
 class FailureReport(Struct, omit_defaults=True):
     key: Key
     """The id of the tool call."""
@@ -165,6 +177,11 @@ class FailureReport(Struct, omit_defaults=True):
     """Its line in the file, which orders failures that have no time."""
     subagent: bool = False
     fix: Fix | None = None
+    flagged: bool = True
+    """False if the call ended well, as behind a pipe, and only its output shows the failure."""
+    folder: Text = ""
+    """Where the shell was, if that is known and below the session's own folder."""
+    findings: Annotated[tuple[Finding, ...], Meta(max_length=MOST_FINDINGS)] = ()
 
 
 class SessionReport(Struct, omit_defaults=True):
@@ -185,6 +202,8 @@ class SessionReport(Struct, omit_defaults=True):
     failures: list[FailureReport] = []
     denied: list[Key] = []
     """Failures reported earlier, which a result line has since listed as refused."""
+    successes: Annotated[list[Checksum], Meta(max_length=MOST_SUCCESSES)] = []
+    """Checksums of the programs, subcommands and options that worked."""
 
 
 class Upload(Struct):
@@ -201,9 +220,10 @@ class LiveFailure(Struct, omit_defaults=True):
 
 
 class Drafted(Struct):
-    """What became of a repository's patterns when signs were drafted from them."""
+    """What one round of drafting did to a repository's drafts."""
 
     created: int = 0
     updated: int = 0
     approved: int = 0
     too_weak: int = 0
+    withdrawn: int = 0

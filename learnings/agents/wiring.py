@@ -1,5 +1,6 @@
 from core.jobs.kinds import register_job, scheduler
 from learnings.agents.cost.services import recompute
+from learnings.agents.drafts.views import evidence_panel
 from learnings.agents.live.shared_cascades import clear_quiet_cascades
 from learnings.agents.outcomes.services import measure_due, schedule_measuring
 from learnings.agents.outcomes.views import outcome_of_sign
@@ -11,4 +12,5 @@ def wire() -> None:
     register_job(measure_due)
     scheduler(clear_quiet_cascades)
     scheduler(schedule_measuring)
+    sign_panel(evidence_panel)
     sign_panel(outcome_of_sign)

@@ -300,6 +300,12 @@ def _is_source(line: str) -> bool:
     )
 
 
+def shows_other_text(command: str) -> bool:
+    """Whether its output can hold lines that none of its programs wrote: a file's, a log's or a reply's."""
+    steps = _all_steps(command, commands.MAX_DEPTH)
+    return any(_shows_files(step) or _handles_data(step) for step in steps)
+
+
 def speaks_of_failure(line: str) -> bool:
     return FAILURE_WORD.search(line.lower()) is not None
 

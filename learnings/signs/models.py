@@ -31,6 +31,8 @@ class Status(models.TextChoices):
     APPLIED = "applied"
     RETIRED = "retired"
     """In the backlog this is `applied` with a `retired-at`."""
+    WITHDRAWN = "withdrawn"
+    """A draft that its evidence no longer bears out. It was never in the backlog."""
 
 
 class Confidence(models.TextChoices):
@@ -108,6 +110,8 @@ class Sign(models.Model):
     extra = models.JSONField("other keys", default=dict)
     origin = models.TextField()
     evidence = models.PositiveIntegerField(default=0, help_text="How often the problem was seen.")
+    lesson = models.CharField(max_length=300, blank=True, help_text="For a draft: its source and subject.")
+    grounds = models.JSONField(default=dict, help_text="For a draft: the evidence that the queue shows.")
     is_draft = models.BooleanField(
         "draft", default=False, help_text="It enters the backlog only when approved."
     )
@@ -187,6 +191,11 @@ class Sign(models.Model):
 
     def get_absolute_url(self) -> str:
         return f"{reverse('review')}?{urlencode({'sign': self.pk})}"
+
+    @property
+    def sessions(self) -> int:
+        """How many sessions show this very lesson. Only a draft's are known."""
+        return int(self.grounds.get("sessions", 0))
 
     @property
     def is_approved_only_in_file(self) -> bool:
@@ -323,6 +332,21 @@ class Backlog(models.Model):
     @cached_property
     def layout(self) -> Layout:
         return Layout.from_json(self.layout_json)
+
+
+class Tree(models.Model):
+    """The paths on a repository's default branch, by which drafts tell a wrong path from a right one."""
+
+    repository = models.OneToOneField(Repository, models.CASCADE, primary_key=True, related_name="+")
+    paths = models.TextField(help_text="One on each line.")
+
+    def __str__(self) -> str:
+        return f"Files of {self.repository}"
+
+    @classmethod
+    def files_of(cls, repository: Repository) -> list[str]:
+        paths = cls.objects.filter(repository=repository).values_list("paths", flat=True).first()
+        return paths.split("\n") if paths else []
 
 
 class InstructionFile(models.Model):

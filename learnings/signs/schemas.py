@@ -25,6 +25,10 @@ class SignOut(Schema):
     source: dict[str, Any]
     extra: dict[str, Any]
     evidence: int
+    sessions: int
+    """How many sessions show this very lesson. 0 for a sign that was not drafted from them."""
+    grounds: dict[str, Any]
+    """A draft's evidence: the failing and the working command, its sessions, and a rule that names it."""
     revision: int
     needs_review: bool
     path: str
@@ -103,7 +107,16 @@ def describe_signs(signs: Iterable[Sign]) -> list[dict[str, Any]]:
             "repository": sign.repository.name,
             **{
                 name: getattr(sign, name)
-                for name in (*plain, "revision", "path", "conflicts", "decided_by", "found_in")
+                for name in (
+                    *plain,
+                    "sessions",
+                    "grounds",
+                    "revision",
+                    "path",
+                    "conflicts",
+                    "decided_by",
+                    "found_in",
+                )
             },
             "similar": similar_in(sign.repository_id)(sign),
             "needs_review": sign.is_reviewable or bool(sign.conflicts),

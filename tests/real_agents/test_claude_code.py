@@ -38,6 +38,11 @@ def test_a_failure_becomes_a_hint_for_a_subagent_and_repeating_it_pauses_the_run
     [failed_call] = session_once_it_costs(api, second)["failed_calls"]
     assert failed_call["subagent"]
 
+    piped = model.plan(bash("./tracker list --owner me 2>&1 | tail -3"))
+    behind_a_pipe = laptop.claude(piped)
+    assert solution in model.heard[piped]
+    assert session_once_it_costs(api, behind_a_pipe)["failures"]["unflagged"] == 1
+
     api.patch("/recorder", json={"hook_action": "pause"}).raise_for_status()
     stuck = laptop.claude(model.plan(*[bash("no-such-program")] * 8))
     assert stuck["terminal_reason"] == "hook_stopped"

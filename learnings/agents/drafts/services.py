@@ -1,156 +1,129 @@
-"""Drafts one sign for each pattern whose failures teach something."""
+"""Drafts a sign for each lesson that a repository's failures teach."""
 
 import posixpath
-from functools import cached_property
-from typing import Any
+from collections import Counter
 
-from django.db.models import Sum
+from django.db.models import F
+from django.db.models.functions import Coalesce
 
-from core.accounts.actors import Actor, require_contributor, require_reviewer
+from core.accounts.actors import Actor, require_contributor
 from core.repos.models import Repository
 from core.text.redaction import MARK
-from learnings.agents.drafts.lessons import SECRET, Lesson, Taught, best_lesson
-from learnings.agents.models import Failure, moment
-from learnings.agents.protocol import Drafted, FailureReport, Kind
-from learnings.privacy import output
-from learnings.recorder.fingerprint.digest import fingerprint
+from learnings.agents.drafts.evidence import Mistake, Project, RuleLine
+from learnings.agents.drafts.weighing import Weighed, find_lessons
+from learnings.agents.models import Failure, Successes, moment
+from learnings.agents.protocol import Drafted
 from learnings.recorder.formats.schema import timestamp
-from learnings.recorder.models import Pattern
-from learnings.recorder.records.storage import locked
-from learnings.signs.confidence import HIGH, LEVELS
+from learnings.signs.drafts import Draft, submit_drafts
 from learnings.signs.instructions.targets import ROOT_FILE, Layout, target_for_copy
-from learnings.signs.models import Backlog, Sign, Status
-from learnings.signs.review import decisions
-from learnings.signs.review.adding import add_sign
-from learnings.signs.review.fields import set_fields
-from learnings.signs.review.status import add_history
+from learnings.signs.models import Backlog, Tree
 
-FAILURES_WEIGHED = 100
-OWN_ACTIONS = ("drafted", "redrafted")
+SOURCE = "failures"
+FAILURES_WEIGHED = 5000
+SESSIONS_COMPARED = 1000
+SESSIONS_SHOWN = 8
 
 
 def draft_signs(
     repository: Repository, confidence_min: str, *, auto_approve: bool = False, by: Actor
 ) -> Drafted:
-    """A pattern that has had a sign gets no other, whatever became of it. Running again changes nothing."""
+    """Running it again changes nothing."""
     require_contributor(by)
-    if auto_approve:
-        require_reviewer(by)
-    drafter = Drafter(repository, confidence_min, auto_approve, by)
-    teaching = drafter.failures.values("record__pattern")
-    for pattern in repository.patterns.filter(pk__in=teaching, muted=False).order_by("-occurrences", "pk"):
-        with locked(repository):
-            drafter.consider(pattern)
-    return drafter.drafted
+    layout = Backlog.of(repository).layout
+    mistakes = _mistakes(repository)
+    lessons = find_lessons(mistakes, _project(repository, layout)) if mistakes else []
+    drafts = [_draft(lesson, layout) for lesson in lessons]
+    counts = submit_drafts(
+        repository, SOURCE, drafts, confidence_min=confidence_min, auto_approve=auto_approve, by=by
+    )
+    return Drafted(**counts)
 
 
-class Drafter:
-    def __init__(self, repository: Repository, confidence_min: str, auto_approve: bool, by: Actor) -> None:
-        self.repository, self.confidence_min = repository, confidence_min
-        self.auto_approve, self.by = auto_approve, by
-        self.failures = Failure.objects.filter(repository=repository, kind=Kind.REAL, teaches=True)
-        self.drafted = Drafted()
-
-    def consider(self, pattern: Pattern) -> None:
-        Backlog.lock(self.repository)  # Before any sign, as a sync does.
-        known = list(pattern.signs.select_for_update(of=["self"]))
-        for sign in known:
-            self.drafted.updated += self._improve(sign, pattern) | _count_evidence(sign)
-        for sign in known or self._first_draft(pattern):
-            if self.auto_approve and sign.confidence == HIGH and _is_untouched(sign):
-                decisions.approve(sign, by=self.by)
-                self.drafted.approved += 1
-
-    def _first_draft(self, pattern: Pattern) -> list[Sign]:
-        found = self._best(pattern)
-        if found is None or self._is_in_backlog(pattern):
-            return []
-        lesson, session, failure = found
-        sign = self.repository.signs.filter(title__iexact=lesson.title).first()
-        if sign and not _is_untouched(sign):
-            return []
-        if sign is None:
-            if lesson.rank < LEVELS.index(self.confidence_min):
-                self.drafted.too_weak += 1
-                return []
-            source, origin = _source(failure, session), f"session-{session}"
-            sign = add_sign(
-                self.repository,
-                by=self.by,
-                source=source,
-                origin=origin,
-                is_draft=True,
-                **self._wording(lesson),
-            )
-            self.drafted.created += 1
-        sign.patterns.add(pattern)
-        _count_evidence(sign)
-        return [sign]
-
-    def _improve(self, sign: Sign, pattern: Pattern) -> bool:
-        """Rewords a draft that nobody has touched, once a later session shows the fix more surely."""
-        found = self._best(pattern) if sign.confidence != HIGH and _is_untouched(sign) else None
-        if found is None or found.lesson.rank <= LEVELS.index(sign.confidence):
-            return False
-        lesson, session, failure = found
-        before = sign.values
-        set_fields(sign, self._wording(lesson))
-        sign.source, sign.origin = _source(failure, session), f"session-{session}"
-        add_history(
-            sign, "redrafted", by=self.by, note=f"Its confidence rose to {lesson.confidence}.", before=before
-        )
-        sign.save()
-        return True
-
-    def _best(self, pattern: Pattern) -> Taught | None:
-        rows = self.failures.filter(record__pattern=pattern).select_related("session")
-        latest = rows.order_by("-record__created_at", "-key")[:FAILURES_WEIGHED]
-        return best_lesson((row.session.key, row.as_report()) for row in reversed(latest))
-
-    def _wording(self, lesson: Lesson) -> dict[str, Any]:
-        text = {"title": lesson.title, "problem": lesson.problem, "solution": lesson.solution}
-        return text | {"confidence": lesson.confidence, "target": self._target(lesson.path)}
-
-    def _target(self, path: str) -> str:
-        """A folder's file loads only once a file there is read, so a shell lesson goes to the root."""
-        while path := posixpath.dirname(path):
-            if any(self._layout.file_in_any_case(path, name) for name in ("CLAUDE.md", "AGENTS.md")):
-                break
-        return target_for_copy(posixpath.join(path, ROOT_FILE), self._layout)
-
-    def _is_in_backlog(self, pattern: Pattern) -> bool:
-        return pattern.keys.filter(vague=False, digest__in=self._errors_with_signs).exists()
-
-    @cached_property
-    def _errors_with_signs(self) -> set[str]:
-        signs = self.repository.signs.filter(is_draft=False, patterns=None, source__has_key="error")
-        errors = {str(source["error"]) for source in signs.values_list("source", flat=True)}
-        return {fingerprint(text).digest for error in errors for text in (error, output.log(error))}
-
-    @cached_property
-    def _layout(self) -> Layout:
-        return Backlog.of(self.repository).layout
+def _mistakes(repository: Repository) -> list[Mistake]:
+    rows = Failure.objects.filter(repository=repository, teaches=True).exclude(record__pattern__muted=True)
+    newest = rows.annotate(
+        session_key=F("session__key"),
+        when=Coalesce("at", "session__started_at"),
+        pattern=F("record__pattern"),
+    ).order_by("-when", "key")[:FAILURES_WEIGHED]
+    return [
+        Mistake(row.as_report(), row.session_key, int(row.when.timestamp()), row.pattern) for row in newest
+    ]
 
 
-def _is_untouched(sign: Sign) -> bool:
-    return (
-        sign.is_draft
-        and sign.status == Status.PENDING
-        and not sign.decisions.exclude(action__in=OWN_ACTIONS).exists()
+def _project(repository: Repository, layout: Layout) -> Project:
+    newest = Successes.objects.filter(session__repository=repository).order_by("-session__started_at")
+    successes = newest.values_list("session__key", "checksums")[:SESSIONS_COMPARED]
+    return Project(
+        Tree.files_of(repository),
+        repository.default_branch,
+        rule_lines(repository, layout),
+        {session: set(checksums) for session, checksums in successes},
     )
 
 
-def _count_evidence(sign: Sign) -> bool:
-    seen = sign.patterns.aggregate(seen=Sum("occurrences", default=0))["seen"]
-    if seen <= sign.evidence:
-        return False
-    sign.evidence = seen
-    sign.save(update_fields=["evidence"])
-    return True
+def rule_lines(repository: Repository, layout: Layout) -> list[RuleLine]:
+    """The lines that people wrote in the instruction files that load, those nearest the root first."""
+    lines = []
+    files = repository.instruction_files.filter(gone_at=None).values_list("path", "text", "blocks")
+    for path, text, blocks in sorted(files, key=lambda file: file[0].count("/")):
+        if not layout.warning_about(path):
+            signs = {number for block in blocks for number in range(block["line"], block["end_line"] + 1)}
+            numbered = enumerate(text.split("\n"), 1)
+            lines += [RuleLine(path, n, line.strip()) for n, line in numbered if line and n not in signs]
+    return lines
 
 
-def _source(failure: FailureReport, session: str) -> dict[str, str]:
-    # The backlog never takes a redaction mark, and would lose the whole value with it.
-    command, error = (text.replace(MARK, SECRET) for text in (failure.command, failure.error))
-    source = {"tool": failure.tool, "command": command, "error": error, "session": session}
-    return source | ({"timestamp": timestamp(moment(failure.at))} if failure.at else {})
+def _draft(weighed: Weighed, layout: Layout) -> Draft:
+    lesson = weighed.lesson
+    example = lesson.example or lesson.mistakes[-1]
+    failure, fix = example.failure, lesson.example and example.failure.fix
+    sessions = list(dict.fromkeys(one.session for one in reversed(lesson.mistakes)))
+    patterns = Counter(one.pattern for one in lesson.mistakes if one.pattern)
+    grounds = {
+        "failing": failure.command or failure.tool,
+        "error": failure.error,
+        "working": _working(example) if fix else "",
+        "last_seen": timestamp(moment(lesson.mistakes[-1].at)),
+        "latest_sessions": sessions[:SESSIONS_SHOWN],
+        "rule": weighed.rule and weighed.rule._asdict() | {"causes_it": weighed.rule_causes_it},
+    }
+    source = {"tool": failure.tool, "command": failure.command, "error": failure.error}
+    return Draft(
+        key=lesson.key,
+        values={
+            "title": lesson.title,
+            "problem": lesson.problem,
+            "solution": lesson.solution,
+            "target": _target("" if weighed.rule_causes_it else lesson.path, layout),
+            "confidence": lesson.confidence,
+        },
+        sessions=len(sessions),
+        failures=len(lesson.mistakes),
+        grounds=grounds,
+        source={key: text.replace(MARK, "<secret>") for key, text in source.items()}
+        | {"session": example.session, "timestamp": timestamp(moment(example.at))},
+        origin=f"session-{example.session}",
+        patterns=[pattern for pattern, _ in patterns.most_common()],
+    )
+
+
+def _working(mistake: Mistake) -> str:
+    fix = mistake.failure.fix
+    if fix is None:
+        return ""
+    if fix.how == "prepared":
+        return "\n".join((*fix.between, fix.command))
+    return (
+        f"{fix.command} (with {fix.new})"
+        if fix.command == mistake.failure.command and fix.new
+        else fix.command
+    )
+
+
+def _target(path: str, layout: Layout) -> str:
+    """A folder's file loads only once a file there is read, so a shell lesson goes to the root."""
+    while path := posixpath.dirname(path):
+        if any(layout.file_in_any_case(path, name) for name in ("CLAUDE.md", "AGENTS.md")):
+            break
+    return target_for_copy(posixpath.join(path, ROOT_FILE), layout)

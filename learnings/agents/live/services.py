@@ -61,7 +61,8 @@ def report_failure(repository: Repository, live: LiveFailure, *, by: Actor) -> R
         failure = _store(repository, live, by)
         record = failure.record
         is_awaited = not live.late and failure.kind != Kind.IGNORED
-        seen = _repetition(record, recorder) if record and is_awaited else Repetition()
+        is_repeatable = is_awaited and failure.kind == Kind.REAL  # Red checks trip no cascade.
+        seen = _repetition(record, recorder) if record and is_repeatable else Repetition()
     record_id = record.record_id if record else None
     if not is_awaited:
         return Reply(failure.kind, record_id)

@@ -1,5 +1,6 @@
-"""Keeps sessions' failures, and a learning record for each real one. Callers hold the repository's lock."""
+"""Keeps sessions' failures, and a record for each that can recur. Callers hold the repository's lock."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import msgspec
@@ -11,9 +12,9 @@ from core.inserting import update
 from core.repos.models import Repository
 from learnings.agents.client.failures import excerpts
 from learnings.agents.client.failures.retries import describe_fix
-from learnings.agents.drafts.lessons import lesson
-from learnings.agents.models import Failure, Session, moment
-from learnings.agents.protocol import FailureReport, Kind, SessionReport
+from learnings.agents.drafts.evidence import may_teach
+from learnings.agents.models import FAILURE_COUNTS, UNFLAGGED, Failure, Session, moment
+from learnings.agents.protocol import FORMATTING, FailureReport, Kind, SessionReport
 from learnings.agents.sessions import permissions
 from learnings.recorder.formats import schema
 from learnings.recorder.models import Record
@@ -23,7 +24,19 @@ from learnings.recorder.records.storage import NewFailure
 
 BATCH = 500
 PLACE = ["branch", "position"]
-CHANGEABLE = ["session", "kind", "tool", "command", "error", "fix", "record", "teaches", "refusal", "rule"]
+FILLED = [
+    "kind",
+    "tool",
+    "command",
+    "error",
+    "fix",
+    "flagged",
+    "folder",
+    "findings",
+    "teaches",
+    "refusal",
+    "rule",
+]
 
 
 def add(
@@ -45,14 +58,19 @@ def add(
     _keep_records(repository, changed.values(), by)
     known = [row for row in changed.values() if row.pk]
     Failure.objects.bulk_create(row for row in changed.values() if not row.pk)
-    update(known, CHANGEABLE + PLACE)
+    update(known, ["session", "record", *FILLED, *PLACE])
     _recount(affected)
 
 
 def as_record(failure: FailureReport, session: Session) -> NewFailure:
-    """A real failure as the recorder takes it. Its key is the tool call's id, so it is recorded only once."""
+    """A failure as the recorder takes it. Its key is the tool call's id, so it is recorded only once."""
     is_shell = failure.tool in excerpts.SHELL_TOOLS
     context = {"error": failure.error, "tool": failure.tool, "session_id": session.key}
+    if failure.kind == Kind.CHECK:
+        # Its pattern is the rule that was broken most, not the file or line that broke it.
+        rule = failure.findings[0].rule
+        said = "The code is not formatted" if rule == FORMATTING else f"The linter's rule {rule} is broken"
+        context |= {"error": f"Error: {said}", "check": rule}
     if failure.command:
         context["command" if is_shell else "file"] = failure.command
     resolution = None
@@ -104,7 +122,9 @@ def _knowledge(failure: FailureReport) -> tuple[bool, ...]:
     fix = failure.fix
     return (
         failure.kind == Kind.BLOCKED,
+        failure.flagged,
         bool(failure.tool),
+        bool(failure.findings),
         fix is not None,
         fix is not None and fix.explained,
     )
@@ -115,36 +135,43 @@ def fill(row: Failure, failure: FailureReport) -> None:
     row.kind, row.tool = failure.kind.value, failure.tool
     failure = excerpts.redacted(failure)  # The sender redacts too, but it may be an older version.
     row.command, row.error, row.fix = failure.command, failure.error, msgspec.to_builtins(failure.fix)
+    row.flagged, row.folder = failure.flagged, failure.folder
+    row.findings = [msgspec.structs.asdict(finding) for finding in failure.findings]
     stored = row.as_report()
-    row.teaches = lesson(stored) is not None
+    row.teaches = may_teach(stored)
     row.refusal, row.rule = permissions.explain(stored) if stored.kind == Kind.BLOCKED else ("", "")
 
 
 def _keep_records(repository: Repository, rows: Collection[Failure], by: Actor) -> None:
-    real = [row for row in rows if row.kind == Kind.REAL]
+    real = list(filter(_gets_a_record, rows))
     records = record_history(repository, [as_record(row.as_report(), row.session) for row in real], by=by)
     for row, record in zip(real, records, strict=True):
         row.record = record
         if record.session != row.session.key:
             Record.objects.filter(pk=record.pk).update(session=row.session.key)
     for row in rows:
-        if row.kind != Kind.REAL and row.record:
+        if row.record and not _gets_a_record(row):
             pattern = row.record.pattern
             row.record.delete()
             row.record = None
             grouping.recount(pattern)
 
 
+def _gets_a_record(row: Failure) -> bool:
+    """One red test is ordinary work, but a linter's rule can be broken in session after session."""
+    return row.kind == Kind.REAL or (row.kind == Kind.CHECK and bool(row.findings))
+
+
 def _recount(session_ids: Collection[int]) -> None:
-    counted = (
-        Failure.objects.filter(session__in=session_ids).values_list("session", "kind").annotate(Count("pk"))
-    )
-    counts = {(session, kind): number for session, kind, number in counted}
+    failures = Failure.objects.filter(session__in=session_ids)
+    counts: Counter[tuple[int, str]] = Counter()
+    for pk, kind, flagged, number in failures.values_list("session", "kind", "flagged").annotate(Count("pk")):
+        counts[pk, kind if flagged else UNFLAGGED] += number
     changed = []
     for session in Session.objects.filter(pk__in=session_ids):
-        now = {kind.value: counts.get((session.pk, kind), 0) for kind in Kind}
+        now = {name: counts[session.pk, name] for name in FAILURE_COUNTS}
         if now != session.failure_counts:
-            for kind, number in now.items():
-                setattr(session, f"failures_{kind}", number)
+            for name, number in now.items():
+                setattr(session, f"failures_{name}", number)
             changed.append(session)
-    update(changed, [f"failures_{kind}" for kind in Kind])
+    update(changed, [f"failures_{name}" for name in FAILURE_COUNTS])

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 
 from core.repos.models import RepositoryQuerySet
-from learnings.agents.models import TOKEN_KINDS, Charge, CostSource, Failure, Session
+from learnings.agents.models import FAILURE_COUNTS, TOKEN_KINDS, Charge, CostSource, Failure, Session
 from learnings.agents.protocol import Kind
 from learnings.agents.sessions.permissions import ADVICE, Refusal
 
@@ -70,13 +70,13 @@ def totals(sessions: QuerySet[Session]) -> SessionTotals:
         without_price=Count("pk", filter=Q(unpriced=True)),
         at_least=Count("pk", filter=Q(lower_bound=True)),
         **_token_sums(),
-        **{kind.value: Sum(f"failures_{kind}", default=0) for kind in Kind},
+        **{name: Sum(f"failures_{name}", default=0) for name in FAILURE_COUNTS},
     )
     return SessionTotals(
         sessions=sums["count"],
         cost_usd=sums["cost"],
         tokens={kind: sums[kind] for kind in TOKEN_KINDS},
-        failures={kind.value: sums[kind] for kind in Kind},
+        failures={name: sums[name] for name in FAILURE_COUNTS},
         unpriced_sessions=sums["without_price"],
         unpriced_models=unpriced_models(sessions),
         lower_bound_sessions=sums["at_least"],

@@ -116,6 +116,7 @@ class _Redaction:
         self._rewrite("patterns' keys", PatternKey.objects.filter(repository=repository), self._key)
         for kind, rows, columns in (
             ("patterns", repository.patterns.all(), ("masked", "name", "prevention_rule")),
+            ("drafts' evidence", repository.signs.exclude(lesson=""), ("grounds",)),
             ("drafts' history", Decision.objects.filter(sign__in=drafts), ("changes",)),
             ("epic reports", Epic.objects.filter(repository=repository), ("final_report",)),
             ("alerts", Alert.objects.all(), ("content",)),
@@ -155,7 +156,7 @@ class _Redaction:
         if row.record_id:
             self.fixes[row.record_id] = {describe_fix(old): row.fix_in_words}
         row.fix = json.loads(json.dumps(row.fix))  # Tuples become lists, as in the stored row.
-        names = ("command", "fix", "teaches", "rule")
+        names = ("command", "fix", "folder", "findings", "teaches", "rule")
         # An old error that was cleared stays empty.
         return {name: getattr(row, name) for name in names} | {"error": old.error and row.error}
 

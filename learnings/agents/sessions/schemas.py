@@ -81,6 +81,7 @@ class FailureOut(Schema):
     error: str
     at: datetime | None
     subagent: bool
+    flagged: bool
     fix: str = Field(alias="fix_in_words")
     record_id: str | None
 
@@ -131,6 +132,7 @@ class DraftedOut(Schema):
     updated: int
     approved: int
     too_weak: int
+    withdrawn: int
 
 
 class ModelPrice(Schema):

@@ -1,6 +1,7 @@
 """Stores reduced transcripts. Sending any part again, in any order, changes no total."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from uuid import UUID
 
 from django.utils import timezone
@@ -10,9 +11,9 @@ from core.batching import batched
 from core.inserting import update
 from core.repos.models import Repository
 from learnings.agents.cost.storage import store_usage
-from learnings.agents.models import Receipt, Session, moment
+from learnings.agents.models import Receipt, Session, Successes, moment
 from learnings.agents.outcomes.services import measure_soon
-from learnings.agents.protocol import NAME_CHARS, SessionReport, Upload
+from learnings.agents.protocol import MOST_SUCCESSES, NAME_CHARS, SessionReport, Upload
 from learnings.agents.sessions import failures, pull_requests
 from learnings.recorder.records.storage import locked
 
@@ -28,6 +29,7 @@ def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receip
             sessions = store_sessions(repository, reports)
             store_usage(reports, sessions)
             failures.add(repository, reports, sessions, by=by)
+            _add_successes(reports, sessions)
             pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
     measure_soon(repository)
     return Receipt.objects.create(repository=repository, sender=by.name[:NAME_CHARS])
@@ -53,6 +55,18 @@ def store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> 
     update(existing, DESCRIPTION + LINK)
     Session.objects.bulk_create(session for session in sessions.values() if session.pk is None)
     return sessions
+
+
+def _add_successes(reports: Sequence[SessionReport], sessions: Mapping[str, Session]) -> None:
+    new: defaultdict[int, set[int]] = defaultdict(set)
+    for report in (report for report in reports if report.successes):
+        new[sessions[report.key].pk].update(report.successes)
+    for pk, known in Successes.objects.filter(session__in=new).values_list("session", "checksums"):
+        new[pk].update(known)
+    rows = [Successes(session_id=pk, checksums=sorted(found)[:MOST_SUCCESSES]) for pk, found in new.items()]
+    Successes.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["session"], update_fields=["checksums"]
+    )
 
 
 def _describe(session: Session, report: SessionReport, repository: Repository) -> None:

@@ -13,7 +13,7 @@ from django.utils import timezone
 from core.inserting import columns_of, insert_values, update
 from core.repos.models import Repository
 from core.repos.sources import Changes, FileReport, Source
-from core.text.decoding import text_of
+from core.text.decoding import storable, text_of
 from core.text.diffs import Diff
 from core.text.problems import Problem
 from core.text.redaction import redact, redact_all
@@ -23,7 +23,7 @@ from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
 from learnings.signs.instructions.read import Instructions, estimate_tokens, read_instructions
 from learnings.signs.instructions.targets import Layout, is_instruction_file, resolve_links
-from learnings.signs.models import Backlog, InstructionFile, Sign
+from learnings.signs.models import Backlog, InstructionFile, Sign, Tree
 from learnings.signs.review.fields import unused_ref, update_path
 from learnings.signs.sync.blocks import BlockIndex, adopt_lookalikes, follow_block, locate, retire_replaced
 from learnings.signs.sync.merge import (
@@ -173,6 +173,8 @@ def read_signs(changes: Changes[Parsed]) -> dict[str, FileReport]:
     tree = Layout.of(changes.paths, changes.links or {}, changes.submodules)
     layout = _with_imports_and_generators(tree, Layout.from_json(backlog.layout_json), readable)
     backlog.layout_json = layout.to_json()
+    paths = storable("\n".join(sorted(changes.paths)))
+    Tree.objects.update_or_create(repository=repository, defaults={"paths": paths})
     for path, parsed in readable.items():
         _store_instructions(repository, path, parsed)
     repository.instruction_files.filter(path__in=changes.gone).update(gone_at=timezone.now())
@@ -271,4 +273,4 @@ def _snapshot(sign: Sign) -> list[object]:
     return [dict(value) if isinstance(value, dict) else value for value in _values(sign)]
 
 
-SOURCE = Source(NAME, wants=is_signs_file, parse=parse, read=read_signs, needs_links=True, version=2)
+SOURCE = Source(NAME, wants=is_signs_file, parse=parse, read=read_signs, needs_links=True, version=3)

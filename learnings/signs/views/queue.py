@@ -41,7 +41,17 @@ LISTED_BEFORE, LISTED = 8, 30
 HISTORY_SHOWN = 20
 # What a row shows, and what `state_of` reads.
 LISTED_FIELDS = (
-    *(*MERGED_FIELDS, "ref", "evidence", "status", "file_status", "conflicts", "decided_by", "gone_at"),
+    *(
+        *MERGED_FIELDS,
+        "ref",
+        "evidence",
+        "lesson",
+        "status",
+        "file_status",
+        "conflicts",
+        "decided_by",
+        "gone_at",
+    ),
     *("path", "path_is_proposed", "path_note", "path_warning", "found_in", "write_error", "replaces"),
     *("repository__name", "repository__trust_file_approvals"),
 )

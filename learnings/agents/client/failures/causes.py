@@ -22,6 +22,7 @@ class Cause(Enum):
     MISSING_PATH = auto()
     IGNORED_PATH = auto()
     TIMEOUT = auto()
+    MISSING_SKILL = auto()
 
 
 SUBJECT = r"""[`'"‘]?(?P<subject>[^\s`'"‘’]+?)[`'"’]?"""  # noqa: RUF001
@@ -45,12 +46,15 @@ WORDINGS = {
         rf"(?:no task|command|the task) {SUBJECT} (?:found|not found|could not be found)",
         rf"(?:unknown|no such|unrecognized|invalid) (?:sub)?command:? {SUBJECT}{END}",
         rf"(?:^|\s){SUBJECT} is not a \w+ command",
+        rf"(?:don't know how to build task|invalid choice:) {SUBJECT}{END}",
+        rf"^task {SUBJECT} (?:not found in|does not exist)",
     ),
     Cause.UNKNOWN_OPTION: (
         rf"(?:illegal|invalid|unknown|unrecognized) option -- {SUBJECT}$",
         r"(?:unknown|unrecognized|invalid|unexpected|no such|bad) (?:shorthand |json )?"
         rf"(?:option|flag|argument|switch|field)s?:? {SUBJECT}{END}",
         rf"flag provided but not defined: {SUBJECT}$",
+        rf"(?:option|argument) {SUBJECT} (?:does not exist|which wasn't expected)",
     ),
     Cause.MISSING_MODULE: (
         rf"no module named {SUBJECT}{END}",
@@ -74,13 +78,16 @@ WORDINGS = {
     ),
     Cause.TOO_LARGE: (r"^file content \(.{1,30}\) exceeds maximum allowed",),
     Cause.IGNORED_PATH: (r"ignored by one of your \.gitignore files:\n(?P<subject>[^\s:]+)$",),
+    Cause.MISSING_SKILL: (rf"^(?:unknown skill:|agent type) {SUBJECT}(?:$| not found)",),
     Cause.TIMEOUT: (r"^command timed out",),
     Cause.MISSING_BRANCH: (
         r"(?:pathspec|ambiguous argument|bad revision|remote ref) '?"
         r"(?P<subject>(?:origin/)?(?:main|master)(?:\.\.\.?\w*)?)(?:'|$)",
     ),
     Cause.MISSING_PATH: (
+        rf"^(?:path|directory) does not exist: {SUBJECT}{END}",
         r"^(?:file|path|directory) does not exist",
+        rf"can(?:not|'t) (?:access|read|stat|open) {SUBJECT}(?: for reading)?: no such file",
         rf"can't open file {SUBJECT}:",
         rf"(?:no such file or directory|file or directory not found)(?::|, \w+) {SUBJECT}{END}",
         rf"(?:^|\s){SUBJECT}: no such file or directory",

@@ -1,113 +1,187 @@
-"""Decides whether a shell command that worked is a second try at one that failed, and what changed."""
+"""Finds the step of a shell command that failed, and the step of a later command that did its job."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from difflib import SequenceMatcher
+from enum import Enum, auto
 from pathlib import PurePosixPath
+
+from msgspec import Struct
 
 from learnings.agents.client.failures.causes import Cause, Diagnosis, diagnose
 from learnings.privacy import shell
+from learnings.privacy.shell import GAP, Step
 
-Words = tuple[str, ...]
+Words = Sequence[str]
 MAX_CHANGED_WORDS = 4
-# These make the error go away by skipping or overriding whatever raised it, which is no lesson.
-EVASIONS = re.compile(
-    r"(?:^| )(?:sudo|rm|p?kill|killall|reset|clean|--no-verify|--force\S*|-f|-D|--hard|--insecure|-k|--admin"
-    r"|--break-system-packages|--dry-run|--skip\S*|--dangerously\S*|--no-gpg-sign|HUSKY=0|SKIP=\S+)(?: |$)"
-)
 RUNNER = re.compile(
-    r"(?:(?:uv|poetry|pipenv|pdm|hatch|conda|npm|bun|devbox) (?:run|exec)|npx|bunx|uvx|uv|pnpm|yarn|bash|sh"
-    r"|node|\S*python[\d.]*|(?:bundle|mise|direnv|asdf) (?:exec|x)|nix(?:-shell| develop| shell)"
-    r"|docker[ -]compose (?:exec|run)|[A-Z_][A-Z\d_]*=\S*)(?: |$)"
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch|conda|npm|bun|devbox|pixi|rye) (?:run|exec)|npx|bunx|uvx|uv|pnpm|yarn"
+    r"|bash|sh|node|\S*python[\d.]*|(?:bundle|mise|direnv|asdf) (?:exec|x)|nix(?:-shell| develop| shell)"
+    r"|go (?:run|tool)|docker[ -]compose (?:exec|run)|[A-Z_][A-Z\d_]*=\S*)(?: |$)"
 )
 TRUNK = re.compile(r"(?:origin/)?(?:main|master|develop|trunk)\b")
-WRAPPERS = frozenset({"timeout", "time", "nohup", "setsid", "stdbuf"})
 HELP = frozenset({"--help", "-h", "--version"})
 # Causes that another folder mends, and those that another way of starting the program mends.
-ELSEWHERE = (Cause.WRONG_FOLDER, Cause.MISSING_SCRIPT)
-ENVIRONMENT = (Cause.MISSING_COMMAND, Cause.MISSING_MODULE, Cause.NOT_EXECUTABLE, Cause.MISSING_PATH)
+ELSEWHERE = (Cause.WRONG_FOLDER, Cause.MISSING_SCRIPT, Cause.MISSING_PATH)
+ENVIRONMENT = (Cause.MISSING_COMMAND, Cause.MISSING_MODULE, Cause.NOT_EXECUTABLE)
+CHECK_TOOLS = {
+    r"type-?check|check[-:]types|types|tsc": ("tsc", "vue-tsc", "mypy", "pyright"),
+    "lint": ("eslint", "biome", "oxlint", "ruff", "flake8", "golangci-lint", "clippy", "rubocop"),
+    "format|fmt": ("prettier", "biome", "black", "ruff", "gofmt"),
+    "test": ("pytest", "jest", "vitest", "mocha", "rspec", "phpunit"),
+}
+COMMON_STEMS = frozenset({"index", "__init__", "main", "mod", "readme", "page", "route", "types"})
 
 
-@dataclass(frozen=True)
-class Change:
+class How(Enum):
+    UNCHANGED = auto()
+    LAUNCHER = auto()
+    """The same arguments, started another way: `python3` for `python`, or with `uv run` in front."""
+    UNWRAPPED = auto()
+    """Without the program that was in front of it."""
+    ARGUMENTS = auto()
+    REPLACED = auto()
+    """Another tool for the same check, such as `tsc` for a `typecheck` script."""
+    QUOTED = auto()
+    FOLDER = auto()
+    SETUP = auto()
+    """After other steps, such as `source .venv/bin/activate`."""
+
+
+class Change(Struct, frozen=True):
+    how: How
+    worked: Step
+    """The step that did the job."""
     old: str = ""
     new: str = ""
     explained: bool = False
+    """Whether the error itself points at what was changed."""
 
 
-UNCHANGED = Change()
+def failed_step(command: str, error: str) -> Step | None:
+    """The step that the error blames or is signed by, or the only one that does work. None if in doubt."""
+    found, work = diagnose(error), shell.work(command)
+    steps = [step for step in shell.steps(command) if not step.is_setup and step.program != "echo"]
+    if found.cause is Cause.MISSING_FOLDER:
+        return next(iter(work), None)
+    signed = [step for step in steps if _signs(step, error)]
+    blamed = [step for step in steps if blames(found, step)]
+    suspects = [step for step in blamed if step in signed] or blamed or signed
+    return suspects[0] if suspects else work[0] if len(work) == 1 else None
+
+
+def blames(found: Diagnosis, step: Step) -> bool:
+    """Whether the step holds the word that the error names, in a place where it could be the cause."""
+    if found.cause in (Cause.MISSING_COMMAND, Cause.NOT_EXECUTABLE):
+        return found.subject in step.call[: 1 if step.only_looks else 3]
+    return any(names(found.subject, word) for word in step.call[1:])
 
 
 def compare(failed: str, error: str, retry: str) -> Change | None:
-    """None unless `retry` does the same work on the same target."""
-    found = diagnose(error)
-    before, after = shell.work(failed), shell.work(retry)
-    blamed = [step for step in before if blames(found, step)]
-    for old in blamed or before:
-        if any(old.words == new.words for new in after):
-            continue
-        for new in after:
-            if new.only_looks <= old.only_looks and (change := _edit(old, new, error, found)):
-                # With several steps and no word on which one failed, the others must be there too.
-                return change if blamed or change.explained or len(after) >= len(before) else None
-    needed = blamed or (before[:1] if found.cause is Cause.MISSING_FOLDER else before)
-    if needed and {step.words for step in needed} <= {step.words for step in after}:
-        return _surroundings(failed, retry, needed[0], found)
-    return None
+    """None unless a step of `retry` does the work of the step that failed, on the same target."""
+    found, step = diagnose(error), failed_step(failed, error)
+    later = [other for other in shell.steps(retry) if not other.is_setup]
+    if step is None:
+        work = shell.work(failed)
+        is_repeated = work and {one.words for one in work} <= {other.words for other in later}
+        return _surroundings(failed, retry, work[0], found) if is_repeated else None
+    tried = {other.words for other in shell.steps(failed)}
+    edits = [edit for new in later if new.words not in tried and (edit := _edit(step, new, error, found))]
+    if explained := next((edit for edit in edits if edit.explained), None):
+        return explained
+    if any(new.words == step.words for new in later):
+        return _surroundings(failed, retry, step, found)
+    return next(iter(edits), None)
 
 
-def _surroundings(failed: str, retry: str, step: shell.Step, found: Diagnosis) -> Change:
+def same_file(missing: str, found: str) -> bool:
+    """Whether two paths plausibly mean one file: the same name elsewhere, or another extension in place."""
+    first, second = (PurePosixPath(path.replace("\\", "/")) for path in (missing, found))
+    if first.name == second.name:
+        # Every package has an index, so there the folder must agree as well.
+        return first.stem.lower() not in COMMON_STEMS or first.parent.name == second.parent.name
+    return (first.parent, first.stem) == (second.parent, second.stem)
+
+
+def resemble(first: str, second: str) -> bool:
+    """Whether two names could be two spellings of one, as `typecheck` and `type-check` are."""
+    first, second = (re.sub(r"[\W_]", "", name).lower() for name in (first, second))
+    is_part = min(len(first), len(second)) >= 4 and (first in second or second in first)
+    return is_part or SequenceMatcher(None, first, second).ratio() >= 0.75
+
+
+def names(subject: str, word: str) -> bool:
+    """Whether `word` is, or holds, what an error calls `subject`."""
+    word = word.strip("\"'")
+    if letter := re.fullmatch(r"-?([A-Za-z])", subject):
+        return re.fullmatch(rf"-\w*{letter[1]}\w*", word) is not None
+    bare = subject.partition("=")[0].lstrip("-")
+    is_part = bool(bare) and bare in re.split(r"[=,]", word.lstrip("-"))
+    return is_part or subject == word or subject.endswith(f"/{word.removeprefix('./')}")
+
+
+def _signs(step: Step, error: str) -> bool:
+    program = re.escape(step.program.rpartition("/")[2])
+    return re.search(rf"(?mi)^(?:usage: +|\S*/)?{program}(?::| err| )", error) is not None
+
+
+def _surroundings(failed: str, retry: str, step: Step, found: Diagnosis) -> Change:
     """What differs in the steps that lead up to `step`, such as a `cd`."""
     before, after = _leading(failed, step), _leading(retry, step)
-    old = " && ".join(str(lead) for lead in before if lead.is_setup and str(lead) not in map(str, after))
-    new = " && ".join(str(lead) for lead in after if str(lead) not in map(str, before))
-    if found.cause is Cause.MISSING_FOLDER or (found.subject and found.subject in old):
-        explained = found.subject in old
-    elif new.startswith("cd "):
-        explained = found.cause in (*ELSEWHERE, Cause.MISSING_PATH)
-    else:
-        explained = found.cause in ENVIRONMENT and found.cause is not Cause.MISSING_PATH
-    return Change(old and f"{old} &&", new and f"{new} &&", explained) if old or new else UNCHANGED
+    old = [lead for lead in before if lead.is_setup and str(lead) not in map(str, after)]
+    new = [lead for lead in after if str(lead) not in map(str, before)]
+    if not (old or new):
+        return Change(How.UNCHANGED, step)
+    dropped, added = (" && ".join(map(str, leads)) for leads in (old, new))
+    if all(lead.program == "cd" for lead in old + new):
+        is_blamed = found.cause is Cause.MISSING_FOLDER and found.subject in dropped
+        return Change(How.FOLDER, step, dropped, added, is_blamed or found.cause in ELSEWHERE)
+    prepares = any(lead.is_setup or installs(str(lead)) for lead in new if lead.program != "cd")
+    return Change(How.SETUP, step, dropped, added, found.cause in ENVIRONMENT and prepares)
 
 
-def _leading(command: str, step: shell.Step) -> list[shell.Step]:
+def installs(command: str) -> bool:
+    return (
+        re.search(r"\b(?:install|sync|ci|deps\.get|activate|restore)\b|\b(?:npm|pnpm|bun) i\b", command)
+        is not None
+    )
+
+
+def _leading(command: str, step: Step) -> list[Step]:
     steps = shell.steps(command)
     end = [other.words for other in steps].index(step.words)
     return [lead for lead in steps[:end] if not lead.only_looks]
 
 
-def _edit(old: shell.Step, new: shell.Step, error: str, found: Diagnosis) -> Change | None:
-    if old.program != new.program or (old.call == new.call and len(new.words) > len(old.words)):
-        return _new_launcher(old, new, found)
-    removed, added = _difference(old.words, new.words)
-    if not (removed or added) or max(len(removed), len(added)) > MAX_CHANGED_WORDS or HELP & set(added):
+def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
+    if HELP & set(new.call) or not new.call:
         return None
-    change = Change(" ".join(removed), " ".join(added), explained=True)
-    if added and _spelled_out(old, new, error):
-        return change
-    if _unquoted(removed) == _unquoted(added):
-        return change if found.cause in (Cause.UNQUOTED_GLOB, Cause.QUOTING) else None
-    if any(_names(found.subject, word) for word in removed):
-        return change if _is_correction(old, removed, added, found) else None
-    if (old.program, removed, added) == ("sed", (), ("''",)):  # BSD's -i takes an argument.
-        return change
-    if _operands(removed) or (_operands(added) and not added[0].startswith("-")):
+    if wrapper := _dropped_wrapper(old, new):
+        is_blamed = found.subject in (old.program, new.program) or _signs(old, error)
+        return Change(How.UNWRAPPED, new, wrapper, explained=found.cause is not None and is_blamed)
+    if old.program != new.program or old.call == new.call:
+        change = _new_launcher(old, new, found)
+    else:
+        change = _new_arguments(old, new, error, found)
+    return change or _other_tool(new, found)
+
+
+def _other_tool(new: Step, found: Diagnosis) -> Change | None:
+    if found.cause is not Cause.MISSING_SCRIPT or new.only_looks or installs(str(new)):
         return None
-    named = set(_options(removed + added)) & set(re.findall(r"--?\w[\w-]*", error))
-    return Change(change.old, change.new, bool(named) or found.cause in ELSEWHERE)
+    tools = next((tools for script, tools in CHECK_TOOLS.items() if re.fullmatch(script, found.subject)), ())
+    runs_one = any(word.rpartition("/")[2] in tools for word in new.call[:3])
+    return Change(How.REPLACED, new, found.subject, str(new)) if runs_one else None
 
 
-def _spelled_out(old: shell.Step, new: shell.Step, error: str) -> bool:
-    """Whether the error gave the command to run, perhaps with an option spelled another way."""
-    extended = set(old.words) < set(new.words)
-    return str(new) in error or (extended and any(line.startswith(f"{old} -") for line in error.splitlines()))
+def _dropped_wrapper(old: Step, new: Step) -> str:
+    """Such as `timeout` from `timeout 30 make`. An operand that is run by itself is no such case."""
+    count = len(old.call) - len(new.call)
+    is_tail = 1 <= count <= 3 and old.call[count:] == new.call and not old.only_looks
+    return old.program if is_tail and GAP not in new.program else ""
 
 
-def _new_launcher(old: shell.Step, new: shell.Step, found: Diagnosis) -> Change | None:
-    """The same arguments, started another way: `python3` for `python`, or `uv run` in front."""
-    missing = found.cause is Cause.MISSING_COMMAND and found.subject == old.program
-    if missing and new.call and old.call[-len(new.call) :] == new.call and old.program in WRAPPERS:
-        return Change(old.program, explained=True)
+def _new_launcher(old: Step, new: Step, found: Diagnosis) -> Change | None:
     arguments = old.call[1:]
     start = new.words[: len(new.words) - len(arguments)]
     if not 1 <= len(start) <= MAX_CHANGED_WORDS + 2 or new.words[len(start) :] != arguments:
@@ -115,73 +189,89 @@ def _new_launcher(old: shell.Step, new: shell.Step, found: Diagnosis) -> Change 
     launcher = " ".join(start)
     runs_it = RUNNER.match(launcher) is not None
     if PurePosixPath(old.program).name.rstrip("0123456789.") in launcher.replace(" compose", "-compose"):
-        is_launched = runs_it or len(start) == 1 or old.program not in start
-        return Change(old.program, launcher, found.cause in ENVIRONMENT) if is_launched else None
-    if not missing or not arguments or shell.GAP in str(old) or new.program in shell.HOUSEKEEPING:
+        if new.only_looks > old.only_looks or not (runs_it or len(start) == 1 or old.program not in start):
+            return None
+        explained = found.cause in (*ENVIRONMENT, Cause.MISSING_PATH)
+        return Change(How.LAUNCHER, new, old.program, launcher, explained)
+    is_missing = found.cause is Cause.MISSING_COMMAND and found.subject == old.program
+    if not is_missing or not arguments or GAP in str(old) or new.program in shell.HOUSEKEEPING:
         return None
-    is_equivalent = runs_it or (old.only_looks and new.only_looks) or " " in old.name
-    return Change(old.program, launcher, explained=is_equivalent)
+    if new.only_looks != old.only_looks:
+        return None
+    return Change(How.LAUNCHER, new, old.program, launcher, explained=" " in old.name)
 
 
-def _is_correction(old: shell.Step, removed: Words, added: Words, found: Diagnosis) -> bool:
+def _new_arguments(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
+    removed, added = _difference(old.call, new.call)
+    if not (removed or added):
+        return None
+    change = Change(How.ARGUMENTS, new, " ".join(removed), " ".join(added), explained=True)
+    if _unquoted(removed) == _unquoted(added):
+        is_about_quotes = found.cause in (Cause.UNQUOTED_GLOB, Cause.QUOTING)
+        return Change(How.QUOTED, new, change.old, change.new, explained=True) if is_about_quotes else None
+    if found.cause is Cause.UNKNOWN_OPTION and blames(found, old):
+        return _other_option(old, new, found)
+    if max(len(removed), len(added)) > MAX_CHANGED_WORDS:
+        return None
+    if added and _spelled_out(old, new, error):
+        return change
+    if any(names(found.subject, word) for word in removed):
+        return change if _is_correction(removed, added, found) else None
+    if (old.program, removed, added) == ("sed", [], ["''"]):  # BSD's -i takes an argument.
+        return change
+    if _operands(removed) or (_operands(added) and not added[0].startswith("-")):
+        return None
+    named = set(_options([*removed, *added])) & set(re.findall(r"--?\w[\w-]*", error))
+    return Change(How.ARGUMENTS, new, change.old, change.new, bool(named) or found.cause in ELSEWHERE[:2])
+
+
+def _other_option(old: Step, new: Step, found: Diagnosis) -> Change | None:
+    """The same call, with the unknown option dropped or replaced by one other."""
+    removed, added = _difference(old.call, new.call)
+    unknown = [word for word in removed if names(found.subject, word)]
+    if not unknown or any(names(found.subject, word) for word in added):
+        return None
+    value = [after for word, after in zip(old.call, old.call[1:], strict=False) if word in unknown]
+    others = [word for word in removed if word not in unknown + value]
+    if old.only_looks and new.joint == "|":  # The file may now come through a pipe.
+        others = _options(others)
+    is_listed = not unknown[0].startswith("-")
+    replacements = added if is_listed else _options(added)
+    has_new_target = not is_listed and bool(_operands(added)) and not added[0].startswith("-")
+    if others or has_new_target or len(replacements) > 1 or set(old.name.split()) - set(new.call):
+        return None
+    wrong, right = unknown[0].partition("=")[0], "".join(replacements)
+    letters = set(right) - set(wrong)
+    if len(found.subject.lstrip("-")) == 1 and len(wrong) == len(right) and len(letters) == 1:
+        wrong, right = f"-{found.subject[-1]}", f"-{letters.pop()}"  # One letter of a cluster, as in `-oP`.
+    return Change(How.ARGUMENTS, new, wrong, right, explained=True)
+
+
+def _spelled_out(old: Step, new: Step, error: str) -> bool:
+    """Whether the error gave the command to run, perhaps with an option spelled another way."""
+    extended = set(old.words) < set(new.words)
+    return str(new) in error or (extended and any(line.startswith(f"{old} -") for line in error.splitlines()))
+
+
+def _is_correction(removed: Words, added: Words, found: Diagnosis) -> bool:
     """Whether the word that the error blames was mended, rather than the agent turning to something else."""
     if found.suggestion and found.suggestion.split()[-1] in added:
         return True
-    if found.cause is Cause.UNKNOWN_OPTION:
-        return not set(old.name.split()) & set(removed)
-    if len(removed) != 1 or not added:
+    if len(removed) != 1 or len(added) != 1:
         return False
     if found.cause is Cause.MISSING_BRANCH:
-        return len(added) == 1 and TRUNK.sub("", removed[0]) == TRUNK.sub("", added[0])
+        return TRUNK.sub("", removed[0]) == TRUNK.sub("", added[0])
     if found.cause is Cause.MISSING_PATH:
-        return len(added) == 1 and same_file(removed[0].strip("\"'"), added[0].strip("\"'"))
-    return found.cause is Cause.MISSING_SCRIPT and _resemble(removed[0], " ".join(added))
+        return same_file(removed[0].strip("\"'"), added[0].strip("\"'"))
+    return found.cause is Cause.MISSING_SCRIPT and resemble(removed[0], added[0])
 
 
-def same_file(missing: str, found: str) -> bool:
-    """Whether two paths plausibly mean one file: the same name elsewhere, or another extension in place."""
-    first, second = (PurePosixPath(path.replace("\\", "/")) for path in (missing, found))
-    if first.name == second.name:
-        # Every package has an index, so the folder must agree as well.
-        common = first.stem.lower() in (
-            "index",
-            "__init__",
-            "main",
-            "mod",
-            "readme",
-            "page",
-            "route",
-            "types",
-        )
-        return not common or first.parent.name == second.parent.name
-    return (first.parent, first.stem) == (second.parent, second.stem)
-
-
-def _resemble(first: str, second: str) -> bool:
-    shared = set(re.findall(r"[a-z]{3,}", first)) & set(re.findall(r"[a-z]{3,}", second))
-    return bool(shared) or SequenceMatcher(None, first, second).ratio() >= 0.6
-
-
-def _difference(old: Words, new: Words) -> tuple[Words, Words]:
+def _difference(old: Words, new: Words) -> tuple[list[str], list[str]]:
     """The words taken out and put in. Of a list such as `title,merged`, only the items that differ."""
     removed, added = [word for word in old if word not in new], [word for word in new if word not in old]
     if len(removed) == len(added) == 1 and re.fullmatch(r"\w+(?:,\w+)+", removed[0]):
-        return _difference(tuple(removed[0].split(",")), tuple(added[0].split(",")))
-    return tuple(removed), tuple(added)
-
-
-def blames(found: Diagnosis, step: shell.Step) -> bool:
-    return found.cause is not Cause.MISSING_FOLDER and any(_names(found.subject, word) for word in step.words)
-
-
-def _names(subject: str, word: str) -> bool:
-    """Whether `word` is, or holds, what an error calls `subject`."""
-    if not subject:
-        return False
-    if len(subject) == 1:
-        return re.fullmatch(rf"-\w*{re.escape(subject)}\w*", word) is not None
-    bare = subject.partition("=")[0].lstrip("-")
-    return bare in re.split(r"[=,]", word.strip("\"'").lstrip("-")) or subject.endswith(f"/{word}")
+        return _difference(removed[0].split(","), added[0].split(","))
+    return removed, added
 
 
 def _options(words: Words) -> list[str]:

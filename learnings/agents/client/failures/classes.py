@@ -5,9 +5,11 @@ from typing import Any
 
 from learnings.agents.client.failures import excerpts
 from learnings.agents.client.failures.causes import Cause, diagnose
+from learnings.agents.client.failures.findings import findings
 from learnings.agents.protocol import FailureReport, Kind
 from learnings.privacy import shell
-from learnings.privacy.output import plain
+from learnings.privacy.lines import Scrubber
+from learnings.privacy.output import plain, shows_other_text
 
 # Each reason stands instead of the text, which can quote the person or another command.
 INTERRUPTIONS = {
@@ -34,25 +36,13 @@ CHECK_WORD = re.compile(
     r"|tsc|vue-tsc|mypy|pyright|ruff|flake8|pylint|black|eslint|prettier|biome|rubocop|shellcheck|swiftlint"
     r"|make|ninja|gcc|g\+\+|clang|rustc|javac|mvnw?|gradlew?|xcodebuild|pre-commit|py_compile)$"
 )
-RED = re.compile(r"^(?:--- FAIL|FAIL(?:ED)?\b)|\b[1-9]\d* (?:failed|failing|failures?)\b|error TS\d+", re.M)
-PROBES = frozenset(
-    {
-        "grep",
-        "egrep",
-        "rg",
-        "which",
-        "type",
-        "command",
-        "test",
-        "[",
-        "[[",
-        "diff",
-        "cmp",
-        "pgrep",
-        "pkill",
-        "lsof",
-    }
+RED = re.compile(
+    r"^(?:--- FAIL|FAIL(?:ED)?\b)|\b[1-9]\d* (?:fail|failed|failing|failures?)\b|error TS\d+", re.M
 )
+COMPLAINT = re.compile(
+    r"\b[1-9]\d* (?:errors?|issues?|problems?|offenses?)\b|[Ww]ould|Diff in|style issues|ERROR"
+)
+PROBES = frozenset("grep egrep rg which type command test [ [[ diff cmp pgrep pkill lsof".split())  # noqa: SIM905
 # With these the check never started, so the fault is in how it was called.
 NEVER_RAN = frozenset(Cause) - {Cause.MISSING_PATH, Cause.MISSING_MODULE}
 
@@ -70,21 +60,34 @@ def describe(key: str, tool: str, arguments: dict[str, Any], output: str, root: 
         )
     error = excerpts.error_excerpt(tool, arguments, output, root)
     kind = _shell_kind(command, error, text) if tool in excerpts.SHELL_TOOLS else Kind.REAL
-    return FailureReport(key, kind, tool, command, NOTHING_FOUND if kind is Kind.IGNORED else error)
+    failure = FailureReport(key, kind, tool, command, NOTHING_FOUND if kind is Kind.IGNORED else error)
+    if kind is Kind.CHECK and not shows_other_text(typed := str(arguments.get("command") or "")):
+        failure.findings = findings(text, Scrubber(typed, command, root))
+    return failure
+
+
+def runs_a_check(command: str) -> bool:
+    return any(map(is_check, shell.work(command)))
+
+
+def looks_red(output: str) -> bool:
+    """Whether it may be that of a check which did not pass."""
+    return bool(RED.search(output) or COMPLAINT.search(output))
 
 
 def _shell_kind(command: str, error: str, output: str) -> Kind:
     if _is_probe(command, error, output):
         return Kind.IGNORED
     ends = output[:2000] + "\n" + output[-2000:]
-    if RED.search(ends) and not all(step.only_looks for step in shell.work(command)):
-        return Kind.CHECK
     found = diagnose(error)
+    may_be_check = runs_a_check(command) or found.cause is None
+    if RED.search(ends) and may_be_check and not all(step.only_looks for step in shell.work(command)):
+        return Kind.CHECK
     if found.cause in NEVER_RAN or (found.subject and found.subject in command):
         return Kind.REAL
     if re.search(r"\bgit .*\b(?:commit|push)\b", command) and COMMIT_CHECK.search(ends):
         return Kind.CHECK
-    return Kind.CHECK if any(map(_is_check, shell.work(command))) else Kind.REAL
+    return Kind.CHECK if runs_a_check(command) else Kind.REAL
 
 
 def _is_probe(command: str, error: str, output: str) -> bool:
@@ -107,7 +110,7 @@ def _is_probe(command: str, error: str, output: str) -> bool:
     return silent and steps[-1].program in PROBES
 
 
-def _is_check(step: shell.Step) -> bool:
+def is_check(step: shell.Step) -> bool:
     if step.only_looks or step.program in shell.HOUSEKEEPING or {"install", "add"} & set(step.call[:3]):
         return False
     words = [word for word in step.call if not word.startswith(("-", '"', "'", "/tmp/"))][:4]

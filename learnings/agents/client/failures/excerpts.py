@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from core.text.redaction import redact
+from learnings.agents.client.failures import findings
 from learnings.agents.protocol import TEXT_CHARS, FailureReport, Fix, Kind
 from learnings.privacy import commands, output, words
 from learnings.privacy.lines import Author, Scrubber
@@ -14,6 +15,7 @@ from learnings.privacy.shell import GAP
 
 SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
 EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
+FILE_TOOLS = EDITING_TOOLS | {"Read", "Grep", "Glob"}
 PATH_ARGUMENTS = ("file_path", "notebook_path", "path")
 NAME_ARGUMENTS = ("skill", "subagent_type")
 NO_MESSAGE = "The call failed without a message."
@@ -66,7 +68,15 @@ def redacted(failure: FailureReport) -> FailureReport:
         command=command,
         error=error,
         fix=failure.fix and _fix(failure.fix, tool, f"{command} {error}"),
+        folder=failure.folder and _path(failure.folder, ""),
+        findings=findings.redacted(failure.findings, Scrubber()),
     )
+
+
+def folder_excerpt(folder: str, root: str) -> str:
+    """The path of `folder` below `root`. Empty for the root itself, and for any place outside it."""
+    is_below = bool(root) and folder.startswith(root) and folder[len(root) : len(root) + 1] in ("/", "\\")
+    return _path(folder, root) if is_below else ""
 
 
 def _fix(fix: Fix, tool: str, failed: str) -> Fix:

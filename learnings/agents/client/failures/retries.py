@@ -12,8 +12,9 @@ from msgspec import Struct
 
 from learnings.agents.client.failures import changes, excerpts
 from learnings.agents.client.failures.causes import Cause, diagnose
+from learnings.agents.client.failures.changes import Change, How
 from learnings.agents.client.readers.events import Call, CallResult
-from learnings.agents.protocol import TEXT_CHARS, FailureReport, Fix, Kind
+from learnings.agents.protocol import FORMATTING, TEXT_CHARS, FailureReport, Fix, Kind
 from learnings.privacy import shell
 from learnings.privacy.output import plain
 
@@ -29,13 +30,15 @@ TROUBLE = re.compile(
 
 
 @dataclass
-class Success:
-    """A call that worked. Most have nothing to do with a failure, so each part is decoded on demand."""
+class Attempt:
+    """A call after a failure. Most have nothing to do with it, so each part is decoded on demand."""
 
     call: Call
     result: CallResult
     root: str
     at: int | None
+    failure: FailureReport | None = None
+    """Its own, flagged or not."""
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -47,13 +50,17 @@ class Success:
         return excerpts.call_excerpt(self.call.tool, self.arguments, self.root)
 
     @property
+    def is_red_check(self) -> bool:
+        return self.failure is not None and self.failure.kind == Kind.CHECK
+
+    @property
     def is_clean(self) -> bool:
         """A pipe hides the exit code, and a command in the background has none yet."""
         output = self.result.text
         if self.arguments.get("run_in_background") or output.startswith("Command running in background"):
             return False
-        if not shell.hides_exit_code(self.command):
-            return True
+        if self.failure or not shell.hides_exit_code(self.command):
+            return self.failure is None
         ends = plain(output[:1500] + "\n" + output[-1500:])
         return not TROUBLE.search(ends) and diagnose(ends).cause is None
 
@@ -72,65 +79,84 @@ class Watch(Struct):
     def expired(self) -> bool:
         return self.failure.fix is not None or self.calls >= PATIENCE[self.failure.kind]
 
-    def see(self, success: Success) -> None:
-        """Sets the failure's fix if `success` is it."""
-        if success.call.message == self.message or success.call.line < self.failure.position:
+    def see(self, attempt: Attempt) -> None:
+        """Sets the failure's fix if `attempt` is it."""
+        if attempt.call.message == self.message or attempt.call.line < self.failure.position:
             return  # It was sent before the agent saw the error.
-        self.calls += 1
-        if success.call.tool == self.failure.tool and success.command:
-            is_shell = success.call.tool in excerpts.SHELL_TOOLS
-            self.failure.fix = self._shell_fix(success) if is_shell else self._file_fix(success)
-        if (fix := self.failure.fix) and fix.how == "changed" and fix.explained:
+        tool, worked = attempt.call.tool, attempt.failure is None
+        self.calls += worked
+        if tool == self.failure.tool and tool in excerpts.SHELL_TOOLS:
+            self.failure.fix = self._shell_fix(attempt)
+        elif worked and tool in excerpts.FILE_TOOLS and self.failure.tool in excerpts.FILE_TOOLS:
+            self.failure.fix = self._file_fix(attempt)
+        fix = self.failure.fix
+        if fix and fix.how == "changed" and fix.explained and diagnose(self.failure.error).cause:
             self.failure.kind = Kind.REAL  # A check that passes once it is called properly was never red.
-        if success.call.tool in excerpts.EDITING_TOOLS:
-            _note(self.edited, success.command)
-        elif success.call.tool in excerpts.SHELL_TOOLS and _changes_something(success.command):
-            _note(self.ran, success.command)
+        if worked and tool in excerpts.EDITING_TOOLS:
+            _note(self.edited, attempt.command)
+        elif tool in excerpts.SHELL_TOOLS and (worked or attempt.is_red_check):
+            _note(self.ran, attempt.command if _changes_something(attempt.command) else "")
 
-    def _shell_fix(self, success: Success) -> Fix | None:
-        change = changes.compare(self.failure.command, self.failure.error, success.command)
-        if change is None or not success.is_clean:
+    def _shell_fix(self, attempt: Attempt) -> Fix | None:
+        change = changes.compare(self.failure.command, self.failure.error, attempt.command)
+        if change is None or _is_silenced(change.worked, attempt.command):
             return None
-        if change is changes.UNCHANGED:
-            change = self._unseen_change(success)
-        if change is changes.UNCHANGED or (self.edited and not change.explained):
-            return self._unchanged(success)
+        if change.how is How.UNCHANGED:
+            change = self._unseen_change(attempt, change)
+        # A check that could not start, and now runs and is red, was called properly.
+        has_started = attempt.is_red_check and change.explained and self.failure.kind == Kind.REAL
+        if not (has_started or attempt.is_clean):
+            return None
+        if change.how is How.UNCHANGED or (self.edited and not change.explained):
+            return self._unchanged(attempt)
         old, new = change.old[:TEXT_CHARS], change.new[:TEXT_CHARS]
-        return Fix("changed", success.command, old, new, explained=change.explained, at=success.at)
+        return Fix("changed", attempt.command, old, new, explained=change.explained, at=attempt.at)
 
-    def _unseen_change(self, success: Success) -> changes.Change:
-        """What excerpts do not show: a longer timeout, or a path that is now absolute."""
-        found, timeout = diagnose(self.failure.error), success.arguments.get("timeout")
+    def _unseen_change(self, attempt: Attempt, same: Change) -> Change:
+        """What outlines do not show: a longer timeout, or a path that is now absolute."""
+        found, timeout = diagnose(self.failure.error), attempt.arguments.get("timeout")
         if found.cause is Cause.TIMEOUT and isinstance(timeout, int) and timeout > DEFAULT_TIMEOUT_MS:
-            return changes.Change(new=f"timeout: {timeout}", explained=True)
-        if found.subject and f"{success.root}/{found.subject}" in str(success.arguments.get("command")):
+            return Change(How.ARGUMENTS, same.worked, new=f"timeout: {timeout}", explained=True)
+        if found.subject and f"{attempt.root}/{found.subject}" in str(attempt.arguments.get("command")):
             if found.cause is Cause.MISSING_FOLDER:
-                return changes.Change(f"cd {found.subject} &&", f"cd <project>/{found.subject} &&", True)
-            return changes.Change(found.subject, f"<project>/{found.subject}")
-        return changes.UNCHANGED
+                return Change(
+                    How.FOLDER, same.worked, f"cd {found.subject}", f"cd <project>/{found.subject}", True
+                )
+            return Change(How.ARGUMENTS, same.worked, found.subject, f"<project>/{found.subject}")
+        return same
 
-    def _unchanged(self, success: Success) -> Fix | None:
-        if self.edited:
-            return Fix("edited", success.command, between=tuple(self.edited), at=success.at)
+    def _unchanged(self, attempt: Attempt) -> Fix | None:
+        if self.edited and not (self.ran and any(one.rule == FORMATTING for one in self.failure.findings)):
+            return Fix("edited", attempt.command, between=tuple(self.edited), at=attempt.at)
         if self.ran:
             named = [command for command in self.ran if _answers(self.failure.error, command)]
             between = tuple(named or self.ran)
-            return Fix("prepared", success.command, between=between, explained=bool(named), at=success.at)
-        if shell.GAP in success.command:
+            return Fix("prepared", attempt.command, between=between, explained=bool(named), at=attempt.at)
+        if shell.GAP in attempt.command:
             return None  # The difference may be in the part that was left out.
-        return Fix("repeated", success.command, at=success.at)
+        return Fix("repeated", attempt.command, at=attempt.at)
 
-    def _file_fix(self, success: Success) -> Fix | None:
+    def _file_fix(self, attempt: Attempt) -> Fix | None:
         path, cause = self.failure.command, diagnose(self.failure.error).cause
-        if success.command != path:
-            if cause is Cause.MISSING_PATH and changes.same_file(path, success.command):
-                return Fix("changed", success.command, path, success.command, explained=True, at=success.at)
+        if attempt.command != path or attempt.call.tool != self.failure.tool:
+            if (
+                cause is Cause.MISSING_PATH
+                and path != attempt.command
+                and changes.same_file(path, attempt.command)
+            ):
+                return Fix("changed", attempt.command, path, attempt.command, explained=True, at=attempt.at)
             return None
         if cause is Cause.TOO_LARGE:
-            return Fix("changed", path, new="offset and limit", explained=True, at=success.at)
-        if success.call.tool in excerpts.EDITING_TOOLS:
-            return Fix("repeated", path, at=success.at)
-        return self._unchanged(success) if success.call.tool == "Read" else None
+            return Fix("changed", path, new="offset and limit", explained=True, at=attempt.at)
+        if attempt.call.tool in excerpts.EDITING_TOOLS:
+            return Fix("repeated", path, at=attempt.at)
+        return self._unchanged(attempt) if attempt.call.tool == "Read" else None
+
+
+def _is_silenced(step: shell.Step, command: str) -> bool:
+    """Whether the step could have failed again with nothing to show for it."""
+    hides_errors = any(word.startswith(("2>/dev", "2> /dev", "&>")) for word in step.tidying)
+    return hides_errors and shell.hides_exit_code(command)
 
 
 def _changes_something(command: str) -> bool:
@@ -141,7 +167,7 @@ def _answers(error: str, command: str) -> bool:
     """Whether the error asked for `command`, or for what it installs."""
     found = diagnose(error)
     if found.cause in (Cause.MISSING_COMMAND, Cause.MISSING_MODULE):
-        return re.search(r"\b(?:install|sync|ci|deps\.get|activate)\b", command) is not None
+        return changes.installs(command)
     if found.cause is Cause.NOT_EXECUTABLE:
         return "chmod" in command
     return any(" " in step.name and step.name in error for step in shell.work(command))

@@ -14,7 +14,7 @@ HANDLERS = {
     "SessionStart": ("on_start", "note_start"),
     "InstructionsLoaded": ("on_start", "note_file"),
     "PostToolUseFailure": ("on_failure", "report_failure"),
-    "PostToolBatch": ("on_stop", "pause_if_due"),
+    "PostToolBatch": ("on_batch", "end_batch"),
     "Stop": ("on_stop", "upload_session"),
     "SubagentStop": ("on_stop", "upload_subagent"),
     "SessionEnd": ("on_stop", "upload_session"),

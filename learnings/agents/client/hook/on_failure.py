@@ -11,7 +11,7 @@ import msgspec
 from core.errors import Refused, Unavailable
 from core.text.limits import limit
 from learnings.agents.client.address import Address
-from learnings.agents.client.failures import classes
+from learnings.agents.client.failures import classes, unflagged
 from learnings.agents.client.hook import folder, on_stop, spool
 from learnings.agents.client.hook.events import NOT_CONNECTED, HookEvent
 from learnings.agents.client.hook.on_stop import ask_for_pause
@@ -27,7 +27,21 @@ Json = dict[str, Any]
 
 
 def report_failure(event: HookEvent, address: Address) -> Json | None:
-    report = LiveFailure(event.session, _describe(event))
+    """The failure is classed, cut down and redacted by the same code as the transcript's copy of it."""
+    error = INTERRUPTED if event.fields.get("is_interrupt") else event.text("error")
+    return _report(event, address, classes.describe(*_call(event.fields), error, event.root))
+
+
+def report_unflagged(event: HookEvent, address: Address, calls: list[Json]) -> Json | None:
+    """Only the first is reported now, so that the agent waits once. The transcript brings any others."""
+    found = (unflagged.find(*_call(call), _encodable(call["tool_response"]), event.root) for call in calls)
+    failure = next(filter(None, found), None)
+    return _report(event, address, failure) if failure else None
+
+
+def _report(event: HookEvent, address: Address, failure: FailureReport) -> Json | None:
+    failure.at, failure.subagent = int(time.time()), bool(event.text("agent_id"))
+    report = LiveFailure(event.session, failure)
     try:
         reply = _within(PATIENCE_SECONDS, lambda: _send(event, address, report))
     except Refused as refusal:
@@ -44,20 +58,17 @@ def report_failure(event: HookEvent, address: Address) -> Json | None:
     return _answer(event, reply, address)
 
 
-def _describe(event: HookEvent) -> FailureReport:
-    """Classed, cut down and redacted by the same code as the transcript's copy of this failure."""
-    key = event.text("tool_use_id")[:NAME_CHARS] or f"hook-{os.urandom(12).hex()}"
-    tool, arguments = event.text("tool_name")[:NAME_CHARS], event.fields.get("tool_input")
-    if not isinstance(arguments, dict):
-        arguments = {}
-    arguments = {name: _encodable(value) for name, value in arguments.items()}
-    error = INTERRUPTED if event.fields.get("is_interrupt") else event.text("error")
-    failure = classes.describe(key, tool, arguments, error, event.root)
-    failure.at, failure.subagent = int(time.time()), bool(event.text("agent_id"))
-    return failure
+def _call(fields: Json) -> tuple[str, str, Json]:
+    """The call's id, tool and arguments."""
+    key, tool = (
+        str(_encodable(fields.get(name) or ""))[:NAME_CHARS] for name in ("tool_use_id", "tool_name")
+    )
+    given = fields.get("tool_input")
+    arguments = {name: _encodable(value) for name, value in given.items()} if isinstance(given, dict) else {}
+    return key or f"hook-{os.urandom(12).hex()}", tool, arguments
 
 
-def _encodable(value: object) -> object:
+def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
@@ -105,8 +116,8 @@ def _within(seconds: float, work: Callable[[], Json | None]) -> Json | None:
 def _answer(event: HookEvent, reply: Json, address: Address) -> Json | None:
     cascade, hint = reply["cascade"], reply["hint"]
     if not (cascade and event.notes.is_first(f"cascade {cascade['id']}")):
-        return _context(hint) if hint else None
-    answer = _context(f"{cascade['diagnosis']}\n\n{hint}".strip())
+        return _context(event, hint) if hint else None
+    answer = _context(event, f"{cascade['diagnosis']}\n\n{hint}".strip())
     link = f"{address.url}{cascade['path']}"
     if cascade["action"] != "pause":
         return answer | {"systemMessage": f"{cascade['diagnosis']} {link}"}
@@ -115,6 +126,6 @@ def _answer(event: HookEvent, reply: Json, address: Address) -> Json | None:
     return answer
 
 
-def _context(text: str) -> Json:
-    output = {"hookEventName": "PostToolUseFailure", "additionalContext": text[:LONGEST_ANSWER]}
+def _context(event: HookEvent, text: str) -> Json:
+    output = {"hookEventName": event.name, "additionalContext": text[:LONGEST_ANSWER]}
     return {"hookSpecificOutput": output}

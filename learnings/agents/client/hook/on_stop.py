@@ -11,7 +11,7 @@ def ask_for_pause(event: HookEvent, reason: str) -> None:
     event.notes.write(_note(event), reason)
 
 
-def pause_if_due(event: HookEvent, address: Address) -> dict[str, object] | None:
+def pause_if_due(event: HookEvent) -> dict[str, object] | None:
     reason = event.notes.take(_note(event))
     return {"continue": False, "stopReason": reason} if reason else None
 

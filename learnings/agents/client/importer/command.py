@@ -159,6 +159,8 @@ def _drafts(drafted: Drafted) -> str:
         parts.append(f"{drafted.updated:,} updated")
     if drafted.approved:
         parts.append(f"{drafted.approved:,} approved")
+    if drafted.withdrawn:
+        parts.append(f"{drafted.withdrawn:,} withdrawn")
     if drafted.too_weak:
         parts.append(f"{drafted.too_weak:,} below --confidence-min")
     return ", ".join(parts) + "."

@@ -31,6 +31,8 @@ class Call(Struct, gc=False):
     message: str
     """The key of the message that made it."""
     line: int
+    folder: str = ""
+    """Where the shell was."""
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """Reduces the events of one file to a report for each session in it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
 from msgspec import Raw, Struct
 
-from learnings.agents.client.failures import classes, excerpts
-from learnings.agents.client.failures.retries import PATIENCE, Success, Watch
+from learnings.agents.client.failures import classes, excerpts, successes, unflagged
+from learnings.agents.client.failures.retries import PATIENCE, Attempt, Watch
 from learnings.agents.client.readers.events import (
     MAIN_THREAD,
     Call,
@@ -18,6 +19,7 @@ from learnings.agents.client.readers.events import (
     RunEnded,
 )
 from learnings.agents.protocol import (
+    MOST_SUCCESSES,
     NAME_CHARS,
     FailureReport,
     Kind,
@@ -48,6 +50,7 @@ class Reducer:
         self._sessions: dict[str, SessionReport] = {}
         self._messages: dict[str, dict[str, MessageReport]] = {}
         self._failures: dict[str, dict[str, FailureReport]] = {}
+        self._successes: defaultdict[str, set[int]] = defaultdict(set)
         self._place = Place("")
 
     def feed(self, events: Iterable[Event]) -> None:
@@ -72,6 +75,7 @@ class Reducer:
         for key, session in self._sessions.items():
             session.messages = list(self._messages[key].values())
             session.failures = list(self._failures[key].values())
+            session.successes = sorted(self._successes[key])[:MOST_SUCCESSES]
         return list(self._sessions.values())
 
     def saved_state(self) -> ReducerState:
@@ -130,39 +134,48 @@ class Reducer:
 
     def _answer(self, result: CallResult) -> None:
         call = self.state.calls.pop(result.call, None)
+        if result.call in self._failures[self._place.session]:
+            return
+        failure = None
         if result.flagged:
-            self._fail(call, result)
-        elif call:
-            self._succeed(call, result)
+            tool, arguments = (call.tool, call.arguments) if call else ("", {})
+            failure = classes.describe(result.call, tool, arguments, result.text, self._root)
+        elif call and call.tool in excerpts.SHELL_TOOLS:
+            failure = self._read_output(call, result)
+        if call and (failure is None or failure.kind in PATIENCE):
+            self._look_for_fixes(Attempt(call, result, self._root, self._place.at, failure))
+        if failure:
+            self._keep(failure, call, result.thread)
 
-    def _fail(self, call: Call | None, result: CallResult) -> None:
-        place, failures = self._place, self._failures[self._place.session]
-        if result.call in failures:
-            return
-        tool, arguments = (call.tool, call.arguments) if call else ("", {})
-        failure = failures[result.call] = classes.describe(
-            result.call, tool, arguments, result.text, self._root
-        )
-        failure.at, failure.branch = place.at, place.branch
-        failure.position, failure.subagent = place.line, result.thread != MAIN_THREAD
-        if call and failure.command and failure.kind in PATIENCE:
-            watches = [
-                *self.state.watches.get(result.thread, []),
-                Watch(failure, place.session, call.message),
-            ]
-            self.state.watches[result.thread] = watches[-MAX_WATCHES:]
-
-    def _succeed(self, call: Call, result: CallResult) -> None:
-        opens_pull_request = call.tool == "Bash" and b"gh pr create" in bytes(call.input)
-        if opens_pull_request and (created := PULL_REQUEST_URL.search(result.text)):
+    def _read_output(self, call: Call, result: CallResult) -> FailureReport | None:
+        """For a shell call that ended well. Returns the failure that its output shows all the same."""
+        arguments, output = call.arguments, result.text
+        command = str(arguments.get("command") or "")
+        if "gh pr create" in command and (created := PULL_REQUEST_URL.search(output)):
             self._link(PullRequestLink(created[1], created[2]))
-        watches = self.state.watches.get(result.thread)
-        if not watches:
+        failure = unflagged.find(call.key, call.tool, arguments, output, self._root)
+        if failure is None and not arguments.get("run_in_background"):
+            self._successes[self._place.session].update(successes.checksums(command))
+        return failure
+
+    def _keep(self, failure: FailureReport, call: Call | None, thread: str) -> None:
+        place = self._place
+        self._failures[place.session][failure.key] = failure
+        failure.at, failure.branch = place.at, place.branch
+        failure.position, failure.subagent = place.line, thread != MAIN_THREAD
+        if call and failure.kind in PATIENCE:
+            failure.folder = excerpts.folder_excerpt(call.folder, self._root)
+            if failure.command:
+                watches = [*self.state.watches.get(thread, []), Watch(failure, place.session, call.message)]
+                self.state.watches[thread] = watches[-MAX_WATCHES:]
+
+    def _look_for_fixes(self, attempt: Attempt) -> None:
+        session, thread = self._place.session, attempt.result.thread
+        if not self.state.watches.get(thread):
             return
-        session, success = self._place.session, Success(call, result, self._root, self._place.at)
-        watches = [watch for watch in watches if watch.session == session]
+        watches = [watch for watch in self.state.watches[thread] if watch.session == session]
         for watch in watches:
-            watch.see(success)
+            watch.see(attempt)
             if watch.failure.fix:  # The failure itself may have been reported by an earlier read.
                 self._failures[session][watch.failure.key] = watch.failure
-        self.state.watches[result.thread] = [watch for watch in watches if not watch.expired]
+        self.state.watches[thread] = [watch for watch in watches if not watch.expired]

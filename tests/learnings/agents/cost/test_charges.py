@@ -254,7 +254,7 @@ def test_importing_again_in_any_order_and_in_any_parts_changes_no_total(shop, or
             store_upload(shop, upload, by=COMMAND_LINE)
         stored = {session.key: session.cost_usd for session in Session.objects.all()}
         assert stored == {"first": 4 * REPLY, "second": REPLY, "run": Decimal("0.25")}
-        assert totals().failures == {"real": 1, "check": 0, "blocked": 1, "ignored": 0}
+        assert totals().failures == {"real": 1, "check": 0, "blocked": 1, "ignored": 0, "unflagged": 0}
         assert [record.resolution["success"] for record in Record.objects.all()] == [True]
         transaction.set_rollback(True)
 

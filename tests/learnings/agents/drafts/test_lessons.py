@@ -1,222 +1,295 @@
 import pytest
 
-from learnings.agents.drafts.lessons import best_lesson, lesson
+from learnings.agents.client.failures.excerpts import redacted
+from learnings.agents.drafts.evidence import Mistake, Project, RuleLine, may_teach
+from learnings.agents.drafts.weighing import find_lessons
 from tests.learnings.agents.scripts import ROOT, Script
 
-# The failed command, its error, the commands after it, and the draft's confidence and title.
-TAUGHT = [
-    (
-        "python a.py",
-        "bash: python: command not found",
-        ["python3 a.py"],
-        "high",
-        "Use python3 instead of python",
-    ),
-    ("pytest -q", "zsh: command not found: pytest", ["uv run pytest -q"], "high", "Run pytest with uv run"),
-    (
-        "pytest -q",
-        "E   ModuleNotFoundError: No module named 'shop'",
-        ["python -m pytest -q"],
-        "high",
-        "Run pytest with python -m",
-    ),
-    (
-        "ruff check .",
-        "bash: ruff: command not found",
-        ["source .venv/bin/activate && ruff check ."],
-        "high",
-        "Run source .venv/bin/activate before ruff check",
-    ),
-    (
-        "docker-compose up -d",
-        "bash: docker-compose: command not found",
-        ["docker compose up -d"],
-        "high",
-        "Use docker compose instead of docker-compose",
-    ),
-    (
-        "timeout 30 make serve",
-        "(eval):1: command not found: timeout",
-        ["gtimeout 30 make serve"],
-        "high",
-        "Use gtimeout instead of timeout",
-    ),
-    (
-        "npm run typecheck",
-        'npm error Missing script: "typecheck"',
-        ["cat package.json", "npm run type-check"],
-        "high",
-        "Use npm run type-check, not npm run typecheck",
-    ),
-    (
-        "npm test",
-        "npm error enoent Could not read package.json",
-        [f"cd {ROOT}/web && npm test"],
-        "high",
-        "Run npm test from web",
-    ),
-    (
-        "cd web && npm test",
-        "bash: line 1: cd: web: No such file or directory",
-        ["npm test"],
-        "high",
-        "Check the shell's folder before cd web",
-    ),
-    (
-        "gh pr checks 4711 --verbose",
-        "unknown flag: --verbose",
-        ["gh pr checks 4711"],
-        "high",
-        "Do not pass --verbose to gh pr checks",
-    ),
-    (
-        "gh pr view 4711 --json title,merged",
-        'Unknown JSON field: "merged"',
-        ["gh pr view 4711 --json title,mergedAt"],
-        "high",
-        "Use mergedAt instead of merged with gh pr view",
-    ),
-    (
-        "grep -oP x+ a.txt",
-        "grep: invalid option -- P",
-        ["grep -oE x+ a.txt"],
-        "high",
-        "Use -oE instead of -oP with grep",
-    ),
-    (
-        "git add app/[id]/page.tsx",
-        "(eval):1: no matches found: app/[id]/page.tsx",
-        ["git add 'app/[id]/page.tsx'"],
-        "high",
-        "Quote arguments that hold *, ? or brackets",
-    ),
-    (
-        "./setup.sh",
-        "bash: ./setup.sh: Permission denied",
-        ["bash setup.sh"],
-        "high",
-        "Use bash setup.sh instead of ./setup.sh",
-    ),
-    (
-        "git push",
-        "fatal: no upstream branch.\nTo push, use\n  git push --set-upstream origin cart",
-        ["git push -u origin cart"],
-        "high",
-        "Pass -u to git push",
-    ),
-    (
-        "vite build",
-        "sh: 1: vite: not found",
-        ["npm install", "vite build"],
-        "medium",
-        "Run npm install before vite build",
-    ),
-    (
-        "git stauts",
-        "git: 'stauts' is not a git command.\n\nThe most similar command is\n\tstatus",
-        [],
-        "medium",
-        "Use status instead of stauts with git",
-    ),
-    (
-        "git add dist/app.js",
-        "The following paths are ignored by one of your .gitignore files:\ndist\nhint: Use -f",
-        ["git add -f dist/app.js"],
-        "medium",
-        "Do not git add dist",
-    ),
-    (
-        "timeout 9 npm test",
-        "zsh: command not found: timeout",
-        ["npm test"],
-        "high",
-        "Do not wrap commands in timeout",
-    ),
-    (
-        "cd web && make",
-        "bash: cd: web: No such file or directory",
-        [f"cd {ROOT}/web && make"],
-        "high",
-        "Check the shell's folder before cd web",
-    ),
-    (
-        "git diff main...HEAD",
-        "fatal: ambiguous argument 'main...HEAD': unknown",
-        ["git diff master...HEAD"],
-        "high",
-        "Use the branch master, not main",
-    ),
-    (
-        "make lint",
-        "make: *** No rule to make target 'lint'.",
-        ["make -C api lint"],
-        "high",
-        "Pass -C to make lint",
-    ),
-    ("fmtx .", "bash: fmtx: command not found", ["just fmt ."], "low", "Use just fmt instead of fmtx"),
-    ("seed-db", "error: connection refused", ["make db", "seed-db"], "low", "Run make db before seed-db"),
-]
-NOT_TAUGHT = [
-    ("jq . a.json", "bash: jq: command not found", []),
-    ("pytest", "1 failed", ["make fixtures", "pytest"]),
-    ("pytest", "1 failed", ["pytest --deselect tests/a.py"]),
-    ("git fetch", "fatal: unable to access the remote", ["git fetch"]),
-    ("git push", "error: failed to push some refs", ["git push --force"]),
-    ("git branch -d old", "error: not fully merged. Run 'git branch -D old'", ["git branch -D old"]),
-    ("apt install jq", "E: Permission denied", ["sudo apt install jq"]),
-    (
-        "pip install x",
-        "error: externally-managed-environment",
-        ["pip install x --break-system-packages"],
-    ),
-]
+FILES = ["CLAUDE.md", "web/package.json", "web/src/cart.ts", "api/app.py", "ruff.toml", "setup.sh"]
+NO_PYTHON = "bash: python: command not found"
+TOO_LARGE = "File content (30000 tokens) exceeds maximum allowed tokens (25000)."
 
 
-def taught(failed, error, later):
+def weigh(*scripts, files=FILES, rules=(), weak=False):
+    reports = [script.reduced() for script in scripts]
+    mistakes = [
+        Mistake(failure, f"s{number}", failure.at)
+        for number, report in enumerate(reports)
+        for failure in map(redacted, report.failures)
+        if may_teach(failure)
+    ]
+    lines = [RuleLine("CLAUDE.md", number, text) for number, text in enumerate(rules, 1)]
+    successes = {f"s{number}": report.successes for number, report in enumerate(reports)}
+    found = find_lessons(mistakes, Project(files, "master", lines, successes))
+    return [weighed for weighed in found if weak or weighed.lesson.confidence != "low"]
+
+
+def titles(*scripts, **project):
+    return [(one.lesson.confidence, one.lesson.title) for one in weigh(*scripts, **project)]
+
+
+def session(failed, error, *later):
     script = Script().bash(failed, f"Exit code 1\n{error}")
     for command in later:
         script.bash(command)
-    return lesson(script.reduced().failures[0])
+    return script
 
 
-@pytest.mark.parametrize(("failed", "error", "later", "confidence", "title"), TAUGHT)
-def test_a_failure_with_a_known_fix_teaches_a_lesson(failed, error, later, confidence, title):
-    found = taught(failed, error, later)
-    assert (found.confidence, found.title, found.path) == (confidence, title, "")
-    assert "4711" not in found.problem + found.solution
+# The failed command, its error and the commands after it; then the lesson that one session teaches.
+LASTING = {
+    ("python a.py", NO_PYTHON, "python3 a.py"): "Use python3 instead of python",
+    ("pytest -q", "zsh: command not found: pytest", "uv run pytest -q"): "Run pytest with uv run",
+    ("ruff check .", "bash: ruff: command not found", "source .venv/bin/activate && ruff check ."): (
+        "Run source .venv/bin/activate before ruff check"
+    ),
+    ("docker-compose up -d", "bash: docker-compose: command not found", "docker compose up -d"): (
+        "Use docker compose instead of docker-compose"
+    ),
+    ("timeout 30 make serve", "(eval):1: command not found: timeout", "gtimeout 30 make serve"): (
+        "Use gtimeout instead of timeout"
+    ),
+    ("timeout 9 npm test", "zsh: command not found: timeout", "npm test"): "Do not wrap commands in timeout",
+    (
+        "npm run typecheck",
+        'npm error Missing script: "typecheck"',
+        "cat package.json",
+        "npm run type-check",
+    ): ("Use npm run type-check, not npm run typecheck"),
+    ("wrap cargo build", "error: unrecognized subcommand 'cargo'", "cargo build"): "Run cargo without wrap",
+    (
+        "npm test",
+        "npm error enoent Could not read package.json",
+        f"cd {ROOT}/web && npm test",
+    ): "Run npm from web",
+    (
+        "gh pr view 4711 --json title,merged",
+        'Unknown JSON field: "merged"',
+        "gh pr view 4711 --json title,mergedAt",
+    ): ("Use mergedAt, not merged, with gh pr view"),
+    (
+        "git add app/[id]/page.tsx",
+        "(eval):1: no matches found: app/[id]/page.tsx",
+        "git add 'app/[id]/page.tsx'",
+    ): ("Quote arguments that hold ?, * or brackets"),
+    ("git diff main...HEAD", "fatal: ambiguous argument 'main...HEAD': unknown", "git diff master...HEAD"): (
+        "The default branch is master, not main"
+    ),
+}
+NO_UPSTREAM = (
+    "fatal: The current branch cart has no upstream.\nTo push, use\n  git push --set-upstream origin cart"
+)
+REJECTED = "error: failed to push some refs\nhint: use 'git pull' before pushing again."
+# As above, with the number of sessions that it takes, and the confidence that they give.
+RECURRING = {
+    ("pytest -q", "E   ModuleNotFoundError: No module named 'shop'", "python -m pytest -q"): (
+        (2, "high", "Run pytest with python -m")
+    ),
+    ("cd web && npm test", "bash: line 1: cd: web: No such file or directory", "npm test"): (
+        (2, "high", "Use absolute paths with cd")
+    ),
+    ("cd web && make", "bash: cd: web: No such file or directory"): (
+        2,
+        "medium",
+        "Use absolute paths with cd",
+    ),
+    ("gh pr checks 4711 --verbose", "unknown flag: --verbose", "gh pr checks 4711"): (
+        (2, "high", "Do not pass --verbose to gh pr checks")
+    ),
+    ("grep -oP x+ a.txt", "grep: invalid option -- P", "grep -oE x+ a.txt"): (
+        2,
+        "high",
+        "Use -E, not -P, with grep",
+    ),
+    ("./setup.sh", "bash: ./setup.sh: Permission denied", "bash setup.sh"): (
+        (2, "high", "Use bash setup.sh instead of ./setup.sh")
+    ),
+    ("git push", NO_UPSTREAM, "git push -u origin cart"): (2, "high", "Run git push with -u"),
+    ("git push", REJECTED, "git pull --rebase origin main", "git push"): (
+        (2, "high", "Run git pull --rebase before git push")
+    ),
+    ("vite build", "sh: 1: vite: not found", "npm install", "vite build"): (
+        (2, "high", "Run npm install before vite build")
+    ),
+    ("git add dist/app.js", "The following paths are ignored by one of your .gitignore files:\ndist"): (
+        (2, "medium", "Do not stage dist")
+    ),
+    ("npm run typecheck", 'npm error Missing script: "typecheck"', "npx tsc --noEmit"): (
+        (2, "medium", "Use npx tsc --noEmit, not npm run typecheck")
+    ),
+    ("make lint", "make: *** No rule to make target 'lint'.", "make -C api lint"): (
+        (2, "high", "Use make -C api lint, not make lint")
+    ),
+    ("make lint", "make: *** No rule to make target 'lint'."): (3, "medium", "There is no make lint"),
+    ("jq . a.json", "bash: jq: command not found"): (3, "medium", "jq is not installed"),
+    ("python3 -c 'import yaml'", "ModuleNotFoundError: No module named 'yaml'"): (
+        (3, "medium", "Plain python3 has no yaml")
+    ),
+    ("seed-db", "error: connection refused", "make db", "seed-db"): (
+        3,
+        "medium",
+        "Run make db before seed-db",
+    ),
+}
+NEVER = [
+    ("pytest", "1 failed", "pytest --deselect tests/a.py"),
+    ("pytest", "1 failed", "pytest -x"),
+    ("pytest", "1 failed", "git stash", "pytest"),
+    ("git fetch", "fatal: unable to access the remote", "git fetch"),
+    ("git push", "error: failed to push some refs", "git push --force"),
+    ("git commit", "error: gpg failed to sign", "git commit --no-gpg-sign"),
+    ("git branch -d old", "error: not fully merged. Run 'git branch -D old'", "git branch -D old"),
+    ("apt install jq", "E: Permission denied", "sudo apt install jq"),
+    ("pip install x", "error: externally-managed-environment", "pip install x --break-system-packages"),
+    ("jq . a.json", "bash: jq: command not found", "brew install jq", "jq . a.json"),
+    ("/tmp/build-1 run --fast", "error: unknown option '--fast'", "/tmp/build-1 run"),
+    ("ls docs/*.md", "zsh: no matches found: docs/*.md"),
+    ("cd gone && make", "bash: cd: gone: No such file or directory"),
+    ("git add web/out.js", "The following paths are ignored by one of your .gitignore files:\nweb"),
+    ("grep -r cart web", "error: unexpected argument '-r' found"),
+]
 
 
-@pytest.mark.parametrize(("failed", "error", "later"), NOT_TAUGHT)
-def test_no_fix_a_red_check_luck_and_force_teach_nothing(failed, error, later):
-    assert taught(failed, error, later) is None
+@pytest.mark.parametrize("story", LASTING, ids=LASTING.values())
+def test_one_session_is_enough_for_a_lesson_that_plainly_lasts(story):
+    [found] = weigh(session(*story))
+    assert (found.lesson.confidence, found.lesson.title) == ("high", LASTING[story])
+    assert "4711" not in found.lesson.problem + found.lesson.solution
 
 
-def test_a_lesson_names_what_failed_and_what_to_do_without_one_off_ids():
-    found = lesson(Script().mistype_option().reduced().failures[0])
-    assert found.problem == "`tracker list --owner …` fails with `error: unknown option '--owner'`."
-    assert found.solution == "Use `--ownerId` instead of `--owner`: `tracker list --ownerId …`."
+@pytest.mark.parametrize("story", RECURRING, ids=[title for _, _, title in RECURRING.values()])
+def test_any_other_lesson_must_recur(story):
+    sessions, confidence, title = RECURRING[story]
+    assert titles(*[session(*story)] * (sessions - 1)) == []
+    assert titles(*[session(*story)] * sessions) == [(confidence, title)]
+
+
+@pytest.mark.parametrize("story", NEVER, ids=[" then ".join((story[0], *story[2:])) for story in NEVER])
+def test_luck_force_and_ordinary_work_teach_nothing_however_often(story):
+    assert titles(*[session(*story)] * 5) == []
+
+
+def test_a_typo_is_no_lesson():
+    assert titles(session("git stauts", "git: 'stauts' is not a git command.", "git status")) == []
+
+
+def test_a_lesson_names_what_failed_and_what_to_do():
+    [found] = weigh(Script().mistype_option())
+    assert found.lesson.problem == "`tracker list --owner` fails with `error: unknown option '--owner'`."
+    assert found.lesson.solution == "Use `--ownerId` instead of `--owner`."
+
+
+def test_a_sessions_branch_is_not_in_the_advice():
+    [found] = weigh(*[session("git push", NO_UPSTREAM, "git push -u origin cart")] * 2)
+    assert found.lesson.solution == "In that case, run `git push -u origin <branch>`."
+
+
+def test_one_sessions_next_try_is_not_taken_for_the_options_equivalent():
+    scripts = (
+        session("lint run --out-format tab", "unknown flag: --out-format", f"lint run {other}")
+        for other in ("--new", "--fast", "--quiet")
+    )
+    assert titles(*scripts) == [("medium", "Do not pass --out-format to lint run")]
+
+
+def test_a_command_that_works_in_other_sessions_is_not_called_broken():
+    failing, working = session("python a.py", NO_PYTHON, "python3 a.py"), Script().bash("python b.py")
+    assert titles(failing, working) == []
+    assert titles(failing, failing, working) == [("medium", "Use python3 instead of python")]
+    assert titles(failing, failing, working, working, working) == []
+
+
+def test_two_drafts_never_contradict_each_other():
+    one_way = session("python a.py", NO_PYTHON, "python3 a.py")
+    other_way = session("python3 a.py", "bash: python3: command not found", "python a.py")
+    assert len(weigh(one_way, one_way, other_way, weak=True)) == 1
+
+
+def test_a_lesson_counts_only_its_own_sessions():
+    scripts = [
+        session("python a.py", NO_PYTHON, "python3 a.py"),
+        session("jq .", "bash: jq: command not found"),
+    ]
+    [found] = weigh(*scripts, scripts[0])
+    assert found.lesson.mistakes.sessions == {"s0", "s2"}
+
+
+def test_a_folder_that_the_root_has_a_project_file_for_by_now_is_no_lesson():
+    story = session("npm test", "npm error enoent Could not read package.json")
+    assert titles(story, story) == [("medium", "Run npm from web")]
+    assert titles(story, story, files=[*FILES, "package.json"]) == []
 
 
 def test_a_slow_command_needs_a_longer_timeout():
-    script = (
-        Script()
-        .bash("make e2e", "Exit code 143\nCommand timed out after 2m 0s")
-        .bash("make e2e", timeout=600_000)
-    )
-    assert lesson(script.reduced().failures[0]).title == "Give make e2e a longer timeout"
+    script = session("make e2e", "Command timed out after 2m 0s").bash("make e2e", timeout=600_000)
+    assert titles(script, script) == [("high", "Give make e2e a longer timeout")]
 
 
 def test_the_tools_own_protocol_teaches_nothing():
     path = f"{ROOT}/a.py"
     script = Script().tool("Edit", "File has not been read yet.", file_path=path).tool("Read", file_path=path)
-    [failure] = script.tool("Edit", file_path=path).reduced().failures
-    assert failure.fix is not None
-    assert lesson(failure) is None
+    assert weigh(*[script.tool("Edit", file_path=path)] * 5, weak=True) == []
 
 
-def test_a_wrong_path_is_worth_a_sign_once_a_second_session_tries_it():
-    script = Script().tool("Read", "File does not exist.", file_path=f"{ROOT}/cart.py")
-    [failure] = script.tool("Read", file_path=f"{ROOT}/src/cart.py").reduced().failures
-    assert best_lesson([("a", failure), ("a", failure)]).lesson.confidence == "low"
-    found = best_lesson([("a", failure), ("b", failure)]).lesson
-    assert (found.confidence, found.path) == ("medium", "src/cart.py")
+def looks_for(wrong, right, tool="Read"):
+    script = Script().tool(tool, "File does not exist.", file_path=f"{ROOT}/{wrong}")
+    return script.tool("Read", file_path=f"{ROOT}/{right}")
+
+
+def test_a_missing_folder_is_one_lesson_whichever_file_and_tool():
+    files = [*FILES, "web/src/shop.ts"]
+    by_shell = session("cat web/lib/cart.ts", "cat: web/lib/cart.ts: No such file or directory")
+    scripts = looks_for("web/lib/cart.ts", "web/src/cart.ts"), looks_for("web/lib/shop.ts", "web/src/shop.ts")
+    assert titles(*scripts, files=files) == []
+    assert titles(*scripts, by_shell, files=files) == [("high", "Look in web/src, not web/lib")]
+    assert titles(*scripts, by_shell, files=[*files, "web/lib/cart.ts", "web/lib/shop.ts"]) == []
+
+
+def test_a_rule_that_causes_the_mistake_is_named_and_corrected():
+    script = looks_for("ruff.yaml", "ruff.toml")
+    [found] = weigh(script, script, rules=["# Rules", "See `ruff.yaml` for the linters."])
+    assert found.rule.line == 2
+    assert found.rule_causes_it
+    assert found.lesson.solution == "The path is `ruff.toml`. Where CLAUDE.md says `ruff.yaml`, it is wrong."
+
+
+def test_a_rule_that_says_it_already_is_reported_as_not_followed():
+    [found] = weigh(session("python a.py", NO_PYTHON, "python3 a.py"), rules=["Always use `python3`."])
+    assert not found.rule_causes_it
+    assert found.lesson.problem.endswith("CLAUDE.md says so already, and the rule is not followed.")
+
+
+def test_a_skill_that_does_not_exist_is_a_lesson_until_the_repository_has_it():
+    script = Script().tool(
+        "Skill", "<tool_use_error>Unknown skill: release</tool_use_error>", skill="release"
+    )
+    assert titles(script, script) == [("medium", "There is no release skill")]
+    assert titles(script, script, files=[".claude/skills/release/SKILL.md"]) == []
+
+
+def test_large_files_make_one_lesson():
+    script = Script().tool("Read", TOO_LARGE, file_path=f"{ROOT}/api/app.py")
+    script.tool("Read", TOO_LARGE, file_path=f"{ROOT}/web/src/cart.ts")
+    assert titles(script, script) == [("medium", "Read app.py and cart.ts in parts")]
+
+
+def test_the_linter_rules_that_keep_firing_make_one_lesson():
+    scripts = [
+        session(
+            "ruff check .", f"api/app.py:1:8: F401 [*] `{name}` imported but unused\n{other}Found 1 error."
+        )
+        for name, other in (
+            ("os", ""),
+            ("re", ""),
+            ("sys", "api/app.py:9:1: E722 Do not use bare `except`\n"),
+        )
+    ]
+    assert titles(*scripts[:2]) == []
+    [found] = weigh(*scripts)
+    assert found.lesson.title == "Write code that passes F401"
+    assert found.lesson.solution == "Avoid these findings as you write:\n- `F401`: imported but unused"
+
+
+def test_a_formatter_that_was_not_run_is_a_lesson():
+    script = session("make lint", "Would reformat: api/app.py\n1 file would be reformatted")
+    script.tool("Edit", file_path=f"{ROOT}/api/app.py").bash("make format").bash("make lint")
+    assert titles(script, script, script) == [("high", "Run make format before make lint")]

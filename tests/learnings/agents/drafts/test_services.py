@@ -18,26 +18,73 @@ def draft(repository, level="medium", **options):
     return draft_signs(repository, level, by=COMMAND_LINE, **options)
 
 
-def test_a_pattern_gets_one_draft_whose_evidence_and_confidence_grow(shop, store):
-    store(Script("a").bash("tracker list --owner kx7qpwmdzt", NO_OPTION))
+def too_large(name, path="big.py"):
+    return Script(name).tool("Read", TOO_LARGE, file_path=f"{ROOT}/{path}")
+
+
+def test_a_lesson_gets_one_draft_whose_evidence_and_confidence_grow(shop, store):
+    store(*(Script(name).bash("tracker list --owner kx7qpwmdzt", NO_OPTION) for name in "ab"))
     assert draft(shop).created == 1
-    assert Sign.objects.values_list("confidence", "evidence").get() == ("medium", 1)
-    store(Script("b").mistype_option(), Script("c").mistype_option())
+    assert Sign.objects.values_list("confidence", "evidence").get() == ("medium", 2)
+    store(Script("c").mistype_option().mistype_option())
     assert (draft(shop).updated, draft(shop).updated) == (1, 0)
     sign = Sign.objects.get()
-    assert (sign.status, sign.confidence, sign.evidence, sign.target) == ("pending", "high", 3, "CLAUDE.md")
-    assert sign.origin == "session-b"
+    assert (sign.status, sign.confidence, sign.sessions, sign.target) == ("pending", "high", 3, "CLAUDE.md")
+    assert sign.origin == "session-c"
     assert sign.source == {
         "tool": "Bash",
         "command": "tracker list --owner …",
         "error": NO_OPTION,
-        "session": "b",
-        "timestamp": "2026-03-02T10:00:10Z",
+        "session": "c",
+        "timestamp": "2026-03-02T10:00:30Z",
     }
 
 
+def test_a_draft_shows_its_commands_its_sessions_and_the_rule_that_causes_it(
+    make_remote, connect, store, client_as
+):
+    repository = connect(
+        make_remote(files={"CLAUDE.md": "# App\n\nFind work with `tracker list --owner ID`.\n"})
+    )
+    store(Script("a").mistype_option(), Script("b").mistype_option(), into=repository)
+    draft(repository)
+    page = client_as("reviewer").get(Sign.objects.get().get_absolute_url()).text
+    assert "2 failures in 2 sessions, the last on 2 Mar 2026" in page
+    assert "tracker list --ownerId …" in page
+    assert repository.sessions.get(key="a").get_absolute_url() in page
+    assert "CLAUDE.md line 3</a>\n      leads agents into this mistake" in page
+
+
+def test_a_draft_that_the_evidence_no_longer_bears_is_withdrawn_and_can_return(shop, store):
+    def without_python(name):
+        return (
+            Script(name)
+            .bash("python a.py", "Exit code 127\nbash: python: command not found")
+            .bash("python3 a.py")
+        )
+
+    store(without_python("a"))
+    draft(shop)
+    store(Script("b").bash("python a.py"))
+    assert draft(shop).withdrawn == 1
+    assert not Sign.objects.waiting().exists()
+    store(without_python("c"))
+    draft(shop)
+    history = Sign.objects.waiting().get().decisions.values_list("action", flat=True)
+    assert list(history) == ["redrafted", "withdrawn", "drafted"]
+
+
+def test_a_linters_rule_is_a_pattern_and_a_red_test_is_not(shop, store):
+    for name in "abc":
+        script = Script(name).bash("ruff check", f"Exit code 1\n{name}.py:1:8: F401 `os` imported but unused")
+        store(script.bash("pytest", "Exit code 1\n1 failed"))
+    draft(shop)
+    assert Pattern.objects.get().occurrences == 3
+    assert Sign.objects.get().patterns.get() == Pattern.objects.get()
+
+
 def test_a_reviewers_wording_stays_and_a_rejected_draft_does_not_return(shop, store, reviewer):
-    store(Script("a").bash("tracker list --owner x", NO_OPTION))
+    store(Script("a").mistype_option())
     draft(shop)
     decisions.edit(Sign.objects.get(), {"title": "Mind the option"}, by=reviewer)
     store(Script("b").mistype_option())
@@ -80,17 +127,14 @@ def test_an_error_that_the_backlog_has_a_sign_for_gets_no_draft(make_remote, con
 
 
 def test_weaker_drafts_wait_for_a_lower_minimum(cli, shop, folder):
-    script = (
-        Script().bash("seed-db", "Exit code 1\nerror: connection refused").bash("make db").bash("seed-db")
-    )
-    script.save(folder)
+    Script().bash("tracker list --owner x", NO_OPTION).save(folder)
     assert "0 signs drafted, 1 below --confidence-min" in cli("import", folder, "--repo", "shop").stdout
     cli("import", folder, "--repo", "shop", "--confidence-min", "low")
     assert Sign.objects.get().confidence == "low"
 
 
 def test_only_a_reviewer_approves_and_only_drafts_of_high_confidence(api_as, shop, store):
-    store(Script().mistype_option().tool("Read", TOO_LARGE, file_path=f"{ROOT}/big.py"))
+    store(too_large("a").mistype_option(), too_large("b"))
     assert api_as("agent").post("/repos/shop/drafts", {"auto_approve": True}).status_code == 403
     assert api_as("reviewer").post("/repos/shop/drafts", {"auto_approve": True}).json()["approved"] == 1
     assert dict(Sign.objects.values_list("confidence", "status")) == {"high": "approved", "medium": "pending"}
@@ -100,7 +144,7 @@ def test_a_draft_holds_no_secret_and_can_be_written(shop, store):
     command = f"API_TOKEN={TOKEN} tracker list"
     store(Script().bash(f"{command} --owner x", NO_OPTION).bash(f"{command} --ownerId x"))
     draft(shop)
-    assert "API_TOKEN=…" in Sign.objects.get().solution
+    assert "API_TOKEN=…" in Sign.objects.get().grounds["working"]
     assert Sign.objects.get().obstacle == ""
 
 
@@ -110,8 +154,7 @@ def test_a_lesson_about_a_file_goes_to_the_nearest_instructions_and_a_shell_less
     repository = connect(
         make_remote(files={"AGENTS.md": "# App\n", "api/AGENTS.md": "# API\n", "api/v1/big.py": ""})
     )
-    script = Script().tool("Read", TOO_LARGE, file_path=f"{ROOT}/api/v1/big.py").mistype_option()
-    store(script, into=repository)
+    store(too_large("a", "api/v1/big.py").mistype_option(), too_large("b", "api/v1/big.py"), into=repository)
     draft(repository)
     assert dict(Sign.objects.values_list("confidence", "path")) == {
         "medium": "api/AGENTS.md",

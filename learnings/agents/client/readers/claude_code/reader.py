@@ -132,7 +132,7 @@ class ClaudeCodeReader(Struct):
             if isinstance(block, str):
                 continue
             if block.type == "tool_use" and block.id:
-                yield Call(block.id, block.name or "", block.input, key, number)
+                yield Call(block.id, block.name or "", block.input, key, number, line.cwd or "")
             elif block.type == "tool_result" and block.tool_use_id:
                 yield CallResult(block.tool_use_id, block.content, bool(block.is_error), thread)
 

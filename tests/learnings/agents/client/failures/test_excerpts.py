@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from learnings.agents.client.failures.classes import describe
 from learnings.agents.client.failures.excerpts import call_excerpt
-from learnings.agents.drafts.lessons import lesson
+from learnings.agents.drafts.evidence import Mistake, Project
+from learnings.agents.drafts.weighing import find_lessons
 from learnings.agents.protocol import FailureReport
 from tests.learnings.agents.scripts import ROOT
 
@@ -106,4 +107,4 @@ PIECES = st.sampled_from(
 def test_any_command_and_error_give_a_report_that_the_server_accepts(command, output):
     failure = describe("call", "Bash", {"command": command}, output, ROOT)
     assert msgspec.json.decode(msgspec.json.encode(failure), type=FailureReport) == failure
-    assert lesson(failure) is None
+    assert find_lessons([Mistake(failure, "s1", 1)], Project()) == []

@@ -76,3 +76,20 @@ def test_a_red_check_is_fixed_by_the_edits_before_it_passes():
     script = Script().bash("pytest", "Exit code 1\n1 failed").tool("Edit", file_path=f"{ROOT}/cart.py")
     found = fix(script.bash("pytest"))
     assert (found.how, found.between) == ("edited", ("cart.py",))
+
+
+def test_unrelated_halves_of_two_chains_are_not_paired():
+    failed = "git -C api add a.py && git -C api commit"
+    script = Script().bash(failed, "Exit code 2\nerror: unexpected argument '-C' found")
+    assert fix(script.bash("git status && git commit -m 'Mend it'")) is None
+    assert fix(script.bash("git add a.py && git commit")).old == "-C"
+
+
+def test_a_dropped_wrapper_is_the_fix_even_if_the_check_is_then_red():
+    script = Script().bash("wrap npm test", "Exit code 2\nerror: unrecognized subcommand 'npm'")
+    found = fix(script.bash("npm test", "Exit code 1\n2 failed"))
+    assert (found.old, found.new) == ("wrap", "")
+
+
+def test_a_retry_whose_errors_are_thrown_away_is_no_fix():
+    assert fix(Script().bash("python a.py", NO_PYTHON).bash("python3 a.py 2>/dev/null | head")) is None

@@ -1,0 +1,71 @@
+"""Finds the failure in a shell call that ended well, as `missing-tool 2>&1 | tail` does.
+
+A file, a log or a search can show any error. So a line counts only if it is about this very command.
+"""
+
+import re
+from typing import Any
+
+from learnings.agents.client.failures import changes, classes, excerpts
+from learnings.agents.client.failures.causes import Cause, diagnose
+from learnings.agents.client.failures.signals import ends_of, may_hide_failure
+from learnings.agents.protocol import FailureReport, Kind
+from learnings.privacy import shell
+from learnings.privacy.output import SHELL_SIGNATURE, plain, shows_other_text
+
+LONGEST_LINE = 400
+MOST_LINES = 6
+CAUSE_WORDS = re.compile(
+    r"not found|no such|denied|no matches|no rule|unknown |unrecogni| option|unexpected arg|missing script"
+    r"|cannot find|could not|no module|is not a|not defined|ignored by|ambiguous arg|did not match|no task"
+)
+UNSIGNED = re.compile(r"(?i)(?:error|fatal|npm (?:error|err!)|unknown|flag provided)\b|make(?:\[\d\])?: ")
+CRASH = re.compile(r"^(?:fatal: |panic: |npm (?:error|ERR!) |Traceback \(most recent call last\):$)", re.M)
+
+
+def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str) -> FailureReport | None:
+    command = str(arguments.get("command") or "")
+    if tool not in excerpts.SHELL_TOOLS or not may_hide_failure(command, output):
+        return None
+    text = plain(ends_of(output))
+    suspects = [line for line in text.splitlines() if CAUSE_WORDS.search(line[:LONGEST_LINE].lower())]
+    if not (suspects or CRASH.search(text) or classes.looks_red(text)) or not shell.hides_exit_code(command):
+        return None
+    own = next((line for line in suspects if _is_about(command, line[:LONGEST_LINE])), None)
+    if own:
+        # Lines that follow it give the usage or a suggestion. In a file's company they may be the file's.
+        said = "\n".join(text[text.index(own) :].splitlines()[:MOST_LINES])
+        failure = classes.describe(key, tool, arguments, f"Exit code 1\n{said}", root)
+    elif classes.runs_a_check(command):
+        if not classes.looks_red(text) or shows_other_text(command):
+            return None
+        failure = classes.describe(key, tool, arguments, f"Exit code 1\n{output}", root)
+        if failure.kind != Kind.CHECK or not (failure.findings or classes.RED.search(text)):
+            return None
+    elif CRASH.search(text) and not shows_other_text(command):
+        failure = classes.describe(key, tool, arguments, f"Exit code 1\n{text}", root)
+    else:
+        return None
+    # It was classed as its flagged twin would be, but its exit code is not known.
+    failure.error, failure.flagged = failure.error.removeprefix("Exit code 1").strip(), False
+    return failure if failure.kind in (Kind.REAL, Kind.CHECK) and failure.error else None
+
+
+def _is_about(command: str, line: str) -> bool:
+    """Whether the shell or one of the command's programs says here that the command is wrong."""
+    found, steps = diagnose(line), shell.steps(command)
+    by_shell = SHELL_SIGNATURE.match(line) is not None
+    if found.cause is Cause.MISSING_FOLDER:
+        return by_shell and any(step.program == "cd" and found.subject in str(step) for step in steps)
+    if found.cause in (Cause.MISSING_COMMAND, Cause.NOT_EXECUTABLE, Cause.UNQUOTED_GLOB):
+        return by_shell and any(changes.blames(found, step) for step in steps)
+    signer = re.match(r"(?:\S*/)?([\w.+-]+):? ", line)
+    signed = [step for step in steps if signer and step.program.rpartition("/")[2] == signer[1]]
+    if found.cause is Cause.WRONG_FOLDER:
+        return bool(signed or UNSIGNED.match(line)) and not shows_other_text(command)
+    if found.cause in (None, Cause.TIMEOUT, Cause.TOO_LARGE, Cause.QUOTING):
+        return False
+    if not signed and UNSIGNED.match(line):
+        # A search for an error finds a line that names the search's own words.
+        signed = [step for step in steps if found.cause is Cause.UNKNOWN_OPTION or not step.only_looks]
+    return any(changes.blames(found, step) for step in signed)

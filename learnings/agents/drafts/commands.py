@@ -1,0 +1,375 @@
+"""Lessons about how a command is called: its program, its subcommand, its options and what it needs first."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from learnings.agents.client.failures import changes
+from learnings.agents.client.failures.causes import Cause
+from learnings.agents.client.failures.changes import How
+from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
+from learnings.agents.drafts.lessons import (
+    TEMPORARY,
+    Lesson,
+    as_in,
+    fails_with,
+    in_general,
+    rate,
+)
+from learnings.agents.protocol import Kind
+from learnings.privacy import shell
+from learnings.signs.confidence import LOW, MEDIUM
+
+# These make an error go away by skipping or overriding whatever raised it, which is no lesson.
+EVASIONS = re.compile(
+    r"(?:^| )(?:sudo|rm|p?kill|killall|reset|clean|stash|checkout|--no-\S+|--force\S*|-f|-D|--hard|--insecure"
+    r"|-k|--admin|--break-system-packages|--dry-run|--skip\S*|--ignore\S*|--dangerously\S*|--allow\S*"
+    r"|HUSKY=0|SKIP=\S+|\w*(?:VERIFY|REJECT)\w*=\S+)(?: |$)"
+)
+ONE_OFF = re.compile(r" (?:-[ce]|-|<<\S*)(?: |$)")
+SESSIONS_WITHOUT_A_FIX = 3
+"""With no fix to advise, a lesson can only say what not to do. It takes this many sessions to be worth it."""
+
+
+def programs(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """A program that is missing, or that must be started another way."""
+    for program, group in mistakes.caused_by(*changes.ENVIRONMENT).by(_program):
+        launcher, mended = group.commonest(lambda one: _changed(one, How.LAUNCHER))
+        setup, prepared = group.commonest(_preparation)
+        _, unwrapped = group.commonest(lambda one: one.change and one.change.how is How.UNWRAPPED)
+        best = max(mended, prepared, unwrapped, key=lambda ones: len(ones.sessions))
+        if best and best is mended:
+            yield _other_launcher(program, launcher or "", group, mended, project)
+        elif best and best is prepared:
+            yield _prepare_first(setup or "", prepared)
+        elif missing := group.caused_by(Cause.MISSING_COMMAND):
+            yield from _not_installed(program, missing, unwrapped, project)
+
+
+def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """A script, target or subcommand that does not exist."""
+    for wrong, group in mistakes.caused_by(Cause.MISSING_SCRIPT).by(_up_to_subject):
+        parent, _, name = wrong.rpartition(" ")
+        worked_in = project.sessions_where_it_worked(*wrong.split())
+        _, moved = group.commonest(lambda one: one.change and one.change.how is How.FOLDER)
+        _, unwrapped = group.commonest(lambda one: one.change and one.change.how is How.UNWRAPPED)
+        right, mended = group.commonest(_replacement)
+        problem, key = f"`{wrong}` {fails_with(group)}.", f"subcommand {wrong}"
+        if len(moved.sessions) > len((mended or unwrapped).sessions):
+            continue  # It exists in another folder, which is a lesson about folders.
+        if unwrapped and len(unwrapped.sessions) >= len(mended.sessions):
+            example = as_in(unwrapped[-1].change.worked) if unwrapped[-1].change else ""
+            solution = f"Run `{name}` directly, without `{parent}` in front{example}."
+            confidence = rate(group, unwrapped, worked_in, lasts=True)
+            title = f"Run {name} without {parent}"
+            yield Lesson(
+                key, title, problem, solution, confidence, group, unwrapped[-1], wrong, wrapper=parent
+            )
+        elif right:
+            folder, there = group.commonest(lambda one: one.folder)
+            where = f" in {folder}" if 2 * len(there.sessions) > len(group.sessions) else ""
+            other = right.rpartition(" ")[2]
+            is_renamed = other != name and changes.resemble(name, other) and not _is_typo(name, other)
+            confidence = rate(group, mended, worked_in, lasts=is_renamed)
+            solution = f"Run `{right}` instead{where}."
+            title = f"Use {right}, not {wrong}{f',{where}' if where else ''}"
+            yield Lesson(key, title, problem, solution, confidence, group, mended[-1], wrong, right)
+        elif len(group.sessions) >= SESSIONS_WITHOUT_A_FIX and not worked_in:
+            solution = f"Do not run `{wrong}`. Look at what `{parent}` offers here before choosing a command."
+            yield Lesson(key, f"There is no {wrong}", problem, solution, MEDIUM, group, avoid=wrong)
+
+
+def options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """An option, or a field in a list, that the program does not have."""
+    for (name, option), group in mistakes.caused_by(Cause.UNKNOWN_OPTION).by(_unknown_option):
+        worked_in = project.sessions_where_it_worked(*name.split(), option)
+        suggested, _ = group.commonest(lambda one: one.found.suggestion)
+        right, mended = group.commonest(lambda one: _changed(one, How.ARGUMENTS))
+        # One session's next try may do something else, unless the error or the spelling speaks for it.
+        is_equivalent = bool(right) and (right == suggested or _is_same_option(option, right or ""))
+        problem = f"`{name} {option}` {fails_with(group)}."
+        if right and (is_equivalent or mended.recurs):
+            title, solution = (
+                f"Use {right}, not {option}, with {name}",
+                f"Use `{right}` instead of `{option}`.",
+            )
+            confidence = rate(group, mended, worked_in, lasts=is_equivalent and not _is_typo(option, right))
+        elif suggested and changes.resemble(option, suggested):
+            right, mended = suggested, Mistakes()
+            title = f"Use {right}, not {option}, with {name}"
+            solution = f"Use `{right}` instead of `{option}`, as the error suggests."
+            confidence = rate(group, mended, worked_in)
+        else:
+            title, solution = f"Do not pass {option} to {name}", f"Call `{name}` without `{option}`."
+            _, mended = group.commonest(lambda one: one.change and one.change.old and not one.change.new)
+            # Without its option, a search or a listing answers another question.
+            is_needless = mended.recurs or not group[-1].step.only_looks
+            is_common = bool(mended) or len(group.sessions) >= SESSIONS_WITHOUT_A_FIX
+            right, confidence = (
+                "",
+                rate(group, mended) if is_needless and is_common and not worked_in else LOW,
+            )
+        example = (mended or group)[-1]
+        avoid, use = f"{name} {option}", right and f"{name} {right}"
+        yield Lesson(f"option {avoid}", title, problem, solution, confidence, group, example, avoid, use)
+
+
+def quoting(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """A pattern that was meant for the program, not one that was meant to find files and found none."""
+    group = Mistakes(one for one in mistakes.caused_by(Cause.UNQUOTED_GLOB) if _is_no_glob(one))
+    _, mended = group.commonest(lambda one: one.change and one.change.how is How.QUOTED)
+    if group:
+        yield Lesson(
+            "quoting",
+            "Quote arguments that hold ?, * or brackets",
+            f"zsh takes such an argument for a file pattern, so `{(mended or group)[-1].step.name}` stops "
+            "with `no matches found` before it runs.",
+            "Put quotes round a URL with `?`, a path with brackets, and a pattern meant for the program.",
+            rate(group, mended, lasts=True),
+            group,
+            mended[-1] if mended else None,
+        )
+
+
+def branches(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    trunks = mistakes.caused_by(Cause.MISSING_BRANCH)
+    for wrong, group in trunks.by(lambda one: re.sub(r"^origin/|\.\..*", "", one.found.subject)):
+        _, mended = group.commonest(lambda one: _changed(one, How.ARGUMENTS))
+        if (right := project.default_branch) and right != wrong:
+            yield Lesson(
+                f"branch {wrong}",
+                f"The default branch is {right}, not {wrong}",
+                f"There is no branch `{wrong}`, so git commands that name it fail.",
+                f"Compare with, and branch from, `{right}`.",
+                rate(group, mended, lasts=True),
+                group,
+                mended[-1] if mended else None,
+            )
+
+
+def timeouts(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    for name, group in mistakes.caused_by(Cause.TIMEOUT).by(lambda one: one.step.name):
+        longer, mended = group.commonest(lambda one: one.failure.fix and one.failure.fix.new)
+        if longer and longer.startswith("timeout: "):
+            problem = f"`{name}` can run longer than the shell tool waits by default."
+            solution = f"Set the tool's `{longer}` when you run it."
+            title, confidence = f"Give {name} a longer timeout", rate(group, mended)
+            yield Lesson(f"timeout {name}", title, problem, solution, confidence, group, mended[-1])
+
+
+def skills(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    for name, group in mistakes.caused_by(Cause.MISSING_SKILL).by(lambda one: one.found.subject):
+        kind = "skill" if group[-1].failure.tool == "Skill" else "agent type"
+        if not any(project.has(f".claude/{place}") for place in _definitions(name)):
+            yield Lesson(
+                f"skill {name}",
+                f"There is no {name} {kind}",
+                f"Asking for the {kind} `{name}` {fails_with(group)}.",
+                f"Do the work with the ordinary tools, and use only a {kind} that the session lists.",
+                rate(group, Mistakes()),
+                group,
+                avoid=f"/{name}",
+            )
+
+
+def modules(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """A library that one-off scripts keep reaching for."""
+    scripts = (one for one in mistakes.caused_by(Cause.MISSING_MODULE) if ONE_OFF.search(str(one.step)))
+    unmended = Mistakes(one for one in scripts if not (one.change or _preparation(one)))
+    for (program, module), group in unmended.by(lambda one: (one.step.program, one.found.subject)):
+        if len(group.sessions) >= SESSIONS_WITHOUT_A_FIX:
+            problem = f"A one-off `{program}` script that imports `{module}` {fails_with(group)}."
+            solution = (
+                f"Do not import `{module}` in such scripts. Use the project's own environment or tools."
+            )
+            yield Lesson(
+                f"module {module}", f"Plain {program} has no {module}", problem, solution, MEDIUM, group
+            )
+
+
+def other_changes(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """An error of no known kind, which sessions mended in the same way."""
+    unknown = Mistakes(one for one in mistakes.caused_by(None) if not one.failure.findings)
+    for (name, _), group in unknown.by(lambda one: _is_lasting_program(one) and (one.step.name, one.pattern)):
+        added, changed = group.commonest(_addition)
+        first, prepared = group.commonest(_run_first)
+        mended = max(changed, prepared, key=lambda ones: len(ones.sessions))
+        is_explained = any(one.failure.fix and one.failure.fix.explained for one in mended)
+        is_known = (name, added) == ("sed", "''")
+        if not (is_known or len(mended.sessions) >= (2 if is_explained else SESSIONS_WITHOUT_A_FIX)):
+            continue
+        example = mended[-1]
+        if is_known:
+            title, solution = "Give sed -i an empty suffix on macOS", "There, write `sed -i '' SCRIPT FILE`."
+        elif mended is changed and example.change:
+            title = f"Run {name} with {added}"
+            solution = f"In that case, run `{in_general(str(example.change.worked), example)}`."
+        else:
+            title = f"Run {first} before {name}"
+            solution = f"In that case, run `{first}` first."
+        is_usual = 2 * len(mended.sessions) >= len({one.session for one in group if one.failure.fix})
+        confidence = rate(mended, mended, lasts=is_known) if is_usual else LOW
+        problem = f"`{name}` sometimes {fails_with(mended)}."
+        key = f"mending {name}: {added if mended is changed else first}"
+        yield Lesson(key, title, problem, solution, confidence, mended, example)
+
+
+def _other_launcher(
+    program: str, launcher: str, group: Mistakes, mended: Mistakes, project: Project
+) -> Lesson:
+    example = mended[-1]
+    worked = example.change.worked if example.change else example.step
+    if launcher.endswith(f" {program}"):
+        title = f"Run {program} with {launcher.removesuffix(f' {program}')}"
+    else:
+        title = f"Use {launcher} instead of {program}"
+    # A missing module or permission may be that one script's, so it takes a second session.
+    lasts = any(one.change and one.change.explained and one.cause is Cause.MISSING_COMMAND for one in mended)
+    confidence = rate(group, mended, _worked_elsewhere(program, group, project), lasts=lasts)
+    problem = f"`{program}` {fails_with(group)}."
+    solution = f"Run `{launcher}` instead of plain `{program}`{as_in(worked)}."
+    return Lesson(
+        f"program {program}", title, problem, solution, confidence, group, example, program, launcher
+    )
+
+
+def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
+    name = prepared[-1].step.name
+    lesson = Lesson(
+        f"setup {setup}",
+        f"Run {setup} before {name}",
+        f"Until the checkout is set up, `{name}` {fails_with(prepared)}.",
+        f"In a fresh checkout or worktree, or a new shell, run `{setup}` first.",
+        rate(prepared, prepared, lasts=bool(re.search(r"\bactivate\b|\bnvm use\b", setup))),
+        prepared,
+        prepared[-1],
+        use=setup,
+    )
+    # Installing a program once mends that machine for good.
+    is_for_the_machine = re.match(
+        r"(?:brew|apt\S*|apk|dnf|go|cargo|pipx|gem) |.* (?:-g|--global|tool)\b", setup
+    )
+    names_a_package = re.search(r"\b(?:install|i) (?!-|\.)\S", setup)
+    return replace(lesson, confidence=LOW) if is_for_the_machine or names_a_package else lesson
+
+
+def _not_installed(program: str, group: Mistakes, unwrapped: Mistakes, project: Project) -> Iterator[Lesson]:
+    worked_in, key = _worked_elsewhere(program, group, project), f"program {program}"
+    problem = f"`{program}` is not installed, and {fails_with(group)}."
+    if unwrapped:
+        solution = f"Run the command by itself, without `{program}` in front."
+        confidence = rate(group, unwrapped, worked_in, lasts=True)
+        title = f"Do not wrap commands in {program}"
+        yield Lesson(key, title, problem, solution, confidence, group, unwrapped[-1], avoid=program)
+    elif len(group.sessions) >= SESSIONS_WITHOUT_A_FIX and not project.sessions_where_it_worked(program):
+        solution = f"Do not call `{program}`. Use another tool for the job, or ask for it to be installed."
+        yield Lesson(key, f"{program} is not installed", problem, solution, MEDIUM, group, avoid=program)
+
+
+def _worked_elsewhere(program: str, group: Mistakes, project: Project) -> set[str]:
+    """A session that failed may have activated or installed the program since."""
+    return project.sessions_where_it_worked(program) - group.sessions
+
+
+def _is_lasting_program(mistake: Mistake) -> bool:
+    """Not one that the session has just built or written."""
+    return bool(mistake.step.words) and not TEMPORARY.match(mistake.step.program)
+
+
+def _program(mistake: Mistake) -> str:
+    is_blamed = mistake.cause is Cause.MISSING_COMMAND and changes.blames(mistake.found, mistake.step)
+    program = mistake.found.subject if is_blamed else mistake.step.program
+    return program if _is_lasting_program(mistake) and re.match(r"[\w./]", program) else ""
+
+
+def _changed(mistake: Mistake, how: How) -> str:
+    """What the retry put in, if it changed the call in this way and forced nothing."""
+    change = mistake.change
+    return change.new if change and change.how is how and not EVASIONS.search(change.new) else ""
+
+
+def _preparation(mistake: Mistake) -> str:
+    """The step that had to come first, if the error points at it."""
+    fix, change = mistake.failure.fix, mistake.change
+    if change and change.how is How.SETUP and change.explained:
+        commands: tuple[str, ...] = (change.new,)
+    else:
+        commands = fix.between if fix and fix.how == "prepared" and fix.explained else ()
+    steps = (step for command in commands for step in shell.steps(command) if step.program != "cd")
+    first = next((str(step) for step in steps if step.is_setup or changes.installs(str(step))), "")
+    return "" if EVASIONS.search(first) else first
+
+
+def _up_to_subject(mistake: Mistake) -> str:
+    """Such as `npm run typecheck`: the step up to the word that does not exist."""
+    call, subject = mistake.step.call, mistake.found.subject
+    if subject not in call[1:4] or not _is_lasting_program(mistake):
+        return ""
+    return " ".join(word for word in call[: call.index(subject, 1) + 1] if not word.startswith("-"))
+
+
+def _replacement(mistake: Mistake) -> str:
+    change = mistake.change
+    if change is None or change.how not in (How.ARGUMENTS, How.REPLACED) or EVASIONS.search(change.new):
+        return ""
+    if change.how is How.REPLACED:
+        return " ".join(word for word in change.worked.call if re.fullmatch(r"[\w:-]+", word))
+    if not change.old:  # Such as `make -C api lint`.
+        return " ".join(change.worked.call[: change.worked.call.index(mistake.found.subject) + 1])
+    return _up_to_subject(mistake).replace(f" {change.old}", f" {change.new}")
+
+
+def _unknown_option(mistake: Mistake) -> tuple[str, str] | None:
+    """The program with its subcommands, and the option as it was typed."""
+    subject, step = mistake.found.subject.partition("=")[0].lstrip("-"), mistake.step
+    if not (_is_lasting_program(mistake) and changes.blames(mistake.found, step)):
+        return None
+    word = next(word for word in step.call[1:] if changes.names(subject, word)).partition("=")[0]
+    is_cluster = len(subject) == 1 and len(word) <= 4  # As `-oP` is, and `-name` is not.
+    option = subject if not word.startswith("-") else f"-{subject}" if is_cluster else word
+    name = step.name.rpartition("/")[2].split()
+    if step.only_looks and name[0] != "git":  # What follows `find` or `grep` is no subcommand.
+        del name[1:]
+    return " ".join(part for part in name if part != subject), option
+
+
+def _is_same_option(wrong: str, right: str) -> bool:
+    return len(wrong.lstrip("-")) > 2 and changes.resemble(wrong, right)
+
+
+def _is_typo(wrong: str, right: str) -> bool:
+    """The same letters in another order, which the next session will not repeat."""
+    wrong, right = (re.sub(r"[\W_]", "", text.rpartition(" ")[2]) for text in (wrong, right))
+    return wrong != right and sorted(wrong) == sorted(right)
+
+
+def _is_no_glob(mistake: Mistake) -> bool:
+    was_quoted = mistake.change is not None and mistake.change.how is How.QUOTED
+    return was_quoted or re.search(r"\?[\w…]|^--?[\w-]+=|\w\[\w+\]|/\[", mistake.found.subject) is not None
+
+
+def _definitions(name: str) -> tuple[str, ...]:
+    return f"skills/{name}", f"commands/{name}.md", f"agents/{name}.md"
+
+
+def _addition(mistake: Mistake) -> str:
+    """The options, or the words in front, that the retry added."""
+    change = mistake.change
+    if launcher := _changed(mistake, How.LAUNCHER):
+        return launcher.removesuffix(f" {change.old}") if change and f" {change.old}" in launcher else ""
+    words = _changed(mistake, How.ARGUMENTS).split()
+    added = " ".join(word for word in words if word.startswith("-") or word == "''")
+    return added if mistake.failure.kind == Kind.REAL else ""  # A check also passes once it checks less.
+
+
+def _run_first(mistake: Mistake) -> str:
+    """The one step that came between the failure and its unchanged retry, without its operands."""
+    fix, change = mistake.failure.fix, mistake.change
+    if change and change.how is How.SETUP:
+        commands: tuple[str, ...] = (change.new,)
+    else:
+        commands = fix.between if fix and fix.how == "prepared" else ()
+    steps = [step for command in commands for step in shell.work(command) if not step.only_looks]
+    if len(steps) != 1 or EVASIONS.search(str(steps[0])) or steps[0].name == mistake.step.name:
+        return ""
+    return re.sub(r" (?:origin|upstream)\b.*", "", in_general(str(steps[0]), mistake))

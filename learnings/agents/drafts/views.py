@@ -1,0 +1,24 @@
+"""Shows a draft's evidence in the review queue."""
+
+from datetime import datetime
+
+from django.http import HttpRequest
+from django.template.loader import render_to_string
+
+from learnings.signs.models import Sign
+
+
+def evidence_panel(request: HttpRequest, sign: Sign) -> str:
+    grounds, repository = sign.grounds, sign.repository
+    if "failing" not in grounds:
+        return ""
+    sessions = repository.sessions.filter(key__in=grounds["latest_sessions"])
+    rule = grounds["rule"]
+    context = {
+        "grounds": grounds,
+        "last_seen": datetime.fromisoformat(grounds["last_seen"]),
+        "sessions": sessions,
+        "more_sessions": grounds["sessions"] - len(sessions),
+        "rule_file": rule and repository.instruction_files.filter(path=rule["path"]).first(),
+    }
+    return render_to_string("agents/evidence.html", context, request)

@@ -1,0 +1,90 @@
+"""Runs every rule over a repository's failures, and weighs their lessons against each other and its rules."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from learnings.agents.drafts import checks, commands, paths
+from learnings.agents.drafts.evidence import Mistake, Project, RuleLine, oldest_first
+from learnings.agents.drafts.lessons import Lesson
+from learnings.signs.confidence import LEVELS
+
+RULES = (
+    commands.programs,
+    commands.subcommands,
+    commands.options,
+    commands.quoting,
+    commands.branches,
+    commands.timeouts,
+    commands.skills,
+    commands.modules,
+    commands.other_changes,
+    paths.shell_folder,
+    paths.working_folders,
+    paths.missing_paths,
+    paths.large_files,
+    paths.ignored_paths,
+    checks.formatting,
+    checks.linter_rules,
+)
+LONGEST_TITLE = 120
+COMMANDING = re.compile(r"\b(?:always|must|never|before|instead|not|don't|prefer|use)\b", re.I)
+FORBIDDING = re.compile(r"\b(?:never|not|don't|instead of|avoid|no)\b|❌", re.I)
+
+
+@dataclass(frozen=True)
+class Weighed:
+    lesson: Lesson
+    rule: RuleLine | None = None
+    """The hand-written line that says the same, or that leads agents into the mistake."""
+    rule_causes_it: bool = False
+
+
+def find_lessons(mistakes: Iterable[Mistake], project: Project) -> list[Weighed]:
+    """Those that the most sessions show first."""
+    in_order = oldest_first(mistakes)
+    found = [lesson for rule in RULES for lesson in rule(in_order, project)]
+    found.sort(
+        key=lambda lesson: (-len(lesson.mistakes.sessions), -LEVELS.index(lesson.confidence), lesson.key)
+    )
+    kept: dict[str, Lesson] = {}
+    for lesson in found:
+        if len(lesson.title) <= LONGEST_TITLE and not any(
+            _contradict(lesson, other) for other in kept.values()
+        ):
+            kept.setdefault(lesson.key, lesson)
+    return [_beside_the_rules(lesson, project) for lesson in kept.values()]
+
+
+def _contradict(one: Lesson, other: Lesson) -> bool:
+    """Whether either advises a command or path that starts with what the other warns of."""
+    pairs = (one.use, other.avoid), (other.use, one.avoid)
+    return any(use and avoid and f"{use} ".startswith(f"{avoid} ") for use, avoid in pairs)
+
+
+def _beside_the_rules(lesson: Lesson, project: Project) -> Weighed:
+    """A sign that goes against a rule must say so, or agents would be left with both."""
+    naming = project.rules_naming(lesson.avoid) if lesson.avoid else []
+    advising = project.rules_naming(lesson.use) if lesson.use else []
+    forbidding = [rule for rule in naming if FORBIDDING.search(rule.text)]
+    causing = [rule for rule in naming if rule not in forbidding + advising and _quotes(rule, lesson.avoid)]
+    if causing:
+        note = f"Where {causing[0].path} says `{lesson.avoid}`, it is wrong."
+    elif lesson.wrapper and (causing := _commanding(project.rules_naming(lesson.wrapper))):
+        note = f"This is an exception to what {causing[0].path} says of `{lesson.wrapper}`."
+    if causing:
+        return Weighed(replace(lesson, solution=f"{lesson.solution} {note}"), causing[0], rule_causes_it=True)
+    if saying_so := forbidding or ([] if lesson.path else _commanding(advising)):
+        problem = f"{lesson.problem} {saying_so[0].path} says so already, and the rule is not followed."
+        return Weighed(replace(lesson, problem=problem), saying_so[0])
+    return Weighed(lesson)
+
+
+def _commanding(rules: list[RuleLine]) -> list[RuleLine]:
+    return [rule for rule in rules if COMMANDING.search(rule.text)]
+
+
+def _quotes(rule: RuleLine, text: str) -> bool:
+    """A single word may be the rule's own prose, or the end of a command that is right."""
+    is_a_word = re.fullmatch(r"[\w-]+", text) is not None
+    return not is_a_word or re.search(rf"(?:^\s*(?:\$ )?|`){re.escape(text)}[ `]", rule.text) is not None
