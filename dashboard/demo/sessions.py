@@ -52,6 +52,12 @@ MISHAPS = {
             0.25, "alembic upgrade head", "bash: alembic: command not found", ("uv run alembic upgrade head",)
         ),
         Mishap(0.08, "psql billing", "psql: error: connection to server failed: Connection refused"),
+        Mishap(
+            0.2,
+            "uv run ruff check",
+            "billing/invoices.py:3:8: F401 `os` imported but unused\nFound 1 error.",
+            (EDIT, "uv run ruff check"),
+        ),
         Mishap(0.4, "uv run pytest", "FAILED tests/test_invoices.py::test_vat", (EDIT, "uv run pytest")),
     ],
     PLATFORM: [

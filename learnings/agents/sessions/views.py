@@ -18,7 +18,7 @@ from core.pages.rendering import render_page
 from core.repos.github.links import web_url_of
 from core.repos.queries import visible_repositories
 from learnings.agents.cost import services
-from learnings.agents.models import Loaded, Session
+from learnings.agents.models import FAILURE_COUNTS, UNFLAGGED, Loaded, Session
 from learnings.agents.protocol import Kind
 from learnings.agents.sessions import queries
 
@@ -41,7 +41,12 @@ def session_page(request: HttpRequest, session_pk: int) -> HttpResponse:
     session = get_object_or_404(chosen.select_related("repository"))
     failures = queries.failures_in_order(session)
     kind = request.GET.get("kind", "")
-    failures = failures.filter(kind=kind) if kind in list(Kind) else failures.exclude(kind=Kind.IGNORED)
+    if kind in FAILURE_COUNTS:
+        failures = (
+            failures.filter(flagged=False) if kind == UNFLAGGED else failures.filter(kind=kind, flagged=True)
+        )
+    else:
+        failures = failures.exclude(kind=Kind.IGNORED)
     page = Paginator(failures, FAILURES_PER_PAGE).get_page(request.GET.get("page"))
     context = {
         "title": f"Session {session}",

@@ -188,6 +188,7 @@ class RepositoryPreview:
 
     sessions: set[str] = field(default_factory=set)
     messages: int = 0
+    checksums: int = 0
     models: set[str] = field(default_factory=set)
     branches: set[str] = field(default_factory=set)
     failures: dict[str, tuple[str, ...]] = field(default_factory=dict)
@@ -197,6 +198,7 @@ class RepositoryPreview:
         for session in upload.sessions:
             self.sessions.add(session.key)
             self.messages += len(session.messages)
+            self.checksums += len(session.successes)
             self.models.update(message.model for message in session.messages)
             self.branches.update([session.branch], (message.branch for message in session.messages))
             self.failures |= {failure.key: tuple(_lines(failure)) for failure in session.failures}
@@ -206,6 +208,7 @@ class RepositoryPreview:
         say(f"  Usage:     the ids, times and token counts of {count(self.messages, 'message')}")
         say(f"  Models:    {', '.join(sorted(self.models)) or 'none'}")
         say(f"  Branches:  {', '.join(sorted(filter(None, self.branches))) or 'none'}")
+        say(f"  Worked:    {count(self.checksums, 'checksum')} of programs, subcommands and option names")
         say(f"  Failures:  {len(self.failures):,}")
         for (first, *rest), times in Counter(self.failures.values()).most_common():
             say("")
@@ -226,7 +229,10 @@ def printed_preview() -> Iterator[Callable[[str, Upload], None]]:
 
 def _lines(failure: FailureReport) -> Iterator[str]:
     yield f"{failure.tool or 'Unknown tool'}: {failure.command}".removesuffix(": ")
+    if failure.folder:
+        yield f"in {failure.folder}"
     yield from failure.error.splitlines()
+    yield from (f"rule {found.rule}: {found.message}".removesuffix(": ") for found in failure.findings)
     if fix := failure.fix:
         yield from (f"-> then: {step}" for step in fix.between)
         yield f"-> worked: {'the same call' if fix.command == failure.command else fix.command}"
