@@ -54,7 +54,7 @@ EXCEPTION = r"(?:[\w$]+(?:\.|::))*\w*(?:Error|Exception|Exit|DoesNotExist|NotFou
 SOURCE_PLACE = r"[^\s:()]+\.\w{1,6}(?::\d+:\d+|:\d+(?=: (?:error|fatal))|\(\d+,\d+\)|:\[\d+,\d+\])"
 # What a task runner, a container or a logger puts before a program's line.
 PREFIX = re.compile(
-    r"(?:\[(?!ERROR)[\w:. -]{1,30}\] +|#\d+ [\d.]+ |[\w-]+[-_]\d +\| +|##\[error\]"
+    r"(?:\[(?!ERROR)[\w:. -]{1,30}\] +|#\d+ [\d.]+ |[\w-]+[-_]\d +\| +|##\[error\]|│ (?=Error: )"
     r"|\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]+Z? +)*"
 )
 # The shapes in which programs report. A finding is recognised even in the midst of a file's lines.
@@ -67,6 +67,7 @@ DIAGNOSTIC = re.compile(
     rf"{EXCEPTION}(?: \[\w+\])?[:)]"
     r"|(?:\S+ )?\[?ERROR\b|E {2,}assert |E: |E[A-Z]{4,}: |\s*\d+:\d+ +error |[A-Z]{1,4}\d{3,4} |CONFLICT \("
     r"|(?:(?:[a-z_]\w*\.)+[A-Z]\w+|(?:[A-Z][a-z]+){2,})(?:: |$)"  # An exception of any other name.
+    r"|\s?ERR_PNPM_\w+\s"
     r"|\*\* \(\w|\s*! \[|thread '.*panicked|HTTP/[\d.]+ [45]\d\d|> Task \S+ FAILED| +\^-+\^? SC\d"
     r"|\s*(?:FAIL|FAILED|\(fail\)|[●×✖]) |\s*FAIL$| +error: (?:undefined|unused) "  # noqa: RUF001
 )

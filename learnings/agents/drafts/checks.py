@@ -16,7 +16,7 @@ SESSIONS_FOR_A_RULE = 3
 MOST_RULES = 6
 RULES_IN_A_TITLE = 3
 FORMATS = re.compile(
-    r"(?:^|[ :/_-])(?:fix|fmt|format|write|black|isort|gofmt|gofumpt|autocorrect)\b|(?:^| )-w\b"
+    r"(?:^|[ :/_-])(?:fix|fmt|format|write|black|isort|gofmt|gofumpt|autocorrect|spotlessApply)\b|(?:^| )-w\b"
 )
 ONLY_CHECKS = re.compile(r"check|--diff| -l\b")
 LINTS = re.compile(r"lint|check|ruff|flake8|rubocop|clippy|biome|vet|quality|verify|pre-commit")
@@ -63,6 +63,7 @@ def linter_rules(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         "\n".join(["Avoid these findings as you write:", *lines]),
         MEDIUM if check else LOW,
         group,
+        is_slight=True,
     )
 
 

@@ -13,19 +13,21 @@ from learnings.agents.drafts.lessons import (
     Lesson,
     as_in,
     fails_with,
-    in_general,
+    name_of,
     rate,
 )
-from learnings.agents.protocol import Kind
-from learnings.privacy import shell
+from learnings.agents.drafts.remedies import IS_RISKY, first_step, is_harmless_launcher
 from learnings.signs.confidence import LOW, MEDIUM
 
-# These make an error go away by skipping or overriding whatever raised it, which is no lesson.
-EVASIONS = re.compile(
-    r"(?:^| )(?:sudo|rm|p?kill|killall|reset|clean|stash|checkout|--no-\S+|--force\S*|-f|-D|--hard|--insecure"
-    r"|-k|--admin|--break-system-packages|--dry-run|--skip\S*|--ignore\S*|--dangerously\S*|--allow\S*"
-    r"|HUSKY=0|SKIP=\S+|\w*(?:VERIFY|REJECT)\w*=\S+)(?: |$)"
-)
+# GNU's options that macOS lacks, with what does the same on both.
+PORTABLE_OPTIONS = {
+    ("cat", "-A"): "`cat -vet`",
+    ("grep", "-P"): "`grep -E`, or `perl -ne` where the pattern needs more",
+    ("sed", "-r"): "`sed -E`",
+    ("du", "--max-depth"): "`du -d`",
+    ("base64", "-w"): "`base64 | tr -d '\\n'`",
+}
+LOCK_FILES = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "bun": "bun.lock", "uv": "uv.lock"}
 ONE_OFF = re.compile(r" (?:-[ce]|-|<<\S*)(?: |$)")
 SESSIONS_WITHOUT_A_FIX = 3
 """With no fix to advise, a lesson can only say what not to do. It takes this many sessions to be worth it."""
@@ -42,7 +44,7 @@ def programs(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             yield _other_launcher(program, launcher or "", group, mended, project)
         elif best and best is prepared:
             yield _prepare_first(setup or "", prepared)
-        elif missing := group.caused_by(Cause.MISSING_COMMAND):
+        elif missing := Mistakes(one for one in group if one.found.subject == one.step.program):
             yield from _not_installed(program, missing, unwrapped, project)
 
 
@@ -74,9 +76,11 @@ def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             solution = f"Run `{right}` instead{where}."
             title = f"Use {right}, not {wrong}{f',{where}' if where else ''}"
             yield Lesson(key, title, problem, solution, confidence, group, mended[-1], wrong, right)
-        elif len(group.sessions) >= SESSIONS_WITHOUT_A_FIX and not worked_in:
+        elif _is_unmended(group) and not worked_in:
             solution = f"Do not run `{wrong}`. Look at what `{parent}` offers here before choosing a command."
-            yield Lesson(key, f"There is no {wrong}", problem, solution, MEDIUM, group, avoid=wrong)
+            yield Lesson(
+                key, f"There is no {wrong}", problem, solution, MEDIUM, group, avoid=wrong, is_slight=True
+            )
 
 
 def options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
@@ -88,10 +92,16 @@ def options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         # One session's next try may do something else, unless the error or the spelling speaks for it.
         is_equivalent = bool(right) and (right == suggested or _is_same_option(option, right or ""))
         problem = f"`{name} {option}` {fails_with(group)}."
-        if right and (is_equivalent or mended.recurs):
+        portable = PORTABLE_OPTIONS.get((name, option))
+        if portable:
+            title, solution = f"Do not use {name} {option}, which macOS lacks", f"Use {portable}."
+            right, confidence = "", rate(group, mended) if group.recurs else LOW
+        elif right and (is_equivalent or mended.recurs):
             title, solution = (
                 f"Use {right}, not {option}, with {name}",
-                f"Use `{right}` instead of `{option}`.",
+                f"Use `{right}` instead of `{option}`."
+                if is_equivalent
+                else f"`{name}` has no `{option}`. `{right}` served in its place.",
             )
             confidence = rate(group, mended, worked_in, lasts=is_equivalent and not _is_typo(option, right))
         elif suggested and changes.resemble(option, suggested):
@@ -169,6 +179,7 @@ def skills(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
                 rate(group, Mistakes()),
                 group,
                 avoid=f"/{name}",
+                is_slight=True,
             )
 
 
@@ -187,31 +198,27 @@ def modules(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             )
 
 
-def other_changes(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
-    """An error of no known kind, which sessions mended in the same way."""
-    unknown = Mistakes(one for one in mistakes.caused_by(None) if not one.failure.findings)
-    for (name, _), group in unknown.by(lambda one: _is_lasting_program(one) and (one.step.name, one.pattern)):
-        added, changed = group.commonest(_addition)
-        first, prepared = group.commonest(_run_first)
-        mended = max(changed, prepared, key=lambda ones: len(ones.sessions))
-        is_explained = any(one.failure.fix and one.failure.fix.explained for one in mended)
-        is_known = (name, added) == ("sed", "''")
-        if not (is_known or len(mended.sessions) >= (2 if is_explained else SESSIONS_WITHOUT_A_FIX)):
-            continue
-        example = mended[-1]
-        if is_known:
-            title, solution = "Give sed -i an empty suffix on macOS", "There, write `sed -i '' SCRIPT FILE`."
-        elif mended is changed and example.change:
-            title = f"Run {name} with {added}"
-            solution = f"In that case, run `{in_general(str(example.change.worked), example)}`."
-        else:
-            title = f"Run {first} before {name}"
-            solution = f"In that case, run `{first}` first."
-        is_usual = 2 * len(mended.sessions) >= len({one.session for one in group if one.failure.fix})
-        confidence = rate(mended, mended, lasts=is_known) if is_usual else LOW
-        problem = f"`{name}` sometimes {fails_with(mended)}."
-        key = f"mending {name}: {added if mended is changed else first}"
-        yield Lesson(key, title, problem, solution, confidence, mended, example)
+def sed_suffix(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    group = Mistakes(
+        one for one in mistakes if one.step.program == "sed" and _changed(one, How.ARGUMENTS) == "''"
+    )
+    if group:
+        title, problem = "Give sed -i an empty suffix on macOS", "On macOS, `sed -i SCRIPT FILE` fails."
+        solution = "Use the Edit tool, or write `sed -i '' SCRIPT FILE` on macOS."
+        yield Lesson("sed suffix", title, problem, solution, rate(group, group, lasts=True), group, group[-1])
+
+
+def package_managers(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """Another package manager did the job, and the repository has that one's lock file."""
+    replaced = Mistakes(one for one in mistakes if _changed(one, How.REPLACED))
+    for (wrong, right), group in replaced.by(lambda one: one.change and (one.change.old, one.change.new)):
+        if right in LOCK_FILES and project.ending_in(LOCK_FILES[right]):
+            problem = f"This project uses {right}, and `{wrong}` {fails_with(group)}."
+            solution = f"Install packages and run scripts with `{right}`, never `{wrong}`."
+            title, confidence = f"Use {right}, not {wrong}", rate(group, group, lasts=True)
+            yield Lesson(
+                f"packages {wrong}", title, problem, solution, confidence, group, group[-1], use=right
+            )
 
 
 def _other_launcher(
@@ -227,14 +234,14 @@ def _other_launcher(
     lasts = any(one.change and one.change.explained and one.cause is Cause.MISSING_COMMAND for one in mended)
     confidence = rate(group, mended, _worked_elsewhere(program, group, project), lasts=lasts)
     problem = f"`{program}` {fails_with(group)}."
-    solution = f"Run `{launcher}` instead of plain `{program}`{as_in(worked)}."
+    solution = f"Run `{launcher}` instead of `{program}`{as_in(worked)}."
     return Lesson(
         f"program {program}", title, problem, solution, confidence, group, example, program, launcher
     )
 
 
 def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
-    name = prepared[-1].step.name
+    name = name_of(prepared) or prepared[-1].step.program
     lesson = Lesson(
         f"setup {setup}",
         f"Run {setup} before {name}",
@@ -258,12 +265,22 @@ def _not_installed(program: str, group: Mistakes, unwrapped: Mistakes, project: 
     problem = f"`{program}` is not installed, and {fails_with(group)}."
     if unwrapped:
         solution = f"Run the command by itself, without `{program}` in front."
+        solution += " The shell tool has a timeout of its own." if program == "timeout" else ""
         confidence = rate(group, unwrapped, worked_in, lasts=True)
         title = f"Do not wrap commands in {program}"
         yield Lesson(key, title, problem, solution, confidence, group, unwrapped[-1], avoid=program)
-    elif len(group.sessions) >= SESSIONS_WITHOUT_A_FIX and not project.sessions_where_it_worked(program):
+    elif _is_unmended(group) and not project.sessions_where_it_worked(program):
         solution = f"Do not call `{program}`. Use another tool for the job, or ask for it to be installed."
-        yield Lesson(key, f"{program} is not installed", problem, solution, MEDIUM, group, avoid=program)
+        yield Lesson(
+            key,
+            f"{program} is not installed",
+            problem,
+            solution,
+            MEDIUM,
+            group,
+            avoid=program,
+            is_slight=True,
+        )
 
 
 def _worked_elsewhere(program: str, group: Mistakes, project: Project) -> set[str]:
@@ -285,19 +302,18 @@ def _program(mistake: Mistake) -> str:
 def _changed(mistake: Mistake, how: How) -> str:
     """What the retry put in, if it changed the call in this way and forced nothing."""
     change = mistake.change
-    return change.new if change and change.how is how and not EVASIONS.search(change.new) else ""
+    return change.new if change and change.how is how and is_harmless_launcher(change.new) else ""
 
 
 def _preparation(mistake: Mistake) -> str:
     """The step that had to come first, if the error points at it."""
-    fix, change = mistake.failure.fix, mistake.change
-    if change and change.how is How.SETUP and change.explained:
-        commands: tuple[str, ...] = (change.new,)
-    else:
-        commands = fix.between if fix and fix.how == "prepared" and fix.explained else ()
-    steps = (step for command in commands for step in shell.steps(command) if step.program != "cd")
-    first = next((str(step) for step in steps if step.is_setup or changes.installs(str(step))), "")
-    return "" if EVASIONS.search(first) else first
+    fix = mistake.failure.fix
+    return first_step(mistake) if fix and fix.explained else ""
+
+
+def _is_unmended(mistakes: Mistakes) -> bool:
+    """Only then can a lesson say that something does not exist, and not that it needs something else."""
+    return len(mistakes.sessions) >= SESSIONS_WITHOUT_A_FIX and not any(one.failure.fix for one in mistakes)
 
 
 def _up_to_subject(mistake: Mistake) -> str:
@@ -310,7 +326,7 @@ def _up_to_subject(mistake: Mistake) -> str:
 
 def _replacement(mistake: Mistake) -> str:
     change = mistake.change
-    if change is None or change.how not in (How.ARGUMENTS, How.REPLACED) or EVASIONS.search(change.new):
+    if change is None or change.how not in (How.ARGUMENTS, How.REPLACED) or IS_RISKY.search(change.new):
         return ""
     if change.how is How.REPLACED:
         return " ".join(word for word in change.worked.call if re.fullmatch(r"[\w:-]+", word))
@@ -350,26 +366,3 @@ def _is_no_glob(mistake: Mistake) -> bool:
 
 def _definitions(name: str) -> tuple[str, ...]:
     return f"skills/{name}", f"commands/{name}.md", f"agents/{name}.md"
-
-
-def _addition(mistake: Mistake) -> str:
-    """The options, or the words in front, that the retry added."""
-    change = mistake.change
-    if launcher := _changed(mistake, How.LAUNCHER):
-        return launcher.removesuffix(f" {change.old}") if change and f" {change.old}" in launcher else ""
-    words = _changed(mistake, How.ARGUMENTS).split()
-    added = " ".join(word for word in words if word.startswith("-") or word == "''")
-    return added if mistake.failure.kind == Kind.REAL else ""  # A check also passes once it checks less.
-
-
-def _run_first(mistake: Mistake) -> str:
-    """The one step that came between the failure and its unchanged retry, without its operands."""
-    fix, change = mistake.failure.fix, mistake.change
-    if change and change.how is How.SETUP:
-        commands: tuple[str, ...] = (change.new,)
-    else:
-        commands = fix.between if fix and fix.how == "prepared" else ()
-    steps = [step for command in commands for step in shell.work(command) if not step.only_looks]
-    if len(steps) != 1 or EVASIONS.search(str(steps[0])) or steps[0].name == mistake.step.name:
-        return ""
-    return re.sub(r" (?:origin|upstream)\b.*", "", in_general(str(steps[0]), mistake))

@@ -118,6 +118,7 @@ class Project:
     rules: Sequence[RuleLine] = ()
     successes: Mapping[str, Collection[int]] = field(default_factory=dict)
     """The checksums of what worked, by session."""
+    sessions: int = 0
 
     def has(self, path: str) -> bool:
         return path in self._paths

@@ -4,18 +4,24 @@ A wrong draft costs more than a missing one. So each lesson states only what its
 """
 
 import re
+import textwrap
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import takewhile
 
 from learnings.agents.client.failures.causes import diagnose
+from learnings.agents.client.failures.excerpts import NO_MESSAGE
 from learnings.agents.drafts.evidence import Mistake, Mistakes
 from learnings.privacy.output import EXIT_CODE
 from learnings.privacy.shell import GAP, Step
+from learnings.privacy.words import is_known
+from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.signs.confidence import HIGH, LOW, MEDIUM
 
-LONGEST_EXAMPLE = 80
-SHELL_PREFIX = re.compile(
-    r"^(?:\(eval\)|\S*sh)(?::(?: line)? ?\d+)?: ?(?:eval: )?|^npm (?:error|ERR!) (?:enoent )?"
+LONGEST_ERROR = 140
+MOST_WORDS_IN_AN_EXAMPLE = 4
+LINE_START = re.compile(
+    r"^(?:\(eval\)|\S*sh)(?::(?: line)? ?\d+)?: ?(?:eval: )?|^npm (?:error|ERR!) (?:enoent )?|^E +|^\S+(?::\d+|\([\d,]+\)): "
 )
 TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")
 
@@ -37,6 +43,8 @@ class Lesson:
     """The command or path that it warns of, and the one that it advises."""
     path: str = ""
     """The file that it is about. A lesson about the shell has none."""
+    is_slight: bool = False
+    """Whether it is worth a sign only if it is common, having no fix or an obvious one."""
     wrapper: str = ""
     """A program that it says to leave out in front of another."""
 
@@ -57,18 +65,40 @@ def rate(
 
 
 def fails_with(mistakes: Mistakes) -> str:
-    """Such as "fails with `bash: jq: command not found`", for the error that most of the sessions saw."""
-    line, _ = mistakes.commonest(
-        lambda mistake: in_general(_error_line(mistake), mistake).replace(GAP, "...")
-    )
+    """Such as "fails with `jq: command not found`", for the error that most of the sessions saw."""
+    line, _ = mistakes.commonest(error_of)
     return f"fails with `{line}`" if line else "fails"
+
+
+def error_of(mistake: Mistake) -> str:
+    """The error's key line, without what differs between two occasions."""
+    lines = [line for line in mistake.failure.error.splitlines() if not EXIT_CODE.match(line)]
+    telling = (line for line in lines if mistake.found.cause and diagnose(line).cause is mistake.found.cause)
+    line = next(telling, None) or fingerprint("\n".join(lines)).line
+    line = in_general(LINE_START.sub("", line), mistake).replace("`", "'").replace(GAP, "...")
+    sentence = re.split(r"(?<=[a-z]{3})\. (?=[A-Z])", line)[0].rstrip(".: ")
+    return "" if line == NO_MESSAGE else textwrap.shorten(sentence, LONGEST_ERROR, placeholder=" ...")
+
+
+def name_of(mistakes: Mistakes) -> str:
+    """The program and subcommands that the failing steps all start with, such as `python manage.py test`."""
+    starts = [takewhile(re.compile(r"(?!-)[\w./:-]+").fullmatch, one.step.call[:3]) for one in mistakes]
+    shared = takewhile(lambda words: len(set(words)) == 1, zip(*starts, strict=False))
+    return " ".join(words[0] for words in shared)
+
+
+def in_common(mended: Mistakes) -> str:
+    """The call that worked, with only the words that it had in every session."""
+    calls = [in_general(str(one.change.worked), one).split() for one in mended if one.change]
+    words = [word if all(word in call for call in calls) and GAP not in word else "..." for word in calls[-1]]
+    return re.sub(r"(?: \.\.\.)+", " ...", " ".join(words))
 
 
 def as_in(step: Step) -> str:
     """An example to end a sentence with, if the step is short and holds nothing of one occasion."""
-    text = str(step)
-    is_general = GAP not in text and not re.search(r"[/`]|\b\d+\b|\.\w", text)
-    return f", as in `{text}`" if is_general and len(step.words) > 1 and len(text) <= LONGEST_EXAMPLE else ""
+    words = [word for word in step.words if word != "--"]
+    is_general = all(re.fullmatch(r"[a-z:-]+", word) and is_known(word) for word in words)
+    return f", as in `{step}`" if is_general and 1 < len(words) <= MOST_WORDS_IN_AN_EXAMPLE else ""
 
 
 def in_general(text: str, mistake: Mistake) -> str:
@@ -81,9 +111,3 @@ def in_general(text: str, mistake: Mistake) -> str:
 def listed(items: Collection[str], joint: str = "and") -> str:
     *first, last = items
     return f"{', '.join(first)} {joint} {last}" if first else last
-
-
-def _error_line(mistake: Mistake) -> str:
-    lines = [line for line in mistake.failure.error.splitlines() if not EXIT_CODE.match(line)]
-    telling = (line for line in lines if mistake.found.cause and diagnose(line).cause is mistake.found.cause)
-    return SHELL_PREFIX.sub("", next(telling, "".join(lines[:1]))).replace("`", "'").rstrip(".")

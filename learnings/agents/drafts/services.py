@@ -59,6 +59,7 @@ def _project(repository: Repository, layout: Layout) -> Project:
         repository.default_branch,
         rule_lines(repository, layout),
         {session: set(checksums) for session, checksums in successes},
+        min(repository.sessions.count(), SESSIONS_COMPARED),
     )
 
 

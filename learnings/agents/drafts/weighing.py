@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from learnings.agents.drafts import checks, commands, paths
-from learnings.agents.drafts.evidence import Mistake, Project, RuleLine, oldest_first
+from learnings.agents.drafts.evidence import Mistake, Mistakes, Project, RuleLine, oldest_first
 from learnings.agents.drafts.lessons import Lesson
-from learnings.signs.confidence import LEVELS
+from learnings.agents.drafts.remedies import remedies
+from learnings.signs.confidence import LEVELS, LOW, MEDIUM
 
 RULES = (
     commands.programs,
@@ -18,7 +19,8 @@ RULES = (
     commands.timeouts,
     commands.skills,
     commands.modules,
-    commands.other_changes,
+    commands.sed_suffix,
+    commands.package_managers,
     paths.shell_folder,
     paths.working_folders,
     paths.missing_paths,
@@ -27,6 +29,7 @@ RULES = (
     checks.formatting,
     checks.linter_rules,
 )
+COMMON_SESSIONS, COMMON_SHARE = 5, 0.05
 LONGEST_TITLE = 120
 COMMANDING = re.compile(r"\b(?:always|must|never|before|instead|not|don't|prefer|use)\b", re.I)
 FORBIDDING = re.compile(r"\b(?:never|not|don't|instead of|avoid|no)\b|❌", re.I)
@@ -44,6 +47,9 @@ def find_lessons(mistakes: Iterable[Mistake], project: Project) -> list[Weighed]
     """Those that the most sessions show first."""
     in_order = oldest_first(mistakes)
     found = [lesson for rule in RULES for lesson in rule(in_order, project)]
+    explained = {one for lesson in found if lesson.confidence != LOW for one in lesson.mistakes}
+    found += remedies(Mistakes(one for one in in_order if one not in explained), project)
+    found = [_by_how_common(lesson, project) for lesson in found]
     found.sort(
         key=lambda lesson: (-len(lesson.mistakes.sessions), -LEVELS.index(lesson.confidence), lesson.key)
     )
@@ -54,6 +60,14 @@ def find_lessons(mistakes: Iterable[Mistake], project: Project) -> list[Weighed]
         ):
             kept.setdefault(lesson.key, lesson)
     return [_beside_the_rules(lesson, project) for lesson in kept.values()]
+
+
+def _by_how_common(lesson: Lesson, project: Project) -> Lesson:
+    """A sign is read in every session, so a mistake that few of them make is worth less."""
+    sessions = len(lesson.mistakes.sessions)
+    if sessions >= COMMON_SESSIONS or sessions >= COMMON_SHARE * project.sessions or lesson.confidence == LOW:
+        return lesson
+    return replace(lesson, confidence=LOW if lesson.is_slight else MEDIUM)
 
 
 def _contradict(one: Lesson, other: Lesson) -> bool:

@@ -40,6 +40,7 @@ WORDINGS = {
         rf"sh: \d+: {SUBJECT}: not found",
         rf"(?:^|\s){SUBJECT} is not recognized as (?:an internal|the name|a name)",
         rf"^env: {SUBJECT}: no such file",
+        r"^python was not found",
     ),
     Cause.MISSING_SCRIPT: (
         rf"(?:missing script:|script not found|no rule to make target|not contain recipes?) {SUBJECT}{END}",

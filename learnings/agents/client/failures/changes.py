@@ -30,6 +30,7 @@ CHECK_TOOLS = {
     "format|fmt": ("prettier", "biome", "black", "ruff", "gofmt"),
     "test": ("pytest", "jest", "vitest", "mocha", "rspec", "phpunit"),
 }
+RIVALS = ({"npm", "pnpm", "yarn", "bun"}, {"pip", "pip3", "uv"})
 COMMON_STEMS = frozenset({"index", "__init__", "main", "mod", "readme", "page", "route", "types"})
 
 
@@ -163,7 +164,13 @@ def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
         change = _new_launcher(old, new, found)
     else:
         change = _new_arguments(old, new, error, found)
-    return change or _other_tool(new, found)
+    return change or _other_tool(new, found) or _other_package_manager(old, new)
+
+
+def _other_package_manager(old: Step, new: Step) -> Change | None:
+    are_rivals = any(old.program != new.program and {old.program, new.program} <= some for some in RIVALS)
+    both_install = all({"install", "add", "i", "ci", "sync"} & set(step.call[1:3]) for step in (old, new))
+    return Change(How.REPLACED, new, old.program, new.program, True) if are_rivals and both_install else None
 
 
 def _other_tool(new: Step, found: Diagnosis) -> Change | None:

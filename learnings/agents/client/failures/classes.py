@@ -37,7 +37,9 @@ CHECK_WORD = re.compile(
     r"|make|ninja|gcc|g\+\+|clang|rustc|javac|mvnw?|gradlew?|xcodebuild|pre-commit|py_compile)$"
 )
 RED = re.compile(
-    r"^(?:--- FAIL|FAIL(?:ED)?\b)|\b[1-9]\d* (?:fail|failed|failing|failures?)\b|error TS\d+", re.M
+    r"^(?:--- FAIL|FAIL(?:ED)?\b)|\b[1-9]\d* (?:fail|failed|failing|failures?)\b"
+    r"|error TS\d+|^ERROR \S+\.py\b",
+    re.M,
 )
 COMPLAINT = re.compile(
     r"\b[1-9]\d* (?:errors?|issues?|problems?|offenses?)\b|[Ww]ould|Diff in|style issues|ERROR"

@@ -5,7 +5,7 @@ from learnings.agents.drafts.evidence import Mistake, Project, RuleLine, may_tea
 from learnings.agents.drafts.weighing import find_lessons
 from tests.learnings.agents.scripts import ROOT, Script
 
-FILES = ["CLAUDE.md", "web/package.json", "web/src/cart.ts", "api/app.py", "ruff.toml", "setup.sh"]
+FILES = ["CLAUDE.md", "web/package.json", "web/src/cart.ts", "api/app.py", "ruff.toml", "pnpm-lock.yaml"]
 NO_PYTHON = "bash: python: command not found"
 TOO_LARGE = "File content (30000 tokens) exceeds maximum allowed tokens (25000)."
 
@@ -20,7 +20,7 @@ def weigh(*scripts, files=FILES, rules=(), weak=False):
     ]
     lines = [RuleLine("CLAUDE.md", number, text) for number, text in enumerate(rules, 1)]
     successes = {f"s{number}": report.successes for number, report in enumerate(reports)}
-    found = find_lessons(mistakes, Project(files, "master", lines, successes))
+    found = find_lessons(mistakes, Project(files, "master", lines, successes, len(scripts)))
     return [weighed for weighed in found if weak or weighed.lesson.confidence != "low"]
 
 
@@ -37,6 +37,12 @@ def session(failed, error, *later):
 
 # The failed command, its error and the commands after it; then the lesson that one session teaches.
 LASTING = {
+    (
+        "pnpm typecheck",
+        ' ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL  Command "typecheck" not found',
+        "pnpm type-check",
+    ): ("Use pnpm type-check, not pnpm typecheck"),
+    ("npm install", 'npm error Unsupported URL Type "workspace:"', "pnpm install"): "Use pnpm, not npm",
     ("python a.py", NO_PYTHON, "python3 a.py"): "Use python3 instead of python",
     ("pytest -q", "zsh: command not found: pytest", "uv run pytest -q"): "Run pytest with uv run",
     ("ruff check .", "bash: ruff: command not found", "source .venv/bin/activate && ruff check ."): (
@@ -81,6 +87,18 @@ NO_UPSTREAM = (
 REJECTED = "error: failed to push some refs\nhint: use 'git pull' before pushing again."
 # As above, with the number of sessions that it takes, and the confidence that they give.
 RECURRING = {
+    ("cat -A a.py | head", "cat: illegal option -- A", "cat -v a.py | head"): (
+        (2, "high", "Do not use cat -A, which macOS lacks")
+    ),
+    ("mix credo", '** (Mix) The task "credo" could not be found', "MIX_ENV=test mix credo"): (
+        (3, "medium", "Run mix credo with MIX_ENV=test")
+    ),
+    ("terraform validate", "│ Error: Module not installed", "terraform init", "terraform validate"): (
+        (3, "medium", "Run terraform init before terraform validate")
+    ),
+    ("docker exec -it db psql", "the input device is not a TTY", "docker exec db psql"): (
+        (3, "medium", "Run docker exec without -it")
+    ),
     ("pytest -q", "E   ModuleNotFoundError: No module named 'shop'", "python -m pytest -q"): (
         (2, "high", "Run pytest with python -m")
     ),
@@ -95,15 +113,15 @@ RECURRING = {
     ("gh pr checks 4711 --verbose", "unknown flag: --verbose", "gh pr checks 4711"): (
         (2, "high", "Do not pass --verbose to gh pr checks")
     ),
-    ("grep -oP x+ a.txt", "grep: invalid option -- P", "grep -oE x+ a.txt"): (
+    ("sort -nV a.txt", "sort: invalid option -- V", "sort -ng a.txt"): (
         2,
         "high",
-        "Use -E, not -P, with grep",
+        "Use -g, not -V, with sort",
     ),
     ("./setup.sh", "bash: ./setup.sh: Permission denied", "bash setup.sh"): (
         (2, "high", "Use bash setup.sh instead of ./setup.sh")
     ),
-    ("git push", NO_UPSTREAM, "git push -u origin cart"): (2, "high", "Run git push with -u"),
+    ("git push", NO_UPSTREAM, "git push -u origin cart"): (2, "high", "Run git push with --set-upstream"),
     ("git push", REJECTED, "git pull --rebase origin main", "git push"): (
         (2, "high", "Run git pull --rebase before git push")
     ),
@@ -131,6 +149,22 @@ RECURRING = {
     ),
 }
 NEVER = [
+    (
+        "python manage.py migrate",
+        "ProgrammingError: relation already exists",
+        "python manage.py migrate --fake",
+    ),
+    (
+        "php artisan migrate",
+        "error: table already exists",
+        "php artisan migrate:fresh",
+        "php artisan migrate",
+    ),
+    ("terraform apply", "│ Error: error asking for approval: EOF", "terraform apply -auto-approve"),
+    ("terraform plan", "│ Error: No valid credential sources found", "AWS_PROFILE=ops terraform plan"),
+    ("kubectl get pods", "error: connection refused", "kubectl config use-context live", "kubectl get pods"),
+    ("bundle install", "Could not reach host rubygems.org", "make setup", "bundle install"),
+    ("bundle exec rubocop", "bundler: command not found: rubocop"),
     ("pytest", "1 failed", "pytest --deselect tests/a.py"),
     ("pytest", "1 failed", "pytest -x"),
     ("pytest", "1 failed", "git stash", "pytest"),
@@ -168,6 +202,14 @@ def test_luck_force_and_ordinary_work_teach_nothing_however_often(story):
     assert titles(*[session(*story)] * 5) == []
 
 
+def test_a_mistake_that_few_of_many_sessions_make_is_worth_less():
+    others = [Script().reply()] * 100
+    assert titles(Script().mistype_option(), *others) == [
+        ("medium", "Use --ownerId, not --owner, with tracker list")
+    ]
+    assert titles(*[session("jq .", "bash: jq: command not found")] * 3, *others) == []
+
+
 def test_a_typo_is_no_lesson():
     assert titles(session("git stauts", "git: 'stauts' is not a git command.", "git status")) == []
 
@@ -180,7 +222,7 @@ def test_a_lesson_names_what_failed_and_what_to_do():
 
 def test_a_sessions_branch_is_not_in_the_advice():
     [found] = weigh(*[session("git push", NO_UPSTREAM, "git push -u origin cart")] * 2)
-    assert found.lesson.solution == "In that case, run `git push -u origin <branch>`."
+    assert found.lesson.solution == "To avoid that, run it as `git push -u origin <branch>`."
 
 
 def test_one_sessions_next_try_is_not_taken_for_the_options_equivalent():
