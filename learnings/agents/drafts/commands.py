@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from learnings.agents.client.failures import changes
 from learnings.agents.client.failures.causes import Cause
@@ -13,7 +12,6 @@ from learnings.agents.drafts.lessons import (
     Lesson,
     as_in,
     fails_with,
-    name_of,
     rate,
 )
 from learnings.agents.drafts.remedies import IS_RISKY, first_step, is_harmless_launcher
@@ -241,8 +239,8 @@ def _other_launcher(
 
 
 def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
-    name = name_of(prepared) or prepared[-1].step.program
-    lesson = Lesson(
+    name = prepared[-1].step.name
+    return Lesson(
         f"setup {setup}",
         f"Run {setup} before {name}",
         f"Until the checkout is set up, `{name}` {fails_with(prepared)}.",
@@ -252,12 +250,6 @@ def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
         prepared[-1],
         use=setup,
     )
-    # Installing a program once mends that machine for good.
-    is_for_the_machine = re.match(
-        r"(?:brew|apt\S*|apk|dnf|go|cargo|pipx|gem) |.* (?:-g|--global|tool)\b", setup
-    )
-    names_a_package = re.search(r"\b(?:install|i) (?!-|\.)\S", setup)
-    return replace(lesson, confidence=LOW) if is_for_the_machine or names_a_package else lesson
 
 
 def _not_installed(program: str, group: Mistakes, unwrapped: Mistakes, project: Project) -> Iterator[Lesson]:

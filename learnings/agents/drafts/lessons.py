@@ -21,7 +21,8 @@ from learnings.signs.confidence import HIGH, LOW, MEDIUM
 LONGEST_ERROR = 140
 MOST_WORDS_IN_AN_EXAMPLE = 4
 LINE_START = re.compile(
-    r"^(?:\(eval\)|\S*sh)(?::(?: line)? ?\d+)?: ?(?:eval: )?|^npm (?:error|ERR!) (?:enoent )?|^E +|^\S+(?::\d+|\([\d,]+\)): "
+    r"^(?:\(eval\)|\S*sh)(?::(?: line)? ?\d+)?: ?(?:eval: )?"
+    r"|^npm (?:error|ERR!) (?:enoent )?|^E +|^\S+(?::\d+|\([\d,]+\)): "
 )
 TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")
 

@@ -33,7 +33,7 @@ VARIABLES = re.compile(
 )
 TERMINAL_OPTIONS = frozenset({"-it", "-ti", "-t", "--tty"})
 PREPARES = re.compile(
-    r"(?:^|[ :._-])(?:install|ci|sync|deps(?:\.get)?|restore|tidy|vendor|build|compile|generate|gen|codegen"
+    r"(?:^|[ :./_-])(?:install|ci|sync|deps(?:\.get)?|restore|tidy|vendor|build|compile|generate|gen|codegen"
     r"|init|setup|bootstrap|db|migrate|activate|fmt|format)(?:$|[ :])|compose up\b|^(?:nvm|fnm) use\b"
     r"|^git (?:fetch|pull --rebase|submodule update)\b"
 )
@@ -43,6 +43,8 @@ IS_RISKY = re.compile(
     r"(?:$|[\W_])|^git restore| -[fg]\b|[~/](?:Users|home)?/\.",
     re.I,
 )
+# Installing one named thing mends a machine for good, so it is no step to take each time.
+INSTALLS_ONCE = re.compile(r"\b(?:install|i) (?!-|\.)\S|^(?:brew|apt\S*|apk|dnf|pipx|gem) ")
 PASSES_BY_ITSELF = re.compile(
     r"EAI_AGAIN|ENOTFOUND|ECONNRESET|ETIMEDOUT|resolve host|reach host|network|rate limit|\b50[234]\b", re.I
 )
@@ -89,7 +91,8 @@ def first_step(mistake: Mistake) -> str:
         if not step.only_looks and step.program != "cd" and step.words != mistake.step.words
     }
     step = steps.pop() if len(steps) == 1 else ""
-    return step if PREPARES.search(step) and is_harmless_launcher(step) else ""
+    is_preparation = PREPARES.search(step) and not INSTALLS_ONCE.search(step)
+    return step if is_preparation and is_harmless_launcher(step) else ""
 
 
 def _masked_error(mistake: Mistake) -> str:

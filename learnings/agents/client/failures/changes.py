@@ -160,11 +160,13 @@ def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
     if wrapper := _dropped_wrapper(old, new):
         is_blamed = found.subject in (old.program, new.program) or _signs(old, error)
         return Change(How.UNWRAPPED, new, wrapper, explained=found.cause is not None and is_blamed)
+    if rival := _other_package_manager(old, new):
+        return rival
     if old.program != new.program or old.call == new.call:
         change = _new_launcher(old, new, found)
     else:
         change = _new_arguments(old, new, error, found)
-    return change or _other_tool(new, found) or _other_package_manager(old, new)
+    return change or _other_tool(new, found)
 
 
 def _other_package_manager(old: Step, new: Step) -> Change | None:
