@@ -37,7 +37,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         "waiting_count": signs.waiting().count(),
         "waiting": signs.waiting().best_evidenced_first().select_related("repository")[:ROWS_SHOWN],
         "sign_counts": dict(signs.order_by().values_list("status").annotate(Count("pk"))),
-        "open_cascades": cascades_in(repositories).filter(cleared_at=None).count(),
+        "open_cascades": cascades_in(repositories, protocol_error=False).filter(cleared_at=None).count(),
         "failing_channels": failing_channels(by=actor) if actor.is_admin else [],
         "projects": projects_with_cost(active_projects(repositories, ROWS_SHOWN)),
     }

@@ -13,12 +13,14 @@ from dashboard.rollups.models import PatternHit, PatternMark
 from dashboard.rollups.periods import SPANS, start_of_span
 from dashboard.rollups.sums import Selection
 from learnings.recorder.models import Pattern, Record
+from learnings.recorder.patterns.search import protocol_errors
 
 PATTERNS_PER_TRANSACTION = 100
 
 
 def sessions_by_pattern(selection: Selection) -> QuerySet[PatternHit, tuple[int, int]]:
     hits = PatternHit.objects.filter(selection.period.sums(), repository__in=selection.repositories)
+    hits = hits.exclude(pattern__in=Pattern.objects.filter(protocol_errors(True)))
     return hits.values_list("pattern").annotate(total=Sum("sessions")).order_by("-total", "pattern_id")
 
 

@@ -4,6 +4,8 @@ from learnings.agents.drafts.views import evidence_panel
 from learnings.agents.live.shared_cascades import clear_quiet_cascades
 from learnings.agents.outcomes.services import measure_due, schedule_measuring
 from learnings.agents.outcomes.views import outcome_of_sign
+from learnings.agents.sessions.pattern_calls import calls_panel
+from learnings.recorder.patterns.views import MAIN_PANELS
 from learnings.signs.views.queue import sign_panel
 
 
@@ -14,3 +16,4 @@ def wire() -> None:
     scheduler(schedule_measuring)
     sign_panel(evidence_panel)
     sign_panel(outcome_of_sign)
+    MAIN_PANELS.append(calls_panel)

@@ -3,12 +3,14 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
+from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
-from core.pages.templatetags.signbook import ago, badge
+from core.pages.templatetags.signbook import ago
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
-from learnings.recorder.models import CATEGORY_CHOICES, Record
+from learnings.recorder.models import CATEGORY_CHOICES, Pattern, Record
+from learnings.recorder.patterns.search import protocol_errors
 from learnings.recorder.queries import COUNTED_CATEGORY
 
 
@@ -28,6 +30,25 @@ class CategoryFilter(admin.SimpleListFilter):
         return queryset.alias(counted=COUNTED_CATEGORY).filter(Q(counted=category) | suggested)
 
 
+class ProtocolErrorFilter(admin.SimpleListFilter):
+    """They are left out by default, except from a search."""
+
+    title = "tools' own errors"
+    parameter_name = "tool_errors"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("on", "Shown")]
+
+    def choices(self, changelist: Any) -> Any:
+        default, shown = super().choices(changelist)
+        return [default | {"display": "Hidden"}, shown]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Record]) -> QuerySet[Record]:
+        if self.value() or request.GET.get("q"):
+            return queryset
+        return queryset.exclude(pattern__in=Pattern.objects.filter(protocol_errors(True)))
+
+
 @admin.register(Record)
 class RecordAdmin(ScopedAdmin):
     """The searchable list. A record's own page is in `records.views`."""
@@ -37,7 +58,7 @@ class RecordAdmin(ScopedAdmin):
         "Records come from agents, from record files in a repository, and from `signbook records add`."
     )
     list_display = ["record_id", "error", "repository", "story", "outcome", "when"]
-    list_filter = [CategoryFilter, ("fixed_at", admin.EmptyFieldListFilter), "gone"]
+    list_filter = [ProtocolErrorFilter, CategoryFilter, ("fixed_at", admin.EmptyFieldListFilter), "gone"]
     list_select_related = ["repository"]
     search_fields = ["record_id", "alias", "line", "story", "session"]
     ordering = ["-id"]
@@ -46,7 +67,7 @@ class RecordAdmin(ScopedAdmin):
         return reveal(Truncator(record.line).chars(90))
 
     def outcome(self, record: Record) -> str:
-        return badge("resolved", "good") if record.fixed_at else badge("unresolved", "warning")
+        return render_to_string("recorder/parts/outcome.html", {"record": record})
 
     @admin.display(ordering="created_at")
     def when(self, record: Record) -> str:

@@ -1,5 +1,6 @@
 """The routes for records, epics, patterns, cascades, settings and exports."""
 
+from datetime import date
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -32,7 +33,8 @@ from learnings.recorder.models import (
     Record,
     Recorder,
 )
-from learnings.recorder.patterns import curation, ranking, sharing
+from learnings.recorder.patterns import curation, ranking, search, sharing
+from learnings.recorder.patterns.search import Order, PatternSearch
 from learnings.recorder.queries import chosen
 from learnings.recorder.records import recording
 from learnings.recorder.records.storage import NewFailure
@@ -85,17 +87,25 @@ def record_failure(
 @router.get("/repos/{name}/records", response=list[ListedRecord])
 @paginate
 def list_records(
-    request: HttpRequest, name: str, epic: str = "", pattern: int | None = None
+    request: HttpRequest,
+    name: str,
+    epic: str = "",
+    pattern: int | None = None,
+    protocol_error: bool | None = None,
 ) -> QuerySet[Record]:
     """Oldest first."""
-    return queries.records_in(chosen(request, name), epic=storable(epic), pattern=pattern)
+    return queries.records_in(
+        chosen(request, name), epic=storable(epic), pattern=pattern, protocol_error=protocol_error
+    )
 
 
 @router.get("/repos/{name}/unclassified", response=list[ListedRecord])
 @paginate
-def list_unclassified(request: HttpRequest, name: str) -> QuerySet[Record]:
+def list_unclassified(
+    request: HttpRequest, name: str, protocol_error: bool | None = None
+) -> QuerySet[Record]:
     """The newest record of each pattern without a stated category."""
-    return queries.unclassified(chosen(request, name))
+    return queries.unclassified(chosen(request, name), protocol_error=protocol_error)
 
 
 @router.get("/repos/{name}/records/{record_id}", response=RecordOut, exclude_unset=True)
@@ -132,21 +142,28 @@ def _record(request: HttpRequest, name: str, record_id: str) -> Record:
     return recording.find_record(visible_repositories(request).named(name), record_id)
 
 
-class Ranking(Schema):
+class Narrowing(Schema):
+    since: date | None = Field(None, description="Count only the failures of this day and later.")
+    until: date | None = Field(None, description="Count only the failures of this day and earlier.")
+    protocol_error: bool | None = Field(None, description="Only the tools' own errors, or only the others.")
+
+
+class Ranking(Narrowing):
     # The documented URL has each parameter, with or without a value.
     scope: Literal["project", "cross-project", ""] = "project"
     category: Category | Literal[""] = ""
     limit: Annotated[
         int, Field(ge=1, le=1000), BeforeValidator(lambda value: 10 if value == "" else value)
     ] = 10
+    order: Literal["", "sessions"] = ""
 
 
-class Search(Schema):
+class Search(Narrowing):
     repo: str = ""
     q: str = ""
     category: Category | Literal[""] = ""
     state: PatternState | Literal[""] = ""
-    order: Literal["", "recent", "new"] = ""
+    order: Order = ""
 
 
 class MergeIn(Schema):
@@ -163,11 +180,11 @@ class SplitIn(Schema):
 def get_patterns(request: HttpRequest, name: str, asked: Query[Ranking]) -> Json:
     """Most occurrences first. `cross-project` adds up every repository that you may see, and imports."""
     visible = visible_repositories(request)
-    repository = visible.named(name)
+    repository, wanted = visible.named(name), PatternSearch(**asked.model_dump())
     if asked.scope == "cross-project":
-        rows = ranking.cross_project_patterns(repository, visible, category=asked.category, limit=asked.limit)
+        rows = ranking.cross_project_patterns(repository, visible, wanted, limit=asked.limit)
     else:
-        rows = ranking.project_patterns(repository, category=asked.category, limit=asked.limit)
+        rows = ranking.project_patterns(repository, wanted, limit=asked.limit)
     return {"patterns": rows}
 
 
@@ -175,13 +192,7 @@ def get_patterns(request: HttpRequest, name: str, asked: Query[Ranking]) -> Json
 @paginate
 def search_patterns(request: HttpRequest, asked: Query[Search]) -> QuerySet[Pattern]:
     """Muted patterns are listed only with `state=muted`."""
-    return queries.search_patterns(
-        queries.chosen(request, asked.repo),
-        text=asked.q,
-        category=asked.category,
-        state=asked.state,
-        order=asked.order,
-    )
+    return search.search_patterns(chosen(request, asked.repo), PatternSearch(**asked.model_dump()))
 
 
 @router.get("/patterns/{int:pattern_id}")
@@ -246,9 +257,12 @@ class RecorderSettings(Schema):
 
 @router.get("/cascades", response=list[ListedCascade])
 @paginate
-def list_cascades(request: HttpRequest, repo: str = "", cleared: bool = False) -> QuerySet[Cascade]:
+def list_cascades(
+    request: HttpRequest, repo: str = "", cleared: bool = False, protocol_error: bool | None = None
+) -> QuerySet[Cascade]:
     """The open ones, or with `cleared=true` the others."""
-    return queries.cascades_in(queries.chosen(request, repo)).filter(cleared_at__isnull=not cleared)
+    cascades = queries.cascades_in(chosen(request, repo), protocol_error=protocol_error)
+    return cascades.filter(cleared_at__isnull=not cleared)
 
 
 @router.get("/cascades/{int:cascade_id}")

@@ -30,6 +30,7 @@ from learnings.recorder.formats.write import json_file
 from learnings.recorder.forms import SettingsForm
 from learnings.recorder.models import CascadeAction, HookAction, Pattern, Record
 from learnings.recorder.patterns import curation, ranking, sharing
+from learnings.recorder.patterns.search import PatternSearch
 from learnings.recorder.records import recording
 from learnings.recorder.records.storage import NewFailure
 from learnings.recorder.settings import configure
@@ -43,6 +44,14 @@ CLEARABLE = {
     "rule": "prevention_rule",
 }
 
+DAY = click.DateTime(["%Y-%m-%d"])
+
+protocol_option = click.option(
+    "--protocol-errors/--no-protocol-errors",
+    "protocol_error",
+    default=None,
+    help="Only the tools' own errors, or only the others. By default, both.",
+)
 category_option = click.option("--category", type=click.Choice(CATEGORIES))
 
 
@@ -75,10 +84,11 @@ def records() -> None:
 @records.command("list")
 @repo_filter
 @click.option("--epic", default="", help="Only this epic.")
+@protocol_option
 @json_option
-def list_records(name: str | None, epic: str, as_json: bool) -> None:
+def list_records(name: str | None, epic: str, protocol_error: bool | None, as_json: bool) -> None:
     """List records, oldest first."""
-    found = queries.records_in(chosen_repositories(name), epic=epic)
+    found = queries.records_in(chosen_repositories(name), epic=epic, protocol_error=protocol_error)
     if as_json:
         print_json([schemas.listed_record(record) for record in found.iterator()])
         return
@@ -264,18 +274,23 @@ def patterns() -> None:
 )
 @category_option
 @click.option("--limit", type=click.IntRange(1, 100_000), default=10, show_default=True)
+@click.option("--order", type=click.Choice(["sessions"]), help="Rank by sessions, and not by occurrences.")
+@click.option("--since", type=DAY, metavar="DAY", help="Count only the failures of this day and later.")
+@click.option("--until", type=DAY, metavar="DAY", help="Count only the failures of this day and earlier.")
+@protocol_option
 @json_option
-def list_patterns(name: str, scope: str, category: str | None, limit: int, as_json: bool) -> None:
+def list_patterns(name: str, scope: str, limit: int, as_json: bool, **filters: Any) -> None:
     """List the commonest patterns. A category in brackets is a suggestion."""
     repository, everything = Repository.objects.named(name), Repository.objects.all()
+    asked = PatternSearch(**{key: value for key, value in filters.items() if value is not None})
     if scope == "project":
-        rows = ranking.project_patterns(repository, category=category or "", limit=limit)
+        rows = ranking.project_patterns(repository, asked, limit=limit)
     else:
-        rows = ranking.cross_project_patterns(repository, everything, category=category or "", limit=limit)
+        rows = ranking.cross_project_patterns(repository, everything, asked, limit=limit)
     if as_json:
         print_json({"patterns": rows})
     else:
-        headings = ["Id", "Pattern", "Occurrences", "Category", "Last seen", "Repositories"]
+        headings = ["Id", "Pattern", "Occurrences", "Sessions", "Category", "Last seen", "Repositories"]
         print_table(
             headings, map(_cells, rows), empty="No patterns yet. They appear as failures are recorded."
         )
@@ -364,6 +379,7 @@ def _cells(row: ranking.Row) -> list[object]:
         row["id"] or "",
         row["pattern"],
         row["occurrences"],
+        row["sessions"],
         category,
         row["last_seen"][:10],
         repositories,

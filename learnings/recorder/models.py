@@ -6,6 +6,7 @@ from django.db import models
 from django.urls import reverse
 
 from core.repos.models import Repository
+from learnings.recorder.fingerprint.tool_errors import PROTOCOL_ERRORS
 from learnings.recorder.formats.schema import CATEGORIES, MAX_LABEL, MAX_NAME, timestamp
 
 CATEGORY_CHOICES = [(category, category.capitalize()) for category in CATEGORIES]
@@ -99,6 +100,7 @@ class Pattern(models.Model):
     first_seen = models.DateTimeField()
     last_seen = models.DateTimeField()
     last_fixed = models.DateTimeField(null=True)
+    last_reported_fix = models.DateTimeField(null=True, help_text="Leaves out retries that worked.")
 
     class Meta:
         indexes = [models.Index(fields=["repository", "-occurrences"], name="pattern_ranking")]
@@ -114,12 +116,18 @@ class Pattern(models.Model):
         return self.name or self.masked
 
     @property
+    def is_protocol_error(self) -> bool:
+        """Agents used their own tools wrongly. Pages hide such a pattern until somebody names it."""
+        return not self.name and self.masked.startswith(PROTOCOL_ERRORS)
+
+    @property
     def state(self) -> PatternState:
+        """A retry that worked got one session past the failure, and left its cause."""
         if self.muted:
             return PatternState.MUTED
-        if self.last_fixed is None:
+        if self.last_reported_fix is None:
             return PatternState.OPEN
-        return PatternState.FIXED if self.last_fixed >= self.last_seen else PatternState.RETURNED
+        return PatternState.FIXED if self.last_reported_fix >= self.last_seen else PatternState.RETURNED
 
 
 class PatternKey(models.Model):
@@ -229,6 +237,8 @@ class Record(models.Model):
         max_length=40, blank=True, help_text="The record of its cascade whose fix resolved this one too."
     )
     failed_fixes = models.PositiveIntegerField(default=0)
+    retried = models.BooleanField(default=False, help_text="Its fix is a retry that a transcript shows.")
+    red_check = models.BooleanField(default=False, help_text="A linter or formatter objected.")
 
     class Meta:
         constraints = [
@@ -241,7 +251,7 @@ class Record(models.Model):
             models.Index(fields=["repository", "id_day", "id_number"], name="record_next_id"),
             models.Index(fields=["repository", "epic", "pattern"], name="record_epic"),
             models.Index(fields=["repository", "session", "pattern"], name="record_session"),
-            models.Index(fields=["pattern", "created_at"], name="record_occurrences"),
+            models.Index(fields=["pattern", "created_at", "session"], name="record_occurrences"),
             models.Index(
                 fields=["pattern", "fixed_at"],
                 condition=models.Q(fixed_at__isnull=False),
@@ -304,6 +314,15 @@ class Record(models.Model):
             "failure": self.failure,
         }
         return document | {name: section for name, section in sections.items() if section}
+
+
+MAY_CASCADE = models.Q(fixed_at=None, cascade__cleared_at=None, red_check=False)
+"""The records that count towards a cascade: unresolved, in no cleared cascade, and not ordinary work."""
+LAST_FIXES = {
+    "last_fixed": models.Max("fixed_at"),
+    "last_reported_fix": models.Max("fixed_at", filter=models.Q(retried=False)),
+}
+"""A pattern's columns, as aggregates of its records."""
 
 
 class Sighting(models.Model):

@@ -3,28 +3,18 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Case, Count, F, Max, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Count, Max, OuterRef, Q, QuerySet, Subquery, When
 from django.http import HttpRequest
 
 from core.errors import NotFound
 from core.repos.models import Repository, RepositoryQuerySet
 from core.repos.queries import visible_repositories
-from core.text.decoding import storable
-from learnings.recorder.models import Cascade, Epic, Pattern, PatternState, Record
-from learnings.recorder.patterns.ranking import in_category, ranked
+from learnings.recorder.models import Cascade, Epic, Pattern, Record
+from learnings.recorder.patterns.search import protocol_errors, ranked
 
-IN_STATE = {
-    "": Q(muted=False),
-    PatternState.OPEN: Q(muted=False, last_fixed=None),
-    PatternState.RETURNED: Q(muted=False, last_fixed__lt=F("last_seen")),
-    PatternState.FIXED: Q(muted=False, last_fixed__gte=F("last_seen")),
-    PatternState.MUTED: Q(muted=True),
-}
 STANDS_ALONE = Q(vague=True, pattern__name="")
 COUNTED_CATEGORY = Case(When(STANDS_ALONE & ~Q(category=""), then="category"), default="pattern__category")
 """A record's category as `Record.counted_classification` has it."""
-MOST_WORDS = 10
-ORDERS = {"": "-occurrences", "recent": "-last_seen", "new": "-first_seen"}
 
 
 def chosen(request: HttpRequest, name: str) -> RepositoryQuerySet:
@@ -46,8 +36,10 @@ def find_cascade(visible: QuerySet[Repository], key: int) -> Cascade:
     raise NotFound(f"There is no cascade {key}.")
 
 
-def cascades_in(visible: QuerySet[Repository]) -> QuerySet[Cascade]:
-    cascades = Cascade.objects.filter(repository__in=visible, merged_into=None)
+def cascades_in(visible: QuerySet[Repository], *, protocol_error: bool | None = None) -> QuerySet[Cascade]:
+    cascades = Cascade.objects.filter(
+        protocol_errors(protocol_error, "pattern__"), repository__in=visible, merged_into=None
+    )
     return cascades.select_related("repository", "pattern").order_by("-opened_at", "-pk")
 
 
@@ -56,29 +48,25 @@ def with_sizes(cascades: QuerySet[Cascade]) -> QuerySet[Cascade]:
 
 
 def records_in(
-    visible: QuerySet[Repository], *, epic: str = "", pattern: int | None = None
+    visible: QuerySet[Repository],
+    *,
+    epic: str = "",
+    pattern: int | None = None,
+    protocol_error: bool | None = None,
 ) -> QuerySet[Record]:
     records = Record.objects.filter(repository__in=visible).select_related("repository", "pattern")
+    records = records.filter(protocol_errors(protocol_error, "pattern__"))
     records = records.filter(epic=epic) if epic else records
     return (records.filter(pattern=pattern) if pattern else records).order_by("created_at", "pk")
 
 
-def search_patterns(
-    visible: QuerySet[Repository], *, text: str = "", category: str = "", state: str = "", order: str = ""
-) -> QuerySet[Pattern]:
-    patterns = ranked().filter(IN_STATE[state], in_category(category), repository__in=visible)
-    for word in storable(text).split()[:MOST_WORDS]:
-        patterns = patterns.filter(
-            Q(name__icontains=word) | Q(masked__icontains=word) | Q(prevention_rule__icontains=word)
-        )
-    return patterns.select_related("repository").order_by(ORDERS[order], "-last_seen", "pk")
-
-
-def unclassified(visible: QuerySet[Repository]) -> QuerySet[Record]:
+def unclassified(visible: QuerySet[Repository], *, protocol_error: bool | None = None) -> QuerySet[Record]:
     """The newest record of each pattern that nobody has given a category, the commonest pattern first."""
     waiting = Record.objects.filter(Q(category="") | Q(vague=False), pattern=OuterRef("pk"))
     waiting = waiting.order_by("-created_at", "-pk")
-    patterns = ranked().filter(repository__in=visible, category="", muted=False)
+    patterns = ranked().filter(
+        protocol_errors(protocol_error), repository__in=visible, category="", muted=False
+    )
     newest = patterns.annotate(newest=Subquery(waiting.values("pk")[:1])).values("newest")
     records = Record.objects.filter(pk__in=newest).select_related("repository", "pattern")
     return records.order_by("-pattern__occurrences", "-created_at", "pk")

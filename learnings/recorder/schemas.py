@@ -15,6 +15,7 @@ from learnings.recorder.formats.schema import Category, timestamp
 from learnings.recorder.models import Cascade, Pattern, Record
 from learnings.recorder.patterns.fixes import attempts_in, known_fixes
 from learnings.recorder.patterns.ranking import row_of
+from learnings.recorder.patterns.search import with_counts
 from learnings.recorder.patterns.sign_links import signs_of
 from learnings.recorder.records.recording import Recorded
 
@@ -35,6 +36,7 @@ def record_reply(record: Record) -> Json:
         "resolved_by": record.resolved_by or None,
         "counted_classification": record.counted_classification,
         "overruled": list(record.overruled),
+        "protocol_error": pattern.is_protocol_error,
     }
 
 
@@ -70,6 +72,7 @@ def listed_cascade(cascade: Cascade) -> Json:
         "opened_at": timestamp(cascade.opened_at),
         "cleared_at": cascade.cleared_at and timestamp(cascade.cleared_at),
         "cleared_how": cascade.cleared_how or None,
+        "protocol_error": cascade.pattern.is_protocol_error,
     }
 
 
@@ -78,7 +81,8 @@ def listed_pattern(pattern: Pattern) -> Json:
 
 
 def pattern_reply(pattern: Pattern, visible: QuerySet[Repository]) -> Json:
-    return listed_pattern(pattern) | {
+    counted = with_counts(Pattern.objects.filter(pk=pattern.pk)).get()
+    return listed_pattern(counted) | {
         "grouped_by": list(pattern.keys.order_by("pk").values("digest", "text", "reason")),
         "fixes": [asdict(fix) for fix in known_fixes(pattern, visible)],
         "failed_fixes": [asdict(attempt) for attempt in attempts_in(pattern.records.all())],
@@ -119,6 +123,7 @@ class RecordOut(BaseModel):
     resolved_by: str | None
     counted_classification: dict[str, Any]
     overruled: list[str]
+    protocol_error: bool
 
 
 class CheckOut(BaseModel):
@@ -145,6 +150,8 @@ class PatternRow(BaseModel):
     last_seen: str
     repositories: list[str]
     id: int | None
+    sessions: int
+    protocol_error: bool
 
 
 class PatternsOut(BaseModel):
@@ -193,6 +200,7 @@ class ListedCascade(BaseModel):
     opened_at: str
     cleared_at: str | None
     cleared_how: str | None
+    protocol_error: bool
 
     _from_row = model_validator(mode="before")(listed_cascade)
 

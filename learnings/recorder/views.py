@@ -13,7 +13,7 @@ from core.pages.rendering import render_page
 from core.repos.models import Repository, RepositoryQuerySet
 from core.repos.queries import visible_repositories
 from learnings.recorder.forms import SettingsForm
-from learnings.recorder.patterns.ranking import ranked
+from learnings.recorder.patterns.search import protocol_errors, ranked
 from learnings.recorder.queries import chosen
 from learnings.recorder.settings import configure, settings_of
 
@@ -24,6 +24,11 @@ def page_of(request: HttpRequest, rows: Any, size: int = 25) -> Page[Any]:
 
 def filtered_repositories(request: HttpRequest) -> RepositoryQuerySet:
     return chosen(request, request.GET.get("repo", ""))
+
+
+def protocol_choice(request: HttpRequest) -> bool | None:
+    """The value for a query's `protocol_error`: pages leave those out until their box is ticked."""
+    return None if request.GET.get("tool_errors") else False
 
 
 def list_context(request: HttpRequest, title: str, page: Page[Any]) -> dict[str, Any]:
@@ -46,7 +51,7 @@ def failures_panel(request: HttpRequest, repository: Repository) -> str:
     context = {
         "repository": repository,
         "recorder": settings_of(repository),
-        "patterns": ranked().filter(repository=repository, muted=False).count(),
-        "cascades": repository.cascades.filter(cleared_at=None).count(),
+        "patterns": ranked().filter(protocol_errors(False), repository=repository, muted=False).count(),
+        "cascades": repository.cascades.filter(protocol_errors(False, "pattern__"), cleared_at=None).count(),
     }
     return render_to_string("recorder/parts/panel.html", context, request)

@@ -11,10 +11,10 @@ from django.db.models import Sum
 from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.repos.models import Repository
 from learnings.privacy import output
-from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.records.storage import locked
 from learnings.signs.confidence import HIGH, LEVELS
 from learnings.signs.models import Backlog, Sign, Status
+from learnings.signs.patterns import fingerprint_of_source
 from learnings.signs.review import decisions
 from learnings.signs.review.adding import add_sign
 from learnings.signs.review.fields import set_fields
@@ -136,15 +136,18 @@ class _Round:
         most = 2 * draft.failures
         if draft.patterns and self.others.filter(patterns=draft.patterns[0], patterns__occurrences__lte=most):
             return True
-        ours = fingerprint(draft.source.get("error", ""))
+        ours = fingerprint_of_source(draft.source)
         return not ours.vague and ours.digest in self._errors_with_signs
 
     @cached_property
     def _errors_with_signs(self) -> set[str]:
         sources = self.others.filter(source__has_key="error").values_list("source", flat=True)
-        errors = {str(source["error"]) for source in sources}
         # As it was quoted, and as redaction would have left it.
-        return {fingerprint(text).digest for error in errors for text in (error, output.log(error))}
+        return {
+            fingerprint_of_source(source | {"error": error}).digest
+            for source in sources
+            for error in (source["error"], output.log(str(source["error"])))
+        }
 
 
 def _is_untouched(sign: Sign) -> bool:

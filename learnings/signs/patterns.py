@@ -1,7 +1,7 @@
 """Links signs to the patterns of failure that they address, and makes new signs from patterns."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from django.db.models import QuerySet
 from django.utils.text import Truncator
@@ -13,7 +13,7 @@ from core.repos.models import Repository
 from core.text.hidden import one_line
 from core.text.wording import count
 from learnings.recorder.fingerprint.cutting import cut
-from learnings.recorder.fingerprint.digest import fingerprint
+from learnings.recorder.fingerprint.digest import Fingerprint, fingerprint
 from learnings.recorder.models import Pattern, Record
 from learnings.recorder.patterns.fixes import fixes_in
 from learnings.recorder.patterns.relatives import relatives_of
@@ -133,9 +133,13 @@ def signs_with_same_error(pattern: Pattern) -> list[Sign]:
     digests = set(pattern.keys.filter(vague=False).values_list("digest", flat=True))
     signs = pattern.repository.signs.filter(ACTIVE, source__has_key="error").exclude(patterns=pattern)
     newest = signs.order_by("-pk")[:SIGNS_COMPARED]
-    return [
-        sign for sign in newest if fingerprint(str(sign.source["error"])[:LONGEST_ERROR]).digest in digests
-    ]
+    return [sign for sign in newest if fingerprint_of_source(sign.source).digest in digests]
+
+
+def fingerprint_of_source(source: Mapping[str, object]) -> Fingerprint:
+    """Of the failure that a sign quotes. For a file tool, its `command` is the path."""
+    error, command = (str(source.get(key) or "")[:LONGEST_ERROR] for key in ("error", "command"))
+    return fingerprint(error, command=command)
 
 
 def _log_link(sign: Sign, action: str, pattern: Pattern, by: Actor) -> None:
@@ -158,7 +162,9 @@ def _problem(pattern: Pattern, latest: Record) -> str:
 def _evidence(pattern: Pattern, records: list[Record]) -> dict[str, str]:
     context = records[0].context
     evidence = {
-        "command": cut(context.get("command", ""), LONGEST_ERROR),
+        "command": cut(
+            context.get("command") or (context.get("file", "") if "tool" in context else ""), LONGEST_ERROR
+        ),
         "error": cut(context.get("error", ""), LONGEST_ERROR),
         "instances": str(pattern.occurrences),
         "records": ", ".join(one.record_id for one in records),

@@ -12,7 +12,7 @@ from core.text.redaction import MARK
 from learnings.agents.drafts.evidence import Mistake, Project, RuleLine
 from learnings.agents.drafts.weighing import Weighed, find_lessons
 from learnings.agents.models import Failure, Successes, moment
-from learnings.agents.protocol import Drafted
+from learnings.agents.protocol import Drafted, FailureReport
 from learnings.recorder.formats.schema import timestamp
 from learnings.signs.drafts import Draft, submit_drafts
 from learnings.signs.instructions.targets import ROOT_FILE, Layout, target_for_copy
@@ -84,7 +84,7 @@ def _draft(weighed: Weighed, layout: Layout) -> Draft:
     grounds = {
         "failing": failure.command or failure.tool,
         "error": failure.error,
-        "working": _working(example) if fix else "",
+        "working": working_call(failure) if fix else "",
         "last_seen": timestamp(moment(lesson.mistakes[-1].at)),
         "latest_sessions": sessions[:SESSIONS_SHOWN],
         "rule": weighed.rule and weighed.rule._asdict() | {"causes_it": weighed.rule_causes_it},
@@ -109,17 +109,14 @@ def _draft(weighed: Weighed, layout: Layout) -> Draft:
     )
 
 
-def _working(mistake: Mistake) -> str:
-    fix = mistake.failure.fix
+def working_call(failure: FailureReport) -> str:
+    """What worked in its place, or nothing."""
+    fix = failure.fix
     if fix is None:
         return ""
     if fix.how == "prepared":
         return "\n".join((*fix.between, fix.command))
-    return (
-        f"{fix.command} (with {fix.new})"
-        if fix.command == mistake.failure.command and fix.new
-        else fix.command
-    )
+    return f"{fix.command} (with {fix.new})" if fix.command == failure.command and fix.new else fix.command
 
 
 def _target(path: str, layout: Layout) -> str:

@@ -129,6 +129,12 @@ def _is_same_error(failed: Failed, command: str, error: str) -> bool:
     quoted = _fingerprints(command, error[:LONGEST_ERROR])
     if any(one.digest == failed.found.digest for one in quoted):
         return True
+    if failed.found.path and quoted[0].path:
+        # A sign may give the path from another folder, or on another machine.
+        shorter, longer = sorted((f"/{failed.found.path}", f"/{quoted[0].path}"), key=len)
+        return (
+            longer.endswith(shorter) and failed.found.masked.split(":")[0] == quoted[0].masked.split(":")[0]
+        )
     # People and agents often quote only a part of the line.
     fragment = quoted[0].masked
     if quoted[0].vague or len(fragment.split()) < WORDS_IN_A_FRAGMENT:

@@ -17,7 +17,7 @@ from learnings.agents.protocol import Kind, LiveFailure, SessionReport
 from learnings.agents.sessions import failures
 from learnings.agents.sessions.uploads import store_sessions
 from learnings.recorder.cascades import detection
-from learnings.recorder.models import Cascade, HookAction, Record, Recorder, RunKind
+from learnings.recorder.models import MAY_CASCADE, Cascade, HookAction, Record, Recorder, RunKind
 from learnings.recorder.records.storage import locked
 
 MOST_NOTED = 5000
@@ -109,12 +109,8 @@ def _store(repository: Repository, live: LiveFailure, by: Actor) -> Failure:
 def _repetition(record: Record, recorder: Recorder) -> Repetition:
     if shared := join_shared_cascade(record, recorder):
         return Repetition(sessions=shared.sessions, cascade=shared.cascade)
-    unresolved = Record.objects.filter(
-        repository=record.repository_id,
-        session=record.session,
-        pattern=record.pattern_id,
-        fixed_at=None,
-        cascade__cleared_at=None,
+    unresolved = record.pattern.records.filter(
+        MAY_CASCADE, repository=record.repository_id, session=record.session
     )
     repeats = len(alike(record, unresolved))
     if repeats < min(recorder.threshold, RECORDS_COMPARED):

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from learnings.agents.live.same_failure import subject_of
 from learnings.recorder.cascades import detection
-from learnings.recorder.models import Cascade, Record, Recorder, RunKind
+from learnings.recorder.models import MAY_CASCADE, Cascade, Record, Recorder, RunKind
 
 AT_ONCE = timedelta(minutes=10)
 RECORDS_COMPARED = 200
@@ -24,9 +24,7 @@ def join_shared_cascade(record: Record, recorder: Recorder) -> SharedCascade | N
     """Opens or joins one if enough sessions have just had this failure. Hold the repository's lock."""
     if not detection.is_watched(record, recorder):
         return None
-    recent = record.pattern.records.filter(
-        created_at__gte=timezone.now() - AT_ONCE, fixed_at=None, cascade__cleared_at=None
-    )
+    recent = record.pattern.records.filter(MAY_CASCADE, created_at__gte=timezone.now() - AT_ONCE)
     same = alike(record, recent.exclude(session=""), vague=record.vague)
     sessions = len({one.session for one in same})
     if sessions < recorder.threshold:

@@ -69,7 +69,9 @@ def as_record(failure: FailureReport, session: Session) -> NewFailure:
     if failure.kind == Kind.CHECK:
         # Its pattern is the rule that was broken most, not the file or line that broke it.
         rule = failure.findings[0].rule
-        said = "The code is not formatted" if rule == FORMATTING else f"The linter's rule {rule} is broken"
+        said = (
+            "The code is not formatted" if rule == FORMATTING else f"The code breaks the linter's rule {rule}"
+        )
         context |= {"error": f"Error: {said}", "check": rule}
     if failure.command:
         context["command" if is_shell else "file"] = failure.command
@@ -86,6 +88,7 @@ def as_record(failure: FailureReport, session: Session) -> NewFailure:
         created_at=moment(failure.at) if failure.at else session.started_at,
         key=failure.key,
         resolution=resolution,
+        retried=resolution is not None,
     )
 
 

@@ -11,7 +11,16 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from core.prepared import Prepared
-from learnings.recorder.models import Cascade, CascadeAction, Epic, Pattern, Record, Recorder, RunKind
+from learnings.recorder.models import (
+    MAY_CASCADE,
+    Cascade,
+    CascadeAction,
+    Epic,
+    Pattern,
+    Record,
+    Recorder,
+    RunKind,
+)
 
 
 class CascadeRun(NamedTuple):
@@ -70,9 +79,11 @@ def follow_resolution(record: Record) -> None:
     if fix := records.filter(fixed_at__isnull=False, resolved_by="").order_by("fixed_at", "pk").first():
         clear(Cascade.objects.filter(pk=record.cascade_id), f"Resolved in {fix.record_id}")
         records.filter(fixed_at=None).update(
-            fixed_at=Greatest("created_at", Value(fix.fixed_at)), resolved_by=fix.record_id
+            fixed_at=Greatest("created_at", Value(fix.fixed_at)),
+            resolved_by=fix.record_id,
+            retried=fix.retried,
         )
-        record.refresh_from_db(fields=["fixed_at", "resolved_by"])
+        record.refresh_from_db(fields=["fixed_at", "resolved_by", "retried"])
 
 
 def follow_move(pattern: Pattern) -> None:
@@ -104,7 +115,8 @@ def is_watched(record: Record, recorder: Recorder) -> bool:
     """Whether failures like this one can make a cascade at all."""
     # Nothing shows that two failures without any text are alike.
     says_something = bool(record.line or record.context.get("file"))
-    return says_something and not record.pattern.muted and recorder.action != CascadeAction.OFF
+    is_exempt = record.red_check or record.pattern.muted
+    return says_something and not is_exempt and recorder.action != CascadeAction.OFF
 
 
 def _divide(cascade: Cascade, threshold: int) -> None:
@@ -148,10 +160,7 @@ def _tally_in_session(repository: int, pattern: int, session: str) -> QuerySet[R
 
 
 def _unresolved(repository: int, pattern: int, epic: str) -> QuerySet[Record]:
-    """Leaves out those of a cleared cascade, which count towards no other."""
-    return Record.objects.filter(
-        repository=repository, pattern=pattern, epic=epic, fixed_at=None, cascade__cleared_at=None
-    )
+    return Record.objects.filter(MAY_CASCADE, repository=repository, pattern=pattern, epic=epic)
 
 
 def _run_of(record: Record, recorder: Recorder) -> CascadeRun:

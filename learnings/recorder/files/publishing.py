@@ -21,6 +21,7 @@ from learnings.recorder.records.storage import hash_of
 
 PATTERNS_PATH, RULES_PATH = f"{FOLDER}/patterns.json", f"{FOLDER}/prevention-rules.md"
 MOST_PATTERNS = 1000
+UNPUBLISHED = ("sessions", "protocol_error")
 SECTIONS = ("resolution", "classification")
 
 
@@ -56,7 +57,8 @@ def _path(name: str) -> str:
 
 
 def _summary_files(repository: Repository, tree: Tree) -> dict[str, bytes]:
-    rows = project_patterns(repository, limit=MOST_PATTERNS)
+    ranked = project_patterns(repository, limit=MOST_PATTERNS)
+    rows = [{key: value for key, value in row.items() if key not in UNPUBLISHED} for row in ranked]
     wanted = {PATTERNS_PATH: json_file({"patterns": rows}), RULES_PATH: prevention_rules(rows)}
     current, _ = tree.read_many(path for path in wanted if path in tree.files)
     return {path: data for path, data in wanted.items() if current.get(path) != data}

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 
 from learnings.recorder.fingerprint.key_line import INNERMOST, KeyLine, find_key_line
 from learnings.recorder.fingerprint.masking import mask, names_status
+from learnings.recorder.fingerprint.tool_errors import file_error, fixed_title
 
-VERSION = 2
+VERSION = 3
 """Raise it with any change to the rules that changes a digest. The next start regroups old records."""
 DIGEST_PREFIX = "v1:"
 """Names the hash, not the rules: a line that is masked as before matches older servers and their exports."""
+ABOUT_A_FILE = "the error about this file, whichever tool met it"
 
 ASSERTION_WORDS = re.compile(
     r"(?i)<n>|\w*assert\w*|\b(?:error|failed|expect(?:ed)?|received|actual|got|want|to|be|tobe|but|was|equal|left|right)\b"
@@ -36,6 +38,8 @@ class Fingerprint:
     """Finishes the sentence "This line was chosen as …"."""
     vague: bool
     """The text names no cause ("Tests failed"), so a match in another repository means nothing."""
+    path: str = ""
+    """The file that was missing or too large, if that is the cause."""
 
 
 def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: str = "") -> Fingerprint:
@@ -45,6 +49,10 @@ def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: s
     if is_wrapper or (key_line.vague and not traced.vague):
         key_line = traced
     line = " ".join((key_line.line, *key_line.details))
+    # A sign's source and the hook give a file tool's path as its command.
+    if about_a_file := file_error(line, file or ("" if " " in command else command)):
+        masked, path = about_a_file
+        return Fingerprint(digest_of(masked), line, masked, ABOUT_A_FILE, vague=not path, path=path)
     masked = _masked(line, key_line)
     if key_line.vague and re.fullmatch(r"(?i)|(?:.* with )?exit \w+ -?\d+", masked):
         masked = ": ".join(filter(None, (_program(command) or file, masked or "no error text")))
@@ -53,7 +61,8 @@ def fingerprint(error: str, *, stack_trace: str = "", command: str = "", file: s
 
 def mask_again(masked: str) -> str:
     """What today's rules make of a line that older ones masked, for when its log is not at hand."""
-    return _masked(masked, KeyLine(masked, ""))
+    about_a_file = file_error(masked.replace("<path>", "…"))
+    return about_a_file[0] if about_a_file else _masked(masked, KeyLine(masked, ""))
 
 
 def digest_of(masked: str) -> str:
@@ -62,6 +71,8 @@ def digest_of(masked: str) -> str:
 
 
 def _masked(line: str, key_line: KeyLine) -> str:
+    if title := fixed_title(line):
+        return title
     masked = mask(line) or line
     if names_status(masked):
         return masked  # A 401 in two tests has one cause more often than two.

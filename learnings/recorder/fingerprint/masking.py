@@ -50,6 +50,7 @@ ERROR_CODE = re.compile(
 )
 UNIT = r"(?:[nµum]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|hours?|[kKMGT]i?[bB]|bytes?)"
 FILE_KINDS = "py|[cm]?[jt]sx?|go|rs|java|kt|rb|exs?|php|cs|cpp|cc|swift|vue|log|tmp"
+UUID = r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b"
 POD_LETTER = "[bcdfghjklmnpqrstvwxz2456789]"  # What Kubernetes makes its suffixes from.
 # In `key=value`, the value is data unless the key's last word is one of these.
 CAUSE_KEY = re.compile(
@@ -77,7 +78,7 @@ MASKS: tuple[tuple[re.Pattern[str], Replacement], ...] = tuple(
         ),
         (rf"(?<![\w.…-])[\w.…-]+\.(?:{FILE_KINDS})\b(?![.(]\w*[A-Za-z)])", "<path>"),
         (r"(?<=<path>)(?::\d+)+|(?<=<path>)\(\d+,\d+\)|(?<=[a-z]):\d{2,5}\b", ""),
-        (r"(?i)\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b0x[\da-f]+\b", "<id>"),
+        (rf"(?i){UUID}|\b0x[\da-f]+\b", "<id>"),
         (
             r"\b[A-Za-z\d]{6,}\b|(?<=_)[A-Za-z\d]{6,}\b",
             lambda found: "<id>" if _is_id(found[0]) else found[0],
@@ -127,6 +128,15 @@ def mask(line: str) -> str:
         line = expression.sub(replacement, line)
     line = NUMBER.sub(lambda found: found[0] if _is_status(found) else "<n>", line)
     return " ".join(line.translate(kept).split()).rstrip(".")
+
+
+def mask_path(path: str) -> str:
+    """The same for one file on any machine, with its ids masked. Empty if nothing of its name is known."""
+    path = path.replace("\\", "/").removeprefix("./").rstrip("/")
+    if re.match(r"[/~]|[A-Za-z]:", path):
+        path = _name(path.partition(":")[2] or path)
+    path = re.sub(rf"{UUID}|\b[\da-f]{{7,}}\b", "<id>", path)
+    return path if re.search(r"\w", path) else ""
 
 
 def names_status(masked: str) -> bool:

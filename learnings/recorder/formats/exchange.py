@@ -17,6 +17,7 @@ from core.text.problems import describe
 from core.text.redaction import redact
 from learnings.recorder.fingerprint.cutting import cut
 from learnings.recorder.fingerprint.digest import digest_of, mask_again
+from learnings.recorder.fingerprint.tool_errors import PROTOCOL_ERRORS
 from learnings.recorder.formats.schema import Category, Moment
 
 Text = Annotated[str, AfterValidator(lambda text: cut(redact(text)))]
@@ -36,6 +37,10 @@ class SharedPattern(BaseModel):
     keys: list[Annotated[str, Field(pattern=r"^(?:v\d{1,3}|name):[0-9a-f]{16}$")]] = []
     """Digests of the fingerprints and names by which it matches patterns elsewhere."""
     fixes: list[Text] = []
+
+    @property
+    def is_protocol_error(self) -> bool:
+        return not self.named and self.pattern.startswith(PROTOCOL_ERRORS)
 
     def current_keys(self) -> set[str]:
         """An older server may have masked less, so an unnamed pattern also matches by its masked error."""

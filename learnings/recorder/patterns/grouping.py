@@ -11,7 +11,16 @@ from core.prepared import Prepared
 from learnings.recorder.cascades import detection
 from learnings.recorder.fingerprint.categories import suggest_category
 from learnings.recorder.fingerprint.digest import Fingerprint
-from learnings.recorder.models import DESCRIPTION, EMPTY, Cascade, GroupedBy, Pattern, PatternKey, Record
+from learnings.recorder.models import (
+    DESCRIPTION,
+    EMPTY,
+    LAST_FIXES,
+    Cascade,
+    GroupedBy,
+    Pattern,
+    PatternKey,
+    Record,
+)
 from learnings.recorder.patterns import sign_links
 
 
@@ -130,7 +139,7 @@ def recount(pattern: Pattern) -> None:
         occurrences=Count("pk"),
         first_seen=Min("created_at", default=pattern.first_seen),
         last_seen=Max("created_at", default=pattern.last_seen),
-        last_fixed=Max("fixed_at"),
+        **LAST_FIXES,
     )
     for field, value in totals.items():
         setattr(pattern, field, value)

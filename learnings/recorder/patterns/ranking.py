@@ -5,15 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from core.repos.models import Repository
 from learnings.recorder.formats.exchange import SharedPattern
 from learnings.recorder.formats.schema import timestamp
 from learnings.recorder.models import ImportedKey, ImportedPattern, Pattern, PatternKey
 from learnings.recorder.patterns.relatives import imported_patterns
+from learnings.recorder.patterns.search import PatternSearch, search_patterns
 
 Row = dict[str, Any]
+EVERYTHING = PatternSearch()
 
 
 @dataclass(frozen=True)
@@ -23,28 +25,27 @@ class Share:
     repository: str
     shared: SharedPattern
     pattern_id: int | None = None
+    sessions: int = 0
 
 
-def ranked() -> QuerySet[Pattern]:
-    return Pattern.objects.filter(occurrences__gt=0).order_by("-occurrences", "-last_seen", "pk")
+def project_patterns(
+    repository: Repository, asked: PatternSearch = EVERYTHING, *, limit: int = 10
+) -> list[Row]:
+    found = search_patterns(Repository.objects.filter(pk=repository.pk), asked)
+    return [row_of(pattern) for pattern in found[:limit]]
 
 
-def in_category(category: str) -> Q:
-    return Q(category=category) | Q(category="", suggested_category=category) if category else Q()
-
-
-def project_patterns(repository: Repository, *, category: str = "", limit: int = 10) -> list[Row]:
-    patterns = ranked().filter(in_category(category), repository=repository, muted=False)
-    patterns = patterns.select_related("repository")[:limit]
-    return [row_of(pattern) for pattern in patterns]
-
-
-def row_of(pattern: Pattern) -> Row:
-    return _row([Share(pattern.repository.name, as_shared(pattern), pattern.pk)], pattern.repository)
+def row_of(pattern: Any) -> Row:
+    """For a pattern that `search.with_counts` has counted."""
+    return _row([_share_of(pattern)], pattern.repository)
 
 
 def cross_project_patterns(
-    repository: Repository, visible: QuerySet[Repository], *, category: str = "", limit: int = 10
+    repository: Repository,
+    visible: QuerySet[Repository],
+    asked: PatternSearch = EVERYTHING,
+    *,
+    limit: int = 10,
 ) -> list[Row]:
     """Patterns that share a fingerprint or a name make one row. Imported ones take part."""
     keys = matching_keys(visible)
@@ -55,17 +56,19 @@ def cross_project_patterns(
         "pattern", "digest"
     ):
         keys[pattern_id].append(digest)
-    shares = [
-        Share(pattern.repository.name, as_shared(pattern, keys[pattern.pk]), pattern.pk)
-        for pattern in ranked().filter(repository__in=visible, muted=False).prefetch_related("repository")
-    ]
-    shares += [
-        Share(one.origin, one.shared.model_copy(update={"keys": one.shared.current_keys()}))
-        for one in imported_patterns(ImportedPattern.objects.all(), visible)
-    ]
+    own = search_patterns(visible, asked.model_copy(update={"category": ""}))
+    shares = [_share_of(pattern, keys[pattern.pk]) for pattern in own]
+    if not (asked.since or asked.until):  # An export has no count by day.
+        shares += [
+            Share(one.origin, one.shared.model_copy(update={"keys": one.shared.current_keys()}))
+            for one in imported_patterns(ImportedPattern.objects.all(), visible)
+            if asked.protocol_error in (None, one.shared.is_protocol_error)
+        ]
     rows = [_row(group, repository) for group in _matching_groups(shares)]
     rows.sort(key=lambda row: (row["occurrences"], row["last_seen"], row["pattern"]), reverse=True)
-    return [row for row in rows if category in ("", row["category"])][:limit]
+    if asked.order == "sessions":
+        rows.sort(key=lambda row: row["sessions"], reverse=True)
+    return [row for row in rows if asked.category in ("", row["category"])][:limit]
 
 
 def matching_keys(repositories: Iterable[Repository]) -> dict[int, list[str]]:
@@ -93,6 +96,11 @@ def as_shared(pattern: Pattern, keys: Iterable[str] = (), fixes: Iterable[str] =
         fixes=list(fixes),
         **stated,
     )
+
+
+def _share_of(pattern: Any, keys: Iterable[str] = ()) -> Share:
+    shared = as_shared(pattern, keys).model_copy(update={"occurrences": pattern.failures})
+    return Share(pattern.repository.name, shared, pattern.pk, pattern.sessions)
 
 
 def _matching_groups(shares: list[Share]) -> list[list[Share]]:
@@ -134,4 +142,6 @@ def _row(shares: list[Share], asking: Repository) -> Row:
         "last_seen": timestamp(max(part.last_seen for part in parts)),
         "repositories": sorted({share.repository for share in shares}),
         "id": shares[0].pattern_id if is_own(shares[0]) else None,
+        "sessions": sum(share.sessions for share in shares),
+        "protocol_error": all(part.is_protocol_error for part in parts),
     }

@@ -75,7 +75,7 @@ def _fresh_fingerprints(repository: Repository) -> Iterator[tuple[int, tuple[str
         ):
             context = Context.model_validate({name: failure["context"].get(name) for name in FINGERPRINTED})
             found = fingerprint_of(context)
-            if failure.get("trimmed") and (key := keys.get(digest)):
+            if failure.get("trimmed") and not found.path and (key := keys.get(digest)):
                 # Only its key line is left, and the key may hold more, such as the test's name.
                 masked = mask_again(redact(key.text))
                 found = Fingerprint(digest_of(masked), context.error or "", masked, key.reason, vague)

@@ -13,7 +13,8 @@ from core.repos.models import Repository
 from core.text.wording import count
 from learnings.recorder.formats.exchange import Export, Origin, SharedPattern, export_of, merge_exports
 from learnings.recorder.models import ImportedKey, ImportedOrigin, ImportedPattern, Recorder
-from learnings.recorder.patterns.ranking import as_shared, matching_keys, ranked
+from learnings.recorder.patterns.ranking import as_shared, matching_keys
+from learnings.recorder.patterns.search import ranked
 from learnings.recorder.records.storage import BATCH, locked
 
 FIXES_SHARED = 3

@@ -1,9 +1,10 @@
 """The pages that list, show, change and share patterns."""
 
+from collections.abc import Callable
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Count, Prefetch
+from django.db.models import Count, Prefetch, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.http import content_disposition_header
@@ -23,23 +24,27 @@ from learnings.recorder.forms import ClassificationForm, PatternFilter
 from learnings.recorder.models import Cascade, ImportedOrigin, ImportedPattern, Pattern
 from learnings.recorder.patterns import charts, curation, relatives, sharing, sign_links
 from learnings.recorder.patterns.fixes import attempts_in, known_fixes
-from learnings.recorder.views import filtered_repositories, list_context, page_of
+from learnings.recorder.patterns.search import search_patterns
+from learnings.recorder.views import filtered_repositories, list_context, page_of, protocol_choice
+
+MAIN_PANELS: list[Callable[[HttpRequest, Pattern], str]] = []
+"""Other apps' cards for the wide column of a pattern's page."""
 
 
 @require_safe
 def pattern_list(request: HttpRequest) -> HttpResponse:
     form = PatternFilter(request.GET)
     require_valid(form)
-    asked = form.cleaned_data
-    found = queries.search_patterns(
-        filtered_repositories(request),
-        text=asked["q"],
-        category=asked["category"],
-        state=asked["state"],
-        order=asked["order"],
+    repositories = filtered_repositories(request)
+    page = page_of(
+        request, search_patterns(repositories, form.search(protocol_error=protocol_choice(request)))
     )
-    page = page_of(request, found)
-    context = {"form": form, "rows": _rows(request, list(page)), "is_filtered": any(request.GET.values())}
+    context = {
+        "form": form,
+        "rows": _rows(request, list(page)),
+        "is_filtered": any(request.GET.values()),
+        "has_hidden": not page and search_patterns(repositories, form.search(protocol_error=True)).exists(),
+    }
     return render_page(request, "recorder/patterns.html", list_context(request, "Patterns", page) | context)
 
 
@@ -61,7 +66,11 @@ def _pattern_page(request: HttpRequest, pattern: Pattern, form: ClassificationFo
         "pattern": pattern,
         "page": page_of(request, records, 10),
         "latest": records.first(),
-        "totals": pattern.records.aggregate(resolved=Count("fixed_at")),
+        "totals": pattern.records.aggregate(
+            resolved=Count("fixed_at"),
+            retries=Count("fixed_at", filter=Q(retried=True)),
+            sessions=Count("session", distinct=True, filter=~Q(session="")),
+        ),
         "history": charts.history_chart(pattern),
         "fixes": known_fixes(pattern, visible)[:10],
         "attempts": attempts_in(pattern.records.all())[:10],
@@ -76,6 +85,7 @@ def _pattern_page(request: HttpRequest, pattern: Pattern, form: ClassificationFo
         "cascades": pattern.cascades.filter(cleared_at=None).order_by("-opened_at")[:3],
         "can_split": actor_of(request).can_review and pattern.occurrences > 1,
         "panels": sign_links.panels(request, pattern),
+        "main_panels": [render(request, pattern) for render in MAIN_PANELS],
         "form": form,
     }
     return render_page(request, "recorder/pattern.html", context)

@@ -131,7 +131,7 @@ def _store_unknown(repository: Repository, failures: Sequence[NewFailure]) -> li
     records.update(zip(unknown, storage.store(repository, list(unknown.values())), strict=True))
     for identity, new in zip(identities, failures, strict=True):
         if new.resolution and not records[identity].resolution:
-            storage.set_resolution(records[identity], new.resolution.as_json())
+            storage.set_resolution(records[identity], new.resolution.as_json(), retried=new.retried)
     return [records[identity] for identity in identities]
 
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.batching import batched
@@ -19,6 +19,7 @@ from core.repos.models import Repository
 from learnings.recorder.cascades import detection
 from learnings.recorder.fingerprint import digest
 from learnings.recorder.fingerprint.digest import Fingerprint
+from learnings.recorder.fingerprint.tool_errors import RED_CHECK
 from learnings.recorder.formats.read import fingerprint_of
 from learnings.recorder.formats.schema import (
     MAX_LABEL,
@@ -28,7 +29,7 @@ from learnings.recorder.formats.schema import (
     Resolution,
     epic_of,
 )
-from learnings.recorder.models import GroupedBy, Pattern, Record, Recorder
+from learnings.recorder.models import LAST_FIXES, GroupedBy, Pattern, Record, Recorder
 from learnings.recorder.patterns import grouping
 
 BATCH = 500
@@ -47,6 +48,8 @@ class NewFailure:
     former_key: str = ""
     """The key under which an earlier version of Signbook would have stored it."""
     resolution: Resolution | None = None
+    retried: bool = False
+    """The resolution is a retry that a transcript shows, and not a fix that somebody reported."""
     classification: Classification | None = None
     state_epic: str = ""
     """The epic of the state file that holds it."""
@@ -96,13 +99,15 @@ def store(repository: Repository, failures: Sequence[NewFailure]) -> list[Record
     return records
 
 
-def set_resolution(record: Record, resolution: Section) -> None:
+def set_resolution(record: Record, resolution: Section, *, retried: bool = False) -> None:
     """Another action is a new attempt, and the old one is kept. The same action again adds its details."""
     old = record.resolution or {}
     if old.get("action") and resolution.get("action") not in (None, old["action"]):
         record.earlier_resolutions = [*record.earlier_resolutions, old]
         old = {}
     record.resolution = old | resolution
+    if resolution.get("success"):
+        record.retried = retried
     _derive_outcome(record)
     record.save(
         update_fields=[
@@ -112,6 +117,7 @@ def set_resolution(record: Record, resolution: Section) -> None:
             "fixed_at",
             "resolved_by",
             "failed_fixes",
+            "retried",
         ]
     )
     detection.follow_resolution(record)
@@ -119,7 +125,7 @@ def set_resolution(record: Record, resolution: Section) -> None:
     in_cascade = record.cascade.records.values_list("pattern", flat=True) if record.cascade else ()
     for pattern in {record.pattern_id, *in_cascade}:
         fixes = Record.objects.filter(pattern=pattern, fixed_at__isnull=False)
-        Pattern.objects.filter(pk=pattern).update(**fixes.aggregate(last_fixed=Max("fixed_at")))
+        Pattern.objects.filter(pk=pattern).update(**fixes.aggregate(**LAST_FIXES))
 
 
 def set_classification(record: Record, classification: Section, *, clear: Collection[str] = ()) -> None:
@@ -154,6 +160,7 @@ def _new_record(repository: Repository, new: NewFailure) -> Record:
         alias=new.stated_id,
         external_key=new.key or None,
         created_at=new.created_at,
+        retried=new.retried,
         resolution=(new.resolution and new.resolution.as_json()) or None,
         classification=(new.classification and new.classification.as_json()) or None,
     )
@@ -168,6 +175,7 @@ def _take_failure(record: Record, new: NewFailure) -> None:
     record.failure = new.failure.as_json()
     record.fingerprint, record.line, record.vague = found.digest, found.line, found.vague
     record.epic, record.story = epic_of(context, new.state_epic), context.story_id or ""
+    record.red_check = RED_CHECK.fullmatch(found.line) is not None
     record.session = new.session or record.session
 
 
@@ -223,5 +231,7 @@ def _insert(repository: Repository, records: Sequence[Record], failures: Sequenc
         pattern.first_seen = min(pattern.first_seen, record.created_at)
         pattern.last_seen = max(pattern.last_seen, record.created_at)
         pattern.last_fixed = max(filter(None, (pattern.last_fixed, record.fixed_at)), default=None)
+        if record.fixed_at and not record.retried:
+            pattern.last_reported_fix = max(pattern.last_reported_fix or record.fixed_at, record.fixed_at)
     Record.objects.bulk_create(records)
-    update(set(patterns.values()), ["occurrences", "first_seen", "last_seen", "last_fixed"])
+    update(set(patterns.values()), ["occurrences", "first_seen", "last_seen", *LAST_FIXES])

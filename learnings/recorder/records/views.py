@@ -12,9 +12,9 @@ from learnings.recorder import queries
 from learnings.recorder.forms import ClassificationForm, ResolutionForm
 from learnings.recorder.models import Record
 from learnings.recorder.patterns import curation
-from learnings.recorder.patterns.ranking import ranked
+from learnings.recorder.patterns.search import ranked
 from learnings.recorder.records import recording
-from learnings.recorder.views import filtered_repositories, list_context, page_of
+from learnings.recorder.views import filtered_repositories, list_context, page_of, protocol_choice
 
 NAMES_OFFERED = 200
 SHOWN_APART = ("error", "stack_trace", "file", "line", "epic_id", "session_id")
@@ -23,7 +23,7 @@ SHOWN_APART = ("error", "stack_trace", "file", "line", "epic_id", "session_id")
 @require_safe
 def unclassified(request: HttpRequest) -> HttpResponse:
     repositories = filtered_repositories(request)
-    page = page_of(request, queries.unclassified(repositories), 10)
+    page = page_of(request, queries.unclassified(repositories, protocol_error=protocol_choice(request)), 10)
     names = ranked().filter(repository__in=repositories).exclude(name="").values_list("name", flat=True)
     context = {
         "rows": [(record, ClassificationForm.of_record(record, suggest=True)) for record in page],

@@ -110,7 +110,7 @@ def test_a_reviewer_classifies_merges_and_splits_in_a_browser(agent, visit):
 
     page.get_by_role("link", name="Patterns").click()
     page.get_by_label("Search", exact=True).fill("missing")
-    expect(page.get_by_role("checkbox")).to_have_count(1)
+    expect(page.locator("#results").get_by_role("checkbox")).to_have_count(1)
     page.get_by_label("Search", exact=True).fill("")
     page.get_by_label("Select KeyError: 'b'").check()
     page.get_by_label("Select Missing keys").check()

@@ -128,3 +128,9 @@ def test_search_finds_reviewed_signs_only(approved, shop, reviewer, api_as):
 
     assert titles("") == titles("FORMAT code") == titles("sh: 1: fmtx: not found") == ["Format with just"]
     assert titles("database") == []
+
+
+def test_a_sign_about_a_missing_file_is_served_whichever_tool_looks_for_it(approved, fail):
+    approved(tool="Read", command="/home/ann/shop/docs/style.md", error="File does not exist.")
+    assert fail("cat docs/style.md", "Exit code 1\ncat: docs/style.md: No such file or directory")["hint"]
+    assert not fail("docs/other.md", "File does not exist.", tool="Read")["hint"]

@@ -197,3 +197,11 @@ def test_taking_a_fix_back_reopens_a_pattern_that_was_split_off(agent, reviewer)
     agent.resolve(first, "Waited", success=False)
     branch.refresh_from_db()
     assert branch.state == "open"
+
+
+def test_red_checks_count_towards_no_cascade_even_in_a_merged_pattern(agent, reviewer):
+    check = "Error: The code breaks the linter's rule F401"
+    assert not any(agent.cascades(check, session_id="one") for _ in range(4))
+    curation.merge(agent.fail(A, session_id="one").pattern, [agent.fail(check).pattern], by=reviewer)
+    assert not agent.cascades(A, session_id="one")
+    assert agent.record(A, session_id="one").check.cascade.records.count() == 3

@@ -47,7 +47,11 @@ def test_what_is_published_changes_nothing_when_it_comes_back(repository, remote
     run_jobs()
     head = remote.head()
     assert json.loads(remote.read(path_of(record))) == before[0]
-    assert json.loads(remote.read(f"{FOLDER}/patterns.json")) == {"patterns": project_patterns(repository)}
+    published = json.loads(remote.read(f"{FOLDER}/patterns.json"))["patterns"]
+    assert [row | {"sessions": 0, "protocol_error": False} for row in published] == project_patterns(
+        repository
+    )
+    assert "sessions" not in published[0]
     assert "## No database\n\n**Rule**: Start it first\n\nSeen 2 times" in remote.read(
         f"{FOLDER}/prevention-rules.md"
     )

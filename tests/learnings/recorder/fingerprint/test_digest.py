@@ -203,8 +203,8 @@ SAME = {
         "'jq' is not recognized as an internal or external command",
     ),
     "shell: paths": (
-        "cat: /home/a/x.txt: No such file or directory",
-        "cat: docs/y.md: No such file or directory",
+        "touch: /home/a/x.txt: Read-only file system",
+        "touch: docs/y.md: Read-only file system",
     ),
     "shell: suggestion": (
         "error: unknown option '--parent'",

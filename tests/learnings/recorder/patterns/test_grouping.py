@@ -5,17 +5,21 @@ from core.errors import Forbidden, OutOfDate, Refused
 from learnings.recorder.formats.schema import Classification
 from learnings.recorder.patterns import curation
 from learnings.recorder.patterns.ranking import project_patterns
+from learnings.recorder.patterns.search import PatternSearch
 
 A, B = "KeyError: 'a'", "KeyError: 'b'"
 
 
 def test_a_stated_category_beats_the_suggestion(agent):
     record = agent.fail(A)
-    [row] = project_patterns(agent.repository, category="logic")
+    [row] = project_patterns(agent.repository, PatternSearch(category="logic"))
     assert (row["category"], row["category_suggested"]) == ("logic", True)
     agent.classify(record, category="environment")
-    assert project_patterns(agent.repository, category="logic") == []
-    assert project_patterns(agent.repository, category="environment")[0]["category_suggested"] is False
+    assert project_patterns(agent.repository, PatternSearch(category="logic")) == []
+    assert (
+        project_patterns(agent.repository, PatternSearch(category="environment"))[0]["category_suggested"]
+        is False
+    )
 
 
 def test_one_name_joins_fingerprints_with_their_past_and_future(agent):

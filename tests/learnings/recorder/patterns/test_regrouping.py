@@ -200,3 +200,12 @@ def test_changed_text_also_leaves_the_keys_of_earlier_rules(agent, earlier_rules
     Record.objects.update(failure=record.failure | {"context": {"error": "charge failed user=…"}})
     regroup(agent.repository)
     assert list(PatternKey.objects.values_list("text", flat=True)) == ["charge failed user=<value>"]
+
+
+def test_missing_files_that_were_one_pattern_part_by_path(agent, earlier_rules):
+    with earlier_rules():
+        for file in ("a.py", "b.py", "b.py"):
+            agent.fail("File does not exist.", file=file)
+        agent.fail("cat: a.py: No such file or directory")
+    regroup(agent.repository)
+    assert agent.counts() == {"File does not exist: a.py": 2, "File does not exist: b.py": 2}

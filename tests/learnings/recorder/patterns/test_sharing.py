@@ -10,6 +10,7 @@ from core.repos.models import Repository
 from learnings.recorder.formats.exchange import merge_exports, read_export
 from learnings.recorder.patterns.fixes import known_fixes
 from learnings.recorder.patterns.ranking import cross_project_patterns
+from learnings.recorder.patterns.search import PatternSearch
 from learnings.recorder.patterns.sharing import export_patterns, import_patterns
 
 
@@ -30,7 +31,9 @@ def test_patterns_match_across_repositories_by_fingerprint_or_name(agent_in):
     a.fail("KeyError: 'x'")
     b.classify(b.fail("KeyError: 'x'"), pattern="Missing keys", category="integration")
     c.classify(c.fail("KeyError: 'y'"), pattern="missing keys")
-    [row] = cross_project_patterns(a.repository, Repository.objects.all(), category="integration")
+    [row] = cross_project_patterns(
+        a.repository, Repository.objects.all(), PatternSearch(category="integration")
+    )
     assert (row["pattern"], row["occurrences"], row["repositories"]) == ("Missing keys", 3, ["a", "b", "c"])
     assert seen_from(a) == {"KeyError: 'x'": 1}
 
