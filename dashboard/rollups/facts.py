@@ -1,4 +1,4 @@
-"""Works out one repository's facts for one week: its expenses, and the pull requests that it finished.
+"""Works out one repository's facts for one period: its expenses, and the pull requests that it finished.
 
 Every cost that Signbook shows for a project or in a report adds these up. A workflow run can report its cost
 as operations and also upload its sessions; only one of the two counts.
@@ -35,19 +35,19 @@ TIMES = ("merged_at", "closed_at", "created_at")
 PULL_COLUMNS = ("pk", "project_id", "task_id", "attempt", "state", "orphan", "reviewer", *TIMES)
 
 
-def expenses_of(repository_id: int, week: Period, *, has_operation_costs: bool) -> list[Row]:
-    charges = Charge.objects.filter(repository=repository_id, day__range=(week.since, week.until))
+def expenses_of(repository_id: int, period: Period, *, has_operation_costs: bool) -> list[Row]:
+    charges = Charge.objects.filter(repository=repository_id, day__range=(period.since, period.until))
     rows = [
-        *_operations(repository_id, week),
-        *_pulls_without_operations(repository_id, week, has_operation_costs),
+        *_operations(repository_id, period),
+        *_pulls_without_operations(repository_id, period, has_operation_costs),
         *_charges(repository_id, charges, has_operation_costs),
     ]
     return [row | {"repository_id": repository_id} for row in rows]
 
 
-def _operations(repository_id: int, week: Period) -> Iterator[Row]:
+def _operations(repository_id: int, period: Period) -> Iterator[Row]:
     operations = Operation.objects.counted().filter(
-        pull_request__project__repository=repository_id, created_at__range=week.moments
+        pull_request__project__repository=repository_id, created_at__range=period.moments
     )
     of_pull = {name: F(f"pull_request__{name}") for name in ("project_id", "reviewer", "state", "attempt")}
     own = ("created_at", "run_id", "source", "type", "model", "cost_usd", "duration_seconds", *TOKENS)
@@ -59,9 +59,9 @@ def _operations(repository_id: int, week: Period) -> Iterator[Row]:
         yield expense | {"part": SpendPart.COUNTED_BY_SESSIONS} if run in replaced else expense
 
 
-def _pulls_without_operations(repository_id: int, week: Period, has_operation_costs: bool) -> Iterator[Row]:
+def _pulls_without_operations(repository_id: int, period: Period, has_operation_costs: bool) -> Iterator[Row]:
     """Pull requests that neither an operation nor a CI session accounts for. Their cost is unknown."""
-    pulls = PullRequest.objects.filter(project__repository=repository_id, created_at__range=week.moments)
+    pulls = PullRequest.objects.filter(project__repository=repository_id, created_at__range=period.moments)
     silent = pulls.exclude(Exists(Operation.objects.counted().filter(pull_request=OuterRef("pk"))))
     in_ci = Charge.objects.filter(
         session__repository=repository_id,
@@ -177,16 +177,16 @@ class Overlaps:
         return UNKNOWN_RUN in runs if run else bool(runs)
 
 
-def finishes_of(repository_id: int, week: Period) -> Iterator[Row]:
-    """Yields the week's `Finish` rows. Costs come from the expenses, so refresh those of all weeks first."""
-    near = Q(*(Q(**{f"{time}__range": week.moments}) for time in TIMES), _connector=Q.OR)
+def finishes_of(repository_id: int, period: Period) -> Iterator[Row]:
+    """Yields the `Finish` rows. Costs come from the expenses, so refresh those of all periods first."""
+    near = Q(*(Q(**{f"{time}__range": period.moments}) for time in TIMES), _connector=Q.OR)
     candidates = PullRequest.objects.filter(near, project__repository=repository_id).exclude(state=State.OPEN)
     pulls = list(candidates.order_by().values(*PULL_COLUMNS))
     attempts = _attempts_by_task({pull["task_id"] for pull in pulls} - {None})
     shares, partly_known = _read_expenses({one["pk"] for one in chain(pulls, *attempts.values())})
     for pull in pulls:
         day = timezone.localdate(_finished_at(pull), timezone.get_default_timezone())
-        if day not in week:
+        if day not in period:
             continue
         merged, siblings = pull["state"] == State.MERGED, attempts.get(pull["task_id"], [])
         tries = [pull, *(_failed_before(pull, siblings) if merged else ())]

@@ -1,8 +1,9 @@
 """Periods of whole days in the configured time zone. Weeks start on Monday."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import groupby
 
 from django.db.models import Q
 
@@ -11,6 +12,8 @@ from claudestep.queries import start_of
 DAY, WEEK = timedelta(days=1), timedelta(weeks=1)
 SPANS = (1, 7, 28, 112)
 """The numbers of days that a stored sum can cover. Each is a multiple of the one before."""
+DAYS_AT_ONCE = 28
+"""The most that a refresh reads together. More would take fewer queries, but more memory."""
 
 
 def start_of_span(day: date, span: int) -> date:
@@ -53,6 +56,10 @@ class Period:
     def days(self) -> list[date]:
         return [self.since + DAY * n for n in range(len(self))]
 
+    def spans(self, span: int) -> list["Period"]:
+        """The spans of this length that have any of its days."""
+        return [Period.span_of(day, span) for day in sorted({start_of_span(day, span) for day in self.days})]
+
     @property
     def before(self) -> "Period":
         """The period of the same length that ends just before this one."""
@@ -83,3 +90,10 @@ class Period:
         yield from Period(self.since, whole.since - DAY)._runs(shorter)
         yield span, whole
         yield from Period(whole.until + DAY, self.until)._runs(shorter)
+
+
+def periods_covering(mondays: Iterable[date]) -> Iterator[Period]:
+    """Joins neighbouring weeks into periods of at most `DAYS_AT_ONCE`, the latest first."""
+    for _, group in groupby(sorted(mondays, reverse=True), lambda day: start_of_span(day, DAYS_AT_ONCE)):
+        together = list(group)
+        yield Period(min(together), Period.week_of(max(together)).until)

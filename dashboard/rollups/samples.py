@@ -99,9 +99,9 @@ def samples_by_model(selection: Selection, *measures: Measure) -> dict[Measure, 
     }
 
 
-def replace_week(repository_id: int, week: Period, finishes: Sequence[Row]) -> None:
+def replace_period(repository_id: int, period: Period, finishes: Sequence[Row]) -> None:
     its_own = MergeSample.objects.filter(repository=repository_id)
-    its_own.filter(days=1, day__in=week.days).delete()
+    its_own.filter(days=1, day__in=period.days).delete()
     by_day: dict[tuple[date, str], list[Row]] = defaultdict(list)
     for finish in finishes:
         if finish["merged"]:
@@ -115,8 +115,9 @@ def replace_week(repository_id: int, week: Period, finishes: Sequence[Row]) -> N
         for (day, model), merges in by_day.items()
     ]
     insert(MergeSample, days)
-    for shorter, span in pairwise(SPANS):
-        _replace_span(repository_id, Period.span_of(week.since, span), shorter)
+    for shorter, longer in pairwise(SPANS):
+        for span in period.spans(longer):
+            _replace_span(repository_id, span, shorter)
 
 
 def _replace_span(repository_id: int, span: Period, shorter: int) -> None:

@@ -1,5 +1,6 @@
-"""Keeps the rollups in step, one repository and one week at a time."""
+"""Keeps the rollups in step, one repository and a few weeks at a time."""
 
+from collections.abc import Iterator
 from datetime import date, timedelta
 
 from django.conf import settings
@@ -17,9 +18,9 @@ from core.jobs.queueing import enqueue_unless_busy
 from core.jobs.running import run_now
 from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.rollups import changes, hits, samples
-from dashboard.rollups.facts import expenses_of, finishes_of
+from dashboard.rollups.facts import Row, expenses_of, finishes_of
 from dashboard.rollups.models import Build, Change, PatternMark, ProjectProgress
-from dashboard.rollups.periods import Period
+from dashboard.rollups.periods import WEEK, Period, periods_covering
 from dashboard.rollups.sums import FINISHES, SPEND
 from learnings.agents.cost.services import request_recompute
 
@@ -27,6 +28,7 @@ VERSION = 2
 """Raise it when a rule for facts or sums changes, and every repository's are built again."""
 MOST_CHANGES = 5000
 """If more changes than this are waiting, the repository's rollups are built from nothing."""
+FACTS_PER_TRANSACTION = 1000
 REBUILD = "rebuild"
 CHECK_PATTERNS_EVERY = timedelta(minutes=1)
 REST_AFTER_FAILURE = timedelta(minutes=10)
@@ -107,7 +109,7 @@ def refresh(progress: Progress, repository_id: int) -> None:
     else:
         mondays = changes.all_weeks(repository_id)
         PatternMark.objects.filter(pattern__repository=repository_id).delete()
-    _replace_weeks(repository_id, sorted(mondays, reverse=True), has_costs, progress)
+    _replace_periods(repository_id, list(periods_covering(mondays)), has_costs, progress)
     _store_progress(projects)
     hits.count_hits(repository_id)
     with transaction.atomic():
@@ -118,19 +120,26 @@ def refresh(progress: Progress, repository_id: int) -> None:
             Change.objects.filter(pk__in=batch).delete()
 
 
-def _replace_weeks(repository_id: int, mondays: list[date], has_costs: bool, progress: Progress) -> None:
+def _replace_periods(repository_id: int, periods: list[Period], has_costs: bool, progress: Progress) -> None:
     """All expenses come first, since a finished pull request adds up its expenses of any week."""
-    for week in map(Period.week_of, mondays):
-        progress(f"Spend in the week of {week.since}")
-        expenses = expenses_of(repository_id, week, has_operation_costs=has_costs)
-        with transaction.atomic():
-            SPEND.replace_week(repository_id, week, expenses)
-    for week in map(Period.week_of, mondays):
-        progress(f"Pull requests in the week of {week.since}")
-        finishes = list(finishes_of(repository_id, week))
-        with transaction.atomic():
-            FINISHES.replace_week(repository_id, week, finishes)
-            samples.replace_week(repository_id, week, finishes)
+    for period in periods:
+        progress(f"Spend from {period.since} to {period.until}")
+        expenses = expenses_of(repository_id, period, has_operation_costs=has_costs)
+        for part, facts in _in_parts(period, expenses):
+            with transaction.atomic():
+                SPEND.replace_period(repository_id, part, facts)
+    for period in periods:
+        progress(f"Pull requests from {period.since} to {period.until}")
+        for part, facts in _in_parts(period, list(finishes_of(repository_id, period))):
+            with transaction.atomic():
+                FINISHES.replace_period(repository_id, part, facts)
+                samples.replace_period(repository_id, part, facts)
+
+
+def _in_parts(period: Period, facts: list[Row]) -> Iterator[tuple[Period, list[Row]]]:
+    """A busy period is stored week by week, so that other writers do not wait long."""
+    for part in period.spans(WEEK.days) if len(facts) > FACTS_PER_TRANSACTION else [period]:
+        yield part, [fact for fact in facts if fact["day"] in part]
 
 
 def _store_progress(projects: QuerySet[Project]) -> None:

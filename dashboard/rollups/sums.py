@@ -86,9 +86,9 @@ class Rollup:
         covering = selection.period.sums(longest=longest, facet=facet)
         return self._added(self._sums.filter(covering, selection.condition), columns, measures)
 
-    def replace_week(self, repository_id: int, week: Period, facts: Sequence[Row]) -> None:
-        """Replaces a week's facts, and every sum that covers it. Call it in a transaction."""
-        its_own = {"repository": repository_id, "day__in": week.days}
+    def replace_period(self, repository_id: int, period: Period, facts: Sequence[Row]) -> None:
+        """Replaces a period's facts, and every sum that covers it. Call it in a transaction."""
+        its_own = {"repository": repository_id, "day__in": period.days}
         self.fact_model._default_manager.filter(**its_own).delete()
         self._sums.filter(facet__in=self.facets, days=1, **its_own).delete()
         insert(self.fact_model, facts)
@@ -96,8 +96,9 @@ class Rollup:
         for facet, kept in self.facets.items():
             days = _grouped(self._counted(stored, kept), ["day", *IN_EVERY_FACET, *kept], self.measures)
             insert(self.sum_model, [row | {"facet": facet, "days": 1} for row in days])
-        for shorter, span in pairwise(SPANS):
-            self._replace_span(repository_id, Period.span_of(week.since, span), shorter)
+        for shorter, longer in pairwise(SPANS):
+            for span in period.spans(longer):
+                self._replace_span(repository_id, span, shorter)
 
     @property
     def _sums(self) -> QuerySet[Any]:

@@ -5,7 +5,7 @@ import pytest
 
 from core.repos.models import Repository
 from dashboard.rollups.models import MergeSample
-from dashboard.rollups.periods import SPANS, Period
+from dashboard.rollups.periods import SPANS, Period, periods_covering
 
 
 @pytest.mark.parametrize("longest", SPANS)
@@ -22,3 +22,10 @@ def test_sums_cover_each_day_of_a_period_once(db, longest):
         assert sorted(day + timedelta(days=n) for day, days in picked for n in range(days)) == period.days
         assert all(days <= longest for _, days in picked)
         assert len(picked) <= len(period) // longest + 24
+
+
+def test_weeks_are_joined_only_within_one_span():
+    first = Period.span_of(date(2026, 3, 1), 28).since
+    mondays = [first + timedelta(weeks=n) for n in (0, 2, 4, 9)]
+    periods = [((one.since - first).days, len(one)) for one in periods_covering(mondays)]
+    assert periods == [(63, 7), (28, 7), (0, 21)]

@@ -208,3 +208,11 @@ def test_every_grouping_equals_a_plain_sum(work, report, cli, settings, seed, zo
     step_by_step = stored_rollups()
     cli("rebuild-rollups")
     assert stored_rollups() == step_by_step
+
+
+def test_a_busy_period_is_stored_week_by_week_with_the_same_result(work, cli, monkeypatch):
+    World(3, "UTC", work).commit(PROJECTS[:1])
+    together = stored_rollups()
+    monkeypatch.setattr("dashboard.rollups.services.FACTS_PER_TRANSACTION", 1)
+    cli("rebuild-rollups")
+    assert stored_rollups() == together
