@@ -12,7 +12,6 @@ from django.core.exceptions import ValidationError
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, connection, connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Field, Model
 from django.utils import timezone
 
@@ -106,12 +105,12 @@ def _allow_overwrite(overwrite: bool) -> Path | None:
 
 def _replace_everything(reader: archive.BackupReader, progress: Progress) -> None:
     """Builds the schema that the backup had, fills it, and upgrades it as any database is upgraded."""
-    manifest, models = reader.manifest, schema.models_at(reader.manifest.migrations)
+    manifest = reader.manifest
     # SQLite changes a schema inside a transaction only if its checks were turned off outside it.
     with connection.constraint_checks_disabled(), transaction.atomic():
         progress("Creating the tables")
         _drop(_own_tables())
-        _migrate_to(set(manifest.migrations) & schema.known_migrations())
+        models = schema.create_tables(set(manifest.migrations) & schema.known_migrations())
         _check_references("DEFERRED")
         for name in manifest.tables:
             progress(name)
@@ -145,13 +144,6 @@ def _drop(tables: list[str]) -> None:
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
 
 
-def _migrate_to(migrations: set[schema.Migration]) -> None:
-    executor = MigrationExecutor(connection)
-    everything = executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True)
-    plan = [(step, backwards) for step, backwards in everything if (step.app_label, step.name) in migrations]
-    executor.migrate(sorted(migrations), plan=plan)
-
-
 def _check_references(when: Literal["DEFERRED", "IMMEDIATE"]) -> None:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
@@ -168,13 +160,11 @@ def _load_table(reader: archive.BackupReader, name: str, model: type[Model] | No
             f"{reader.file} has a table {name} that does not fit this installation. "
             "Restore it with the extras and sign-in settings that it was made with."
         )
-    fields, quote = [known[column] for column in table.columns], connection.ops.quote_name
+    fields = [known[column] for column in table.columns]
     columns = [str(field.column) for field in fields]
     # `connection` is a proxy, too slow to use for each value.
     prepare = partial(_for_database, connections[DEFAULT_DB_ALIAS])
     try:
-        with connection.cursor() as cursor:
-            cursor.execute(f"DELETE FROM {quote(name)}")  # A migration may have seeded it.
         for batch in batched(reader.rows(name), ROWS_AT_ONCE):
             # Not bulk_create, which would stamp `auto_now` columns afresh.
             insert_raw(model, columns, [list(map(prepare, fields, row)) for row in batch])

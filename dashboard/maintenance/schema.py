@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Model
@@ -46,6 +47,19 @@ def models_at(migrations: Iterable[Migration]) -> dict[str, type[Model]]:
     state = loader.project_state(sorted(set(migrations) & set(loader.graph.nodes)))
     models = state.apps.get_models(include_auto_created=True)
     return {model._meta.db_table: model for model in models if model._meta.managed and not model._meta.proxy}
+
+
+def create_tables(migrations: set[Migration]) -> dict[str, type[Model]]:
+    """Gives an empty database the tables that these migrations would, many times faster than running them."""
+    executor, models = MigrationExecutor(connection), models_at(migrations)
+    executor.recorder.ensure_schema()
+    with connection.schema_editor() as editor:
+        for model in models.values():
+            if not model._meta.auto_created:
+                editor.create_model(model)
+        for key in sorted(migrations):
+            executor.record_migration(executor.loader.disk_migrations[key])
+    return models
 
 
 @contextmanager

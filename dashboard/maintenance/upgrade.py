@@ -43,7 +43,9 @@ def upgrade() -> None:
         applied = schema.applied_migrations()
         schema.require_not_newer(applied, f"The database {connection.settings_dict['NAME']}")
         if not schema.known_migrations() <= applied:
-            if applied and connection.vendor == "sqlite":
+            if not applied:
+                schema.create_tables(schema.known_migrations())
+            elif connection.vendor == "sqlite":
                 # Named by its state, so that an upgrade which fails at every start keeps the first copy.
                 copy = keep_copy("before-upgrade", f"{len(applied):04}")
                 warn(f"Upgrading the database. It is kept as it was in {copy}")
