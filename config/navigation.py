@@ -74,4 +74,12 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
 def _item(request: HttpRequest, title: str, icon: str, url_name: str, *prefixes: str) -> dict[str, Any]:
     link = reverse(url_name)
     active = request.path == link if link == "/" else request.path.startswith((link, *prefixes))
-    return {"title": title, "icon": icon, "link": link, "active": active}
+    # Unfold's template asks for the last two, and a key that is missing costs it an exception each time.
+    return {
+        "title": title,
+        "icon": icon,
+        "link": link,
+        "active": active,
+        "link_callback": None,
+        "badge": None,
+    }

@@ -143,6 +143,7 @@ TIME_ZONE = setting(
     "SIGNBOOK_TIME_ZONE", environment.time_zone, "name a time zone, such as Europe/Paris.", default="UTC"
 )
 USE_I18N = False
+LANGUAGES = [("en", "English")]  # Unfold goes through this list for every page.
 FORMAT_MODULE_PATH = "config.formats"
 
 UNFOLD = {
@@ -150,11 +151,14 @@ UNFOLD = {
     "SITE_HEADER": "Signbook",
     "SITE_SYMBOL": "signpost",
     "SITE_URL": None,
-    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": f"{STATIC_URL}signbook/icon.svg"}],
     "SHOW_HISTORY": False,
     "SHOW_VIEW_ON_SITE": False,
-    "STYLES": [f"{STATIC_URL}signbook/signbook.css"],
-    "SCRIPTS": [f"{STATIC_URL}signbook/signbook.js", f"{STATIC_URL}signbook/charts.js"],
+    # Functions, because Unfold tries to import each string that has a dot, for every page.
+    "SITE_FAVICONS": [
+        {"rel": "icon", "type": "image/svg+xml", "href": lambda _: f"{STATIC_URL}signbook/icon.svg"}
+    ],
+    "STYLES": [lambda _: f"{STATIC_URL}signbook/signbook.css"],
+    "SCRIPTS": [lambda _: f"{STATIC_URL}signbook/signbook.js", lambda _: f"{STATIC_URL}signbook/charts.js"],
     "SIDEBAR": {"navigation": "config.navigation.sidebar"},
     "COLORS": {
         "primary": {
