@@ -45,6 +45,8 @@ ASSIGNMENT = re.compile(
     ([^\s"'`\\,;&]{{6,}})""",
     re.I | re.X,
 )
+CREDENTIAL_CUE = re.compile(r"bearer|author|mysql|docker login|pass|pwd|secret|token|sess|key")
+"""Whatever AUTHORIZATION, PASSWORD_OPTION or ASSIGNMENT matches holds one of these."""
 NAMED_SECRET = re.compile(rf"{SECRET_NAME}$", re.I)
 PLACEHOLDER = re.compile(
     r"^[$<{%\[(*.~]|[(\[{<]|^(?:pass(?:word)?|pwd|secret|token|x+)$|your|example|changeme|xxx|\.\.\.", re.I
@@ -76,12 +78,23 @@ def holds_secret(text: str) -> bool:
 
 
 def _replace_secrets(text: str) -> str:
+    """Most text has none of the words that a pattern needs, and looking for those is far quicker."""
     text = KNOWN_TOKEN.sub(MARK, text)
-    for pattern in (URL_PASSWORD, USER_OPTION):
-        text = pattern.sub(lambda found: found[0] if PLACEHOLDER.search(found[2]) else found[1] + MARK, text)
-    for pattern in (AUTHORIZATION, PASSWORD_OPTION, ASSIGNMENT):
-        text = pattern.sub(lambda found: found[1] + MARK if _looks_random(found[2]) else found[0], text)
+    if "://" in text or "curl" in text:
+        for pattern in (URL_PASSWORD, USER_OPTION):
+            text = pattern.sub(_unless_placeholder, text)
+    if CREDENTIAL_CUE.search(text.casefold()):
+        for pattern in (AUTHORIZATION, PASSWORD_OPTION, ASSIGNMENT):
+            text = pattern.sub(_if_random, text)
     return text
+
+
+def _unless_placeholder(found: re.Match[str]) -> str:
+    return found[0] if PLACEHOLDER.search(found[2]) else found[1] + MARK
+
+
+def _if_random(found: re.Match[str]) -> str:
+    return found[1] + MARK if _looks_random(found[2]) else found[0]
 
 
 def _redact_member(key: str, item: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 from itertools import pairwise
 
 from core.text.wrappers import with_cause_stated
@@ -87,7 +88,8 @@ SOURCE = re.compile(
     r"|(?:raise|throw|return|if|def|class|import|from|const|let|var|func|assert|except|catch)\b"
 )
 POINTER = re.compile(r"\s*+[~^]++\s*+$")
-ANNOUNCES = re.compile(r"(?:\buse|\brun|\btry|mean this\?|of these\?|command is|gitignore files):?$", re.I)
+ANNOUNCEMENTS = ("use", "run", "try", "mean this?", "of these?", "command is", "gitignore files")
+ENDS_LONGER_WORD = re.compile(r"\w(?:use|run|try)$")
 HINT = re.compile(r" {0,2}(?:hint|tip|[uU]sage): ")
 HINT_TO_RUN = re.compile(r"""hint: .*['"`][a-z]+ [a-z]""")
 JSON_MESSAGE = re.compile(r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.)*+)"')
@@ -287,7 +289,8 @@ def _prefix_length(line: str) -> int:
 
 
 def _announces(line: str) -> bool:
-    return ANNOUNCES.search(line[-30:]) is not None and not SOURCE.match(line)
+    end = line[-30:].lower().removesuffix(":")
+    return end.endswith(ANNOUNCEMENTS) and not ENDS_LONGER_WORD.search(end) and not SOURCE.match(line)
 
 
 def _is_diagnostic(line: str) -> bool:
@@ -307,6 +310,7 @@ def shows_other_text(command: str) -> bool:
     return any(_shows_files(step) or _handles_data(step) for step in steps)
 
 
+@lru_cache(maxsize=4096)
 def speaks_of_failure(line: str) -> bool:
     return FAILURE_WORD.search(line.lower()) is not None
 

@@ -27,6 +27,7 @@ SIMPLE_COMMANDS = frozenset(
 )
 WORDS = frozenset({"word", "number", "string", "raw_string", "ansi_c_string", "concatenation", "regex"})
 EXPANSIONS = frozenset({"expansion", "simple_expansion", "command_substitution", "process_substitution"})
+WHOLE_WORDS = WORDS | EXPANSIONS
 JOINTS = {"&&": "&&", "||": "||", "|": "|", "|&": "|", "&": "&"}
 
 HOUSEKEEPING = frozenset({"git", "mkdir", "rm", "cp", "mv", "touch", "chmod", "curl", "sed", "tar", "ln"})
@@ -171,7 +172,7 @@ def _parts(root: "Node") -> Iterator["Node | None"]:
                 return
         elif node.type in ("heredoc_start", "herestring_redirect"):
             yield node
-        elif node.type not in WORDS | EXPANSIONS and node.type != "heredoc_body":
+        elif node.type not in WHOLE_WORDS and node.type != "heredoc_body":
             waiting += reversed(node.children)
 
 
@@ -182,7 +183,7 @@ def _words(whole: "Node") -> Iterator[str]:
     while waiting and not (node := waiting.pop()).is_error:
         if node.type in ("heredoc_start", "herestring_redirect") or node.text == BODILESS.encode():
             words.append(HERE_DOCUMENT)
-        elif node.children and node.type not in WORDS | EXPANSIONS and node.type != "variable_assignment":
+        elif node.children and node.type not in WHOLE_WORDS and node.type != "variable_assignment":
             waiting += reversed(node.children)
         elif node.start_byte == end or TIDYING.fullmatch(f"{''.join(words[-1:])} {_text(node)}"):
             words[-1] += _text(node)

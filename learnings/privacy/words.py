@@ -62,11 +62,13 @@ def vocabulary() -> frozenset[str]:
     return frozenset(" ".join(line for line in lines if not line.startswith("#")).split())
 
 
+@lru_cache(maxsize=4096)
 def is_known(text: str) -> bool:
     """Whether it is made of the vocabulary's words, codes and punctuation, as `test:unit` and `F401` are."""
     return all(map(_is_known_atom, ATOM.findall(text)))
 
 
+@lru_cache(maxsize=4096)
 def is_name(text: str) -> bool:
     """Whether it reads like something that a person named, such as `left-pad` or `psycopg2`."""
     return all(map(_is_name_atom, ATOM.findall(text)))

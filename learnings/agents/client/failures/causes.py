@@ -95,6 +95,26 @@ WORDINGS = {
         rf"pathspec {SUBJECT} did not match",
     ),
 }
+# Each wording of a cause holds one of its cues. Looking for those first spares most of the searches.
+CUES = {
+    Cause.MISSING_FOLDER: ("cd:",),
+    Cause.MISSING_COMMAND: ("not found", "not recognized", "env: "),
+    Cause.MISSING_SCRIPT: (
+        *("missing script", "found", "no rule", "recipe", "command", "build task", "choice:", "not exist"),
+    ),
+    Cause.UNKNOWN_OPTION: ("option", "flag", "argument", "switch", "field"),
+    Cause.MISSING_MODULE: ("no module", "cannot find", "cannot load"),
+    Cause.NOT_EXECUTABLE: ("permission denied",),
+    Cause.WRONG_FOLDER: ("not a git", "could not", "enoent", "found", "cannot find", "no configuration"),
+    Cause.UNQUOTED_GLOB: ("no matches",),
+    Cause.QUOTING: ("unexpected", "parse error", "unmatched", "substitution", "event not"),
+    Cause.TOO_LARGE: ("exceeds",),
+    Cause.IGNORED_PATH: (".gitignore",),
+    Cause.MISSING_SKILL: ("skill:", "agent type"),
+    Cause.TIMEOUT: ("timed out",),
+    Cause.MISSING_BRANCH: ("pathspec", "ambiguous", "revision", "remote ref"),
+    Cause.MISSING_PATH: ("not exist", "no such file", "open file", "directory not found", "pathspec"),
+}
 SUGGESTION = re.compile(
     r"(?:did you mean(?: this\?| one of these\?)?|the most similar command is|a similar \w+ exists):?\s+"
     r"""[`'"]?([\w./:@-][\w./:@ -]*?)[`'"]?(?:[?)]|\s+#|$)""",
@@ -112,10 +132,11 @@ class Diagnosis(Struct, frozen=True):
 
 @lru_cache(maxsize=512)
 def diagnose(error: str) -> Diagnosis:
-    suggested = SUGGESTION.search(error)
+    lower = error.lower()
+    suggested = SUGGESTION.search(error) if "you mean" in lower or "similar" in lower else None
     suggestion = suggested[1] if suggested else ""
     for cause, wordings in WORDINGS.items():
-        for wording in wordings:
+        for wording in wordings if any(cue in lower for cue in CUES[cause]) else ():
             if found := _compiled(wording).search(error):
                 return Diagnosis(cause, found.groupdict().get("subject", ""), suggestion)
     return Diagnosis(None, suggestion=suggestion)

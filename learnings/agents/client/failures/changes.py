@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from enum import Enum, auto
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from msgspec import Struct
@@ -59,6 +60,7 @@ class Change(Struct, frozen=True):
     """Whether the error itself points at what was changed."""
 
 
+@lru_cache(maxsize=64)  # A failure is compared with each of the calls after it.
 def failed_step(command: str, error: str) -> Step | None:
     """The step that the error blames or is signed by, or the only one that does work. None if in doubt."""
     found, work = diagnose(error), shell.work(command)
@@ -122,8 +124,9 @@ def names(subject: str, word: str) -> bool:
 
 
 def _signs(step: Step, error: str) -> bool:
-    program = re.escape(step.program.rpartition("/")[2])
-    return re.search(rf"(?mi)^(?:usage: +|\S*/)?{program}(?::| err| )", error) is not None
+    program = step.program.rpartition("/")[2]
+    signature = rf"(?mi)^(?:usage: +|\S*/)?{re.escape(program)}[: ]"
+    return program.lower() in error.lower() and re.search(signature, error) is not None
 
 
 def _surroundings(failed: str, retry: str, step: Step, found: Diagnosis) -> Change:
@@ -155,7 +158,7 @@ def _leading(command: str, step: Step) -> list[Step]:
 
 
 def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
-    if HELP & set(new.call) or not new.call:
+    if not (new.call and HELP.isdisjoint(new.call)):
         return None
     if wrapper := _dropped_wrapper(old, new):
         is_blamed = found.subject in (old.program, new.program) or _signs(old, error)

@@ -74,7 +74,12 @@ def runs_a_check(command: str) -> bool:
 
 def looks_red(output: str) -> bool:
     """Whether it may be that of a check which did not pass."""
-    return bool(RED.search(output) or COMPLAINT.search(output))
+    return is_red(output) or bool(COMPLAINT.search(output))
+
+
+def is_red(output: str) -> bool:
+    """Whether it says that tests failed, or that the code does not compile."""
+    return ("fail" in output or "FAIL" in output or "error TS" in output) and bool(RED.search(output))
 
 
 def _shell_kind(command: str, error: str, output: str) -> Kind:
@@ -83,7 +88,7 @@ def _shell_kind(command: str, error: str, output: str) -> Kind:
     ends = output[:2000] + "\n" + output[-2000:]
     found = diagnose(error)
     may_be_check = runs_a_check(command) or found.cause is None
-    if RED.search(ends) and may_be_check and not all(step.only_looks for step in shell.work(command)):
+    if is_red(ends) and may_be_check and not all(step.only_looks for step in shell.work(command)):
         return Kind.CHECK
     if found.cause in NEVER_RAN or (found.subject and found.subject in command):
         return Kind.REAL

@@ -11,17 +11,19 @@ from learnings.privacy.lines import Author, Scrubber
 MOST_CHARS = 100_000
 MESSAGE_CHARS = 160
 RULE = re.compile(r"[@\w][\w/@:.-]{1,80}")
-PLACE = r"(?<!\S)\S{1,300}:\d+(?::\d+)?"
+PLACE = r":(?<=\S:)\d+(?::\d+)?"
+"""The line and column after a file's name."""
+# Each starts with a fixed character, such as a line break for `^`, which makes the search many times faster.
 REPORTS = (
     rf"{PLACE}: (?!.*\bwarning:)(?P<message>.+) \((?P<rule>[a-z][a-z\d_-]+)\)$",  # golangci-lint, SwiftLint
     rf"{PLACE}: (?P<rule>[A-Z]{{1,4}}\d{{3,4}}):? (?:\[\*\] )?(?P<message>.+)(?<!\))$",  # flake8, Ruff
-    r"^(?P<rule>[A-Z]{1,4}\d{3,4}) (?:\[\*\] )?(?P<message>.+)\n *-->",  # Ruff
-    r"^ +\d+:\d+ +error +(?P<message>.+?)  +(?P<rule>[@\w/-]+)$",  # ESLint
-    r"^\d+:\d+ +Error: (?P<message>.+?)  +(?P<rule>[@\w/-]+)$",  # next lint
+    r"\n(?P<rule>[A-Z]{1,4}\d{3,4}) (?:\[\*\] )?(?P<message>.+)\n *-->",  # Ruff
+    r"\n +\d+:\d+ +error +(?P<message>.+?)  +(?P<rule>[@\w/-]+)$",  # ESLint
+    r"\n\d+:\d+ +Error: (?P<message>.+?)  +(?P<rule>[@\w/-]+)$",  # next lint
     rf"{PLACE} (?P<rule>lint/\w+/\w+).*\n\s*[×✖] (?P<message>.+)",  # Biome  # noqa: RUF001
-    r"^ *[×x] [\w-]+\((?P<rule>[\w-]+)\): (?P<message>.+)",  # Oxlint  # noqa: RUF001
+    r"\n *[×x] [\w-]+\((?P<rule>[\w-]+)\): (?P<message>.+)",  # Oxlint  # noqa: RUF001
     rf"{PLACE}: [CWE]: (?:\[\w+\] )?(?P<rule>[A-Z]\w+/\w+): (?P<message>.+)",  # RuboCop
-    r"^error: (?P<message>.+)\n(?: .*\n|\d.*\n){1,12}? *= help: \S* ?.*clippy/\S*#(?P<rule>\w+)",  # Clippy
+    r"\nerror: (?P<message>.+)\n(?: .*\n|\d.*\n){1,12}? *= help: \S* ?.*clippy/\S*#(?P<rule>\w+)",  # Clippy
     r"\^-*\^? (?P<rule>SC\d{4})(?: \(\w+\))?: (?P<message>.+)",  # ShellCheck
     rf"{PLACE} (?:error )?(?P<rule>MD\d{{3}})/\S+ (?P<message>[^\[\n]+)",  # markdownlint
     # Of a type checker's codes, those that are about habits. The others are ordinary mistakes.
@@ -40,7 +42,7 @@ NO_RULES = frozenset({"typecheck", "E999", "E902"})
 
 def findings(output: str, scrubber: Scrubber) -> tuple[Finding, ...]:
     """The rules that were broken most often first, each with its first message."""
-    output = output[:MOST_CHARS]
+    output = "\n" + output[:MOST_CHARS]
     counts: Counter[str] = Counter()
     messages: dict[str, str] = {}
     for report in REPORTS:

@@ -2,7 +2,6 @@
 
 ENDS = 2500
 """Characters looked at, at each end of the output."""
-SEPARATORS = ("|", ";", "\n")
 TROUBLE = (
     *("error", "fatal", "fail", "panic", "usage:", "not found", "no such", "denied", "no matches", "no rule"),
     *("unknown ", "unrecogni", " option", "cannot ", "could not", " issue", "format", "problem", "offense"),
@@ -10,10 +9,15 @@ TROUBLE = (
 
 
 def may_hide_failure(command: str, output: str) -> bool:
-    if not any(separator in command for separator in SEPARATORS):
+    if not has_several_steps(command):
         return False
     ends = ends_of(output).lower()
     return any(word in ends for word in TROUBLE)
+
+
+def has_several_steps(command: str) -> bool:
+    """Whether it may have steps whose exit codes are lost. Those before an `&&` lose none."""
+    return "|" in command or ";" in command or "\n" in command
 
 
 def ends_of(output: str) -> str:

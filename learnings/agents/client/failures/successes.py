@@ -5,7 +5,6 @@ They let a draft that says "this always fails" be checked against other sessions
 
 import re
 import zlib
-from collections.abc import Iterator
 from functools import lru_cache
 
 from learnings.privacy.words import is_known
@@ -25,10 +24,12 @@ def checksum(*words: str) -> int:
     return zlib.crc32(" ".join(words).encode(errors="replace"))
 
 
-def checksums(command: str) -> Iterator[int]:
-    if "||" not in command and "2>/dev/null" not in command:  # Either may hide that a step failed.
-        for step in SEPARATOR.split(TEXT.sub("_", command[:MOST_CHARS])):
-            yield from _of_step(step.strip())
+@lru_cache(maxsize=1024)
+def checksums(command: str) -> tuple[int, ...]:
+    if "||" in command or "2>/dev/null" in command:  # Either may hide that a step failed.
+        return ()
+    steps = SEPARATOR.split(TEXT.sub("_", command[:MOST_CHARS]))
+    return tuple(found for step in steps for found in _of_step(step.strip()))
 
 
 @lru_cache(maxsize=4096)

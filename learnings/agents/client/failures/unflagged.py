@@ -40,7 +40,7 @@ def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str)
         if not classes.looks_red(text) or shows_other_text(command):
             return None
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{output}", root)
-        if failure.kind != Kind.CHECK or not (failure.findings or classes.RED.search(text)):
+        if failure.kind != Kind.CHECK or not (failure.findings or classes.is_red(text)):
             return None
     elif CRASH.search(text) and not shows_other_text(command):
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{text}", root)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Raw, Struct
 
-from learnings.agents.client.failures import classes, excerpts, successes, unflagged
+from learnings.agents.client.failures import classes, excerpts, signals, successes, unflagged
 from learnings.agents.client.failures.retries import PATIENCE, Attempt, Watch
 from learnings.agents.client.readers.events import (
     MAIN_THREAD,
@@ -55,21 +55,21 @@ class Reducer:
 
     def feed(self, events: Iterable[Event]) -> None:
         for event in events:
-            match event:
-                case Place():
-                    self._enter(event)
-                case MessageReport():
-                    self._count(event)
-                case Call():
-                    self.state.calls[event.key] = event
-                case CallResult():
-                    self._answer(event)
-                case ResultReport():
-                    self._session.results.append(event)
-                case RunEnded():
-                    self._end_run(event)
-                case PullRequestLink():
-                    self._link(event)
+            # Not `match`, which takes several times as long. The commonest events come first.
+            if type(event) is Place:
+                self._enter(event)
+            elif type(event) is MessageReport:
+                self._count(event)
+            elif type(event) is Call:
+                self.state.calls[event.key] = event
+            elif type(event) is CallResult:
+                self._answer(event)
+            elif type(event) is ResultReport:
+                self._session.results.append(event)
+            elif type(event) is RunEnded:
+                self._end_run(event)
+            elif type(event) is PullRequestLink:
+                self._link(event)
 
     def reports(self) -> list[SessionReport]:
         for key, session in self._sessions.items():
@@ -142,18 +142,20 @@ class Reducer:
             failure = classes.describe(result.call, tool, arguments, result.text, self._root)
         elif call and call.tool in excerpts.SHELL_TOOLS:
             failure = self._read_output(call, result)
-        if call and (failure is None or failure.kind in PATIENCE):
+        if call and self.state.watches.get(result.thread) and (failure is None or failure.kind in PATIENCE):
             self._look_for_fixes(Attempt(call, result, self._root, self._place.at, failure))
         if failure:
             self._keep(failure, call, result.thread)
 
     def _read_output(self, call: Call, result: CallResult) -> FailureReport | None:
         """For a shell call that ended well. Returns the failure that its output shows all the same."""
-        arguments, output = call.arguments, result.text
+        arguments = call.arguments
         command = str(arguments.get("command") or "")
-        if "gh pr create" in command and (created := PULL_REQUEST_URL.search(output)):
+        if "gh pr create" in command and (created := PULL_REQUEST_URL.search(result.text)):
             self._link(PullRequestLink(created[1], created[2]))
-        failure = unflagged.find(call.key, call.tool, arguments, output, self._root)
+        failure = None
+        if signals.has_several_steps(command):  # Else the output need not even be decoded.
+            failure = unflagged.find(call.key, call.tool, arguments, result.text, self._root)
         if failure is None and not arguments.get("run_in_background"):
             self._successes[self._place.session].update(successes.checksums(command))
         return failure
@@ -171,8 +173,6 @@ class Reducer:
 
     def _look_for_fixes(self, attempt: Attempt) -> None:
         session, thread = self._place.session, attempt.result.thread
-        if not self.state.watches.get(thread):
-            return
         watches = [watch for watch in self.state.watches[thread] if watch.session == session]
         for watch in watches:
             watch.see(attempt)

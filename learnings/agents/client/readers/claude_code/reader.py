@@ -1,6 +1,5 @@
 """Turns the lines of a Claude Code transcript, stream or result file into events."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from msgspec import Struct
@@ -71,29 +70,31 @@ class ClaudeCodeReader(Struct):
     replies: dict[str, Reply] = {}
     """The last of each thread."""
 
-    def events(self, line: Line, number: int) -> Iterator[Event]:
+    def events(self, line: Line, number: int) -> list[Event]:
         session = line.interactive_session or line.session_id
         if line.type not in READ_TYPES:
             self.saw_bookkeeping |= bool(session) or line.type in SESSIONLESS_TYPES
-            return
+            return []
         if not (session or self.session):
-            return
-        yield self._place(session or self.session, line, number)
+            return []
+        place = self._place(session or self.session, line, number)
         if type(line.message) is Message:
             thread = line.agent or line.parent_tool_use_id or ("sidechain" if line.sidechain else MAIN_THREAD)
-            yield from self._message(line, line.message, thread, number)
-        elif line.type == "progress":
-            yield from self._copied_from_subagent(line, number)
-        elif line.type == "result":
-            yield self._process.finish(line, _seconds(line.written_at) if line.written_at else None)
-            yield RunEnded([one.tool_use_id for one in line.permission_denials or () if one.tool_use_id])
-        elif line.type == "cost-state":
+            return [place, *self._message(line, line.message, thread, number)]
+        if line.type == "progress":
+            return [place, *self._copied_from_subagent(line, number)]
+        if line.type == "result":
+            result = self._process.finish(line, _seconds(line.written_at) if line.written_at else None)
+            refused = [one.tool_use_id for one in line.permission_denials or () if one.tool_use_id]
+            return [place, result, RunEnded(refused)]
+        if line.type == "cost-state":
             last = self.replies.get(MAIN_THREAD)
-            yield usage.cost_state(line, last.key if last else None, self.at)
-        elif line.type == "pr-link":
-            yield PullRequestLink(line.pull_request_repository or "", str(line.pull_request))
-        elif line.subtype == "init":
+            return [place, usage.cost_state(line, last.key if last else None, self.at)]
+        if line.type == "pr-link":
+            return [place, PullRequestLink(line.pull_request_repository or "", str(line.pull_request))]
+        if line.subtype == "init":
             self._process.start(line)
+        return [place]
 
     @property
     def _process(self) -> usage.Process:
@@ -110,39 +111,44 @@ class ClaudeCodeReader(Struct):
             self.headless = True
         return Place(session, line.cwd or "", self.branch, self.at, self.headless, number)
 
-    def _copied_from_subagent(self, line: Line, number: int) -> Iterator[Event]:
+    def _copied_from_subagent(self, line: Line, number: int) -> list[Event]:
         progress = line.data
         inner = progress.message if isinstance(progress, Progress) else None
         if isinstance(progress, Progress) and isinstance(inner, Line) and isinstance(inner.message, Message):
             inner.timestamp = inner.timestamp or line.timestamp
-            yield from self._message(inner, inner.message, progress.agent or "sidechain", number)
+            return self._message(inner, inner.message, progress.agent or "sidechain", number)
+        return []
 
-    def _message(self, line: Line, message: Message, thread: str, number: int) -> Iterator[Event]:
+    def _message(self, line: Line, message: Message, thread: str, number: int) -> list[Event]:
         line_key = (line.uuid or f"{self.session[:100]}:{number}")[:180]
         key = message.id or line_key
+        events: list[Event] = []
         if message.usage and message.model != SYNTHETIC:
-            yield from self._tokens(line, message, message.usage, thread, line_key)
+            events += self._tokens(line, message, message.usage, thread, line_key)
             key = self.replies[thread].key
         elif line.type == "user":
             if reply := self.replies.get(thread):
                 reply.is_answered = True
             if thread == MAIN_THREAD and (text := _typed(line, message)):
-                yield Turn(text)
+                events.append(Turn(text))
         for block in message.content if type(message.content) is list else ():
             if isinstance(block, str):
                 continue
             if block.type == "tool_use" and block.id:
-                yield Call(block.id, block.name or "", block.input, key, number, line.cwd or "")
+                events.append(Call(block.id, block.name or "", block.input, key, number, line.cwd or ""))
             elif block.type == "tool_result" and block.tool_use_id:
-                yield CallResult(block.tool_use_id, block.content, bool(block.is_error), thread)
+                events.append(CallResult(block.tool_use_id, block.content, bool(block.is_error), thread))
+        return events
 
     def _tokens(
         self, line: Line, message: Message, used: Usage, thread: str, line_key: str
-    ) -> Iterator[MessageReport]:
+    ) -> list[MessageReport]:
         key, request = message.id or line_key, line.interactive_request or line.request_id
         model, finished = message.model or usage.UNKNOWN_MODEL, message.stop_reason is not None
         at = self.at if line.timestamp else None
-        parts = list(usage.message_reports(key, model, used, finished, at, self.branch, line.advisor_model))
+        parts = [usage.message_report(key, model, used, finished, at, self.branch)]
+        if used.iterations:
+            parts += usage.billed_beside(key, used, at, self.branch, line.advisor_model)
         reply, reports = self.replies.get(thread), []
         if reply is None or reply.id != key:
             reply = self.replies[thread] = Reply(key, line_key, request)
@@ -152,11 +158,12 @@ class ClaudeCodeReader(Struct):
                 reports = reply.reports()
             reply = self.replies[thread] = Reply(key, line_key, request, has_repeated_id=True)
         reply.parts, reply.is_answered = parts, False
-        for report in reports + reply.reports():
-            if self.headless:
+        reports += reply.reports()
+        if self.headless:
+            for report in reports:
                 report.streamed = True
                 self._process.read[report.key] = report.read
-            yield report
+        return reports
 
 
 def _typed(line: Line, message: Message) -> str:
@@ -165,8 +172,8 @@ def _typed(line: Line, message: Message) -> str:
         return ""
     if isinstance(message.content, str):
         return message.content
-    blocks = (block for block in message.content or () if not isinstance(block, str) and block.type == "text")
-    return "\n".join(text_of(block.text) for block in blocks)
+    blocks = message.content or ()
+    return "\n".join([text_of(one.text) for one in blocks if not isinstance(one, str) and one.type == "text"])
 
 
 def _seconds(timestamp: str | float) -> int | None:

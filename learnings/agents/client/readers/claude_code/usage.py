@@ -17,26 +17,26 @@ MODEL_CHARS = 150
 TOTALS_RUN_ON_SINCE = (2, 1, 277)
 
 
-def message_reports(
-    key: str, model: str, usage: Usage, finished: bool, at: int | None, branch: str, advisor: str | None
+def billed_beside(
+    key: str, usage: Usage, at: int | None, branch: str, advisor: str | None
 ) -> Iterator[MessageReport]:
-    """The message itself, and what is billed beside it at its own model: advice, and attempts that failed."""
-    yield _report(key, model, usage, finished, at, branch)
-    if not usage.iterations:
-        return
-    types = [turn.type for turn in usage.iterations]
-    attempts = usage.iterations[: types.index("fallback_message")] if "fallback_message" in types else []
+    """What is billed beside a message, at its own model: advice, and attempts that failed."""
+    iterations = usage.iterations or []
+    types = [turn.type for turn in iterations]
+    attempts = iterations[: types.index("fallback_message")] if "fallback_message" in types else []
     for name, turns, usual_model in (
-        ("advisor", [turn for turn in usage.iterations if turn.type == "advisor_message"], advisor),
+        ("advisor", [turn for turn in iterations if turn.type == "advisor_message"], advisor),
         ("attempt", [turn for turn in attempts if turn.type == "message"], None),
     ):
         for number, turn in enumerate(turns, 1):
             turn.inference_geo = turn.inference_geo or usage.inference_geo
             its_model = turn.model or usual_model or UNKNOWN_MODEL
-            yield _report(f"{key}:{name}-{number}", its_model, turn, True, at, branch)
+            yield message_report(f"{key}:{name}-{number}", its_model, turn, True, at, branch)
 
 
-def _report(key: str, model: str, usage: Usage, finished: bool, at: int | None, branch: str) -> MessageReport:
+def message_report(
+    key: str, model: str, usage: Usage, finished: bool, at: int | None, branch: str
+) -> MessageReport:
     for_an_hour = (usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens) or 0
     return MessageReport(
         key,
@@ -142,7 +142,7 @@ def _model_totals(by_model: Mapping[str, ModelUsage]) -> list[ModelTotal]:
 
 
 def _usage_total(usage: Usage, model: str) -> ModelTotal:
-    only = _report("result", model, usage, True, None, "")
+    only = message_report("result", model, usage, True, None, "")
     return ModelTotal(only.model, only.input, only.output, only.cache_write, only.cache_read)
 
 
