@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any, cast
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
@@ -27,6 +28,11 @@ def insert(model: type[models.Model], rows: Sequence[Mapping[str, Any]]) -> None
     """Rows are keyed by column. One that is left out gets its default."""
     defaults = [(field.attname, field.get_default()) for field in columns_of(model)]
     insert_values(model, ([row.get(name, default) for name, default in defaults] for row in rows))
+
+
+def insert_objects(model: type[models.Model], rows: Iterable[models.Model]) -> None:
+    """Unlike with bulk_create, the objects do not learn their keys."""
+    insert_values(model, map(attrgetter(*(field.attname for field in columns_of(model))), rows))
 
 
 def insert_values(model: type[models.Model], rows: Iterable[Sequence[Any]]) -> None:

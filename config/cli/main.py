@@ -40,7 +40,7 @@ COMMANDS = {
     "import": Listed(
         "learnings.agents.client.importer.command:import_transcripts",
         "Import Claude Code transcripts.",
-        needs_database=not address_for_import(),
+        needs_database=False,  # It calls `start_django` itself, if and when it needs to.
     ),
     "hook": Listed(
         "learnings.agents.client.hook.commands:hook",
@@ -67,6 +67,12 @@ COMMANDS = {
 }
 
 
+def start_django() -> None:
+    from config.cli import startup
+
+    startup.start_django()
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -76,8 +82,6 @@ class Commands(click.Group):
         if listed is None:
             return None
         if listed.needs_database:
-            from config.cli.startup import start_django
-
             start_django()
             if address_for_import():
                 from core.terminal import warn
@@ -100,7 +104,7 @@ def main() -> None:
     show_traceback = False
     try:
         show_traceback = debugging()
-        signbook(prog_name="signbook")
+        signbook(prog_name="signbook", obj=start_django)
     except Exception as error:
         if show_traceback:
             raise

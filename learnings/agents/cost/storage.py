@@ -9,7 +9,7 @@ import msgspec
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from core.inserting import insert_raw, update
+from core.inserting import insert_objects, insert_raw, update
 from core.money import as_stored
 from learnings.agents.cost import runs
 from learnings.agents.cost.charges import Amount, amounts_of
@@ -76,7 +76,7 @@ def _recost(sessions: Sequence[Session], usages: dict[int, SessionUsage]) -> Non
     days = {*replaced.values_list("day", flat=True).distinct(), *(row.day for row in rows)}
     charges_changed.send(Charge, repository_id=repository, days=days)
     replaced.delete()
-    Charge.objects.bulk_create(rows)
+    insert_objects(Charge, rows)
     update(affected, COST_FIELDS)
 
 

@@ -8,7 +8,7 @@ from django.db.models import Count
 
 from core.accounts.actors import Actor
 from core.batching import batched
-from core.inserting import update
+from core.inserting import insert_objects, update
 from core.repos.models import Repository
 from learnings.agents.client.failures import excerpts
 from learnings.agents.client.failures.retries import describe_fix
@@ -40,7 +40,12 @@ FILLED = [
 
 
 def add(
-    repository: Repository, reports: Sequence[SessionReport], sessions: Mapping[str, Session], *, by: Actor
+    repository: Repository,
+    reports: Sequence[SessionReport],
+    sessions: Mapping[str, Session],
+    *,
+    by: Actor,
+    is_redacted: bool = False,
 ) -> None:
     keys = [failure.key for report in reports for failure in report.failures]
     denied = [key for report in reports for key in report.denied]
@@ -49,15 +54,15 @@ def add(
     changed: dict[str, Failure] = {}
     for report in reports:
         for failure in report.failures:
-            row = rows.setdefault(failure.key, Failure(repository=repository, key=failure.key))
-            if _merge(row, failure, sessions[report.key]):
+            row = rows.setdefault(failure.key, Failure(repository_id=repository.pk, key=failure.key))
+            if _merge(row, failure, sessions[report.key], is_redacted):
                 changed[row.key] = row
     for row in filter(None, map(rows.get, denied)):
         fill(row, msgspec.structs.replace(row.as_report(), kind=Kind.BLOCKED, fix=None))
         changed[row.key] = row
     _keep_records(repository, changed.values(), by)
     known = [row for row in changed.values() if row.pk]
-    Failure.objects.bulk_create(row for row in changed.values() if not row.pk)
+    insert_objects(Failure, [row for row in changed.values() if not row.pk])
     update(known, ["session", "record", *FILLED, *PLACE])
     _recount(affected)
 
@@ -97,19 +102,19 @@ def _known(repository: Repository, keys: Sequence[str]) -> dict[str, Failure]:
     return {row.key: row for batch in batched(keys, BATCH) for row in rows.filter(key__in=batch)}
 
 
-def _merge(row: Failure, failure: FailureReport, session: Session) -> bool:
+def _merge(row: Failure, failure: FailureReport, session: Session, is_redacted: bool) -> bool:
     """Takes what this sighting adds to the row, and says whether it added anything."""
     if not row.kind:
         row.session, row.at = session, moment(failure.at) if failure.at else None
         row.branch, row.position, row.subagent = failure.branch, failure.position, failure.subagent
-        fill(row, failure)
+        fill(row, failure, is_redacted=is_redacted)
         return True
     is_earlier = row.session_id != session.pk and _order(session) < _order(row.session)
     if is_earlier:
         row.session = session
     knows_more = _knowledge(failure) > _knowledge(row.as_report())
     if knows_more:
-        fill(row, failure)
+        fill(row, failure, is_redacted=is_redacted)
     is_placed = failure.position > 0 and not row.position  # The hook knows neither line nor branch.
     if is_placed:
         row.branch, row.position = failure.branch, failure.position
@@ -133,10 +138,11 @@ def _knowledge(failure: FailureReport) -> tuple[bool, ...]:
     )
 
 
-def fill(row: Failure, failure: FailureReport) -> None:
+def fill(row: Failure, failure: FailureReport, *, is_redacted: bool = False) -> None:
     """Gives the row the failure's text, redacted, and what follows from that."""
     row.kind, row.tool = failure.kind.value, failure.tool
-    failure = excerpts.redacted(failure)  # The sender redacts too, but it may be an older version.
+    if not is_redacted:  # A sender redacts too, but it may be an older version.
+        failure = excerpts.redacted(failure)
     row.command, row.error, row.fix = failure.command, failure.error, msgspec.to_builtins(failure.fix)
     row.flagged, row.folder = failure.flagged, failure.folder
     row.findings = [msgspec.structs.asdict(finding) for finding in failure.findings]

@@ -14,9 +14,7 @@ from learnings.agents.sessions.uploads import held_receipts, store_upload
 
 
 class Database:
-    name = "this machine's database"
-
-    def check(self, repository: str | None, *, reviewer: bool) -> None:
+    def check(self, repository: str | None) -> None:
         if repository:
             Repository.objects.named(repository)
 
@@ -29,7 +27,8 @@ class Database:
     def send(self, repository: str, upload: Upload) -> str:
         # The same checks as over HTTP.
         as_sent = read_body(msgspec.json.encode(upload), Upload, "a reduced transcript")
-        return str(store_upload(Repository.objects.named(repository), as_sent, by=COMMAND_LINE).pk)
+        found = Repository.objects.named(repository)
+        return str(store_upload(found, as_sent, by=COMMAND_LINE, is_redacted=True).pk)
 
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
         found = Repository.objects.named(repository)

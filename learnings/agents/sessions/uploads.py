@@ -22,13 +22,14 @@ DESCRIPTION = ["headless", "started_at", "ended_at", "dated", "branch", "run_id"
 LINK = ["pull_request", "pull_request_stated"]
 
 
-def store_upload(repository: Repository, upload: Upload, *, by: Actor) -> Receipt:
+def store_upload(repository: Repository, upload: Upload, *, by: Actor, is_redacted: bool = False) -> Receipt:
+    """`is_redacted` is only for what this very program has just reduced. A sender's word never counts."""
     require_contributor(by)
     for reports in batched(upload.sessions, SESSIONS_PER_TRANSACTION):
         with locked(repository):
             sessions = store_sessions(repository, reports)
             store_usage(reports, sessions)
-            failures.add(repository, reports, sessions, by=by)
+            failures.add(repository, reports, sessions, by=by, is_redacted=is_redacted)
             _add_successes(reports, sessions)
             pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
     measure_soon(repository)

@@ -80,6 +80,7 @@ def blames(found: Diagnosis, step: Step) -> bool:
     return any(names(found.subject, word) for word in step.call[1:])
 
 
+@lru_cache(maxsize=256)  # Between two edits, an agent runs the same commands again.
 def compare(failed: str, error: str, retry: str) -> Change | None:
     """None unless a step of `retry` does the work of the step that failed, on the same target."""
     found, step = diagnose(error), failed_step(failed, error)

@@ -41,6 +41,8 @@ RED = re.compile(
     r"|error TS\d+|^ERROR \S+\.py\b",
     re.M,
 )
+RED_CUES = ("fail", "FAIL", "error TS", "ERROR ")
+"""Whatever RED matches holds one of these, which are far quicker to look for."""
 COMPLAINT = re.compile(
     r"\b[1-9]\d* (?:errors?|issues?|problems?|offenses?)\b|[Ww]ould|Diff in|style issues|ERROR"
 )
@@ -79,7 +81,7 @@ def looks_red(output: str) -> bool:
 
 def is_red(output: str) -> bool:
     """Whether it says that tests failed, or that the code does not compile."""
-    return ("fail" in output or "FAIL" in output or "error TS" in output) and bool(RED.search(output))
+    return any(cue in output for cue in RED_CUES) and bool(RED.search(output))
 
 
 def _shell_kind(command: str, error: str, output: str) -> Kind:

@@ -67,7 +67,9 @@ def _pull_request_of_workflow() -> int | None:
 )
 @click.option("--again", is_flag=True, help="Read whole files, even where they were imported before.")
 @json_option
+@click.pass_obj
 def import_transcripts(
+    start_django: Callable[[], None] | None,
     paths: tuple[Path, ...],
     repo: str | None,
     run_id: str,
@@ -85,7 +87,7 @@ def import_transcripts(
     Only usage, redacted failures and their fixes are kept. With SIGNBOOK_URL and SIGNBOOK_TOKEN they go to
     that server.
     """
-    destination = configured_destination()
+    destination = configured_destination(start_django)
     options = Options(repo, run_id[:NAME_CHARS], branch[:NAME_CHARS], pr, again)
     if dry_run or preview:
         is_read = not as_json and (preview or sys.stdout.isatty())
@@ -95,9 +97,10 @@ def import_transcripts(
         other = "--dry-run --json prints every byte" if is_read else "--preview prints it for reading"
         click.echo(f"Dry run: nothing was sent or stored. {_files(summary)} {other}.", err=True)
         return
-    destination.check(repo, reviewer=auto_approve)
     with _progress_bar() as on_progress:
-        summary = Importer(destination, options).run(paths, on_progress)
+        summary = Importer(destination, options).run(
+            paths, on_progress, meanwhile=lambda: destination.check(repo, reviewer=auto_approve)
+        )
     _report_problems(summary)
     drafts = {
         name: destination.draft(name, confidence_min, auto_approve=auto_approve)

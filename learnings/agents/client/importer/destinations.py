@@ -1,7 +1,8 @@
 """Where an import sends its sessions: a server, or this machine's database."""
 
-from collections.abc import Collection
-from typing import Protocol
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
 
 import msgspec
 
@@ -10,12 +11,15 @@ from learnings.agents.client.address import address_for_import
 from learnings.agents.client.server import Client, route
 from learnings.agents.protocol import Drafted, Upload
 
+if TYPE_CHECKING:
+    from learnings.agents.sessions.local_import import Database
+
 
 class Destination(Protocol):
     name: str
 
     def check(self, repository: str | None, *, reviewer: bool) -> None:
-        """Refuses, before anything is read, what would be refused afterwards."""
+        """Refuses, before anything is sent, what would be refused afterwards."""
 
     def repositories(self) -> dict[str, str]:
         """Each connected repository's URL by its name."""
@@ -29,12 +33,42 @@ class Destination(Protocol):
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted: ...
 
 
-def configured_destination() -> Destination:
-    if address := address_for_import():
-        return Server(Client.of(address))
-    from learnings.agents.sessions.local_import import Database  # Only this one needs Django.
+def configured_destination(start_django: Callable[[], None] | None) -> Destination:
+    """`start_django` is None where Django runs already."""
+    address = address_for_import()
+    return Server(Client.of(address)) if address else ThisMachine(start_django)
 
-    return Database()
+
+class ThisMachine:
+    """Starts Django on first use. That takes a second, in which the workers can already read."""
+
+    name = "this machine's database"
+
+    def __init__(self, start_django: Callable[[], None] | None) -> None:
+        self._start_django = start_django
+
+    @cached_property
+    def _database(self) -> "Database":
+        if self._start_django:
+            self._start_django()
+        from learnings.agents.sessions.local_import import Database
+
+        return Database()
+
+    def check(self, repository: str | None, *, reviewer: bool) -> None:
+        self._database.check(repository)
+
+    def repositories(self) -> dict[str, str]:
+        return self._database.repositories()
+
+    def held(self, receipts: Collection[str]) -> dict[str, str]:
+        return self._database.held(receipts)
+
+    def send(self, repository: str, upload: Upload) -> str:
+        return self._database.send(repository, upload)
+
+    def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
+        return self._database.draft(repository, confidence_min, auto_approve=auto_approve)
 
 
 class Server:

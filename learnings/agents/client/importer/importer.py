@@ -14,7 +14,7 @@ from core.text.limits import MEGABYTE
 from core.text.problems import describe
 from learnings.agents.client.importer.bookmarks import Bookmark, Bookmarks
 from learnings.agents.client.importer.destinations import Destination
-from learnings.agents.client.importer.workers import Unread, read_all
+from learnings.agents.client.importer.workers import Unread, reading
 from learnings.agents.client.readers import files
 from learnings.agents.client.readers.files import Cursor, Reduced
 from learnings.agents.client.repositories import identity, repository_of
@@ -65,17 +65,24 @@ class Importer:
         self._earlier: dict[Path, Bookmark] = {}
 
     def run(
-        self, paths: Sequence[Path], on_progress: Callable[[int, int], None] = lambda done, total: None
+        self,
+        paths: Sequence[Path],
+        on_progress: Callable[[int, int], None] = lambda done, total: None,
+        *,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> Summary:
+        """`meanwhile` runs once the workers have started to read, and before anything is sent."""
         unread = self._unread(files.find(paths, self._cannot_read))
         total = sum(file.size for file in unread)
-        for path, outcome in read_all(unread, lambda done: on_progress(done, total)):
-            if isinstance(outcome, str):
-                self.summary.warnings.append(f"{path}: {outcome}")
-            else:
-                self._take(path, outcome)
-            if self._waiting_bytes >= UPLOAD_BYTES * 0.8:
-                self._flush()
+        with reading(unread, lambda done: on_progress(done, total)) as outcomes:
+            meanwhile()
+            for path, outcome in outcomes:
+                if isinstance(outcome, str):
+                    self.summary.warnings.append(f"{path}: {outcome}")
+                else:
+                    self._take(path, outcome)
+                if self._waiting_bytes >= UPLOAD_BYTES * 0.8:
+                    self._flush()
         self._flush()
         return self.summary
 

@@ -5,7 +5,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from learnings.agents.client.readers.files import Cursor, Reduced, reduce_file
 
 PARALLEL_FROM_BYTES = 48 * MEGABYTE
 BYTES_PER_TASK = 8 * MEGABYTE
-TASKS_AHEAD = 16
+TASKS_AHEAD = 64
 MAX_WORKERS = 3
 
 FileOrError = Reduced | str
@@ -31,22 +33,29 @@ class Unread:
     size: int
 
 
-def read_all(
+@contextmanager
+def reading(
     files: Sequence[Unread], on_progress: Callable[[int], None]
-) -> Iterator[tuple[Path, FileOrError]]:
-    """`on_progress` is given the bytes passed so far."""
+) -> Iterator[Iterator[tuple[Path, FileOrError]]]:
+    """Gives each file's outcome. Workers start at once, before the first is asked for.
+
+    `on_progress` is given the bytes passed so far.
+    """
     tasks, done = _tasks(files), 0
+
+    def counted(outcomes: Iterator[FileOrError]) -> Iterator[tuple[Path, FileOrError]]:
+        nonlocal done
+        for file, outcome in zip(files, outcomes, strict=True):
+            done += file.size
+            on_progress(done)
+            yield file.path, outcome
+
     workers = min(MAX_WORKERS, os.cpu_count() or 1, len(tasks))
     if workers > 1 and sum(file.size for file in files) >= PARALLEL_FROM_BYTES:
-        outcomes = _in_parallel(tasks, workers)
+        with _in_parallel(tasks, workers) as outcomes:
+            yield counted(outcomes)
     else:
-        outcomes = (
-            _read(file.path, file.cursor, lambda position: on_progress(done + position)) for file in files
-        )
-    for file, outcome in zip(files, outcomes, strict=True):
-        done += file.size
-        on_progress(done)
-        yield file.path, outcome
+        yield counted(_read(file.path, file.cursor, lambda at: on_progress(done + at)) for file in files)
 
 
 def _read(path: Path, cursor: Cursor | None, on_progress: Callable[[int], None] | None = None) -> FileOrError:
@@ -70,17 +79,24 @@ def _tasks(files: Sequence[Unread]) -> list[list[Unread]]:
     return tasks
 
 
-def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[FileOrError]:
-    """Workers stay only a little ahead, so that memory does not grow while the destination is busy."""
+@contextmanager
+def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[Iterator[FileOrError]]:
+    """Workers stay only so far ahead, so that memory does not grow while the destination is busy."""
     # Not fork: a worker must not inherit the database connection.
-    with ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, (20_000,)) as pool:
-        running: deque[Future[bytes]] = deque()
-        for number, task in enumerate(tasks, 1):
-            running.append(
-                pool.submit(_work, [(file.path, msgspec.json.encode(file.cursor)) for file in task])
-            )
-            while running and (len(running) >= TASKS_AHEAD or number == len(tasks)):
-                yield from msgspec.json.decode(running.popleft().result(), type=list[FileOrError])
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, (20_000,))
+    waiting = (
+        pool.submit(_work, [(file.path, msgspec.json.encode(file.cursor)) for file in task]) for task in tasks
+    )
+
+    def outcomes(running: deque[Future[bytes]]) -> Iterator[FileOrError]:
+        while running:
+            yield from msgspec.json.decode(running.popleft().result(), type=list[FileOrError])
+            running.extend(islice(waiting, 1))
+
+    try:
+        yield outcomes(deque(islice(waiting, TASKS_AHEAD)))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _work(files: list[tuple[Path, bytes]]) -> bytes:

@@ -36,7 +36,7 @@ class Cursor(Struct):
     reader: ClaudeCodeReader
     state: ReducerState
     version: Literal[2]
-    """Raise it when more is read from each line: every file is then read again from its start."""
+    """Raise it when more is read from each line, or less is kept: every file is then read from its start."""
 
     def is_current(self, status: os.stat_result) -> bool:
         return (self.size, self.modified_ns) == (status.st_size, status.st_mtime_ns)
