@@ -74,6 +74,7 @@ def outline(command: str, root: str = "") -> str:
     return redact(_outline(words.relative(command[: shell.MAX_COMMAND_CHARS], root), MAX_DEPTH))
 
 
+@lru_cache(maxsize=1024)
 def option(word: str, *, letters_are_flags: bool = False) -> str:
     """An option's name, and its attached value if that is harmless."""
     name, equals, attached = word.partition("=")
@@ -109,6 +110,7 @@ def value_of(name: str, text: str, trust: Trust = Trust.KNOWN) -> str:
     return value(text, trust)
 
 
+@lru_cache(maxsize=4096)
 def value(word: str, trust: Trust) -> str:
     """A word of a command, with its quotes, or a gap."""
     quote = word[0] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else ""

@@ -2,7 +2,7 @@
 
 import re
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ PLACE = re.compile(r"(?::\d+){1,2}$|\(\d+,\d+$|:\[\d+,\d+$")
 TIME = re.compile(r"(?:\d{4}[-/]\d\d[-/]\d\d)?T?(?:\d\d:\d\d[\d:.,]{0,13}(?:Z|[+-]\d\d:?\d\d)?)?")
 # A card, phone or account number.
 LONG_NUMBER = re.compile(r"(?<![\w./:-])\+?\(?\d{2,5}(?:\)?[ -]\d{2,7}){2,7}(?![\w:/])")
+GAPS = re.compile(rf"{GAP}(?<!\S{GAP})(?: {GAP}(?!\S))+")
 UNIT = re.compile(r"(?:tokens|bytes|characters|lines|ms)\b")
 # The words after which programs name what is missing or wrong, and those after which they quote a value.
 NAME_CUE = re.compile(
@@ -74,11 +75,12 @@ class Chunk(NamedTuple):
     word: str = ""
     trail: str = ""
 
-    @classmethod
-    def of(cls, text: str) -> "Chunk":
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def of(text: str) -> "Chunk":
         rest = text.lstrip(QUOTES + "([{<")
         word = rest.rstrip(QUOTES + ")]}>.,:;!?")
-        return cls(text[: len(text) - len(rest)], word, rest[len(word) :])
+        return Chunk(text[: len(text) - len(rest)], word, rest[len(word) :])
 
     @property
     def is_quoted(self) -> bool:
@@ -95,13 +97,7 @@ class Sentence:
         self.is_finding = any(PLACE.search(word) or word.startswith("error[") for word in self.lower[:2])
         self.names_things = self.is_finding or any(map(NAME_CUE.fullmatch, self.lower))
         # A shell that reads an .env file reports half a password as a missing command.
-        self.speaks_of_secret = self.lower[0].endswith(".env") or any(
-            word.replace("-", "").isalpha()
-            and word[0] != "-"
-            and word not in ("user", "session")
-            and words.names_secret(word)
-            for word in self.lower
-        )
+        self.speaks_of_secret = self.lower[0].endswith(".env") or any(map(_speaks_of_secret, self.lower))
 
     def keep(self, index: int) -> Keep:
         chunk, before = self.chunks[index], self.chunks[index - 1] if index else Chunk()
@@ -155,7 +151,7 @@ class Scrubber:
             line, command = line[: found.end()], commands.outline(line[found.end() :])
         line = LONG_NUMBER.sub(lambda found: found[0] if TIME.fullmatch(found[0]) else GAP, redact(line))
         line = self._chunks(QUOTED.sub(_quotation, line), author) + self.without_values(command)
-        return re.sub(f"(?<!\\S){GAP}(?: {GAP}(?!\\S))+", GAP, line)
+        return GAPS.sub(GAP, line)
 
     def scrub_prose(self, line: str) -> str:
         """For a sentence that an agent wrote: every word stays, but not a value or a command's arguments."""
@@ -256,6 +252,13 @@ class Scrubber:
         return values - self.kept_atoms
 
 
+@lru_cache(maxsize=4096)
+def _speaks_of_secret(word: str) -> bool:
+    is_word = word.replace("-", "").isalpha() and word[0] != "-"
+    return is_word and word not in ("user", "session") and words.names_secret(word)
+
+
+@lru_cache(maxsize=4096)
 def _is_credential(chunk: Chunk, before: Chunk) -> bool:
     """A password can be a known word or a number, so after `password:` or `-p` hardly anything is kept."""
     name, word = before.word, chunk.word

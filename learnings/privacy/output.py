@@ -293,6 +293,7 @@ def _announces(line: str) -> bool:
     return end.endswith(ANNOUNCEMENTS) and not ENDS_LONGER_WORD.search(end) and not SOURCE.match(line)
 
 
+@lru_cache(maxsize=4096)
 def _is_diagnostic(line: str) -> bool:
     return DIAGNOSTIC.match(line) is not None and not line.endswith((";", "{"))
 
@@ -333,6 +334,7 @@ def _all_steps(command: str, depth: int) -> list[shell.Step]:
     return steps + [step for text in inner if depth for step in _all_steps(text, depth - 1)]
 
 
+@lru_cache(maxsize=1024)
 def _shows_files(step: shell.Step) -> bool:
     if VIEWING.search(_start(step)):
         return True

@@ -181,15 +181,16 @@ def _words(whole: "Node") -> Iterator[str]:
     waiting, end = [whole], -1
     words: list[str] = []
     while waiting and not (node := waiting.pop()).is_error:
-        if node.type in ("heredoc_start", "herestring_redirect") or node.text == BODILESS.encode():
+        kind, text = node.type, _text(node)
+        if kind in ("heredoc_start", "herestring_redirect") or text == BODILESS:
             words.append(HERE_DOCUMENT)
-        elif node.children and node.type not in WHOLE_WORDS and node.type != "variable_assignment":
+        elif node.child_count and kind not in WHOLE_WORDS and kind != "variable_assignment":
             waiting += reversed(node.children)
-        elif node.start_byte == end or TIDYING.fullmatch(f"{''.join(words[-1:])} {_text(node)}"):
-            words[-1] += _text(node)
+        elif node.start_byte == end or TIDYING.fullmatch(f"{''.join(words[-1:])} {text}"):
+            words[-1] += text
             end = node.end_byte
-        elif node.type != "comment" and not node.is_missing:
-            words.append(_text(node))
+        elif kind != "comment" and not node.is_missing:
+            words.append(text)
             end = node.end_byte
     yield from words
 

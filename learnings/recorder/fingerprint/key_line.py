@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 
 from core.text.wrappers import EXCEPTION, PYTHON_TRACEBACK, inner_cause, output_of_program
 
@@ -124,6 +125,7 @@ def clean(log: str) -> str:
     return "\n".join(LINE_PREFIX.sub("", line[:MAX_LINE]).rstrip() for line in log.splitlines())
 
 
+@lru_cache(maxsize=256)  # The same errors come again and again.
 def find_key_line(log: str) -> KeyLine:
     cleaned = clean(log)
     lines, said, causes = _sift(cleaned)

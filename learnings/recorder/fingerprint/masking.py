@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from http import HTTPStatus
 
 from learnings.recorder.fingerprint.key_line import SOURCE_PLACE
@@ -111,6 +112,7 @@ POSITION = re.compile(
 KEPT = 0xF0000  # Text that must survive the masks waits as one private-use character.
 
 
+@lru_cache(maxsize=1024)
 def mask(line: str) -> str:
     for expression, replacement in REWORDINGS:
         line = expression.sub(replacement, line)

@@ -174,9 +174,10 @@ def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
 
 
 def _other_package_manager(old: Step, new: Step) -> Change | None:
-    are_rivals = any(old.program != new.program and {old.program, new.program} <= some for some in RIVALS)
+    if old.program == new.program or not any(old.program in some and new.program in some for some in RIVALS):
+        return None
     both_install = all({"install", "add", "i", "ci", "sync"} & set(step.call[1:3]) for step in (old, new))
-    return Change(How.REPLACED, new, old.program, new.program, True) if are_rivals and both_install else None
+    return Change(How.REPLACED, new, old.program, new.program, True) if both_install else None
 
 
 def _other_tool(new: Step, found: Diagnosis) -> Change | None:

@@ -1,6 +1,7 @@
 """Sorts a result that is flagged as an error into one of the four classes."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from learnings.agents.client.failures import excerpts
@@ -43,9 +44,8 @@ RED = re.compile(
 )
 RED_CUES = ("fail", "FAIL", "error TS", "ERROR ")
 """Whatever RED matches holds one of these, which are far quicker to look for."""
-COMPLAINT = re.compile(
-    r"\b[1-9]\d* (?:errors?|issues?|problems?|offenses?)\b|[Ww]ould|Diff in|style issues|ERROR"
-)
+COUNT_OF_FAULTS = re.compile(r"[1-9](?<!\w.)\d* (?:errors?|issues?|problems?|offenses?)\b")
+COMPLAINTS = ("Would", "would", "Diff in", "style issues", "ERROR")
 PROBES = frozenset("grep egrep rg which type command test [ [[ diff cmp pgrep pkill lsof".split())  # noqa: SIM905
 # With these the check never started, so the fault is in how it was called.
 NEVER_RAN = frozenset(Cause) - {Cause.MISSING_PATH, Cause.MISSING_MODULE}
@@ -76,7 +76,9 @@ def runs_a_check(command: str) -> bool:
 
 def looks_red(output: str) -> bool:
     """Whether it may be that of a check which did not pass."""
-    return is_red(output) or bool(COMPLAINT.search(output))
+    return (
+        is_red(output) or bool(COUNT_OF_FAULTS.search(output)) or any(word in output for word in COMPLAINTS)
+    )
 
 
 def is_red(output: str) -> bool:
@@ -119,6 +121,7 @@ def _is_probe(command: str, error: str, output: str) -> bool:
     return silent and steps[-1].program in PROBES
 
 
+@lru_cache(maxsize=1024)
 def is_check(step: shell.Step) -> bool:
     if step.only_looks or step.program in shell.HOUSEKEEPING or {"install", "add"} & set(step.call[:3]):
         return False

@@ -15,9 +15,10 @@ from learnings.privacy.output import SHELL_SIGNATURE, plain, shows_other_text
 
 LONGEST_LINE = 400
 MOST_LINES = 6
-CAUSE_WORDS = re.compile(
-    r"not found|no such|denied|no matches|no rule|unknown |unrecogni| option|unexpected arg|missing script"
-    r"|cannot find|could not|no module|is not a|not defined|ignored by|ambiguous arg|did not match|no task"
+CAUSE_WORDS = (
+    *("not found", "no such", "denied", "no matches", "no rule", "unknown ", "unrecogni", " option"),
+    *("unexpected arg", "missing script", "cannot find", "could not", "no module", "is not a", "not defined"),
+    *("ignored by", "ambiguous arg", "did not match", "no task"),
 )
 UNSIGNED = re.compile(r"(?i)(?:error|fatal|npm (?:error|err!)|unknown|flag provided)\b|make(?:\[\d\])?: ")
 CRASH = re.compile(r"^(?:fatal: |panic: |npm (?:error|ERR!) |Traceback \(most recent call last\):$)", re.M)
@@ -28,7 +29,7 @@ def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str)
     if tool not in excerpts.SHELL_TOOLS or not may_hide_failure(command, output):
         return None
     text = plain(ends_of(output))
-    suspects = [line for line in text.splitlines() if CAUSE_WORDS.search(line[:LONGEST_LINE].lower())]
+    suspects = _suspects(text)
     if not (suspects or CRASH.search(text) or classes.looks_red(text)) or not shell.hides_exit_code(command):
         return None
     own = next((line for line in suspects if _is_about(command, line[:LONGEST_LINE])), None)
@@ -49,6 +50,14 @@ def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str)
     # It was classed as its flagged twin would be, but its exit code is not known.
     failure.error, failure.flagged = failure.error.removeprefix("Exit code 1").strip(), False
     return failure if failure.kind in (Kind.REAL, Kind.CHECK) and failure.error else None
+
+
+def _suspects(text: str) -> list[str]:
+    """The lines that may name a cause."""
+    lower = text.lower()
+    present = [word for word in CAUSE_WORDS if word in lower]
+    lines = text.splitlines() if present else []
+    return [line for line in lines if any(word in line[:LONGEST_LINE].lower() for word in present)]
 
 
 def _is_about(command: str, line: str) -> bool:
