@@ -7,6 +7,7 @@ from typing import Any
 from learnings.agents.client.failures import excerpts
 from learnings.agents.client.failures.causes import Cause, diagnose
 from learnings.agents.client.failures.findings import findings
+from learnings.agents.client.failures.signals import is_red
 from learnings.agents.protocol import FailureReport, Kind
 from learnings.privacy import shell
 from learnings.privacy.lines import Scrubber
@@ -37,15 +38,6 @@ CHECK_WORD = re.compile(
     r"|tsc|vue-tsc|mypy|pyright|ruff|flake8|pylint|black|eslint|prettier|biome|rubocop|shellcheck|swiftlint"
     r"|make|ninja|gcc|g\+\+|clang|rustc|javac|mvnw?|gradlew?|xcodebuild|pre-commit|py_compile)$"
 )
-RED = re.compile(
-    r"^(?:--- FAIL|FAIL(?:ED)?\b)|\b[1-9]\d* (?:fail|failed|failing|failures?)\b"
-    r"|error TS\d+|^ERROR \S+\.py\b",
-    re.M,
-)
-RED_CUES = ("fail", "FAIL", "error TS", "ERROR ")
-"""Whatever RED matches holds one of these, which are far quicker to look for."""
-COUNT_OF_FAULTS = re.compile(r"[1-9](?<!\w.)\d* (?:errors?|issues?|problems?|offenses?)\b")
-COMPLAINTS = ("Would", "would", "Diff in", "style issues", "ERROR")
 PROBES = frozenset("grep egrep rg which type command test [ [[ diff cmp pgrep pkill lsof".split())  # noqa: SIM905
 # With these the check never started, so the fault is in how it was called.
 NEVER_RAN = frozenset(Cause) - {Cause.MISSING_PATH, Cause.MISSING_MODULE}
@@ -72,18 +64,6 @@ def describe(key: str, tool: str, arguments: dict[str, Any], output: str, root: 
 
 def runs_a_check(command: str) -> bool:
     return any(map(is_check, shell.work(command)))
-
-
-def looks_red(output: str) -> bool:
-    """Whether it may be that of a check which did not pass."""
-    return (
-        is_red(output) or bool(COUNT_OF_FAULTS.search(output)) or any(word in output for word in COMPLAINTS)
-    )
-
-
-def is_red(output: str) -> bool:
-    """Whether it says that tests failed, or that the code does not compile."""
-    return any(cue in output for cue in RED_CUES) and bool(RED.search(output))
 
 
 def _shell_kind(command: str, error: str, output: str) -> Kind:

@@ -1,4 +1,6 @@
-"""A quick test for output that may hide a failure. The hook runs it often, so it imports nothing."""
+"""Quick tests for output that may hide a failure. The hook runs them often, so they import only `re`."""
+
+import re
 
 ENDS = 2500
 """Characters looked at, at each end of the output."""
@@ -6,13 +8,51 @@ TROUBLE = (
     *("error", "fatal", "fail", "panic", "usage:", "not found", "no such", "denied", "no matches", "no rule"),
     *("unknown ", "unrecogni", " option", "cannot ", "could not", " issue", "format", "problem", "offense"),
 )
+CAUSE_WORDS = (
+    *("not found", "no such", "denied", "no matches", "no rule", "unknown ", "unrecogni", " option"),
+    *("unexpected arg", "missing script", "cannot find", "could not", "no module", "is not a", "not defined"),
+    *("ignored by", "ambiguous arg", "did not match", "no task"),
+)
+# These are compiled on first use, which most runs of the hook never get to.
+CRASH = r"(?m)^(?:fatal: |panic: |npm (?:error|ERR!) |Traceback \(most recent call last\):$)"
+RED = (
+    r"(?m)^(?:--- FAIL|FAIL(?:ED)?\b)|\b[1-9]\d* (?:fail|failed|failing|failures?)\b"
+    r"|error TS\d+|^ERROR \S+\.py\b"
+)
+RED_CUES = ("fail", "FAIL", "error TS", "ERROR ")
+"""Whatever RED matches holds one of these, which are far quicker to look for."""
+COUNT_OF_FAULTS = r"[1-9](?<!\w.)\d* (?:errors?|issues?|problems?|offenses?)\b"
+COMPLAINTS = ("Would", "would", "Diff in", "style issues", "ERROR")
+COLOUR = r"\x1b\[[\d;?]*[A-Za-z]"
 
 
 def may_hide_failure(command: str, output: str) -> bool:
     if not has_several_steps(command):
         return False
-    ends = ends_of(output).lower()
-    return any(word in ends for word in TROUBLE)
+    ends = re.sub(COLOUR, "", ends_of(output))
+    lower = ends.lower()
+    if not any(word in lower for word in TROUBLE):
+        return False
+    # Source code and passing tests speak of errors too, but seldom in these forms.
+    return any(word in lower for word in CAUSE_WORDS) or looks_red(ends) or shows_crash(ends)
+
+
+def shows_crash(output: str) -> bool:
+    return bool(re.search(CRASH, output))
+
+
+def looks_red(output: str) -> bool:
+    """Whether it may be that of a check which did not pass."""
+    return (
+        is_red(output)
+        or bool(re.search(COUNT_OF_FAULTS, output))
+        or any(word in output for word in COMPLAINTS)
+    )
+
+
+def is_red(output: str) -> bool:
+    """Whether it says that tests failed, or that the code does not compile."""
+    return any(cue in output for cue in RED_CUES) and bool(re.search(RED, output))
 
 
 def has_several_steps(command: str) -> bool:

@@ -8,42 +8,42 @@ from typing import Any
 
 from learnings.agents.client.failures import changes, classes, excerpts
 from learnings.agents.client.failures.causes import Cause, diagnose
-from learnings.agents.client.failures.signals import ends_of, may_hide_failure
+from learnings.agents.client.failures.signals import (
+    CAUSE_WORDS,
+    ends_of,
+    is_red,
+    looks_red,
+    may_hide_failure,
+    shows_crash,
+)
 from learnings.agents.protocol import FailureReport, Kind
 from learnings.privacy import shell
 from learnings.privacy.output import SHELL_SIGNATURE, plain, shows_other_text
 
 LONGEST_LINE = 400
 MOST_LINES = 6
-CAUSE_WORDS = (
-    *("not found", "no such", "denied", "no matches", "no rule", "unknown ", "unrecogni", " option"),
-    *("unexpected arg", "missing script", "cannot find", "could not", "no module", "is not a", "not defined"),
-    *("ignored by", "ambiguous arg", "did not match", "no task"),
-)
 UNSIGNED = re.compile(r"(?i)(?:error|fatal|npm (?:error|err!)|unknown|flag provided)\b|make(?:\[\d\])?: ")
-CRASH = re.compile(r"^(?:fatal: |panic: |npm (?:error|ERR!) |Traceback \(most recent call last\):$)", re.M)
 
 
 def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str) -> FailureReport | None:
     command = str(arguments.get("command") or "")
     if tool not in excerpts.SHELL_TOOLS or not may_hide_failure(command, output):
         return None
-    text = plain(ends_of(output))
-    suspects = _suspects(text)
-    if not (suspects or CRASH.search(text) or classes.looks_red(text)) or not shell.hides_exit_code(command):
+    if not shell.hides_exit_code(command):
         return None
-    own = next((line for line in suspects if _is_about(command, line[:LONGEST_LINE])), None)
+    text = plain(ends_of(output))
+    own = next((line for line in _suspects(text) if _is_about(command, line[:LONGEST_LINE])), None)
     if own:
         # Lines that follow it give the usage or a suggestion. In a file's company they may be the file's.
         said = "\n".join(text[text.index(own) :].splitlines()[:MOST_LINES])
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{said}", root)
     elif classes.runs_a_check(command):
-        if not classes.looks_red(text) or shows_other_text(command):
+        if not looks_red(text) or shows_other_text(command):
             return None
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{output}", root)
-        if failure.kind != Kind.CHECK or not (failure.findings or classes.is_red(text)):
+        if failure.kind != Kind.CHECK or not (failure.findings or is_red(text)):
             return None
-    elif CRASH.search(text) and not shows_other_text(command):
+    elif shows_crash(text) and not shows_other_text(command):
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{text}", root)
     else:
         return None

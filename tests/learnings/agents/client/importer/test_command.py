@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import subprocess
 
 import pytest
@@ -157,11 +158,19 @@ def test_the_preview_shows_each_failure_once_and_stores_nothing(cli, shop, folde
 def test_several_cores_give_the_same_totals(cli, shop, folder, monkeypatch):
     monkeypatch.setattr(workers, "PARALLEL_FROM_BYTES", 1)
     monkeypatch.setattr(workers, "BYTES_PER_TASK", 1)
+    monkeypatch.setattr(workers, "TASKS_AHEAD", 2)
     for name in "abc":
         Script(name).mistype_option().save(folder)
     (folder / "empty").touch()
+    assert "no repository called shpo" in cli("import", folder, "--repo", "shpo", exits=1).refusal
+    assert multiprocessing.active_children() == []
     assert "is empty" in cli("import", folder, "--repo", "shop").stderr
     assert cli.json("sessions")["cost_usd"] == 0.027
+
+
+def test_the_command_opens_the_database_by_itself(installation, folder):
+    Script().mistype_option().save(folder)
+    assert "Left over: 1 session" in installation.run("import", folder).stderr
 
 
 def test_a_dry_run_stores_nothing(cli, shop, folder, tmp_path):
