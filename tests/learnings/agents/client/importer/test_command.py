@@ -19,7 +19,7 @@ def test_an_import_fills_the_sessions_totals(cli, shop, folder):
     totals = cli.json("sessions", "--repo", "shop")
     assert (totals["sessions"], totals["cost_usd"]) == (2, 0.018)
     assert totals["tokens"] == {"input": 4000, "output": 400, "cache_write": 0, "cache_read": 0}
-    assert totals["failures"] == {"real": 1, "check": 1, "blocked": 0, "ignored": 0}
+    assert totals["failures"] == {"real": 1, "check": 1, "blocked": 0, "ignored": 0, "unflagged": 0}
     assert "2026-03-02" in cli("sessions", "--by", "day").stdout
     assert cli.json("sessions", "--since", "2026-03-03")["cost_usd"] is None
 
