@@ -4,23 +4,23 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from learnings.agents.drafts import checks, commands, paths
+from learnings.agents.drafts import checks, paths, usage
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project, RuleLine, oldest_first
 from learnings.agents.drafts.lessons import Lesson
 from learnings.agents.drafts.remedies import remedies
 from learnings.signs.confidence import LEVELS, LOW, MEDIUM
 
 RULES = (
-    commands.programs,
-    commands.subcommands,
-    commands.options,
-    commands.quoting,
-    commands.branches,
-    commands.timeouts,
-    commands.skills,
-    commands.modules,
-    commands.sed_suffix,
-    commands.package_managers,
+    usage.programs,
+    usage.subcommands,
+    usage.options,
+    usage.quoting,
+    usage.branches,
+    usage.timeouts,
+    usage.skills,
+    usage.modules,
+    usage.sed_suffix,
+    usage.package_managers,
     paths.shell_folder,
     paths.working_folders,
     paths.missing_paths,
