@@ -31,7 +31,7 @@ def shell_folder(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             "Use absolute paths with cd",
             "The shell keeps its folder between commands. After one `cd`, a later `cd`, path or script that "
             "assumes the project's root is not found.",
-            "Give `cd` an absolute path, or run commands from the project's root without `cd`.",
+            "Give `cd` an absolute path, and go back to the root before a command that expects it.",
             rate(group, mended),
             group,
             mended[-1] if mended else None,

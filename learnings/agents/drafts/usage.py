@@ -108,8 +108,10 @@ def options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             solution = f"Use `{right}` instead of `{option}`, as the error suggests."
             confidence = rate(group, mended, worked_in)
         else:
-            title, solution = f"Do not pass {option} to {name}", f"Call `{name}` without `{option}`."
             _, mended = group.commonest(lambda one: one.change and one.change.old and not one.change.new)
+            title, solution = f"Do not pass {option} to {name}", f"Call `{name}` without `{option}`."
+            if right and not mended:
+                solution = f"`{name}` has no `{option}`. Look in its help for the option that does the job."
             # Without its option, a search or a listing answers another question.
             is_needless = mended.recurs or not group[-1].step.only_looks
             is_common = bool(mended) or len(group.sessions) >= SESSIONS_WITHOUT_A_FIX
@@ -209,7 +211,7 @@ def sed_suffix(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 def package_managers(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     """Another package manager did the job, and the repository has that one's lock file."""
     replaced = Mistakes(one for one in mistakes if _changed(one, How.REPLACED))
-    for (wrong, right), group in replaced.by(lambda one: one.change and (one.change.old, one.change.new)):
+    for (wrong, right), group in replaced.by(_old_and_new):
         if right in LOCK_FILES and project.ending_in(LOCK_FILES[right]):
             problem = f"This project uses {right}, and `{wrong}` {fails_with(group)}."
             solution = f"Install packages and run scripts with `{right}`, never `{wrong}`."
@@ -358,3 +360,7 @@ def _is_no_glob(mistake: Mistake) -> bool:
 
 def _definitions(name: str) -> tuple[str, ...]:
     return f"skills/{name}", f"commands/{name}.md", f"agents/{name}.md"
+
+
+def _old_and_new(mistake: Mistake) -> tuple[str, str] | None:
+    return (mistake.change.old, mistake.change.new) if mistake.change else None

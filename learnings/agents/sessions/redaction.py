@@ -196,7 +196,8 @@ class _Redaction:
 
     def _own_drafts(self) -> QuerySet[Sign]:
         """Those that Signbook worded, and that nobody has edited or approved."""
-        drafts = self.repository.signs.filter(is_draft=True, status__in=[Status.PENDING, Status.REJECTED])
+        unapproved = Status.PENDING, Status.REJECTED, Status.WITHDRAWN
+        drafts = self.repository.signs.filter(is_draft=True, status__in=unapproved)
         return drafts.exclude(decisions__action="edited")
 
     def _draft(self, sign: Sign) -> dict[str, Any]:

@@ -27,7 +27,8 @@ STOP_WORD_TEXT = """
     there these they this those through thus to too under until up upon us very via was we were what when
     where whether which while who whose why will with within without would yet you your
 """
-STOP_WORDS = frozenset(STOP_WORD_TEXT.split())
+# Most signs say to run or use something, so those verbs tell nothing either.
+STOP_WORDS = frozenset([*STOP_WORD_TEXT.split(), "run", "use"])
 
 
 class Index(Generic[K]):

@@ -27,13 +27,15 @@ def everything_stored():
 @pytest.fixture
 def leaked(shop, monkeypatch):
     """What the first release stored."""
-    fix = Fix("changed", f"redis-cli -a {SECRET} --tls ping", "--ssl", "--tls", explained=True)
+    retry = f"redis-cli -a {SECRET} --tls ping"
+    fix = Fix("changed", retry, "--ssl", "--tls", explained=True)
     error = "Exit code 1\nerror: unknown option '--ssl'"
     failure = FailureReport("call", Kind.REAL, "Bash", f"redis-cli -a {SECRET} --ssl ping", error, fix=fix)
     with monkeypatch.context() as patch:
         patch.setattr(failures.excerpts, "redacted", lambda failure: failure)
         store_upload(shop, Upload([SessionReport("a", failures=[failure])]), by=COMMAND_LINE)
     draft_signs(shop, "low", by=COMMAND_LINE)
+    shop.signs.update(solution=f"Use `--tls` instead of `--ssl`: `{retry}`.")
     stated = schema.Failure(type="build", context={"error": f"Command failed: sshpass -p {SECRET} ssh web"})
     record = recording.record_failure(shop, NewFailure(stated), by=COMMAND_LINE).record
     recording.record_resolution(record, schema.Resolution(action=f"Ran `zip -P {SECRET} a`"), by=COMMAND_LINE)
@@ -51,6 +53,12 @@ def test_no_table_keeps_the_secret_and_lessons_and_curation_stay(shop, leaked):
     assert draft.solution == "Use `--tls` instead of `--ssl`: `redis-cli -a … --tls ping`."
     assert draft.patterns.get() == Failure.objects.get().record.pattern
     assert not redact_stored(shop, dry_run=False, by=COMMAND_LINE).changed
+
+
+def test_a_withdrawn_draft_is_redacted_too(shop, leaked):
+    shop.signs.update(status="withdrawn")
+    redact_stored(shop, dry_run=False, by=COMMAND_LINE)
+    assert SECRET not in everything_stored()
 
 
 def test_a_dry_run_counts_and_changes_nothing(shop, leaked):
@@ -76,22 +84,22 @@ def test_what_arrives_today_needs_no_redacting(shop, store):
     assert not redact_stored(shop, dry_run=True, by=COMMAND_LINE).changed
 
 
-def test_the_command_leaves_no_old_text_in_the_databases_files(installation, remote):
+def test_the_command_leaves_no_old_text_in_the_databases_files(installation, remote, tmp_path):
     record = {
         "type": "build",
-        "context": {"error": f"Command failed: sshpass -p {SECRET} ssh web " + "a " * 3000},
+        "context": {"error": f"Command failed: zip -P {SECRET} site.zip " + "a " * 3000},
     }
     remote.push({"state/epic-1-state.json": json.dumps({"learning_records": [{"failure": record}]})})
     installation.run("repo", "add", remote.path, "--name", "shop")
-    if "SIGNBOOK_DATABASE_URL" not in installation.env:
-        assert files_with_secret(installation)
+    if installation.env["SIGNBOOK_DATABASE_URL"].startswith("sqlite:"):
+        assert files_with_secret(tmp_path)
     assert installation.json("redact", "--dry-run")["repositories"][0]["changed"]["records"] == 1
     assert "records" in installation.run("redact").stdout
-    assert not files_with_secret(installation)
+    assert not files_with_secret(tmp_path)
 
 
-def files_with_secret(installation):
-    return [file for file in installation.home.glob("*.sqlite3*") if SECRET.encode() in file.read_bytes()]
+def files_with_secret(folder):
+    return [file for file in folder.rglob("*.sqlite3*") if SECRET.encode() in file.read_bytes()]
 
 
 def test_records_and_signs_from_the_api_and_the_command_line_are_redacted(shop, api_as, cli):
