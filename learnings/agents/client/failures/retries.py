@@ -4,8 +4,6 @@ Says in a sentence what fixed a failure.
 """
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -29,25 +27,24 @@ TROUBLE = re.compile(
 )
 
 
-@dataclass
-class Attempt:
-    """A call after a failure. Most have nothing to do with it, so each part is decoded on demand."""
+class Attempt(Struct):
+    """A call after a failure."""
 
     call: Call
     result: CallResult
     root: str
     at: int | None
-    failure: FailureReport | None = None
+    failure: FailureReport | None
     """Its own, flagged or not."""
+    arguments: dict[str, Any]
+    _excerpt: str | None = None
 
-    @cached_property
-    def arguments(self) -> dict[str, Any]:
-        return self.call.arguments
-
-    @cached_property
+    @property
     def command(self) -> str:
-        """Its excerpt, so that it compares with a failure's."""
-        return excerpts.call_excerpt(self.call.tool, self.arguments, self.root)
+        """Its excerpt, so that it compares with a failure's. Many calls never need one."""
+        if self._excerpt is None:
+            self._excerpt = excerpts.call_excerpt(self.call.tool, self.arguments, self.root)
+        return self._excerpt
 
     @property
     def is_red_check(self) -> bool:
@@ -94,7 +91,9 @@ class Watch(Struct):
             self.failure.kind = Kind.REAL  # A check that passes once it is called properly was never red.
         if worked and tool in excerpts.EDITING_TOOLS:
             _note(self.edited, attempt.command)
-        elif tool in excerpts.SHELL_TOOLS and (worked or attempt.is_red_check):
+        elif (
+            tool in excerpts.SHELL_TOOLS and (worked or attempt.is_red_check) and len(self.ran) < MAX_BETWEEN
+        ):
             _note(self.ran, attempt.command if _changes_something(attempt.command) else "")
 
     def _shell_fix(self, attempt: Attempt) -> Fix | None:

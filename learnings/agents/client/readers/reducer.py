@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -136,20 +137,21 @@ class Reducer:
         call = self.state.calls.pop(result.call, None)
         if result.call in self._failures[self._place.session]:
             return
-        failure = None
+        tool, failure = call.tool if call else "", None
+        is_watched = bool(self.state.watches.get(result.thread))
+        is_needed = result.flagged or is_watched or tool in excerpts.SHELL_TOOLS
+        arguments = call.arguments if call and is_needed else {}
         if result.flagged:
-            tool, arguments = (call.tool, call.arguments) if call else ("", {})
             failure = classes.describe(result.call, tool, arguments, result.text, self._root)
-        elif call and call.tool in excerpts.SHELL_TOOLS:
-            failure = self._read_output(call, result)
-        if call and self.state.watches.get(result.thread) and (failure is None or failure.kind in PATIENCE):
-            self._look_for_fixes(Attempt(call, result, self._root, self._place.at, failure))
+        elif call and tool in excerpts.SHELL_TOOLS:
+            failure = self._read_output(call, arguments, result)
+        if call and is_watched and (failure is None or failure.kind in PATIENCE):
+            self._look_for_fixes(Attempt(call, result, self._root, self._place.at, failure, arguments))
         if failure:
             self._keep(failure, call, result.thread)
 
-    def _read_output(self, call: Call, result: CallResult) -> FailureReport | None:
+    def _read_output(self, call: Call, arguments: dict[str, Any], result: CallResult) -> FailureReport | None:
         """For a shell call that ended well. Returns the failure that its output shows all the same."""
-        arguments = call.arguments
         command = str(arguments.get("command") or "")
         if "gh pr create" in command and (created := PULL_REQUEST_URL.search(result.text)):
             self._link(PullRequestLink(created[1], created[2]))
