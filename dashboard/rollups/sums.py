@@ -91,11 +91,9 @@ class Rollup:
         its_own = {"repository": repository_id, "day__in": period.days}
         self.fact_model._default_manager.filter(**its_own).delete()
         self._sums.filter(facet__in=self.facets, days=1, **its_own).delete()
-        insert(self.fact_model, facts)
-        stored = self.fact_model._default_manager.filter(**its_own)
-        for facet, kept in self.facets.items():
-            days = _grouped(self._counted(stored, kept), ["day", *IN_EVERY_FACET, *kept], self.measures)
-            insert(self.sum_model, [row | {"facet": facet, "days": 1} for row in days])
+        if facts:
+            insert(self.fact_model, facts)
+            self._store_days(self.fact_model._default_manager.filter(**its_own))
         for shorter, longer in pairwise(SPANS):
             for span in period.spans(longer):
                 self._replace_span(repository_id, span, shorter)
@@ -103,6 +101,11 @@ class Rollup:
     @property
     def _sums(self) -> QuerySet[Any]:
         return self.sum_model._default_manager.all()
+
+    def _store_days(self, facts: QuerySet[Any]) -> None:
+        for facet, kept in self.facets.items():
+            days = self._grouped(self._counted(facts, kept), ["day", *IN_EVERY_FACET, *kept], self.measures)
+            insert(self.sum_model, [row | {"facet": facet, "days": 1} for row in days])
 
     def _replace_span(self, repository_id: int, span: Period, shorter: int) -> None:
         its_own = self._sums.filter(facet__in=self.facets, repository=repository_id)
@@ -112,29 +115,31 @@ class Rollup:
         insert(self.sum_model, [row | {"days": len(span), "day": span.since} for row in rows])
 
     def _added(self, sums: QuerySet[Any], columns: Sequence[str], measures: Collection[str]) -> list[Row]:
-        return _grouped(sums, columns, {name: Sum(name, default=self.nothing[name]) for name in measures})
+        return self._grouped(sums, columns, {name: Sum(name) for name in measures})
 
     def _from_facts(self, selection: Selection, columns: Sequence[str], measures: Sequence[str]) -> list[Row]:
         facts = self._counted(self.facts(selection), [*columns, *selection.where])
-        return _grouped(facts, columns, {name: self.measures[name] for name in measures})
+        return self._grouped(facts, columns, {name: self.measures[name] for name in measures})
 
     def _counted(self, facts: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
         return facts
+
+    def _grouped(
+        self, rows: QuerySet[Any], columns: Sequence[str], measures: Mapping[str, Aggregate]
+    ) -> list[Row]:
+        # An annotation may not have the name of a field.
+        aliased = {f"sum_{name}": aggregate for name, aggregate in measures.items()}
+        if not columns:
+            totals = zip(measures, rows.aggregate(**aliased).values(), strict=True)
+            return [{name: self.nothing[name] if total is None else total for name, total in totals}]
+        groups = rows.values_list(*columns).annotate(**aliased)
+        return [dict(zip([*columns, *measures], values, strict=True)) for values in groups]
 
 
 class SpendRollup(Rollup):
     def _counted(self, facts: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
         """What might be counted twice is in no total, unless the question is about parts."""
         return facts if "part" in columns else facts.filter(part__in=COUNTED)
-
-
-def _grouped(rows: QuerySet[Any], columns: Sequence[str], measures: Mapping[str, Aggregate]) -> list[Row]:
-    # An annotation may not have the name of a field.
-    aliased = {f"sum_{name}": aggregate for name, aggregate in measures.items()}
-    found = (
-        rows.values_list(*columns).annotate(**aliased) if columns else [rows.aggregate(**aliased).values()]
-    )
-    return [dict(zip([*columns, *measures], values, strict=True)) for values in found]
 
 
 def _facets_of(model: type[Model]) -> dict[str, tuple[str, ...]]:
@@ -156,7 +161,7 @@ SPEND = SpendRollup(
         **{f"{part}_usd": Sum("cost_usd", filter=Q(part=part)) for part in COUNTED},
         "entries": Count("*"),
         "without_cost": Count("pk", filter=Q(cost_usd=None)),
-        **{name: Sum(name, default=0) for name in (*TOKENS, "milliseconds")},
+        **{name: Sum(name) for name in (*TOKENS, "milliseconds")},
     },
 )
 FINISHES = Rollup(
