@@ -279,7 +279,7 @@ def test_pages_refuse_a_post_without_its_csrf_token(db, member):
 
 def test_the_demo_has_a_sign_in_each_outcome_and_each_proposal(db, api_as):
     rows = api_as("admin").get("/outcomes").json()["items"]
-    assert {row["state"] for row in rows} >= set(verdicts.State)
+    assert {row["state"] for row in rows} >= set(verdicts.OutcomeState)
     assert {one["action"] for row in rows for one in row["proposals"]} == {
         "reword",
         "retire",
