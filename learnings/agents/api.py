@@ -10,9 +10,10 @@ from core.repos.models import RepositoryQuerySet
 from core.repos.queries import visible_repositories
 from core.repos.schemas import JobOut
 from learnings.agents.cost import services
+from learnings.agents.drafts.proposals import known_of, take_proposal
 from learnings.agents.drafts.services import draft_signs
 from learnings.agents.models import Price, Receipt, Session
-from learnings.agents.protocol import Drafted, Upload
+from learnings.agents.protocol import Drafted, Known, Proposed, SignProposal, Upload
 from learnings.agents.sessions import queries, schemas
 from learnings.agents.sessions.schemas import described_body, read_body
 from learnings.agents.sessions.uploads import held_receipts, store_upload
@@ -42,6 +43,24 @@ def draft(request: HttpRequest, name: str, body: schemas.DraftRequest) -> Drafte
     """Drafts a sign for each pattern that has a known fix and no sign."""
     repository = visible_repositories(request).named(name)
     return draft_signs(repository, body.confidence_min, auto_approve=body.auto_approve, by=actor_of(request))
+
+
+@router.post(
+    "/repos/{name}/proposals", response=schemas.ProposedOut, openapi_extra=described_body(SignProposal)
+)
+def propose_sign(request: HttpRequest, name: str) -> Proposed:
+    """Adds a pending sign, or joins the one for the same lesson. A resend changes nothing."""
+    repository = visible_repositories(request).named(name)
+    require_contributor(actor_of(request))
+    return take_proposal(
+        repository, read_body(request.body, SignProposal, "a proposal"), by=actor_of(request)
+    )
+
+
+@router.get("/repos/{name}/known", response=schemas.KnownOut)
+def get_known(request: HttpRequest, name: str) -> Known:
+    """The signs, hand-written rules and unexplained failures that `signbook reflect` tells its model of."""
+    return known_of(visible_repositories(request).named(name))
 
 
 @router.get("/repos/{name}/sessions/{session_id}", response=schemas.SessionDetail)

@@ -1,4 +1,4 @@
-"""All that a client sends, and what it gets back for drafts. Times are Unix seconds."""
+"""All that a client sends, and what it gets back for drafts and proposals. Times are Unix seconds."""
 
 from decimal import Decimal
 from enum import StrEnum
@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
+
+from learnings.signs.confidence import Level
 
 NAME_CHARS = 200
 TEXT_CHARS = 1000
@@ -227,3 +229,71 @@ class Drafted(Struct):
     approved: int = 0
     too_weak: int = 0
     withdrawn: int = 0
+
+
+class SignProposal(Struct, omit_defaults=True):
+    """A lesson that a person chose to send, or that their agent proposes."""
+
+    title: str
+    problem: str
+    solution: str
+    via: Literal["reflect", "agent"] = "reflect"
+    worded_by: Name = ""
+    """The model's program, such as `claude`. Empty if the person wrote it."""
+    sessions: Annotated[list[Key], Meta(max_length=10_000)] = []
+    """The ids of the sessions that show it. The server keeps only their hashes."""
+    quote: Text = ""
+    """What the person typed. Only they may add it."""
+    ignored_rule: Text = ""
+    """The words of a rule that says so already, and is not followed."""
+    same_as: Text = ""
+    """The id of a known sign that is the same lesson."""
+    target: str = ""
+    """By default the root instruction file."""
+    confidence: Level = "medium"
+    command: str = ""
+    error: str = ""
+    """The failure that it is about, if there is one."""
+
+
+class Proposed(Struct):
+    """What became of a proposal, and the sign that stands for it."""
+
+    outcome: Literal["created", "joined", "decided"]
+    id: str
+    status: str
+    title: str
+    target: str
+    people: int
+    sessions: int
+    reason: str
+    """Why it was rejected, if it was."""
+
+
+class KnownSign(Struct):
+    id: str
+    status: str
+    title: str
+    solution: str
+    reason: str
+
+
+class KnownRule(Struct):
+    path: str
+    line: int
+    text: str
+
+
+class RecurringFailure(Struct):
+    command: str
+    error: str
+    fix: str
+    sessions: list[str]
+
+
+class Known(Struct):
+    """A repository's signs, its hand-written rules, and the recurring failures that have no sign."""
+
+    signs: list[KnownSign]
+    rules: list[KnownRule]
+    failures: list[RecurringFailure]

@@ -250,6 +250,7 @@ def _detail(sign: Sign) -> dict[str, Any]:
         "lines_added": preview.lines_added,
         "tokens_added": preview.tokens_added,
         "similar_rules": [near.rule._asdict() for near in duplicates.nearest(sign) if near.rule],
+        "proposals": duplicates.proposals_of(sign),
         "history": list(sign.decisions.all()),
     }
 

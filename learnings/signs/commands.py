@@ -62,6 +62,8 @@ def show(name: str, ref: str) -> None:
     """
     sign = Repository.objects.named(name).signs.all().named(ref)
     say(f"{sign.title}\n{state_of(sign)[0]}, {sign.confidence} confidence, for {sign.path or sign.target}")
+    if sign.said:
+        say(sign.said)
     say(f"\nProblem: {sign.problem.strip()}\nSolution: {sign.solution.strip()}")
     if alike := [_describe_duplicate(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
         say(f"\nLikely duplicates: {', '.join(alike)}")

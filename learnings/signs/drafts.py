@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Sum
+from django.db.models import F, Sum
 
 from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.repos.models import Repository
@@ -157,9 +157,9 @@ def _is_untouched(sign: Sign) -> bool:
 
 def _give_evidence(sign: Sign, draft: Draft) -> bool:
     """Says whether it changed. Patterns are left as they are once a reviewer has had the sign."""
-    merged = sign.duplicates.aggregate(evidence=Sum("evidence", default=0))["evidence"]
+    merged = sign.duplicates.aggregate(evidence=Sum(F("evidence") - F("said_in"), default=0))["evidence"]
     evidence, grounds = (
-        draft.sessions + merged,
+        draft.sessions + merged + sign.said_in,
         {**draft.grounds, "sessions": draft.sessions, "failures": draft.failures},
     )
     if _is_untouched(sign):

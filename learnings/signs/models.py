@@ -11,6 +11,7 @@ from core.errors import NotFound
 from core.repos.models import Delivery, Repository
 from core.text.hidden import has_hidden
 from core.text.redaction import MARK
+from core.text.wording import count
 from learnings.signs.confidence import HIGH, LOW, MEDIUM
 from learnings.signs.instructions.targets import Layout
 
@@ -22,6 +23,11 @@ MERGED_FIELDS = (*REVIEWED_FIELDS, "confidence")
 """What can be edited both in Signbook and in the backlog."""
 EVIDENCE_KEYS = ("tool", "command", "error")
 """The keys of `source` that show the failure."""
+PROPOSED_ORIGINS = {
+    "proposed-by-reflect": "with signbook reflect",
+    "proposed-by-agent": "by an agent, through MCP",
+}
+"""The origins of proposed signs, and how each was made."""
 
 
 class Status(models.TextChoices):
@@ -112,6 +118,10 @@ class Sign(models.Model):
     evidence = models.PositiveIntegerField(default=0, help_text="How often the problem was seen.")
     lesson = models.CharField(max_length=300, blank=True, help_text="For a draft: its source and subject.")
     grounds = models.JSONField(default=dict, help_text="For a draft: the evidence that the queue shows.")
+    said_by = models.PositiveIntegerField(db_default=0, default=0, help_text="How many people proposed it.")
+    said_in = models.PositiveIntegerField(
+        db_default=0, default=0, help_text="The sessions that their proposals name. Part of `evidence`."
+    )
     is_draft = models.BooleanField(
         "draft", default=False, help_text="It enters the backlog only when approved."
     )
@@ -194,8 +204,19 @@ class Sign(models.Model):
 
     @property
     def sessions(self) -> int:
-        """How many sessions show this very lesson. Only a draft's are known."""
-        return int(self.grounds.get("sessions", 0))
+        """How many sessions show this very lesson. Only a draft's and a proposal's are known."""
+        return max(int(self.grounds.get("sessions", 0)), self.said_in)
+
+    @property
+    def said(self) -> str:
+        """Such as "said by 3 people in 11 sessions". Empty if nobody proposed it."""
+        sessions = f" in {count(self.said_in, 'session')}" if self.said_in else ""
+        return f"said by {count(self.said_by, 'person', 'people')}{sessions}" if self.said_by else ""
+
+    @property
+    def is_proposed(self) -> bool:
+        """Whether its words came in a proposal. A reviewer must then approve it on its own."""
+        return self.origin in PROPOSED_ORIGINS
 
     @property
     def is_approved_only_in_file(self) -> bool:
@@ -298,6 +319,32 @@ class Decision(models.Model):
 
     def __str__(self) -> str:
         return f"{self.action} by {self.actor}"
+
+
+class Proposal(models.Model):
+    """One sender's wording of a sign's lesson, and their evidence for it."""
+
+    sign = models.ForeignKey(Sign, models.CASCADE, related_name="proposals")
+    sender = models.CharField(max_length=200)
+    at = models.DateTimeField("time", default=timezone.now)
+    origin = models.CharField(max_length=50)
+    worded_by = models.TextField(blank=True, help_text="The model's program, as the sender states it.")
+    title = models.TextField()
+    problem = models.TextField()
+    solution = models.TextField()
+    quote = models.TextField(blank=True, help_text="What the person typed, if they chose to add it.")
+    ignored_rule = models.TextField(blank=True, help_text="A rule that says so already.")
+    sessions = models.JSONField(default=list, help_text="Hashes of their ids.")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.title}, from {self.sender}"
+
+    @property
+    def how(self) -> str:
+        return PROPOSED_ORIGINS[self.origin] + (f", worded by {self.worded_by}" if self.worded_by else "")
 
 
 class Backlog(models.Model):

@@ -26,7 +26,10 @@ class SignOut(Schema):
     extra: dict[str, Any]
     evidence: int
     sessions: int
-    """How many sessions show this very lesson. 0 for a sign that was not drafted from them."""
+    """How many sessions show this very lesson. 0 for a sign that was not drafted or proposed from them."""
+    said_by: int
+    """How many people proposed it."""
+    origin: str
     grounds: dict[str, Any]
     """A draft's evidence: the failing and the working command, its sessions, and a rule that names it."""
     revision: int
@@ -64,6 +67,17 @@ class RuleOut(Schema):
     text: str
 
 
+class ProposalOut(Schema):
+    sender: str
+    at: datetime
+    how: str
+    title: str
+    problem: str
+    solution: str
+    quote: str
+    ignored_rule: str
+
+
 class SignDetail(SignOut):
     diff: str
     """What approving a sign in review, or retiring an applied one, changes."""
@@ -71,6 +85,7 @@ class SignDetail(SignOut):
     tokens_added: int
     similar_rules: list[RuleOut]
     history: list[DecisionOut]
+    proposals: list[ProposalOut]
 
 
 class NewSign(Schema):
@@ -110,6 +125,8 @@ def describe_signs(signs: Iterable[Sign]) -> list[dict[str, Any]]:
                 for name in (
                     *plain,
                     "sessions",
+                    "said_by",
+                    "origin",
                     "grounds",
                     "revision",
                     "path",

@@ -1,4 +1,4 @@
-"""The destination of an import that runs on the server's own machine."""
+"""The destination of an `import` or `reflect` that runs on the server's own machine."""
 
 from collections.abc import Collection
 from uuid import UUID
@@ -7,8 +7,9 @@ import msgspec
 
 from core.accounts.actors import COMMAND_LINE
 from core.repos.models import Repository
+from learnings.agents.drafts.proposals import known_of, take_proposal
 from learnings.agents.drafts.services import draft_signs
-from learnings.agents.protocol import Drafted, Upload
+from learnings.agents.protocol import Drafted, Known, Proposed, SignProposal, Upload
 from learnings.agents.sessions.schemas import read_body
 from learnings.agents.sessions.uploads import held_receipts, store_upload
 
@@ -33,3 +34,10 @@ class Database:
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
         found = Repository.objects.named(repository)
         return draft_signs(found, confidence_min, auto_approve=auto_approve, by=COMMAND_LINE)
+
+    def known(self, repository: str) -> Known:
+        return known_of(Repository.objects.named(repository))
+
+    def propose(self, repository: str, proposal: SignProposal) -> Proposed:
+        as_sent = read_body(msgspec.json.encode(proposal), SignProposal, "a proposal")
+        return take_proposal(Repository.objects.named(repository), as_sent, by=COMMAND_LINE)

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from uuid import UUID
 
 import msgspec
@@ -13,6 +13,7 @@ from core.errors import Refused
 from learnings.agents.models import Failure, Session
 from learnings.agents.sessions import queries
 from learnings.signs.confidence import Level
+from learnings.signs.schemas import RuleOut
 
 
 class SessionFilters(Schema):
@@ -125,6 +126,38 @@ class Receipts(Schema):
 class DraftRequest(Schema):
     confidence_min: Level = "medium"
     auto_approve: bool = False
+
+
+class ProposedOut(Schema):
+    outcome: Literal["created", "joined", "decided"]
+    id: str
+    status: str
+    title: str
+    target: str
+    people: int
+    sessions: int
+    reason: str
+
+
+class KnownSignOut(Schema):
+    id: str
+    status: str
+    title: str
+    solution: str
+    reason: str
+
+
+class RecurringFailureOut(Schema):
+    command: str
+    error: str
+    fix: str
+    sessions: list[str]
+
+
+class KnownOut(Schema):
+    signs: list[KnownSignOut]
+    rules: list[RuleOut]
+    failures: list[RecurringFailureOut]
 
 
 class DraftedOut(Schema):

@@ -219,6 +219,8 @@ def reason_to_skip(sign: Sign, verdict: Verdict) -> str:
         return "It is no longer in the backlog." if sign.gone_at else f"It is {sign.status} already."
     if verdict == "reject":
         return ""
+    if sign.is_proposed:
+        return "It was proposed from what somebody told an agent, so it is approved only on its own."
     hidden = "It holds hidden characters." if sign.has_hidden_characters else ""
     return sign.obstacle or hidden or sign.target_warning
 

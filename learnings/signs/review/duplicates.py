@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from uuid import UUID
 
-from learnings.signs.models import WORDING, Backlog, InstructionFile, Sign
+from learnings.signs.models import WORDING, Backlog, InstructionFile, Proposal, Sign
 from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
 
 
@@ -87,11 +87,12 @@ def merge_chain(duplicate: Sign) -> list[Sign]:
 
 
 def add_duplicate(duplicate: Sign, into: Sign) -> None:
-    """Gives the duplicate's evidence and patterns to the sign that stays. Callers save the duplicate."""
+    """Gives the duplicate's evidence, senders and patterns to the sign that stays."""
     duplicate.merged_into = into
+    duplicate.save(update_fields=["merged_into"])
     for survivor in merge_chain(duplicate):
-        survivor.evidence += duplicate.evidence
-        survivor.save(update_fields=["evidence"])
+        survivor.evidence += duplicate.evidence - duplicate.said_in
+        count_senders(survivor)
         new = set(duplicate.patterns.all()) - set(survivor.patterns.all())
         survivor.patterns.add(*new)
         survivor.borrowed_patterns.add(*new)
@@ -99,11 +100,32 @@ def add_duplicate(duplicate: Sign, into: Sign) -> None:
 
 def remove_duplicate(duplicate: Sign) -> None:
     """Undoes a merge, if there was one. The other sign keeps its own links, and other duplicates'."""
-    for survivor in merge_chain(duplicate):
-        survivor.evidence = max(0, survivor.evidence - duplicate.evidence)
-        survivor.save(update_fields=["evidence"])
+    if not (survivors := merge_chain(duplicate)):
+        return
+    duplicate.merged_into = None
+    duplicate.save(update_fields=["merged_into"])
+    for survivor in survivors:
+        survivor.evidence -= duplicate.evidence - duplicate.said_in
+        count_senders(survivor)
         others = survivor.duplicates.exclude(pk=duplicate.pk)
         returned = list(survivor.borrowed_patterns.exclude(signs__in=others))
         survivor.patterns.remove(*returned)
         survivor.borrowed_patterns.remove(*returned)
-    duplicate.merged_into = None
+
+
+def proposals_of(sign: Sign) -> list[Proposal]:
+    """Its own, and those of every sign that was merged into it."""
+    family, found = set(), {sign.pk}
+    while found:
+        family |= found
+        found = set(Sign.objects.filter(merged_into__in=found).values_list("pk", flat=True)) - family
+    return list(Proposal.objects.filter(sign__in=family))
+
+
+def count_senders(sign: Sign) -> None:
+    """Counts each person and session behind the sign's proposals once, and saves its evidence."""
+    proposals = proposals_of(sign)
+    sessions = len({session for proposal in proposals for session in proposal.sessions})
+    sign.evidence = max(0, sign.evidence - sign.said_in) + sessions
+    sign.said_by, sign.said_in = len({proposal.sender for proposal in proposals}), sessions
+    sign.save(update_fields=["evidence", "said_by", "said_in"])

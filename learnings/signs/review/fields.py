@@ -25,7 +25,7 @@ def set_fields(sign: Sign, values: Mapping[str, str | None]) -> list[str]:
     for field in MERGED_FIELDS:
         if (given := values.get(field)) is None:
             continue
-        value = _cleaned(field, given)
+        value = cleaned(field, given)
         if value != getattr(sign, field) or not sign.pk:
             setattr(sign, field, value)
             sign.edits[field] = [*sign.edits.get(field, []), digest(value)]
@@ -66,7 +66,7 @@ def unused_ref(name: str, taken: Container[str]) -> str:
     return next(ref for n in count(1) if (ref := stem if n == 1 else f"{stem}~{n}") not in taken)
 
 
-def _cleaned(field: str, given: str) -> str:
+def cleaned(field: str, given: str) -> str:
     value = redact(given).replace("\r\n", "\n").replace("\r", "\n").strip()
     if field == "confidence":
         if value not in LEVELS:

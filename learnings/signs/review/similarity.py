@@ -35,10 +35,10 @@ class Index(Generic[K]):
     def __init__(self, documents: Mapping[K, str]) -> None:
         self._keys = list(documents)
         self._places = {key: place for place, key in enumerate(self._keys)}
-        counts = [Counter(_terms(text)) for text in documents.values()]
-        spread = Counter(term for terms in counts for term in terms)
+        counts = [Counter(terms(text)) for text in documents.values()]
+        spread = Counter(term for words in counts for term in words)
         rarity = {term: 1 + math.log((1 + len(counts)) / (1 + found)) for term, found in spread.items()}
-        self._vectors = [_unit_vector(terms, rarity) for terms in counts]
+        self._vectors = [_unit_vector(words, rarity) for words in counts]
         self._postings: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for place, vector in enumerate(self._vectors):
             for term, weight in vector.items():
@@ -76,7 +76,7 @@ class Index(Generic[K]):
         return scores
 
 
-def _terms(text: str) -> Iterator[str]:
+def terms(text: str) -> Iterator[str]:
     for unspaced, word in WORD.findall(text.casefold()):
         if unspaced:
             yield from (unspaced[start : start + 2] for start in range(max(1, len(unspaced) - 1)))

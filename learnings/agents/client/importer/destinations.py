@@ -1,4 +1,4 @@
-"""Where an import sends its sessions: a server, or this machine's database."""
+"""Where `import` sends sessions and `reflect` proposals: a server, or this machine's database."""
 
 from collections.abc import Callable, Collection
 from functools import cached_property
@@ -9,7 +9,7 @@ import msgspec
 from core.errors import Forbidden
 from learnings.agents.client.address import address_for_import
 from learnings.agents.client.server import Client, route
-from learnings.agents.protocol import Drafted, Upload
+from learnings.agents.protocol import Drafted, Known, Proposed, SignProposal, Upload
 
 if TYPE_CHECKING:
     from learnings.agents.sessions.local_import import Database
@@ -31,6 +31,11 @@ class Destination(Protocol):
         """Returns a receipt."""
 
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted: ...
+
+    def known(self, repository: str) -> Known: ...
+
+    def propose(self, repository: str, proposal: SignProposal) -> Proposed:
+        """Safe to repeat."""
 
 
 def configured_destination(start_django: Callable[[], None] | None) -> Destination:
@@ -95,3 +100,9 @@ class Server:
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
         body = {"confidence_min": confidence_min, "auto_approve": auto_approve}
         return msgspec.convert(self.client.call("POST", route(repository, "/drafts"), body), Drafted)
+
+    def known(self, repository: str) -> Known:
+        return msgspec.convert(self.client.call("GET", route(repository, "/known")), Known)
+
+    def propose(self, repository: str, proposal: SignProposal) -> Proposed:
+        return msgspec.convert(self.client.call("POST", route(repository, "/proposals"), proposal), Proposed)
