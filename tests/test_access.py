@@ -286,3 +286,10 @@ def test_the_demo_has_a_sign_in_each_outcome_and_each_proposal(db, api_as):
         "move",
         "offer",
     }
+
+
+def test_the_demo_has_a_lesson_that_three_people_proposed_in_different_words(db, api_as):
+    api = api_as("viewer")
+    [sign] = api.get("/repos/storefront/signs?q=linter+push").json()["items"]
+    assert (sign["said_by"], sign["sessions"]) == (3, 11)
+    assert len(api.get(f"/repos/storefront/signs/{sign['id']}").json()["proposals"]) == 3

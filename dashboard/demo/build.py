@@ -14,7 +14,7 @@ from core.repos.git.process import Remote, run_git
 from core.repos.models import Repository, WriteMode
 from core.repos.services import form_for, remove_repository, save_repository
 from core.repos.sync.services import sync_now
-from dashboard.demo import failures, history, outcomes, projects, repositories, sessions, signs
+from dashboard.demo import failures, history, outcomes, projects, proposals, repositories, sessions, signs
 from dashboard.demo.repositories import MAIN, SOURCE_FILES, Branches
 
 # What each part of the demo commits to the repository of a given name.
@@ -31,6 +31,7 @@ ACTIVITY: list[Callable[[Mapping[str, Repository]], None]] = [
     sessions.activity,
     outcomes.activity,
     history.activity,
+    proposals.activity,
 ]
 
 

@@ -1,5 +1,6 @@
 """The MCP server and its tools. Their names, annotations and docstrings are what an agent sees."""
 
+import os
 import uuid
 from collections.abc import Callable
 from functools import cached_property, wraps
@@ -11,7 +12,6 @@ from urllib.parse import quote, urlencode
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
-from msgspec.structs import replace
 from pydantic import Field
 
 from core.errors import Refused
@@ -19,6 +19,7 @@ from core.text.redaction import redact_all
 from learnings.agents.client.address import require_address
 from learnings.agents.client.repositories import find_repository
 from learnings.agents.client.server import Client, route
+from learnings.agents.protocol import TEXT_CHARS
 from learnings.privacy import records
 from learnings.privacy.lines import Scrubber
 from learnings.recorder.formats.schema import (
@@ -31,7 +32,8 @@ from learnings.signs.confidence import Level
 
 INSTRUCTIONS = (
     "Signbook holds this team's reviewed lessons (signs) and its record of failures. search_signs finds "
-    "a known fix for an error. propose_sign suggests a new lesson, which a person then reviews."
+    "a known fix for an error. propose_sign suggests a new lesson, which a person then reviews. Call it "
+    "when the user corrects you in a way that should hold in later sessions too."
 )
 READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -64,15 +66,22 @@ class Tools:
         confidence: Level = "medium",
         command: Annotated[str, Field(description="The command that failed.")] = "",
         error: Annotated[str, Field(description="Its error, by which the sign is later matched.")] = "",
+        ignored_rule: Annotated[
+            str,
+            Field(description="The line of an instruction file that says so already.", max_length=TEXT_CHARS),
+        ] = "",
     ) -> Json:
-        """Propose a short lesson for future agents. It stays pending until a person reviews it."""
+        """Propose a short lesson for future agents, from a failure or from the user's correction.
+
+        It stays pending until a person reviews it. The whole team can read it, so never quote the user.
+        """
         source = records.redacted(
             {key: text for key, text in (("command", command), ("error", error)) if text}
         )
         wording = {"title": title, "problem": problem, "solution": solution}
-        body = wording | {"target": target, "confidence": confidence, "source": source}
-        sign = self._post("/signs", body, repeatable=False)
-        return {key: sign[key] for key in ("id", "status", "title", "target")}
+        session = os.environ.get("CLAUDE_CODE_SESSION_ID")
+        how = {"via": "agent", "sessions": [session] if session else [], "ignored_rule": ignored_rule}
+        return self._post("/proposals", wording | source | how | {"target": target, "confidence": confidence})
 
     def record_failure(self, failure: ReportedFailure) -> Json:
         """Record a failure. The reply has its record_id, reviewed signs for it, and any cascade."""
@@ -122,9 +131,8 @@ class Tools:
     def _get(self, path: str, **query: object) -> Json:
         return dict(self._client.call("GET", f"{route(self._repository, path)}?{urlencode(query)}"))
 
-    def _post(self, path: str, body: Json, *, key: str = "", repeatable: bool = True) -> Json:
-        client = self._client if repeatable else replace(self._client, pauses=())
-        return dict(client.call("POST", route(self._repository, path), redact_all(body), key=key))
+    def _post(self, path: str, body: Json, *, key: str = "") -> Json:
+        return dict(self._client.call("POST", route(self._repository, path), redact_all(body), key=key))
 
 
 def _part(text: str) -> str:

@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from core.accounts.actors import COMMAND_LINE, Actor
 from core.accounts.models import Role
@@ -175,3 +176,7 @@ def test_the_model_is_told_of_rules_decisions_and_failures_that_have_no_sign(
     assert [(failure.error, failure.sessions) for failure in known.failures] == [(error, ["a", "b"])]
     Pattern.objects.update(muted=True)
     assert known_of(repository).failures == []
+
+
+def test_the_empty_queue_points_to_reflect(shop, client_as):
+    assert "<code>signbook reflect</code>" in client_as("reviewer").get(reverse("review")).text

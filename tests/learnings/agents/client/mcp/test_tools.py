@@ -35,6 +35,7 @@ def test_an_agent_records_searches_and_proposes_but_cannot_approve(live_server, 
     _, token = issue_token("mcp", Role.ADMIN, by=COMMAND_LINE)
     laptop = Installation(tmp_path / "laptop")
     env = laptop.env | {"SIGNBOOK_URL": live_server.url, "SIGNBOOK_TOKEN": token, "SIGNBOOK_REPO": "shop"}
+    env["CLAUDE_CODE_SESSION_ID"] = "8d1c6f0e-52b7-4c0a-9e3d-7a41b2c9f605"
 
     async def conversation(client):
         async def call(tool, **arguments):
@@ -57,8 +58,12 @@ def test_an_agent_records_searches_and_proposes_but_cannot_approve(live_server, 
         assert (pattern["pattern"], pattern["occurrences"]) == ("No database", 4)
         assert (await call("aggregate", epic_id="7"))["resolved"] == 1
 
-        proposal = await call("propose_sign", **FIX | {"title": "Seed the database"}, error=REFUSED)
+        seed = {"title": "Seed the database", "problem": "It starts empty.", "solution": "Run `just seed`."}
+        proposal = await call("propose_sign", **seed, error=REFUSED, ignored_rule="Seed it first.")
         assert proposal["status"] == "pending"
+        again = await call("propose_sign", **seed)
+        assert (again["outcome"], again["id"], again["sessions"]) == ("joined", proposal["id"], 1)
+        assert (await call("propose_sign", **FIX))["outcome"] == "decided"
         assert [sign["title"] for sign in (await call("search_signs", query="database"))["signs"]] == [
             FIX["title"]
         ]
@@ -71,7 +76,10 @@ def test_an_agent_records_searches_and_proposes_but_cannot_approve(live_server, 
         StdioServerParameters(command=str(laptop.command), args=["mcp"], env=env, cwd=laptop.folder),
         conversation,
     )
-    assert shop.signs.get(title="Seed the database").status == "pending"
+    sign = shop.signs.get(title="Seed the database")
+    assert (sign.status, sign.origin) == ("pending", "proposed-by-agent")
+    assert sign.source.keys() == {"error"}
+    assert sign.proposals.get().ignored_rule == "Seed it first."
     assert TOKEN not in str(list(shop.records.values("failure")))
 
 
@@ -82,3 +90,13 @@ def test_without_a_server_each_tool_says_what_to_set(tmp_path):
         assert "SIGNBOOK_URL" in result.content[0].text
 
     talk(build_server(Tools("shop", tmp_path)), conversation)
+
+
+def test_the_skill_is_installed_and_an_edited_one_is_kept(cli, tmp_path):
+    for _ in range(2):
+        cli("mcp", "--install-skill", tmp_path / "skills")
+    file = tmp_path / "skills/propose-sign/SKILL.md"
+    assert file.read_text().startswith("---\nname: propose-sign\n")
+    file.write_text("Ours")
+    assert "delete it first" in cli("mcp", "--install-skill", tmp_path / "skills", exits=1).refusal
+    assert file.read_text() == "Ours"
