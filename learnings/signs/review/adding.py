@@ -68,6 +68,8 @@ def copy_sign(sign: Sign, to: Repository, *, by: Actor) -> Sign:
     # The origin is written to the other repository, whose readers must not learn a restricted one's name.
     origin = "import-signbook" if sign.repository.restricted else f"import-{sign.repository.name}"
     source = {key: sign.source[key] for key in EVIDENCE_KEYS if key in sign.source}
+    if sign.is_proposed and sign.is_draft:  # Copying is no way round its review.
+        return add_sign(to, by=by, source=source, origin=sign.origin, is_draft=True, **values)
     return add_sign(to, by=by, source=source, origin=origin, **values)
 
 

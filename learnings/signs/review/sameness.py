@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
+from itertools import combinations
 from typing import NamedTuple
 
 from learnings.signs.review.similarity import terms
 
 FILLER_TEXT = """
-    use run call add make keep write prefer ensure sure need want should please remember first get go let
+    use run call add make keep prefer ensure sure need want should please remember get go let
     install manage manager package dependency library project repo repository codebase code file change
     command tool agent team new here thing way directly plain bare every hand manually
 """
@@ -69,18 +70,20 @@ class Advice:
     @property
     def point(self) -> set[str]:
         """What another wording must advise on too: words in both title and solution, options and numbers."""
-        words = self.title & self.solution or self.title
+        repeated = self.title & self.solution
+        words = repeated if len(repeated) > 1 else self.title  # One word may be only the tool's name.
         exact = {word for word in self.advice if OPTION_OR_NUMBER.fullmatch(word)}
         # "Use pnpm" says what "Use pnpm, not npm" does.
         return (words - self.sides[AGAINST] if words & self.sides[FOR] else words) | exact
 
     def contradicts(self, other: "Advice") -> bool:
-        return self._goes_against(other) or other._goes_against(self)
-
-    def _goes_against(self, other: "Advice") -> bool:
         ours, theirs = self.sides, other.sides
-        is_swapped = any(ours[side] & theirs[FOR] and theirs[side] & ours[FOR] for side in (BEFORE, AFTER))
-        return bool(ours[AGAINST] & theirs[FOR] or ours[BEFORE] & theirs[AFTER] or is_swapped)
+        if any(ours[one] & theirs[two] and theirs[one] & ours[two] for one, two in combinations(SIDES, 2)):
+            return True  # The same words, with their places swapped.
+        # "Do not mock the database" does not warn against databases, if the other warns against mocks too.
+        is_opposed = ours[AGAINST] & theirs[FOR] or theirs[AGAINST] & ours[FOR]
+        is_reordered = ours[BEFORE] & theirs[AFTER] or theirs[BEFORE] & ours[AFTER]
+        return bool(is_reordered or (is_opposed and not ours[AGAINST] & theirs[AGAINST]))
 
     def may_be(self, other: "Advice") -> bool:
         """Enough to believe a sender who says that the two are one lesson."""

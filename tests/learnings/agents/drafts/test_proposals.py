@@ -134,6 +134,13 @@ def test_only_a_decision_on_that_one_sign_approves_a_proposal(remote, connect, s
     assert UV["title"] in written
 
 
+def test_a_copy_of_an_unreviewed_proposal_is_not_approved_in_bulk_either(send, reviewer):
+    send("ana", UV)
+    other = Repository.objects.create(name="other", url="https://git.example.com/other.git")
+    copy = adding.copy_sign(Sign.objects.get(), other, by=reviewer)
+    assert decisions.decide_all([(copy, None)], "approve", by=reviewer).done == []
+
+
 def test_a_draft_that_a_proposal_joined_is_no_longer_approved_by_an_import(shop, store, send, reviewer):
     store(Script("a").mistype_option(), Script("b").mistype_option())
     draft_signs(shop, "medium", by=reviewer)

@@ -36,6 +36,8 @@ DIFFERENT = [
     (LINT, "Push before you run the linter | Push before `make lint`."),
     ("Run pytest with uv | Use `uv run pytest`.", "Run pytest in parallel | Use `uv run pytest -n auto`."),
     ("Skip the slow tests | Skip slow tests.", "Never skip the slow tests | Do not skip slow tests."),
+    ("Use pnpm | Use `pnpm add`.", "Update pnpm | Run `corepack use pnpm@latest`."),
+    ("Write tests first | Write the test before the code.", "Run the tests | Run `make test`."),
     ("Use Node 20 | Run `nvm use 20`.", "Use Node 22 | Run `nvm use 22`."),
     ("Never commit to main | Commit on a branch.", "Never force-push to main | Force-push only a branch."),
     ("Squash commits | Always squash commits.", "Don\u2019t squash commits | Keep each commit."),
@@ -53,3 +55,9 @@ def test_one_lesson_in_other_words_is_the_same(one, other):
 def test_opposite_advice_and_another_lesson_on_the_same_tool_are_not(one, other):
     assert not advice(one).is_same_as(advice(other))
     assert not advice(other).is_same_as(advice(one))
+
+
+def test_a_warning_and_its_remedy_do_not_contradict_each_other():
+    warning = advice("Do not mock the database in tests | Use the real Postgres.")
+    remedy = advice("Use a real database in tests | Tests must hit Postgres, not mocks.")
+    assert warning.may_be(remedy)
