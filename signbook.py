@@ -13,6 +13,7 @@ SETUP_WORDS = frozenset({"install", "uninstall", "doctor", "-h", "--help"})
 
 
 def main() -> None:
+    environment = dict(os.environ)
     _ignore_pythonpath()
     # Keeps the working folder off the path of each Python that Signbook starts.
     os.environ["PYTHONSAFEPATH"] = "1"
@@ -24,7 +25,7 @@ def main() -> None:
     else:
         from config.cli.main import main as run_command
 
-        run_command()
+        run_command(environment)
 
 
 def _runs_as_hook(arguments: list[str]) -> bool:

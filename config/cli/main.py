@@ -42,6 +42,11 @@ COMMANDS = {
         "Import Claude Code transcripts.",
         needs_database=False,  # It calls `start_django` itself, if and when it needs to.
     ),
+    "reflect": Listed(
+        "learnings.agents.client.reflect.command:reflect",
+        "Propose signs from what you typed to your agent.",
+        needs_database=not address_for_import(),
+    ),
     "hook": Listed(
         "learnings.agents.client.hook.commands:hook",
         "The Claude Code hook, and its setup.",
@@ -100,7 +105,8 @@ def signbook() -> None:
     """Lessons, failures and cost of your team's coding agents."""
 
 
-def main() -> None:
+def main(environment: dict[str, str] | None = None) -> None:
+    """`environment` is the person's own, before the launcher and Django changed it."""
     show_traceback = False
     try:
         show_traceback = debugging()

@@ -1,0 +1,91 @@
+"""Checks a model's suggestions against the evidence, and tells which lessons are the same."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from core.text.redaction import redact
+from learnings.agents.client.reflect.moments import Moment
+from learnings.agents.client.reflect.replies import Suggestion
+from learnings.agents.protocol import NAME_CHARS, TEXT_CHARS, Known, RecurringFailure
+from learnings.signs.review.similarity import Index
+
+SHORTEST_QUOTE = 6
+SAME_ABOVE = 0.7
+
+
+class Lesson(Struct):
+    title: str
+    problem: str
+    solution: str
+    quote: str
+    sessions: set[str]
+    worded_by: str = ""
+    ignored_rule: str = ""
+    failure: RecurringFailure | None = None
+    first_title: str = ""
+    """Its title before the person edited it."""
+    shares_quote: bool = False
+
+
+class Source(NamedTuple):
+    """A moment or a failure that can be quoted."""
+
+    words: str
+    sessions: Sequence[str]
+    failure: RecurringFailure | None = None
+
+
+class Evidence:
+    """All that a quote may come from."""
+
+    def __init__(self, moments: Iterable[Moment], known: Known) -> None:
+        self._sources = [Source(comparable(moment.text), [moment.session]) for moment in moments]
+        self._sources += [Source(comparable(failure_text(one)), one.sessions, one) for one in known.failures]
+        self._rules = [rule.text for rule in known.rules]
+
+    def lesson(self, suggestion: Suggestion, worded_by: str) -> Lesson | None:
+        """None if its quote is nowhere, or its text is empty or too long for a sign."""
+        texts = suggestion.title, suggestion.problem, suggestion.solution
+        title, problem, solution = (" ".join(redact(text).split()) for text in texts)
+        quoted = self._quoted(suggestion.quote)
+        fits = len(title) <= NAME_CHARS and len(problem + solution) <= 2 * TEXT_CHARS
+        if not (quoted and fits and title and problem and solution):
+            return None
+        sources = quoted + [
+            source for quote in suggestion.more_quotes or () for source in self._quoted(quote)
+        ]
+        sessions = {session for source in sources for session in source.sessions}
+        rule = next((rule for rule in self._rules if quotes(suggestion.ignored_rule or "", rule)), "")
+        quote = suggestion.quote[:TEXT_CHARS]
+        return Lesson(
+            title, problem, solution, quote, sessions, worded_by, rule[:TEXT_CHARS], quoted[0].failure
+        )
+
+    def _quoted(self, quote: str) -> list[Source]:
+        words = comparable(quote)
+        return [source for source in self._sources if words in source.words and len(words) >= SHORTEST_QUOTE]
+
+
+def failure_text(failure: RecurringFailure) -> str:
+    fix = f" -> then worked: {failure.fix}" if failure.fix else ""
+    return " ".join(f"{failure.command} -> failed: {failure.error}{fix}".split())
+
+
+def comparable(text: str) -> str:
+    """Its words alone, since models change case, spacing and quotation marks as they copy."""
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def quotes(quote: str, text: str) -> bool:
+    return len(words := comparable(quote)) >= SHORTEST_QUOTE and words in comparable(text)
+
+
+def same_lesson(lesson: Lesson, others: Sequence[Lesson]) -> Lesson | None:
+    for other in others:
+        if comparable(lesson.title) in map(comparable, (other.title, other.first_title or other.title)):
+            return other
+    index = Index({place: f"{one.title} {one.solution}" for place, one in enumerate([*others, lesson])})
+    return next((others[place] for place, score in index.nearest(len(others), 1) if score > SAME_ABOVE), None)
