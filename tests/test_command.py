@@ -77,7 +77,7 @@ def test_nor_does_a_python_that_signbook_starts_import_them(installation):
 def test_debugging_can_be_turned_off(monkeypatch, off):
     monkeypatch.setenv("SIGNBOOK_DEBUG", off)
     monkeypatch.setattr(sys, "argv", ["signbook", "sync"])
-    monkeypatch.setattr("config.cli.main.signbook", lambda prog_name: 1 / 0)
+    monkeypatch.setattr("config.cli.main.signbook", lambda **options: 1 / 0)
     with pytest.raises(SystemExit, match="SIGNBOOK_DEBUG=1 shows where"):
         main()
     monkeypatch.setenv("SIGNBOOK_DEBUG", "1")

@@ -16,6 +16,7 @@ from learnings.agents.protocol import Known, RecurringFailure
 from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
 
 LINE_CHARS = 400
+TELLING_CHARS = 80
 
 
 @dataclass
@@ -51,7 +52,7 @@ def prompt_for(batch: Batch, known: Known, memory: Memory, size: int) -> str:
         for is_pending, sign in signs
         if not is_pending
     ]
-    pending = [f"{sign.title}: {sign.solution}" for is_pending, sign in signs if is_pending]
+    pending = [f"“{sign.title}”: {sign.solution}" for is_pending, sign in signs if is_pending]
     failures = (f"[in {len(one.sessions)} sessions] > {failure_text(one)}" for one in batch.failures)
     return Template(Path(__file__).with_name("prompt.txt").read_text(encoding="utf-8")).substitute(
         rules=_listed([rule.text for rule in known.rules], size // 2),
@@ -71,18 +72,19 @@ def _earlier(batch: Batch, memory: Memory, size: int) -> list[Moment]:
         return []
     index = Index({key: moment.text for key, moment in (old | new).items()})
     alike = [pair for key in new for pair in index.nearest(key, 2, old.__contains__)]
-    alike.sort(key=lambda pair: -pair[1])
+    # Short turns such as "go on" match best, and say least.
+    alike.sort(key=lambda pair: -pair[1] * min(len(old[pair[0]].text), TELLING_CHARS))
     keys = [*memory.leads, *(key for key, score in alike if score > SUGGEST_ABOVE / 2)]
     moments = [old[key] for key in dict.fromkeys(keys) if key in old]
     return moments[: _how_many_fit(map(_line, moments), size)]
 
 
 def _summaries(lessons: Sequence[Lesson]) -> Iterator[str]:
-    return (f"{lesson.title}: {lesson.solution}" for lesson in reversed(lessons))
+    return (f"“{lesson.title}”: {lesson.solution}" for lesson in reversed(lessons))
 
 
 def _listed(texts: Iterable[str], size: int) -> str:
-    lines = [f"- {shortened(' '.join(text.split()), LINE_CHARS)}" for text in dict.fromkeys(texts)]
+    lines = [shortened(" ".join(text.split()), LINE_CHARS) for text in dict.fromkeys(texts)]
     return "\n".join(lines[: _how_many_fit(lines, size)])
 
 

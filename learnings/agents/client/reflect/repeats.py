@@ -11,13 +11,15 @@ from learnings.signs.review.similarity import STOP_WORDS, Index
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。])")
 RULE = re.compile(
-    r"(?:^|[,:;] |\b(?:please|should|must|we|you|and|but) )(?:always|never)\b"
-    r"|\b(?:from now on|in (?:the )?future|going forward|next time|every time you|remember (?:to|that)"
+    r"(?:^|[,:;] |\b(?:please|should|must|we|you|and) )(?:always|never)\b(?! mind| \w+ed\b)"
+    r"|^(?:no\W+)?(?:please )?(?:(?:do not|don'?t) use|stop using|use .+ (?:instead of|not))\b"
+    r"|\b(?:from now on|^in (?:the )?future|going forward|next time|every time you|remember (?:to|that)"
     r"|(?:do not|don'?t) (?:ever|forget)|in this (?:repo|repository|project|codebase),? we|our convention)\b"
     r"|(?:^|[,:;] )we (?:do not |don'?t |only )?(?:use|prefer)\b",
     re.I,
 )
-FEWEST_TERMS, LONGEST_SENTENCE, TITLE_CHARS = 3, 300, 80
+LINK_OR_COMMAND = re.compile(r"^/|://")
+FEWEST_TERMS, LONGEST_SENTENCE, TITLE_CHARS = 3, 200, 80
 ALIKE_ABOVE, MOST_ALIKE = 0.55, 30
 RULE_WORTH_SESSIONS = 2
 PROBLEM = "Agents do not do this unless they are told."
@@ -44,7 +46,7 @@ def repeated_instructions(moments: Iterable[Moment]) -> list[Lesson]:
 
 def _may_instruct(sentence: str) -> bool:
     """Steering such as "commit this" is too short to be a lesson."""
-    if len(sentence) > LONGEST_SENTENCE or sentence.endswith("?"):
+    if len(sentence) > LONGEST_SENTENCE or sentence.endswith("?") or LINK_OR_COMMAND.search(sentence):
         return False
     terms = {word for word in comparable(sentence).split() if len(word) > 1} - STOP_WORDS
     return len(terms) >= FEWEST_TERMS or bool(terms and RULE.search(sentence))
