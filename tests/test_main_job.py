@@ -9,6 +9,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from learnings.signs.backlog.entries import BACKLOG_PATH
+from tests.learnings.agents.scripts import Script
 from tests.learnings.signs.backlogs import NOTES, backlog, entry
 from tests.support.browser import create_admin
 from tests.support.installation import Installation
@@ -100,6 +101,9 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(make_remote, tmp_path)
     installed.env["PYTHONPATH"] = "."
     installed.run("repo", "add", remote.path, "--write", "push")
     assert installed.json("stats")["cost_usd"] == 1.25
+    transcript = Script().prompt("Always use pnpm").save(tmp_path)
+    # `cat` answers with the prompt, whose example is no lesson.
+    assert installed.json("reflect", transcript, "--repo", "app", "--with", "cat")["dropped"] == 1
     installed.run("signs", "approve", "--repo", "app", "one")
     with installed.serve() as server:
         assert 'type="password"' in fetch(server.url)

@@ -33,12 +33,12 @@ class Laptop:
             "SIGNBOOK_HOOK_WAIT_SECONDS": "4",
         }
 
-    def run(self, *words, stdin=""):
+    def run(self, *words, stdin="", exits=0):
         done = subprocess.run(
             words, cwd=self.checkout, env=self.env, input=stdin, capture_output=True, text=True, timeout=180
         )
-        assert done.returncode == 0, done.stderr or done.stdout
-        return done.stdout
+        assert done.returncode == exits, done.stderr or done.stdout
+        return done.stderr if exits else done.stdout
 
     def claude(self, prompt, *options):
         """Returns the run's result line, and keeps its stream in `streams`."""

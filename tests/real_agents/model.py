@@ -23,7 +23,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), MessagesApi)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.plans, self.heard, self.numbers = {}, {}, count(1)
+        self.plans, self.heard, self.tools, self.numbers = {}, {}, [], count(1)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def plan(self, *calls):
@@ -36,6 +36,7 @@ class ScriptedModel(ThreadingHTTPServer):
         typed = json.dumps([message for message in request["messages"] if message["role"] == "user"])
         prompt = max((prompt for prompt in self.plans if prompt in typed), key=typed.rfind, default=None)
         self.heard[prompt] = json.dumps(request["messages"])
+        self.tools = [tool["name"] for tool in request.get("tools", [])]
         return self.plans[prompt].pop(0) if self.plans.get(prompt) else None
 
     def events(self, request):

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from core.errors import Refused
+from core.errors import Refused, Unavailable
 from core.terminal import GivenPath, json_option, print_json, say, spinner, warn
 from core.text.hidden import reveal
 from core.text.wording import count, dollars
@@ -86,25 +86,20 @@ def reflect(
     if dry_run:
         _print_moments(work, as_json)
         return
-    failure = None
-    if model is None:
-        _note("No model is used, so these are your own words: what you repeated, or stated as a rule.")
-    elif not work:
-        _note("Nothing is new since the last run. --again reads it all once more.")
-    else:
-        _announce(work, model, max_batches, Decimal(str(max_cost)))
-        if not (yes or as_json) and sys.stdin.isatty():
-            click.confirm("Go on?", default=True, abort=True)
-        failure = _read(work[:max_batches], model, Decimal(str(max_cost)))
+    may_ask = not (yes or as_json)
+    failure = _consult(model, work, max_batches, Decimal(str(max_cost)), may_ask=may_ask)
     found = {one: one.lessons() if model else one.repeats() for one in reflections}
-    # Without a model a lesson is the person's own words, which never leave unseen.
-    sent = list(_send_all(found)) if yes and model else []
+    sent: list[Proposed] = []
+    if yes and model:  # Without a model a lesson is the person's own words, which never leave unseen.
+        failure = _send_all(found, sent) or failure
     if as_json:
         print_json(_as_json(found, sent, model, failure))
-    else:
-        _offer(found, sent, may_ask=not yes)
+    elif any(found.values()):
+        _offer(found, sent, may_ask=may_ask, has_model=bool(model))
+    elif not failure:
+        say("No new lesson was found.")
     if failure:
-        raise Refused(f"{failure} What was found so far is kept, and the next run reads the rest.")
+        raise Refused(f"{failure} Nothing is lost: the next run goes on from here.")
 
 
 def _note(message: str) -> None:
@@ -150,6 +145,21 @@ def _amount(work: Work) -> str:
     )
 
 
+def _consult(
+    model: Model | None, work: Work, most_batches: int, most_dollars: Decimal, *, may_ask: bool
+) -> Refused | None:
+    if model is None:
+        _note("No model is used, so these are your own words: what you repeated, or stated as a rule.")
+    elif not work:
+        _note("Nothing is new since the last run. --again reads it all once more.")
+    else:
+        _announce(work, model, most_batches, most_dollars)
+        if may_ask and sys.stdin.isatty():
+            click.confirm("Go on?", default=True, abort=True)
+        return _read(work[:most_batches], model, most_dollars)
+    return None
+
+
 def _announce(work: Work, model: Model, most_batches: int, most_dollars: Decimal) -> None:
     now, later = work[:most_batches], work[most_batches:]
     names = ", ".join(dict.fromkeys(reflection.repository for reflection, _ in now))
@@ -178,27 +188,31 @@ def _read(work: Work, model: Model, most_dollars: Decimal) -> Refused | None:
             f"Cost: {dollars(model.cost)}" + (f" ({count(model.tokens, 'token')})." if model.tokens else ".")
         )
         if dropped := sum(reflection.dropped for reflection in dict(work)):
-            warn(
-                f"Dropped {count(dropped, 'lesson')} with a quote that is in no moment, or with unusable text."
-            )
+            warn(f"Dropped {count(dropped, 'lesson')} with an invented quote or unusable text.")
     return None
 
 
-def _send_all(found: Found) -> Iterator[Proposed]:
+def _send_all(found: Found, sent: list[Proposed]) -> Refused | None:
+    """Adds to `sent`, and returns the last refusal. A lesson that is refused holds up no other."""
+    failure = None
     for reflection, lessons in found.items():
-        yield from map(reflection.send, lessons)
+        for lesson in lessons:
+            try:
+                sent.append(reflection.send(lesson))
+            except Unavailable as error:
+                return error
+            except Refused as error:
+                failure = Refused(f"“{lesson.title}” was not sent. {error}")
+    return failure
 
 
-def _offer(found: Found, sent: Sequence[Proposed], *, may_ask: bool) -> None:
-    if not any(found.values()):
-        say("No new lesson was found.")
-    elif may_ask:
+def _offer(found: Found, sent: Sequence[Proposed], *, may_ask: bool, has_model: bool) -> None:
+    if may_ask:
         with suppress(click.Abort):
             for reflection, lessons in found.items():
-                for proposed in dialogue.decide(reflection, lessons):
-                    dialogue.tell(proposed)
+                dialogue.decide(reflection, lessons)
         say("\nAny lesson that you neither sent nor skipped is offered again next time.")
-    elif sent:
+    elif has_model:
         for proposed in sent:
             dialogue.tell(proposed)
     else:

@@ -1,7 +1,7 @@
 """Shows lessons in the terminal, and asks whether to send, edit or skip each."""
 
 import readline
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import click
 from rich.console import Console
@@ -20,8 +20,8 @@ from learnings.agents.protocol import Proposed
 CHOICES = {"s": "send", "e": "edit", "k": "skip for good", "l": "later", "q": "quit"}
 
 
-def decide(reflection: Reflection, lessons: Sequence[Lesson]) -> Iterator[Proposed]:
-    """Yields what became of each lesson that was sent. Raises click.Abort when the person quits."""
+def decide(reflection: Reflection, lessons: Sequence[Lesson]) -> None:
+    """Raises click.Abort when the person quits."""
     menu = ", ".join(f"[{key}] {meaning}" for key, meaning in CHOICES.items())
     for number, lesson in enumerate(lessons, 1):
         while True:
@@ -33,7 +33,7 @@ def decide(reflection: Reflection, lessons: Sequence[Lesson]) -> Iterator[Propos
                     continue
                 case "s":
                     try:
-                        yield reflection.send(lesson)
+                        tell(reflection.send(lesson))
                     except Refused as refusal:
                         warn(f"It was not sent. {refusal}")
                         continue

@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
 from core.text.redaction import redact
 from learnings.agents.client.reflect.moments import Moment
 from learnings.agents.client.reflect.replies import Suggestion
-from learnings.agents.protocol import NAME_CHARS, TEXT_CHARS, Known, RecurringFailure
-from learnings.signs.review.similarity import Index
+from learnings.agents.protocol import NAME_CHARS, TEXT_CHARS, Known, KnownSign, RecurringFailure
+from learnings.signs.review.sameness import Advice, Wording
 
 SHORTEST_QUOTE = 6
-SAME_ABOVE = 0.7
 
 
 class Lesson(Struct):
@@ -28,6 +28,9 @@ class Lesson(Struct):
     first_title: str = ""
     """Its title before the person edited it."""
     shares_quote: bool = False
+
+
+Worded = TypeVar("Worded", Lesson, KnownSign)
 
 
 class Source(NamedTuple):
@@ -83,9 +86,18 @@ def quotes(quote: str, text: str) -> bool:
     return len(words := comparable(quote)) >= SHORTEST_QUOTE and words in comparable(text)
 
 
-def same_lesson(lesson: Lesson, others: Sequence[Lesson]) -> Lesson | None:
+def same_lesson(lesson: Lesson, others: Sequence[Worded]) -> Worded | None:
+    """A model is told to keep a lesson's title. Other wordings are compared as the server compares them."""
+    title, advice = comparable(lesson.title), _advice(lesson.title, lesson.solution)
     for other in others:
-        if comparable(lesson.title) in map(comparable, (other.title, other.first_title or other.title)):
+        titles = [other.title, other.first_title] if isinstance(other, Lesson) else [other.title]
+        if title in map(comparable, filter(None, titles)) or advice.is_same_as(
+            _advice(other.title, other.solution)
+        ):
             return other
-    index = Index({place: f"{one.title} {one.solution}" for place, one in enumerate([*others, lesson])})
-    return next((others[place] for place, score in index.nearest(len(others), 1) if score > SAME_ABOVE), None)
+    return None
+
+
+@cache
+def _advice(title: str, solution: str) -> Advice:
+    return Advice(Wording(title, "", solution))

@@ -48,7 +48,7 @@ class Model:
 
 
 class ClaudeResult(msgspec.Struct):
-    subtype: str
+    subtype: str = ""
     is_error: bool = False
     stop_reason: str | None = None
     result: str = ""

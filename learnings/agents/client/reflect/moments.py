@@ -41,7 +41,7 @@ NOT_TYPED = (
     "The user wants to clarify these questions",
 )
 COMMAND_ARGUMENTS = re.compile(r"</?command-args>")
-TAGGED = re.compile(r"^[ \t]*<([a-z]+(?:[-_][a-z]+)+)(?: [^>\n]*)?>.*?(?:</\1>|\Z)", re.S | re.M)
+TAGGED = re.compile(r"(?:^|(?<=>))[ \t]*<([a-z]+(?:[-_][a-z]+)+)(?: [^>\n]*)?>.*?(?:</\1>|\Z)", re.S | re.M)
 PASTED_CODE = re.compile(r"```[^`]{200,}```")
 REASON = re.compile(r"(?:The user doesn't want|Permission for this).*?the user said:(.+)", re.S)
 SEVERAL_WORDS = re.compile(r"\w\W*\s\W*\w|[^\x00-\u0dff]{4}")  # Some scripts have no spaces.

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from itertools import islice
 
 from learnings.agents.client.importer.destinations import Destination
 from learnings.agents.client.reflect.batches import Batch, batches_of, failure_key, prompt_for
-from learnings.agents.client.reflect.lessons import Evidence, Lesson, comparable, quotes
+from learnings.agents.client.reflect.lessons import Evidence, Lesson, quotes, same_lesson
 from learnings.agents.client.reflect.memory import Memory
 from learnings.agents.client.reflect.models import Model
 from learnings.agents.client.reflect.moments import Moment
@@ -35,7 +36,6 @@ class Reflection:
         failures = [failure for failure in self.known.failures if failure_key(failure) not in read]
         self.batches = batches_of(unread, failures, size)
         self.dropped = 0
-        self._signs = {comparable(sign.title): sign for sign in self.known.signs}
 
     def read(self, batch: Batch, model: Model, most_dollars: Decimal) -> None:
         """A batch counts as read only once its lessons are saved, so a failure loses nothing."""
@@ -57,10 +57,10 @@ class Reflection:
 
     def repeats(self) -> list[Lesson]:
         undecided = filter(None, map(self.memory.undecided, repeated_instructions(self.moments.values())))
-        return list(filter(self._is_open, undecided))[:MOST_REPEATS]
+        return list(islice(filter(self._is_open, undecided), MOST_REPEATS))
 
     def send(self, lesson: Lesson) -> Proposed:
-        twin = self._signs.get(comparable(lesson.title))
+        twin = same_lesson(lesson, self.known.signs)
         proposal = SignProposal(
             lesson.title,
             lesson.problem,
@@ -78,5 +78,5 @@ class Reflection:
         return proposed
 
     def _is_open(self, lesson: Lesson) -> bool:
-        twin = self._signs.get(comparable(lesson.title))
+        twin = same_lesson(lesson, self.known.signs)
         return twin is None or twin.status == "pending"
