@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from math import ceil
 from pathlib import Path
 
 import click
@@ -141,7 +142,7 @@ def _amount(work: Work) -> str:
     return (
         f"{count(len(sessions), 'moment')} of {count(len(set(sessions)), 'session')}"
         + (f" and {count(failures, 'recurring failure')}" if failures else "")
-        + f" ({sum(batch.size for _, batch in work) / 1000:,.1f} KB)"
+        + f" ({ceil(sum(batch.size for _, batch in work) / 1000):,} KB)"
     )
 
 

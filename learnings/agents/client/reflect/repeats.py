@@ -31,7 +31,8 @@ def repeated_instructions(moments: Iterable[Moment]) -> list[Lesson]:
     for moment in moments:
         for sentence in filter(_may_instruct, SENTENCE_END.split(moment.text)):
             said[sentence].add(moment.session)
-    index, taken, lessons = Index({sentence: sentence for sentence in said}), set(), []
+    index, lessons = Index({sentence: sentence for sentence in said}), []
+    taken: set[str] = set()
     for sentence in sorted(said, key=lambda sentence: (-_worth(sentence, said[sentence]), len(sentence))):
         if sentence in taken:
             continue
