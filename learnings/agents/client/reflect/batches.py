@@ -15,7 +15,7 @@ from learnings.agents.client.reflect.moments import Moment, checksum
 from learnings.agents.protocol import Known, RecurringFailure
 from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
 
-LINE_CHARS = 400
+LINE_CHARS, SHORT_LINE_CHARS = 400, 120
 TELLING_CHARS = 80
 
 
@@ -57,7 +57,7 @@ def prompt_for(batch: Batch, known: Known, memory: Memory, size: int) -> str:
     return Template(Path(__file__).with_name("prompt.txt").read_text(encoding="utf-8")).substitute(
         rules=_listed([rule.text for rule in known.rules], size // 2),
         decided=_listed([*decided, *(f"(skipped) {line}" for line in _summaries(memory.skipped))], size // 5),
-        proposed=_listed([*_summaries(memory.waiting), *pending], size // 10),
+        proposed=_listed([*_summaries(memory.waiting), *pending], size // 5),
         failures="\n".join(failures),
         earlier=_transcript(_earlier(batch, memory, size // 5)),
         moments=_transcript(batch.moments),
@@ -84,7 +84,11 @@ def _summaries(lessons: Sequence[Lesson]) -> Iterator[str]:
 
 
 def _listed(texts: Iterable[str], size: int) -> str:
-    lines = [shortened(" ".join(text.split()), LINE_CHARS) for text in dict.fromkeys(texts)]
+    """Shortens the lines of a long list before it leaves any out."""
+    whole = [" ".join(text.split()) for text in dict.fromkeys(texts)]
+    lines = [shortened(line, LINE_CHARS) for line in whole]
+    if sum(map(len, lines)) > size:
+        lines = [shortened(line, SHORT_LINE_CHARS) for line in whole]
     return "\n".join(lines[: _how_many_fit(lines, size)])
 
 

@@ -244,7 +244,7 @@ def test_two_people_on_a_server_count_for_one_sign(
     live_server, reflect, folder, model, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("SIGNBOOK_URL", live_server.url)
-    for person, solution in (("ada", "Use `pnpm add`."), ("bob", "Add each dependency through pnpm.")):
+    for person, solution in (("ada", "Use `pnpm add`."), ("bob", "Run `pnpm add --workspace-root`.")):
         monkeypatch.setenv("SIGNBOOK_TOKEN", issue_token(person, Role.AGENT, by=COMMAND_LINE)[1])
         monkeypatch.setenv("SIGNBOOK_HOME", str(tmp_path / person))
         corrected(person).save(folder, "only.jsonl")
