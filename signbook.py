@@ -24,8 +24,10 @@ def main() -> None:
         run_hook(sys.argv[2:])
     else:
         from config.cli.main import main as run_command
+        from core.environment import AS_STARTED
 
-        run_command(environment)
+        AS_STARTED.update(environment)
+        run_command()
 
 
 def _runs_as_hook(arguments: list[str]) -> bool:

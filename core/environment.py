@@ -1,4 +1,4 @@
-"""Settings that are on or off. The hook reads them too, so this needs no Django."""
+"""The person's environment, and settings that are on or off. The hook reads them too, so this needs no Django."""
 
 import os
 
@@ -6,6 +6,9 @@ from core.errors import Refused
 
 ON = ("1", "true", "yes", "on", "y", "ok")
 OFF = ("0", "false", "no", "off", "n")
+
+AS_STARTED: dict[str, str] = {}
+"""The environment before the launcher and Django changed it, for running the person's own programs."""
 
 
 def is_on(name: str, value: str) -> bool:

@@ -45,7 +45,7 @@ COMMANDS = {
     "reflect": Listed(
         "learnings.agents.client.reflect.command:reflect",
         "Propose signs from what you typed to your agent.",
-        needs_database=not address_for_import(),
+        needs_database=False,  # As `import`.
     ),
     "hook": Listed(
         "learnings.agents.client.hook.commands:hook",
@@ -105,8 +105,7 @@ def signbook() -> None:
     """Lessons, failures and cost of your team's coding agents."""
 
 
-def main(environment: dict[str, str] | None = None) -> None:
-    """`environment` is the person's own, before the launcher and Django changed it."""
+def main() -> None:
     show_traceback = False
     try:
         show_traceback = debugging()

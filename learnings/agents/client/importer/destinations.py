@@ -75,6 +75,12 @@ class ThisMachine:
     def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
         return self._database.draft(repository, confidence_min, auto_approve=auto_approve)
 
+    def known(self, repository: str) -> Known:
+        return self._database.known(repository)
+
+    def propose(self, repository: str, proposal: SignProposal) -> Proposed:
+        return self._database.propose(repository, proposal)
+
 
 class Server:
     def __init__(self, client: Client) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from math import ceil
@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from core.environment import AS_STARTED
 from core.errors import Refused, Unavailable
 from core.terminal import GivenPath, json_option, print_json, say, spinner, warn
 from core.text.hidden import reveal
@@ -55,7 +56,7 @@ POSITIVE = click.IntRange(1, 10**6)
 @json_option
 @click.pass_obj
 def reflect(
-    environment: Mapping[str, str] | None,
+    start_django: Callable[[], None] | None,
     paths: tuple[Path, ...],
     repo: str | None,
     named: str | None,
@@ -72,8 +73,8 @@ def reflect(
 
     Your words are redacted, and go only to the model. The server gets the signs that you choose to send.
     """
-    model = None if dry_run else choose_model(named, environment or os.environ, timeout)
-    destination = configured_destination()
+    model = None if dry_run else choose_model(named, AS_STARTED or os.environ, timeout)
+    destination = configured_destination(start_django)
     if not dry_run:
         destination.check(repo, reviewer=False)
     with spinner("Reading transcripts"):
