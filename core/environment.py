@@ -1,4 +1,4 @@
-"""The person's environment, and settings that are on or off. The hook reads them too, so this needs no Django."""
+"""The person's environment, and on-or-off settings. The hook reads those too, so this needs no Django."""
 
 import os
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from core.text.wording import shortened
-from learnings.agents.client.reflect.lessons import Lesson, comparable
+from learnings.agents.client.reflect.lessons import Lesson
 from learnings.agents.client.reflect.moments import Moment
-from learnings.signs.review.similarity import STOP_WORDS, Index
+from learnings.signs.review.similarity import Index, terms
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。])")
 RULE = re.compile(
@@ -19,7 +19,7 @@ RULE = re.compile(
     re.I,
 )
 LINK_OR_COMMAND = re.compile(r"^/|://")
-FEWEST_TERMS, LONGEST_SENTENCE, TITLE_CHARS = 3, 200, 80
+FEWEST_WORDS, LONGEST_SENTENCE, TITLE_CHARS = 4, 200, 80
 ALIKE_ABOVE, MOST_ALIKE = 0.55, 30
 RULE_WORTH_SESSIONS = 2
 PROBLEM = "Agents do not do this unless they are told."
@@ -49,8 +49,10 @@ def _may_instruct(sentence: str) -> bool:
     """Steering such as "commit this" is too short to be a lesson."""
     if len(sentence) > LONGEST_SENTENCE or sentence.endswith("?") or LINK_OR_COMMAND.search(sentence):
         return False
-    terms = {word for word in comparable(sentence).split() if len(word) > 1} - STOP_WORDS
-    return len(terms) >= FEWEST_TERMS or bool(terms and RULE.search(sentence))
+    telling = len(set(terms(sentence)))
+    if RULE.search(sentence):
+        return telling > 0
+    return telling > 1 and max(telling, len(sentence.split())) >= FEWEST_WORDS
 
 
 def _worth(sentence: str, sessions: set[str]) -> int:
