@@ -429,3 +429,7 @@ class InstructionFile(models.Model):
     @property
     def is_too_long(self) -> bool:
         return self.line_count > self.ADVISED_LINES
+
+    def lines_in_blocks(self) -> set[int]:
+        """The numbers of the lines that signs take up."""
+        return {line for block in self.blocks for line in range(block["line"], block["end_line"] + 1)}

@@ -66,12 +66,11 @@ def _project(repository: Repository, layout: Layout) -> Project:
 def rule_lines(repository: Repository, layout: Layout) -> list[RuleLine]:
     """The lines that people wrote in the instruction files that load, those nearest the root first."""
     lines = []
-    files = repository.instruction_files.filter(gone_at=None).values_list("path", "text", "blocks")
-    for path, text, blocks in sorted(files, key=lambda file: file[0].count("/")):
-        if not layout.warning_about(path):
-            signs = {number for block in blocks for number in range(block["line"], block["end_line"] + 1)}
-            numbered = enumerate(text.split("\n"), 1)
-            lines += [RuleLine(path, n, line.strip()) for n, line in numbered if line and n not in signs]
+    files = repository.instruction_files.filter(gone_at=None).defer("rules")
+    for file in sorted(files, key=lambda file: file.path.count("/")):
+        if not layout.warning_about(file.path):
+            signs, numbered = file.lines_in_blocks(), enumerate(file.text.split("\n"), 1)
+            lines += [RuleLine(file.path, n, line.strip()) for n, line in numbered if line and n not in signs]
     return lines
 
 

@@ -67,7 +67,7 @@ def _build_index(repository_id: int, text_stamp: UUID | None) -> Index[int | Rul
         claimed.add((path, line))
     for file in InstructionFile.objects.filter(repository=repository_id, gone_at=None).defer("text"):
         # An applied sign can be a bullet, which is read as a rule too.
-        in_blocks = {line for block in file.blocks for line in range(block["line"], block["end_line"] + 1)}
+        in_blocks = file.lines_in_blocks()
         for rule in file.rules:
             if rule["line"] not in in_blocks:
                 documents[RuleInFile(file.pk, file.path, rule["line"], rule["text"])] = rule["text"]
