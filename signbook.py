@@ -9,7 +9,7 @@ import gc
 import os
 import sys
 
-SETUP_WORDS = frozenset({"install", "uninstall", "doctor", "-h", "--help"})
+SETUP_WORDS = frozenset({"install", "uninstall", "doctor", "lift", "-h", "--help"})
 
 
 def main() -> None:
@@ -17,6 +17,8 @@ def main() -> None:
     _ignore_pythonpath()
     # Keeps the working folder off the path of each Python that Signbook starts.
     os.environ["PYTHONSAFEPATH"] = "1"
+    # Windows would look for git in the working folder first, and so run a project's own git.exe.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     if _runs_as_hook(sys.argv[1:]):
         gc.disable()  # The hook exits within a tenth of a second, so collecting would only slow it.
         from learnings.agents.client.hook.main import run_hook
@@ -48,5 +50,6 @@ def _ignore_pythonpath() -> None:
 
 
 def _is_needed(folder: str) -> bool:
-    libraries = tuple(os.path.join(prefix, "lib", "python") for prefix in (sys.prefix, sys.base_prefix))
+    below = "Lib" if os.name == "nt" else "lib/python"
+    libraries = tuple(os.path.join(prefix, below) for prefix in (sys.prefix, sys.base_prefix))
     return folder == os.path.dirname(__file__) or folder.startswith(libraries)

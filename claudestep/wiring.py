@@ -1,5 +1,5 @@
 from claudestep.sync import github, metadata, project_files
-from core.repos.github.readers import github_reader
+from core.repos.github.readers import github_reader, pull_requests_read
 from core.repos.sources import register_source
 
 
@@ -8,6 +8,6 @@ def wire() -> None:
     register_source(project_files.ON_DEFAULT_BRANCH)
     register_source(project_files.ON_BASE_BRANCHES)
     register_source(metadata.SOURCE)
-    github_reader("pull requests")(github.read_pull_requests)
+    pull_requests_read.connect(github.store_pulls)
     github_reader("cost artifacts")(github.read_artifacts)
     github_reader("cost comments")(github.read_comments)

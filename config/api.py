@@ -40,20 +40,25 @@ api = Api(
     renderer=JsonRenderer(),
     docs_decorator=member_or_token_required,
 )
+# Django tries the routes in turn, so those that agents call at each failure come first.
+api.add_router("", "learnings.agents.live.api.router", tags=["Hook"])
+api.add_router("", "learnings.recorder.api.router", tags=["Failures"])
 api.add_router("", "core.accounts.api.router", tags=["Accounts"])
+api.add_router("", "core.accounts.machines.api.router", tags=["Accounts"])
 api.add_router("", "core.repos.tokens.api.router", tags=["Accounts"])
 api.add_router("", "core.repos.api.router", tags=["Repositories"])
 api.add_router("", "learnings.signs.api.router", tags=["Signs"])
 api.add_router("", "core.repos.github.api.router", tags=["GitHub"])
 api.add_router("", "core.alerts.api.router", tags=["Alerts"])
 api.add_router("", "dashboard.projects.api.router", tags=["Projects"])
-api.add_router("", "learnings.recorder.api.router", tags=["Failures"])
 api.add_router("", "learnings.signs.api.patterns_router", tags=["Failures"])
 api.add_router("", "learnings.agents.api.router", tags=["Sessions"])
-api.add_router("", "learnings.agents.live.api.router", tags=["Hook"])
+api.add_router("", "learnings.agents.unseen.api.router", tags=["Signs"])
 api.add_router("", "learnings.agents.outcomes.api.router", tags=["Signs"])
+api.add_router("", "learnings.agents.guards.api.router", tags=["Signs"])
 api.add_router("", "dashboard.reports.api.router", tags=["Reports"])
 api.add_router("", "dashboard.budgets.api.router", tags=["Reports"])
+api.add_router("", "dashboard.search.router", tags=["Search"])
 
 
 @api.exception_handler(Refused)

@@ -4,7 +4,9 @@ from django.contrib.admin import apps
 from django.contrib.auth import apps as auth_apps
 
 
-class AdminConfig(apps.AdminConfig):
+class AdminConfig(apps.SimpleAdminConfig):
+    """Leaves finding the admin modules to `dashboard.page_wiring`."""
+
     default_site = "dashboard.site.Site"
 
 

@@ -1,57 +1,78 @@
 """The sidebar."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest
 from django.urls import reverse
 
 from core.accounts.actors import actor_of
+from dashboard.contents import contents_for
 
-# Title, Material Symbols icon, URL name, then other path prefixes under which the entry is the current one.
-Entry = tuple[str, ...]
 
-FOR_MEMBERS: dict[str, list[Entry]] = {
+class Entry(NamedTuple):
+    title: str
+    icon: str
+    """One of the Material Symbols."""
+    url_name: str
+    needs: str = ""
+    """The kind of data, in `dashboard.contents`, without which it folds away."""
+    under: tuple[str, ...] = ()
+    """Other path prefixes under which it is the current entry."""
+
+
+FOR_MEMBERS = {
     "": [
-        ("Overview", "space_dashboard", "admin:index"),
-        ("Reports", "bar_chart", "reports:first"),
-        ("Repositories", "source", "admin:repos_repository_changelist", "/repositories/", "/repos/"),
+        Entry("Overview", "space_dashboard", "admin:index"),
+        Entry("Reports", "bar_chart", "reports:first", "repositories"),
+        Entry(
+            "Repositories", "source", "admin:repos_repository_changelist", under=("/repositories/", "/repos/")
+        ),
     ],
     "Signs": [
-        ("Review", "rate_review", "review"),
-        ("All signs", "signpost", "admin:signs_sign_changelist"),
-        ("Are they helping?", "monitoring", "agents:outcomes"),
-        ("Instruction files", "description", "admin:signs_instructionfile_changelist", "/instructions/"),
+        Entry("Review", "rate_review", "review", "signs"),
+        Entry("All signs", "signpost", "admin:signs_sign_changelist", "signs"),
+        Entry("Are they helping?", "monitoring", "agents:outcomes", "applied signs"),
+        Entry("Guards", "shield", "agents:guards", "guards"),
+        Entry(
+            "Instruction files",
+            "description",
+            "admin:signs_instructionfile_changelist",
+            "instruction files",
+            ("/instructions/",),
+        ),
     ],
     "Failures": [
-        ("Patterns", "bug_report", "recorder:patterns"),
-        ("Cascades", "crisis_alert", "recorder:cascades"),
-        ("Unclassified", "inbox", "recorder:unclassified"),
-        ("Epics", "flag", "recorder:epics"),
+        Entry("Patterns", "bug_report", "recorder:patterns", "failures", ("/recorder/pattern/",)),
+        Entry("Cascades", "crisis_alert", "recorder:cascades", "cascades", ("/recorder/cascade/",)),
+        Entry("Needs a category", "inbox", "recorder:unclassified", "uncategorised"),
+        Entry("Epics", "flag", "recorder:epics", "epics"),
     ],
     "Cost and progress": [
-        ("Sessions", "terminal", "admin:agents_session_changelist", "/sessions/"),
-        ("Projects", "checklist", "admin:claudestep_project_changelist", "/projects/"),
-        ("Pull requests", "merge", "admin:claudestep_pullrequest_changelist"),
+        Entry("Sessions", "terminal", "admin:agents_session_changelist", "sessions", ("/sessions/",)),
+        Entry("Projects", "checklist", "admin:claudestep_project_changelist", "projects", ("/projects/",)),
+        Entry("Pull requests", "merge", "admin:claudestep_pullrequest_changelist", "pull requests"),
     ],
     "More": [
-        ("Records", "receipt_long", "admin:recorder_record_changelist", "/records/"),
-        ("Blocked calls", "block", "agents:blocks"),
-        ("Sharing", "share", "recorder:sharing"),
-        ("Tasks", "task_alt", "admin:claudestep_task_changelist"),
-        ("AI operations", "payments", "admin:claudestep_operation_changelist"),
+        Entry("Your machines", "laptop", "machines", under=("/device/",)),
+        Entry("Records", "receipt_long", "admin:recorder_record_changelist", "failures", ("/records/",)),
+        Entry("Blocked calls", "block", "agents:blocks", "blocked calls"),
+        Entry("Export and import", "swap_vert", "recorder:sharing", "failures"),
+        Entry("Tasks", "task_alt", "admin:claudestep_task_changelist", "tasks"),
+        Entry("AI operations", "payments", "admin:claudestep_operation_changelist", "operations"),
     ],
 }
-FOR_ADMINS: dict[str, list[Entry]] = {
+FOR_ADMINS = {
     "Administration": [
-        ("Members", "person", "admin:accounts_user_changelist", "/members/"),
-        ("Invitations", "person_add", "admin:accounts_invitation_changelist", "/invite/"),
-        ("Groups", "group", "admin:auth_group_changelist"),
-        ("API tokens", "key", "admin:accounts_token_changelist"),
-        ("GitHub", "hub", "admin:github_connection_changelist", "/github/"),
-        ("Model prices", "sell", "admin:agents_price_changelist"),
-        ("Alerts", "notifications", "alerts:channels"),
-        ("Jobs", "manufacturing", "admin:jobs_job_changelist"),
-        ("Audit trail", "history", "admin:accounts_auditevent_changelist"),
+        Entry("Members", "person", "admin:accounts_user_changelist", under=("/members/",)),
+        Entry("Invitations", "person_add", "admin:accounts_invitation_changelist", under=("/invite/",)),
+        Entry("Groups", "group", "admin:auth_group_changelist"),
+        Entry("API tokens", "key", "admin:accounts_token_changelist"),
+        Entry("GitHub", "hub", "admin:github_connection_changelist", under=("/github/",)),
+        Entry("Model prices", "sell", "admin:agents_price_changelist"),
+        Entry("Budgets", "savings", "reports:budgets"),
+        Entry("Alerts", "notifications", "alerts:channels"),
+        Entry("Jobs", "manufacturing", "admin:jobs_job_changelist"),
+        Entry("Audit trail", "history", "admin:accounts_auditevent_changelist"),
     ],
 }
 FOLDED = ("More", "Administration")
@@ -60,26 +81,30 @@ FOLDED = ("More", "Administration")
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     if not request.user.is_authenticated:
         return []
-    groups = FOR_MEMBERS | FOR_ADMINS if actor_of(request).is_admin else FOR_MEMBERS
+    actor = actor_of(request)
+    groups = FOR_MEMBERS | FOR_ADMINS if actor.is_admin else FOR_MEMBERS
+    contents = contents_for(actor)
     return [
         {
             "title": title,
             "collapsible": title in FOLDED,
-            "items": [_item(request, *entry) for entry in entries],
+            "items": [_item(request, entry, contents) for entry in entries],
         }
         for title, entries in groups.items()
     ]
 
 
-def _item(request: HttpRequest, title: str, icon: str, url_name: str, *prefixes: str) -> dict[str, Any]:
-    link = reverse(url_name)
-    active = request.path == link if link == "/" else request.path.startswith((link, *prefixes))
+def _item(request: HttpRequest, entry: Entry, contents: set[str]) -> dict[str, Any]:
+    link = reverse(entry.url_name)
+    active = request.path == link if link == "/" else request.path.startswith((link, *entry.under))
+    is_shown = active or not entry.needs or entry.needs in contents
     # Unfold's template asks for the last two, and a key that is missing costs it an exception each time.
     return {
-        "title": title,
-        "icon": icon,
+        "title": entry.title,
+        "icon": entry.icon,
         "link": link,
         "active": active,
+        "permission": None if is_shown else False,
         "link_callback": None,
         "badge": None,
     }

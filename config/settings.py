@@ -61,6 +61,7 @@ INSTALLED_APPS = [
     "learnings.agents",
     "claudestep",
     "learnings.signs",
+    "learnings.signs.guards",
     "dashboard",
     "dashboard.rollups",
     "dashboard.budgets",

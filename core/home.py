@@ -1,6 +1,7 @@
 """The data folder and its private files. The hook imports this at every event, so slow imports wait."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,24 @@ def create_data_folder() -> Path:
             f"The data folder {folder} cannot be made: {error.strerror}. Set SIGNBOOK_HOME."
         ) from error
     return folder
+
+
+def program_here() -> str:
+    """How another terminal starts this Signbook. A virtual environment is not on that terminal's PATH."""
+    import shlex
+    import shutil
+
+    own = Path(sys.executable).with_name("signbook")
+    is_on_path = shutil.which("signbook") not in (None, str(own))
+    return "signbook" if is_on_path or not own.exists() else shlex.quote(str(own))
+
+
+def command_here(words: str) -> str:
+    """A `signbook` command that reaches this process's data folder from another terminal."""
+    import shlex
+
+    home = f"SIGNBOOK_HOME={shlex.quote(str(data_folder()))} " if os.environ.get("SIGNBOOK_HOME") else ""
+    return f"{home}{program_here()} {words}"
 
 
 def require_writable(*paths: Path) -> None:
@@ -66,12 +85,12 @@ def write_privately(file: Path, text: str) -> None:
 def replacing(file: Path, *, fsync: bool = True) -> Iterator[Path]:
     """Yields a temporary file that only its owner can read. If the block succeeds, it replaces `file`."""
     new = file.with_name(f".{os.urandom(8).hex()}.partial")  # `tempfile` is slow to import.
-    handle = os.open(new, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    new.touch(0o600, exist_ok=False)
     try:
         yield new
         if fsync:
-            os.fsync(handle)
+            with new.open("ab") as written:  # Closed before the move: Windows cannot rename an open file.
+                os.fsync(written.fileno())
         new.replace(file)
     finally:
-        os.close(handle)
         new.unlink(missing_ok=True)

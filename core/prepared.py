@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Expression, Model, QuerySet
 
 M = TypeVar("M", bound=Model)
@@ -33,9 +33,10 @@ class Prepared(Generic[M]):
     def objects(self, *values: str | int) -> list[M]:
         """For a queryset of whole rows of one model."""
         model, rows = self._compiled[0], [list(row) for row in self.rows(*values)]
+        database = connections[DEFAULT_DB_ALIAS]  # `connection` is a proxy, too slow to use for each value.
         for place, column, convert in self._converters:
             for row in rows:
-                row[place] = convert(row[place], column, connection)
+                row[place] = convert(row[place], column, database)
         names = [field.attname for field in model._meta.concrete_fields]
         return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
 

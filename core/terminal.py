@@ -19,7 +19,7 @@ from rich.text import Text
 
 from core.text.hidden import reveal
 
-NARROWEST_COLUMN = 14
+COLUMN_GAP = 3
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON and nothing else.")
 
@@ -28,8 +28,13 @@ def say(message: str) -> None:
     click.echo(reveal(message))
 
 
+def note(message: str) -> None:
+    """On standard error, which leaves standard output to the result."""
+    click.echo(reveal(message), err=True)
+
+
 def warn(message: str) -> None:
-    click.echo(reveal(f"Warning: {message}"), err=True)
+    note(f"Warning: {message}")
 
 
 def print_json(value: Any) -> None:
@@ -54,19 +59,30 @@ def spinner(title: str) -> Iterator[Callable[[str], None]]:
 
 
 def _print_folded(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Fits a table to the terminal. Ids stay on one line if there is room, so that they can be copied."""
+    """Fits a table to the terminal without breaking a word, so that ids can be copied."""
     console = Console()
-    room = console.width - NARROWEST_COLUMN * (len(headings) - 1)
-    columns = (
-        Column(
-            heading, overflow="fold", no_wrap=heading == "Id" and max(map(cell_len, cells), default=0) <= room
-        )
-        for heading, *cells in zip(headings, *rows, strict=True)
-    )
+    widths = _fitted_widths(list(zip(headings, *rows, strict=True)), console.width)
+    if widths is None:
+        blocks = ("\n".join(map(": ".join, zip(headings, row, strict=True))) for row in rows)
+        click.echo("\n\n".join(blocks))
+        return
+    columns = (Column(heading, width=width) for heading, width in zip(headings, widths, strict=True))
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*map(Text, row))
     console.print(table)
+
+
+def _fitted_widths(columns: Sequence[Sequence[str]], screen: int) -> list[int] | None:
+    """Narrows the widest columns first, down to their longest words. None if that is still too wide."""
+    room = screen - COLUMN_GAP * (len(columns) - 1)
+    full = [max(map(cell_len, cells)) for cells in columns]
+    least = [max(map(cell_len, " ".join(cells).split()), default=0) for cells in columns]
+    for cap in range(room, 0, -1):
+        widths = [max(low, min(high, cap)) for low, high in zip(least, full, strict=True)]
+        if sum(widths) <= room:
+            return widths
+    return None
 
 
 def _print_lines(rows: Sequence[Sequence[str]]) -> None:

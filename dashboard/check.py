@@ -37,7 +37,7 @@ def check(files: tuple[Path, ...], strict: bool, as_json: bool) -> None:
     for file, result in results.items():
         if as_json:
             problems = [{"line": p.line, "message": p.message, "unread": p.unread} for p in result.problems]
-            print_json({"format": result.format, "items": result.items, "problems": problems})
+            print_json({"format": result.format, "items": list(result.items), "problems": problems})
         else:
             for problem in result.problems:
                 say(describe(str(file), problem.line, problem.message))

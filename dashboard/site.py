@@ -25,9 +25,15 @@ class Site(UnfoldAdminSite):
         return [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
-        from dashboard.overview import overview
+        from dashboard.overview.views import overview
 
         return overview(request)
+
+    def search(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> Any:
+        """Unfold's own search keeps results for five minutes, even if the member loses a repository."""
+        from dashboard.search import palette
+
+        return palette(request)
 
     @method_decorator(login_not_required)
     def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:

@@ -10,30 +10,35 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs" / "images"
+BROWSERS = "chromium-headless-shell", "chromium", "google-chrome"
+WIDTH = 1400
+# Each picture's page, and a height that ends between two parts of it.
 PAGES = {
-    "overview": "/",
-    "review": "/review/?sign=2",
-    "patterns": "/patterns/",
-    "spend": "/reports/spend/",
-    "outcomes": "/outcomes/",
+    "overview": ("/", 912),
+    "review": ("/review/", 900),
+    "patterns": ("/patterns/", 856),
+    "spend": ("/reports/spend/", 1070),
+    "outcomes": ("/outcomes/", 982),
 }
 
 
 def take_pictures(first_run_link: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or shutil.which("google-chrome"),
+            executable_path=next(filter(None, map(shutil.which, BROWSERS)), None),
             args=["--disable-background-networking", "--disable-component-update"],
         )
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
+        page = browser.new_page(viewport={"width": WIDTH, "height": 1200})
         page.goto(first_run_link)
         page.fill("[name=username]", "admin")
         for box in page.locator("[type=password]").all():
             box.fill("only for the pictures")
         page.get_by_role("button", name="Create the admin").click()
-        for name, path in PAGES.items():
+        for name, (path, height) in PAGES.items():
             page.goto(first_run_link.partition("/welcome/")[0] + path, wait_until="networkidle")
-            page.screenshot(path=IMAGES / f"{name}.png")
+            page.screenshot(
+                path=IMAGES / f"{name}.png", clip={"x": 0, "y": 0, "width": WIDTH, "height": height}
+            )
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import json
 import hypothesis
 import pytest
 from click.testing import CliRunner
+from django.db.models.signals import post_migrate
 from django.test import Client
 
 from config.cli.main import COMMANDS
@@ -34,6 +35,8 @@ def pytest_collection_finish():
     """Walking all that was imported, again and again, took a tenth of the time of tests that render pages."""
     gc.freeze()
     gc.set_threshold(20_000)
+    # Roles take the place of Django's permissions, which it would make again after each browser test.
+    post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 @pytest.fixture(autouse=True)

@@ -13,11 +13,15 @@ from django.urls import resolve
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
+from core.accounts.machines.services import issue_personal_token
 from core.accounts.models import User
 from core.repos.models import Repository
 from core.repos.services import remove_repository
+from dashboard.budgets.services import set_budget
 from dashboard.reports.catalogue import REPORTS, open_report
 from dashboard.reports.filters import Filters
+from dashboard.rollups.models import Expense, SpendSum
+from learnings.agents.models import LastReport, Session
 from learnings.agents.outcomes import verdicts
 from tests.support.bodies import FilledForms, documented_writes
 from tests.support.probing import replies_to, text_of, variants_of
@@ -32,7 +36,8 @@ from tests.support.walking import (
     urls,
 )
 
-OPEN_TO_STRANGERS = {"/healthz", "/login/", "/forgot-password/"}
+LOGIN_ROUTES = {"/api/v1/login/code", "/api/v1/login/token"}
+OPEN_TO_STRANGERS = {"/healthz", "/login/", "/forgot-password/", *LOGIN_ROUTES}
 POSTS_THAT_ONLY_READ = {"post /api/v1/patterns/merge": 200, "post /api/v1/receipts/held": 200}
 METHODS = ["get", "post", "put", "patch", "delete"]
 
@@ -185,6 +190,42 @@ def test_every_reply_is_the_same_whether_or_not_other_repositories_exist(
     assert not differences, "\n".join(differences)
 
 
+@pytest.mark.parametrize("kind", ["member", "token"])
+def test_every_reply_to_a_member_is_the_same_whichever_colleague_spent_it(db, kind, monkeypatch, settings):
+    now = timezone.now()
+    monkeypatch.setattr(timezone, "now", lambda: now)
+    settings.API_REQUESTS_PER_SECOND = 10**6
+    me, one, other = (User.objects.get(username=name) for name in ("lucia.ferro", "amara.obi", "jonas.berg"))
+    me.role = "reviewer"
+    me.save()
+    set_budget("50", person=one.username, by=COMMAND_LINE)
+    client = Client(headers={"Authorization": f"Bearer {issue_personal_token(me, 'laptop')}"})
+    client.force_login(me, backend="django.contrib.auth.backends.ModelBackend")
+    theirs = Session.objects.filter(person=one).first()
+    lists = [url for url in reachable(kind, urls(VISIBLE)) if re.search(r"^/$|session(s|/$)|spend/?$", url)]
+    guesses = {"person": [one.username], "team": ["Shop"], "by": ["person"], "q": [one.username]}
+    paths = variants_of(client, lists, lambda name: guesses.get(name, ()))
+    paths += [
+        *every_report(kind),
+        f"/api/v1/repos/{VISIBLE}/sessions/{theirs.key}",
+        theirs.get_absolute_url(),
+    ]
+    paths += [f"/agents/session/?{column}={one.pk}" for column in ("person_id", "person__id", "person__gte")]
+    paths += [f"/agents/session/?{column}={one.username}" for column in ("person", "person__username")]
+    asked = [("get", url, None) for url in reachable(kind, paths)]
+
+    before = replies_to(client, asked)
+    Session.objects.filter(person=one).update(person=other)
+    for rollup in (Expense, SpendSum):
+        rollup.objects.filter(person=one.username).update(person=other.username)
+    LastReport.objects.filter(person=one).update(at=now, agent="another")
+    after = replies_to(client, asked)
+
+    assert [url for (_, url, _), then, since in zip(asked, before, after, strict=True) if then != since] == []
+    assert any(reply.startswith("200") and me.username in reply and "(others)" in reply for reply in after)
+    assert any(reply.startswith("403") for reply in after)
+
+
 def test_a_narrowed_admin_token_sees_only_its_repositories(db, client_as):
     client = caller("token", "admin", client_as, repositories=[Repository.objects.get(name=VISIBLE)])
     for url in reachable("token", urls(VISIBLE)):
@@ -200,7 +241,7 @@ def test_a_viewer_changes_nothing_through_the_api(db, client_as):
         "patterns": [visible.patterns.order_by("occurrences").first().pk],
     }
     statuses = {}
-    for method, url, body in documented_writes(reachable("token", urls(VISIBLE)), known):
+    for method, url, body in documented_writes(set(reachable("token", urls(VISIBLE))) - LOGIN_ROUTES, known):
         with nothing_written(f"{method} {url}"):
             reply = getattr(client, method)(url, body, content_type="application/json")
         statuses[f"{method} {url}"] = reply.status_code
@@ -212,10 +253,11 @@ def test_a_viewer_changes_nothing_through_the_api(db, client_as):
 def test_a_viewer_changes_nothing_through_the_pages(db, client_as):
     """The viewer sends each form as an admin is shown it, and an empty one to every other address."""
     admin, viewer = client_as("admin"), client_as("viewer")
+    Repository.objects.update(restricted=False)  # So that each form gets as far as the check of the role.
     pages, forms = reachable("member", urls(VISIBLE)), {}
     for page in pages:
         for url, body in FilledForms(page, text_of(admin.get(page))).posts:
-            if HIDDEN not in url and url not in OWN_ACCOUNT:
+            if url not in OWN_ACCOUNT:
                 forms.setdefault(
                     (resolve(urlsplit(url).path).view_name, body.get("action"), *body), (url, body)
                 )
@@ -223,7 +265,9 @@ def test_a_viewer_changes_nothing_through_the_pages(db, client_as):
         with nothing_written(url):
             reply = viewer.post(url, body)
         # Django's lists ignore an action that the member is not offered.
-        assert reply.status_code == 403 or view.endswith("_changelist"), url
+        is_list = view.endswith("_changelist") or view in ("recorder:patterns", "recorder:cascades")
+        # A member may sign out machines, but is not told of other people's.
+        assert reply.status_code == (404 if url.endswith("/sign-out/") else 403) or is_list, url
     assert len(forms) > 50
     for url in pages:
         for method in METHODS[1:]:
@@ -285,6 +329,7 @@ def test_the_demo_has_a_sign_in_each_outcome_and_each_proposal(db, api_as):
         "retire",
         "move",
         "offer",
+        "guard",
     }
 
 

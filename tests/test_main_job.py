@@ -58,8 +58,8 @@ def test_from_the_first_run_link_to_the_commit(make_remote, new_installation, pa
     remote = with_sign_and_cost(make_remote)
     with new_installation.serve(remote.path) as server:
         create_admin(page, server.first_run_link)
-        expect(page.get_by_role("link", name="Pull request spend")).to_contain_text("$1.25")
-        page.get_by_role("link", name="Title of one").click()
+        expect(page.locator("#total")).to_contain_text("$1.25")
+        page.get_by_role("link", name="Signs waiting").click()
         page.get_by_role("button", name="Approve").first.click()
         wait_until(lambda: "signbook/signs" in remote.branches())
         assert "### Title of one" in remote.read("CLAUDE.md", "signbook/signs")

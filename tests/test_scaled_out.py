@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import time
 from contextlib import suppress
+from http.client import HTTPConnection
 
 import httpx
 import pytest
@@ -34,9 +36,9 @@ def start():
     assert [process.wait() for process in processes] == [0] * len(processes)
 
 
-def is_healthy(port):
+def is_healthy(port, query=""):
     with suppress(httpx.TransportError):
-        return httpx.get(f"http://127.0.0.1:{port}/healthz", trust_env=False).is_success
+        return httpx.get(f"http://127.0.0.1:{port}/healthz{query}", trust_env=False).is_success
     return False
 
 
@@ -122,6 +124,21 @@ def test_a_backup_moves_sqlite_to_postgresql_and_back(make_machine, make_remote,
     for listing in (["signs", "list"], ["stats"], ["records", "list"], ["sessions"]):
         assert embedded.json(*listing) == scaled.json(*listing) == again.json(*listing)
     scaled.run("repo", "add", make_remote("another").path)
+
+
+def test_a_connection_stays_alive_after_a_body_that_came_late(make_machine, start):
+    port = free_port()
+    start(make_machine("web"), "web", "--port", port)
+    wait_until(lambda: is_healthy(port, "?only=database"))
+    client = HTTPConnection("127.0.0.1", port)
+    client.request("POST", "/api/v1/nothing", headers={"Content-Length": "2"})
+    refusal = client.getresponse()
+    refusal.read()
+    assert not refusal.will_close
+    time.sleep(0.05)
+    client.send(b"{}")
+    client.request("GET", "/healthz?only=database")
+    assert client.getresponse().status == 200
 
 
 def test_a_role_says_what_it_needs(installation):

@@ -99,14 +99,17 @@ class EntryReader:
             entry: E | None = kind.model_validate(given)
         except ValidationError as error:
             entry = self._without_bad_fields(kind, given, path, error)
-        if entry and (missing := kind.expected - given.keys()):
-            names = ", ".join(f"`{name}`" for name in sorted(missing))
+        if entry and not given.keys() >= kind.expected:
+            names = ", ".join(f"`{name}`" for name in sorted(kind.expected - given.keys()))
             self.report(path, f"This {kind.noun} has no {names}. The rest of it was read.")
         return entry
 
     def entries(self, kind: type[E], items: list[Any], path: Path) -> list[tuple[Path, E]]:
-        read = (((*path, place), self.entry(kind, raw, (*path, place))) for place, raw in enumerate(items))
-        return [(place, entry) for place, entry in read if entry]
+        return [
+            (place, entry)
+            for index, raw in enumerate(items)
+            if (entry := self.entry(kind, raw, place := (*path, index)))
+        ]
 
     def _without_bad_fields(
         self, kind: type[E], given: dict[str, Any], path: Path, error: ValidationError

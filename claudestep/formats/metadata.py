@@ -1,7 +1,7 @@
 """projects/NAME.json on the metadata branch, schema 2."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -97,7 +97,7 @@ def read_metadata(data: bytes) -> tuple[Metadata | None, list[Problem]]:
 
 
 def keyed(operations: list[OperationEntry]) -> dict[OperationKey, OperationEntry]:
-    seen: Counter[tuple[int, str]] = Counter()
+    seen: defaultdict[tuple[int, str], int] = defaultdict(int)
     by_key = {}
     for operation in operations:
         kind = operation.workflow_run_id, operation.type

@@ -10,14 +10,6 @@ from claudestep.sync.tracking import TrackedRows
 from core.money import as_stored
 
 BEST_FIRST = CostSource.values
-MEASURES = (
-    "model",
-    "tokens_input",
-    "tokens_output",
-    "tokens_cache_read",
-    "tokens_cache_write",
-    "duration_seconds",
-)
 
 Entries = Mapping[OperationKey, OperationEntry]
 Stored = dict[OperationKey, Operation]
@@ -27,9 +19,8 @@ class Costs:
     def __init__(self, pulls: Iterable[PullRequest]) -> None:
         """The pull requests must belong to one project."""
         numbers = {pull.pk: pull.number for pull in pulls if pull.pk}
-        self._rows = TrackedRows(
-            Operation.objects.filter(pull_request__in=numbers).order_by(), known_empty=not numbers
-        )
+        stored = Operation.objects.filter(pull_request__in=numbers) if numbers else Operation.objects.none()
+        self._rows = TrackedRows(stored.order_by(), known_empty=not numbers)
         self._of: dict[int, dict[str, Stored]] = defaultdict(lambda: defaultdict(dict))
         for row in self._rows:
             self._of[numbers[row.pull_request_id]][row.source][row.run_id, row.type, row.occurrence] = row
@@ -75,9 +66,7 @@ class Costs:
         stored = self._of[pull.number][source]
         for key, entry in entries.items():
             if key not in stored:
-                stored[key] = self._rows.add(
-                    Operation(run_id=key[0], type=key[1], occurrence=key[2], source=source)
-                )
+                stored[key] = self._rows.add(run_id=key[0], type=key[1], occurrence=key[2], source=source)
                 self._new.append((pull, stored[key]))
             _update(stored[key], entry, pull)
 
@@ -109,7 +98,8 @@ def _update(row: Operation, entry: OperationEntry, pull: PullRequest) -> None:
     # A null corrects the cost to unknown. A missing or unreadable one leaves the last good value.
     if "cost_usd" in entry.model_fields_set:
         row.cost_usd = as_stored(entry.cost_usd)
-    for name in MEASURES:
-        setattr(row, name, getattr(entry, name))
+    row.model, row.duration_seconds = entry.model, entry.duration_seconds
+    row.tokens_input, row.tokens_output = entry.tokens_input, entry.tokens_output
+    row.tokens_cache_read, row.tokens_cache_write = entry.tokens_cache_read, entry.tokens_cache_write
     row.created_at = entry.created_at or pull.created_at
     row.unknown_fields = entry.unknown_fields or None

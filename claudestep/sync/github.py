@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -25,16 +26,11 @@ from claudestep.sync.costs import Costs
 from claudestep.sync.project_update import ProjectUpdate
 from core.repos.github.readers import Visit
 from core.repos.github.rest import errors, payloads
-from core.repos.github.rest.feeds import ARTIFACTS, COMMENTS, PULL_REQUESTS
+from core.repos.github.rest.feeds import ARTIFACTS, COMMENTS
 from core.repos.models import Repository
 from core.text.redaction import redact
 
 INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
-
-
-def read_pull_requests(visit: Visit) -> None:
-    for page in visit.new_in(PULL_REQUESTS):
-        _store_pulls(visit.link.repository, page)
 
 
 def known_pulls(visit: Visit) -> QuerySet[PullRequest]:
@@ -54,12 +50,12 @@ def find_pull(visit: Visit, number: int) -> PullRequest | None:
         reply = visit.client.get(f"{visit.link.path}/pulls/{number}")
     except errors.GitHubNotFound:
         return None
-    _store_pulls(visit.link.repository, [payloads.parse(payloads.GitHubPullRequest, reply.body)])
+    store_pulls(visit.link.repository, [payloads.parse(payloads.GitHubPullRequest, reply.body)])
     return known_pulls(visit).filter(number=number).first()
 
 
 @transaction.atomic
-def _store_pulls(repository: Repository, page: list[payloads.GitHubPullRequest]) -> None:
+def store_pulls(repository: Repository, page: list[payloads.GitHubPullRequest], **_: Any) -> None:
     for name, matches in _by_project(repository, page).items():
         update = ProjectUpdate(repository, name)
         for found, branch in matches:

@@ -1,5 +1,6 @@
 """Collects one sync's changes to one project, whether from files or from GitHub, and saves them together."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from claudestep.signals import project_renamed, project_saved
 from claudestep.sync.costs import Costs
 from claudestep.sync.tasks import ListedTask, TaskList
 from claudestep.sync.tracking import TrackedRows
+from core.inserting import columns_of, create, update
 from core.prepared import Prepared
 from core.repos.models import DEFAULT_BRANCH, Repository
 
@@ -31,13 +33,18 @@ class ProjectUpdate:
     def __init__(self, repository: Repository, name: str) -> None:
         found = _project_named.objects(repository.pk, name)
         self.is_new = not found
-        self.project = found[0] if found else Project.objects.create(repository=repository, name=name)
+        self.project = found[0] if found else Project(repository=repository, name=name)
+        if self.is_new:
+            create([self.project])
         self.files = TrackedRows(self.project.files.all(), known_empty=self.is_new)
         self._costs: Costs | None = None
+        self._has_adopted = False
 
     @cached_property
     def pulls(self) -> TrackedRows[PullRequest]:
-        return TrackedRows(self.project.pull_requests.all())
+        return TrackedRows(
+            self.project.pull_requests.all(), known_empty=self.is_new and not self._has_adopted
+        )
 
     @property
     def costs(self) -> Costs:
@@ -47,16 +54,19 @@ class ProjectUpdate:
 
     def file(self, kind: str, branch: str, path: str) -> ProjectFile:
         stored = next((file for file in self.files if (file.branch, file.path) == (branch, path)), None)
-        return stored or self.files.add(
-            ProjectFile(project=self.project, kind=kind, branch=branch, path=path)
-        )
+        return stored or self.files.add(project_id=self.project.pk, kind=kind, branch=branch, path=path)
 
     def pull(self, number: int, created_at: datetime) -> PullRequest:
         if number not in self._by_number:
             self._by_number[number] = self.pulls.add(
-                PullRequest(project_id=self.project.pk, number=number, created_at=created_at)
+                project_id=self.project.pk, number=number, created_at=created_at
             )
         return self._by_number[number]
+
+    def adopt(self, pulls: Iterable[PullRequest]) -> None:
+        """Moves another project's pull requests to this one. Call it before `pulls` is used."""
+        PullRequest.objects.filter(pk__in=[pull.pk for pull in pulls]).update(project=self.project, task=None)
+        self._has_adopted = True
 
     def suggest_base_branch(self, branch: str) -> None:
         """Where to look for the spec of a project that the default branch does not have."""
@@ -83,7 +93,7 @@ class ProjectUpdate:
             self._costs.save()
         self.files.save()
         self.project.synced_at = timezone.now()
-        self.project.save()
+        update([self.project], [field.name for field in columns_of(Project)])
         project_saved.send(ProjectUpdate, project=self.project, pulls=pulls, operations=operations)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Moves a renamed project's pull requests to its new name, so that tsuccessor cost is not counted twice."""
+"""Moves a renamed project's pull requests to its new name, so that their cost is not counted twice."""
 
 from collections.abc import Collection
 
@@ -25,7 +25,7 @@ def adopt_from_former_name(update: ProjectUpdate, metadata: Metadata) -> None:
         if pull.branch == entries[pull.number].branch_name
         or pull.created_at == entries[pull.number].created_at
     }
-    PullRequest.objects.filter(pk__in=[pull.pk for pull in same.values()]).update(project=project, task=None)
+    update.adopt(same.values())
     for former in {pull.project for pull in same.values()}:
         _update_former_project(
             former, project.pk, [pull for pull in same.values() if pull.project == former], []

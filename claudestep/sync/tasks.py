@@ -68,9 +68,7 @@ class TaskList:
             task.gone = key not in wanted
         current = {}
         for key, listed_task in wanted.items():
-            task = stored.get(key) or self.rows.add(
-                Task(project_id=project.pk, hash=key[0], occurrence=key[1])
-            )
+            task = stored.get(key) or self.rows.add(project_id=project.pk, hash=key[0], occurrence=key[1])
             task.index, task.description, task.ticked = (
                 listed_task.number,
                 listed_task.description,

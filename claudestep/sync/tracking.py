@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import chain
 from operator import attrgetter
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.db import models
 
 from core.inserting import columns_of, insert_values, update
+from core.unsaved import unsaved
 
 M = TypeVar("M", bound=models.Model)
 
@@ -26,7 +27,9 @@ class TrackedRows(Generic[M]):
     def __iter__(self) -> Iterator[M]:
         return chain(self._loaded, self._new)
 
-    def add(self, row: M) -> M:
+    def add(self, **values: Any) -> M:
+        """Returns a new row with these columns. A foreign key is given by its column, as `project_id`."""
+        row = unsaved(self._stored.model, **values)
         self._new.append(row)
         return row
 
@@ -46,9 +49,11 @@ class TrackedRows(Generic[M]):
         update(self._changed(), self._columns)
         insert_values(self._stored.model, map(self._values_of, self._new))
         if self._new and unique_by:
-            keys = {tuple(values): pk for pk, *values in self._stored.values_list("pk", *unique_by)}
+            key_of = attrgetter(*unique_by)
+            saved = self._stored.order_by().values_list("pk", *unique_by, named=True)
+            keys = {key_of(row): row.pk for row in saved}
             for row in self._new:
-                row.pk = keys[tuple(getattr(row, column) for column in unique_by)]
+                row.pk = keys[key_of(row)]
 
     def _changed(self) -> list[M]:
         return [

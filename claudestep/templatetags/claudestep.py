@@ -5,7 +5,7 @@ from django.utils.safestring import SafeString
 
 from claudestep.models import PullRequest, State, Task, TaskStatus
 from core.pages.templatetags.signbook import badge
-from core.text.wording import dollars
+from core.text.wording import at_least
 
 register = template.Library()
 
@@ -24,9 +24,8 @@ def tone(state: str) -> str:
 
 @register.filter
 def cost(row: Any) -> str:
-    """For a row with `cost_usd` and `has_unknown_cost`."""
-    is_partial = row.has_unknown_cost and row.cost_usd is not None
-    return f"at least {dollars(row.cost_usd)}" if is_partial else dollars(row.cost_usd)
+    """For a row with `cost_usd`, `has_unknown_cost` and `has_lower_bound`."""
+    return at_least(row.cost_usd, row.has_unknown_cost or row.has_lower_bound)
 
 
 @register.simple_tag

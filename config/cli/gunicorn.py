@@ -8,9 +8,16 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 from gunicorn.workers import gthread
 
-# A thread waits this long for a new connection's first byte before it leaves the connection to the poller.
-# With gunicorn's five seconds, a few idle connections take every thread.
-gthread.DEFAULT_WORKER_DATA_TIMEOUT = 0.001
+
+class Worker(gthread.ThreadWorker):  # type: ignore[misc]
+    """Leaves a new connection to the poller until its first byte has come.
+
+    Gunicorn's own gives it a thread for five seconds, so a few idle connections take every thread. That time
+    cannot be shortened: it is also how long a connection that is kept alive gets to finish a request.
+    """
+
+    def handle(self, conn: gthread.TConn) -> object:
+        return super().handle(conn) if conn.initialized or conn.wait_for_data(0) else gthread._DEFER
 
 
 class SharedLogger(Logger):  # type: ignore[misc]
@@ -26,7 +33,7 @@ class Gunicorn(BaseApplication):  # type: ignore[misc]
 
     def __init__(self, **options: Any) -> None:
         self.options = {
-            "worker_class": "gthread",
+            "worker_class": Worker,
             "logger_class": SharedLogger,
             "preload_app": True,
             "graceful_timeout": 8,

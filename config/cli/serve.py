@@ -17,7 +17,7 @@ from django.db import DatabaseError, close_old_connections, connection
 from config.cli.startup import load_django, start_django
 from config.cli.waitress import create_waitress
 from core.errors import Refused
-from core.home import data_folder, require_writable
+from core.home import command_here, data_folder, require_writable
 from core.terminal import say, spinner, warn
 
 logger = logging.getLogger(__name__)
@@ -43,6 +43,7 @@ def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> No
     # These import models, so they must follow start_django().
     from core.accounts.login.first_run import first_run_path
     from core.repos.commands import connect_once
+    from core.repos.models import Repository
     from dashboard.demo.build import build_demo
 
     server = _listen(host, port)
@@ -60,6 +61,8 @@ def serve(repositories: tuple[str, ...], demo: bool, host: str, port: int) -> No
     greeting = f"Signbook is running at {url}/ with its data in {settings.DATA_FOLDER}"
     if path := first_run_path():
         greeting += f"\nCreate the admin account with this one-time link:\n  {url}{path}"
+    if host not in EVERY_ADDRESS and not Repository.objects.exists():
+        greeting += f"\nTo see your own sessions, run this in another terminal:\n  {command_here('import')}"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         say(greeting)

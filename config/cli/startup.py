@@ -18,14 +18,16 @@ def load_django() -> None:
     """Sets Django up, without opening or upgrading the database."""
     # Not setdefault: a shell set up for another Django project must not redirect this command.
     os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
-    # At its default threshold, garbage collection takes a tenth of the start, and more of a big sync.
-    gc.set_threshold(20_000)
     # At exit it would walk every object again, for a quarter of a short command's time.
     atexit.register(gc.freeze)
+    gc.disable()  # Importing makes many objects and hardly any garbage.
     try:
         django.setup()
     except ImproperlyConfigured as error:
         raise Refused(str(error)) from error
+    finally:
+        gc.freeze()
+        gc.enable()
     # Frozen objects are never finalised, and SQLite moves its log into the database file on closing.
     atexit.register(connections.close_all)
 

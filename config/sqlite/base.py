@@ -3,10 +3,14 @@
 SQLite lets a waiting writer poll, at up to 100 ms. It would miss every gap between a sync's transactions.
 """
 
+import sqlite3
 import threading
 from typing import Any
 
 from django.db.backends.sqlite3 import base
+
+# Without it the driver searches in vain for a way to adapt each boolean, for a third of a big insert's time.
+sqlite3.register_adapter(bool, int)
 
 # SQLite's own lock still guards the data, so a thread that has waited this long goes on to that one.
 PATIENCE_SECONDS = 5

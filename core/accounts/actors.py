@@ -21,7 +21,19 @@ class Actor:
 
     @classmethod
     def of_token(cls, token: Token) -> "Actor":
-        return cls(f"token {token.name}", Role(token.role), token=token)
+        """A personal token acts in its member's name, so that what it proposes counts as their own."""
+        name = token.member.username if token.member else f"token {token.name}"
+        return cls(name, Role(token.role), token=token)
+
+    @property
+    def member(self) -> User | None:
+        """Whoever is signed in, or whose personal token this is. None for any other token."""
+        return self.token.member if self.token else self.user
+
+    @property
+    def sees_everything(self) -> bool:
+        """True for an admin, and for an admin's personal token, which still cannot do what admins do."""
+        return self.is_admin or (self.member is not None and self.member.effective_role == Role.ADMIN)
 
     @property
     def sponsor(self) -> User | None:
@@ -73,10 +85,17 @@ def require_contributor(actor: Actor) -> None:
 
 def require_reviewer(actor: Actor) -> None:
     if not actor.can_review:
-        raise Forbidden(f"This needs a reviewer or an admin; {actor.name} has the role {actor.role}.")
+        raise Forbidden(f"This needs a reviewer or an admin; {_rights_of(actor)}.")
 
 
 def require_admin(actor: Actor) -> None:
     if not actor.is_admin:
-        has = "is limited to some repositories" if actor.role == Role.ADMIN else f"has the role {actor.role}"
-        raise Forbidden(f"This needs an admin; {actor.name} {has}.")
+        raise Forbidden(f"This needs an admin; {_rights_of(actor)}.")
+
+
+def _rights_of(actor: Actor) -> str:
+    if actor.role == Role.ADMIN:
+        return f"{actor.name} is limited to some repositories"
+    if actor.token and actor.member:
+        return f"{actor.name}'s personal token has the role {actor.role}"
+    return f"{actor.name} has the role {actor.role}"

@@ -13,7 +13,7 @@ from django.urls import URLPattern, path
 from core.accounts.actors import actor_of, require_admin
 from core.accounts.admin_base import AdminsOnly, ManagedByAdmins
 from core.accounts.audit import export_events, of_repository
-from core.accounts.members.forms import GroupForm
+from core.accounts.members.forms import GroupForm, is_team
 from core.accounts.members.services import delete_group, losses_from_deleting, revoke_invitation, save_group
 from core.accounts.models import AuditEvent, Invitation, User
 from core.errors import NotFound, Refused
@@ -96,16 +96,22 @@ class InvitationAdmin(AdminsOnly):
 
 @admin.register(Group)
 class GroupAdmin(ManagedByAdmins):
-    empty_message = "Put members in a group, then limit a repository to it in the repository's settings."
+    empty_message = (
+        "Put members in a group, then limit a repository to it in the repository's settings, "
+        "or make it a team to see its spend."
+    )
     form = GroupForm
     change_form_before_template: Any = "accounts/shown.html"
-    list_display = ["name", "member_names"]
+    list_display = ["name", "kind", "member_names"]
     search_fields = ["name"]
     ordering = ["name"]
     actions = None
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
-        return Group.objects.prefetch_related("user_set")
+        return Group.objects.select_related("team").prefetch_related("user_set")
+
+    def kind(self, group: Group) -> str:
+        return badge("team", "info") if is_team(group) else ""
 
     @admin.display(description="Members")
     def member_names(self, group: Group) -> str:

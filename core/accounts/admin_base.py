@@ -1,8 +1,10 @@
 """What every admin list shares: rights come from roles, and changes go to the audit trail."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
+from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
@@ -13,6 +15,11 @@ from unfold.admin import ModelAdmin, TabularInline
 from core.accounts.actors import actor_of
 from core.accounts.audit import audit
 from core.errors import NotFound
+
+
+def list_view(model: type[Model]) -> Callable[[HttpRequest], HttpResponse]:
+    """Serves a model's admin list at a short address of its own."""
+    return lambda request: admin.site.get_model_admin(model).changelist_view(request)
 
 
 class ReadOnlyAdmin(ModelAdmin):

@@ -15,10 +15,11 @@ from core.accounts.actors import Actor, actor_of, require_admin
 from core.accounts.addresses import link_to
 from core.accounts.audit import AuditSearch, Format, export_events
 from core.accounts.login.reset_links import issue_reset_path
+from core.accounts.machines.api import MachineOut
 from core.accounts.members import services
-from core.accounts.members.forms import INVITATION_DAYS, group_form, invitation_form, member_form
+from core.accounts.members.forms import INVITATION_DAYS, group_form, invitation_form, is_team, member_form
 from core.accounts.members.services import invite, revoke_invitation
-from core.accounts.models import AuditEvent, Invitation, Role, User
+from core.accounts.models import AuditEvent, Invitation, Role, Token, User
 
 router = Router()
 
@@ -33,6 +34,7 @@ class MemberOut(Schema):
     role: Role
     groups: list[str]
     is_active: bool
+    runs_agents: bool
     last_login: datetime | None
 
     @staticmethod
@@ -53,6 +55,7 @@ class MemberChanges(Schema):
     role: MemberRole | None = None
     groups: list[str] | None = None
     is_active: bool | None = None
+    runs_agents: bool | None = None
     keep_tokens: bool = Field(
         False, description="Spare the tokens of an admin who is demoted or deactivated."
     )
@@ -152,12 +155,18 @@ class GroupIn(Schema):
 
     name: str | None = None
     members: list[str] | None = None
+    is_team: bool | None = None
 
 
 class GroupOut(Schema):
     id: int
     name: str
     members: list[str]
+    is_team: bool
+
+    @staticmethod
+    def resolve_is_team(group: Group) -> bool:
+        return is_team(group)
 
     @staticmethod
     def resolve_members(group: Group) -> list[str]:
@@ -172,7 +181,7 @@ class LossesOut(Schema):
 @paginate
 def list_groups(request: HttpRequest) -> QuerySet[Group]:
     require_admin(actor_of(request))
-    return Group.objects.order_by("name").prefetch_related("user_set")
+    return Group.objects.order_by("name").select_related("team").prefetch_related("user_set")
 
 
 @router.post("/groups", response={201: GroupOut})
@@ -236,8 +245,13 @@ def export_audit_events(
 class Caller(Schema):
     name: str
     role: Role
+    machine: MachineOut | None = Field(None, description="Only for a personal token, whose member `name` is.")
+
+    @staticmethod
+    def resolve_machine(actor: Actor) -> Token | None:
+        return actor.token if actor.member else None
 
 
-@router.get("/me", response=Caller)
+@router.get("/me", response=Caller, exclude_none=True)
 def who_am_i(request: HttpRequest) -> Actor:
     return actor_of(request)

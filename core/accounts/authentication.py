@@ -1,6 +1,7 @@
 """API tokens: how they are made, checked and slowed down."""
 
 import hashlib
+import re
 import string
 import time
 from collections.abc import Callable
@@ -18,15 +19,17 @@ from ninja.security import HttpBearer
 from ninja.throttling import BaseThrottle
 
 from core.accounts.actors import Actor, actor_of
-from core.accounts.models import Token
+from core.accounts.models import Token, User
 from core.prepared import Prepared
 
 LAST_USE_PRECISION = timedelta(minutes=1)
+CLIENT = re.compile(r"signbook/([\w.+-]{1,40})", re.ASCII)
 
 
-def new_secret() -> str:
-    """Makes a token's secret. The prefix lets redaction and secret scanners recognise it."""
-    return "signbook_" + get_random_string(40, string.ascii_letters + string.digits)
+def create_token(**fields: Any) -> tuple[Token, str]:
+    """Returns the row and its secret, whose prefix lets redaction and secret scanners recognise it."""
+    secret = "signbook_" + get_random_string(40, string.ascii_letters + string.digits)
+    return Token.objects.create(digest=digest_of(secret), ending=secret[-4:], **fields), secret
 
 
 def digest_of(secret: str) -> str:
@@ -39,15 +42,31 @@ def _token_with(digest: str) -> QuerySet[Token]:
     return Token.objects.filter(digest=digest)
 
 
+@Prepared
+def _member_with(pk: int) -> QuerySet[User]:
+    return User.objects.filter(pk=pk)
+
+
 class BearerToken(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
         found = next(iter(_token_with.objects(digest_of(token))), None)
         if found is None or not found.is_usable:
             return None
-        now = timezone.now()
-        if found.last_used_at is None or now - found.last_used_at > LAST_USE_PRECISION:
-            Token.objects.filter(pk=found.pk).update(last_used_at=now)
+        if found.member_id:
+            (found.member,) = _member_with.objects(found.member_id)
+            if not found.member.is_active:
+                return None
+        _note_use(found, request)
         return Actor.of_token(found)
+
+
+def _note_use(token: Token, request: HttpRequest) -> None:
+    now, client = timezone.now(), CLIENT.match(request.headers.get("User-Agent", ""))
+    version = client[1] if client else token.client_version
+    is_recent = token.last_used_at is not None and now - token.last_used_at <= LAST_USE_PRECISION
+    if not is_recent or version != token.client_version:
+        token.last_used_at, token.client_version = now, version
+        token.save(update_fields=["last_used_at", "client_version"])
 
 
 class TokenThrottle(BaseThrottle):

@@ -55,6 +55,7 @@ def invite_member(**values: object) -> None:
 @click.option("--role", type=ROLE)
 @click.option("--email")
 @click.option("--group", "groups", metavar="NAME", multiple=True, help="Repeatable. Replaces their groups.")
+@click.option("--runs-agents/--runs-no-agents", default=None, help="Whether Coverage expects their sessions.")
 @keep_tokens_option
 def set_member(name: str, groups: tuple[str, ...], keep_tokens: bool, **values: object) -> None:
     """Change a member's role, address or groups."""

@@ -17,6 +17,9 @@ ROLE_HELP = "Viewers read. Reviewers also decide on signs. Admins also manage re
 
 class User(AbstractUser):
     role = models.CharField(max_length=10, choices=MEMBER_ROLES, default=Role.VIEWER, help_text=ROLE_HELP)
+    runs_agents = models.BooleanField(
+        default=True, help_text="Turn it off for somebody who has no sessions, and Coverage expects none."
+    )
 
     class Meta:
         verbose_name = "member"
@@ -28,6 +31,20 @@ class User(AbstractUser):
     def effective_role(self) -> Role:
         """`manage.py createsuperuser` knows no roles, and still makes an admin."""
         return Role.ADMIN if self.is_superuser else Role(self.role)
+
+    @property
+    def team(self) -> "Team | None":
+        """The forms allow a member only one."""
+        return Team.objects.filter(group__user=self).order_by("pk").first()
+
+
+class Team(models.Model):
+    """Marks a group as a team, which its members' sessions count in."""
+
+    group = models.OneToOneField(Group, models.CASCADE, primary_key=True, related_name="team")
+
+    def __str__(self) -> str:
+        return self.group.name
 
 
 class InvitationQuerySet(models.QuerySet["Invitation"]):
@@ -89,6 +106,8 @@ class Attempt(models.Model):
 
 
 class Token(models.Model):
+    """With a `member`, it is that person's own token for one machine, and `name` is the machine's."""
+
     name = models.CharField(max_length=100)
     role = models.CharField(
         max_length=10,
@@ -102,9 +121,12 @@ class Token(models.Model):
     narrowed = models.BooleanField(default=False, editable=False)
     created_by = models.CharField(max_length=200, editable=False)
     sponsor = models.ForeignKey(User, models.SET_NULL, null=True, editable=False, related_name="tokens")
+    member = models.ForeignKey(User, models.CASCADE, null=True, editable=False, related_name="machines")
     created_at = models.DateTimeField("created", default=timezone.now, editable=False)
     expires_at = models.DateTimeField("expires", null=True, blank=True)
     last_used_at = models.DateTimeField("last used", null=True, editable=False)
+    # Clients before 0.2.0 do not say theirs.
+    client_version = models.CharField(max_length=40, blank=True, editable=False)
     revoked_at = models.DateTimeField("revoked", null=True, editable=False)
 
     class Meta:
@@ -117,6 +139,27 @@ class Token(models.Model):
     @property
     def is_usable(self) -> bool:
         return self.revoked_at is None and (self.expires_at is None or self.expires_at > timezone.now())
+
+
+class MachineLogin(models.Model):
+    """A `signbook login` that waits for a member to confirm it: a device authorization of RFC 8628."""
+
+    class Answer(models.TextChoices):
+        CONFIRMED = "confirmed"
+        DENIED = "denied"
+
+    machine = models.CharField(max_length=100)
+    address = models.CharField(max_length=64)
+    device_digest = models.CharField(max_length=64, unique=True)
+    user_code = models.CharField(max_length=9, unique=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    polled_at = models.DateTimeField(null=True)
+    interval = models.PositiveIntegerField()
+    answer = models.CharField(max_length=10, choices=Answer, blank=True)
+    member = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Login of {self.machine}"
 
 
 class AuditEvent(models.Model):

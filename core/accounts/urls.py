@@ -3,6 +3,7 @@ from django.urls import path
 
 from core.accounts.login import views as login_views
 from core.accounts.login.first_run import first_run
+from core.accounts.machines import views as machine_views
 from core.accounts.members import views as member_views
 
 urlpatterns = [
@@ -15,6 +16,9 @@ urlpatterns = [
     path("members/<int:member_pk>/deactivate/", member_views.deactivate, name="member-deactivate"),
     path("members/<int:member_pk>/reactivate/", member_views.reactivate, name="member-reactivate"),
     path("members/<int:member_pk>/reset-link/", member_views.reset_link, name="member-reset-link"),
+    path("device/", machine_views.confirm_machine, name="confirm-machine"),
+    path("machines/", machine_views.list_machines, name="machines"),
+    path("machines/<int:token_id>/sign-out/", machine_views.sign_out_machine, name="machine-sign-out"),
 ]
 if apps.is_installed("allauth"):
     from core.accounts.sso import views as sso

@@ -17,6 +17,9 @@ from core.jobs.queueing import enqueue
 from core.jobs.running import run_now
 from core.text.redaction import redact
 
+BY_HAND = "by hand "
+"""Starts the key of an alert that somebody is waiting for, and that is therefore never put off."""
+
 
 @transaction.atomic
 def raise_alert(channel: Channel, topic: str, key: str, message: AlertMessage) -> None:
@@ -29,15 +32,18 @@ def raise_alert(channel: Channel, topic: str, key: str, message: AlertMessage) -
 
 
 def send_test(channel: Channel, *, by: Actor) -> Alert:
-    """Sends at once and once only, so that the caller learns the result."""
-    require_admin(by)
     lines = [f"{by.name} tested the channel {channel}. Alerts will arrive like this one."]
     message = AlertMessage("A test from Signbook", lines, channel.get_absolute_url())
+    return send_now(channel, TEST_TOPIC, message, action="alert channel tested", by=by)
+
+
+def send_now(channel: Channel, topic: str, message: AlertMessage, *, action: str, by: Actor) -> Alert:
+    """Sends at once and once only, so that the caller learns the result. `action` goes in the audit trail."""
+    require_admin(by)
     with transaction.atomic():
-        alert = channel.alerts.create(
-            topic=TEST_TOPIC, key=uuid.uuid4().hex, content=asdict(message.tidied())
-        )
-        audit(by, "alert channel tested", channel)
+        key = f"{BY_HAND}{uuid.uuid4().hex}"
+        alert = channel.alerts.create(topic=topic, key=key, content=asdict(message.tidied()))
+        audit(by, action, channel)
     run_now(send_alert, key=f"{channel.job_key}:test", alert_id=alert.pk)
     alert.refresh_from_db()
     return alert
@@ -55,7 +61,7 @@ def send_alert(progress: Progress, alert_id: int) -> None:
     except Refused as refusal:
         unsent.update(error=redact(str(refusal)), accepted=alert.accepted)
         # A postponed job uses up no attempt, so give up once the alert is a day old.
-        may_wait = alert.topic != TEST_TOPIC and timezone.now() < alert.raised_at + LONGEST_WAIT
+        may_wait = not alert.key.startswith(BY_HAND) and timezone.now() < alert.raised_at + LONGEST_WAIT
         if isinstance(refusal, Postponed) and not may_wait:
             raise Refused(str(refusal)) from refusal
         raise

@@ -20,12 +20,6 @@ ALERTS_PER_PAGE = 25
 
 
 @require_safe
-def channel_list(request: HttpRequest) -> HttpResponse:
-    rows = [(channel, channels.reach_of(channel)) for channel in channels.all_channels(by=actor_of(request))]
-    return render_page(request, "alerts/channels.html", {"title": "Alerts", "rows": rows})
-
-
-@require_safe
 def channel_page(request: HttpRequest, channel_name: str) -> HttpResponse:
     channel = channels.channel_named(channel_name, by=actor_of(request))
     context = {

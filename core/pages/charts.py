@@ -11,9 +11,11 @@ class Series:
     name: str
     values: Sequence[Decimal | float | None]
     tone: str = ""
-    """good, warning, bad, info, muted or other, where the colour has a meaning; else the palette's next."""
+    """good, warning, bad, info, muted, other, special or violet; by default the palette's next."""
     reference: bool = False
     """Drawn as a dashed line over the others, such as a limit or the period before."""
+    mark: Literal["", "crossRot", "triangle", "rectRot", "circle"] = ""
+    """Drawn as single points of this shape, for events. Its values only place them."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,14 @@ class Chart:
     """Where a click on each label's column leads."""
     marker: tuple[int, str] | None = None
     """An event: a vertical line before the column with this index, and its caption."""
+    named: bool = False
+    """Its labels are names, not times, so none may be skipped. If they do not fit, the bars run across."""
+    captions: Sequence[str] = field(default=())
+    """For hundreds of narrow columns: each one's tooltip title. Such charts line up under one another."""
 
     @property
     def is_empty(self) -> bool:
-        return not any(any(one.values) for one in self.series)
+        return not any(any(one.values) for one in self.series if not one.reference)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -43,13 +49,17 @@ class Chart:
             "labels": list(self.labels),
             "links": list(self.links),
             "marker": self.marker,
+            "named": self.named,
+            "captions": list(self.captions),
             "series": [
                 {
                     "name": one.name,
                     "tone": one.tone,
                     "reference": one.reference,
+                    "mark": one.mark,
                     "values": [None if v is None else float(v) for v in one.values],
                 }
                 for one in self.series
+                if any(value is not None for value in one.values)
             ],
         }

@@ -7,7 +7,7 @@ import click
 from core.accounts.actors import COMMAND_LINE
 from core.errors import Refused
 from core.repos.git.addresses import parse_address
-from core.repos.models import Repository, RepositoryQuerySet, WriteMode
+from core.repos.models import Repository, RepositoryQuerySet, SignStyle, WriteMode
 from core.repos.publish.state import PublishState, publish_state
 from core.repos.queries import health_of, warnings_of, with_problem_count
 from core.repos.schemas import RepositoryOut, RepositorySettings, WriteStateOut
@@ -20,7 +20,18 @@ from core.text.wording import count
 MOST_WARNINGS = 20
 NONE_CONNECTED = "No repositories yet. Connect one with: signbook repo add URL_OR_PATH"
 
-repo_option = click.option("--repo", "name", metavar="NAME", required=True, help="The repository.")
+
+def _given_or_only(context: click.Context, option: click.Parameter, name: str | None) -> str:
+    names = [name] if name else list(Repository.objects.values_list("name", flat=True))
+    if len(names) != 1:
+        way_out = f"Choose one of: {', '.join(sorted(names))}" if names else NONE_CONNECTED
+        raise click.MissingParameter(way_out, context, option)
+    return names[0]
+
+
+repo_option = click.option(
+    "--repo", "name", metavar="NAME", callback=_given_or_only, help="The repository, if there are several."
+)
 repo_filter = click.option("--repo", "name", metavar="NAME", help="Only this repository.")
 
 
@@ -51,6 +62,11 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option(
             "--commit-prefix", help="Text before each commit's subject and the pull request's title."
+        ),
+        click.option(
+            "--sign-style",
+            type=click.Choice(SignStyle.values),
+            help="Write new signs as a block, or as one bullet.",
         ),
         click.option("--group", "groups", multiple=True, help="Limit it to this group. Repeatable."),
         click.option("--open", "is_open", is_flag=True, help="Let every member see it."),

@@ -52,7 +52,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
         fields = [
             *("url", "name", "write_mode", "default_branch", "sync_minutes"),
             *("known_hosts", "restricted", "groups", "trust_file_approvals", "forbid_self_approval"),
-            "commit_prefix",
+            *("commit_prefix", "sign_style"),
         ]
         widgets = {"known_hosts": forms.Textarea(attrs={"rows": 3}), "groups": forms.CheckboxSelectMultiple}
         help_texts = {
@@ -70,6 +70,7 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
         super().__init__(*args, **kwargs)
         self.stored_address_and_credentials = self.instance.address_and_credentials
         self.fields["name"].required = self.fields["write_mode"].required = False
+        self.fields["sign_style"].required = False
         if self.instance.pk is None:
             self.fields["write_mode"].choices = [AUTOMATIC_MODE, *WriteMode.choices]
             self.initial["write_mode"] = ""
@@ -127,6 +128,9 @@ class RepositoryForm(Styled, AsksForSecretsAgain, EditForm[Repository]):
         if not prefix.isprintable():
             raise forms.ValidationError("A prefix is one line of text.")
         return prefix
+
+    def clean_sign_style(self) -> str:
+        return self.cleaned_data["sign_style"] or self.instance.sign_style
 
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data

@@ -1,3 +1,5 @@
+from difflib import get_close_matches
+
 from django.contrib.auth.models import Group
 from django.core.validators import MaxValueValidator, RegexValidator
 from django.db import models
@@ -6,7 +8,7 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor
 from core.accounts.encryption import SealedField
-from core.accounts.models import Role, Token
+from core.accounts.models import Token
 from core.errors import NotFound
 
 DEFAULT_BRANCH = ""
@@ -21,23 +23,30 @@ class WriteMode(models.TextChoices):
     OFF = "off", "Never write"
 
 
+class SignStyle(models.TextChoices):
+    BLOCK = "block", "A block: the title, the problem, the solution and the origin"
+    LINE = "line", "One bullet: the title and the solution"
+
+
 class RepositoryQuerySet(models.QuerySet["Repository"]):
     def visible_to(self, actor: Actor) -> "RepositoryQuerySet":
         """Where every query on behalf of a person or token starts."""
         if actor.is_narrowed:
             return self.filter(tokens=actor.token)
-        if actor.role == Role.ADMIN:
+        if actor.sees_everything:
             return self.all()
-        if actor.user is None:
+        if actor.member is None:
             return self.filter(restricted=False)
-        granted = Repository.groups.through.objects.filter(group__user=actor.user).values("repository")
+        granted = Repository.groups.through.objects.filter(group__user=actor.member).values("repository")
         return self.filter(models.Q(restricted=False) | models.Q(pk__in=granted))
 
     def named(self, name: str) -> "Repository":
         try:
             return self.get(name=name)
         except Repository.DoesNotExist:
-            raise NotFound(f"There is no repository called {name}.") from None
+            nearest = get_close_matches(name, list(self.values_list("name", flat=True)), n=1)
+            guess = f" Did you mean {nearest[0]}?" if nearest else ""
+            raise NotFound(f"There is no repository called {name}.{guess}") from None
 
     def narrowed_to(self, name: str | None) -> "RepositoryQuerySet":
         """The named repository, or without a name all of them."""
@@ -72,6 +81,14 @@ class Repository(models.Model):
         "nobody approves their own sign",
         default=False,
         help_text="Whoever added a sign or changed its wording needs another reviewer to approve it.",
+    )
+    sign_style = models.CharField(
+        "how signs are written",
+        max_length=10,
+        choices=SignStyle,
+        default=SignStyle.BLOCK,
+        db_default=SignStyle.BLOCK,
+        help_text="Signs that are in a file already stay as they are.",
     )
 
     # A flag of its own, so that deleting a repository's last group does not open it to everyone.

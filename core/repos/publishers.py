@@ -9,7 +9,7 @@ from core.repos.models import Delivery, Repository
 
 
 @dataclass
-class Proposal:
+class CommitPart:
     """What one publisher wants in the next commit."""
 
     files: dict[str, bytes] = field(default_factory=dict)
@@ -22,6 +22,10 @@ class Proposal:
     """What could not be written, and why."""
     record: Callable[[Delivery | None], None] = lambda delivery: None
     """Called in a transaction after the push, or with None if nothing needed pushing. Never on a dry run."""
+
+
+Proposal = CommitPart
+"""Its name in the first release, which apps outside Signbook import."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ class Publisher:
     name: str
     may_write: Callable[[str], bool]
     """Checked for every proposed path, as a second line of defence."""
-    propose: Callable[[Repository, Tree], Proposal]
+    propose: Callable[[Repository, Tree], CommitPart]
     """From the files as they are to the files as they should be. It changes nothing itself.
 
     It is called again after a lost race or a crash, so it proposes only what the tree still lacks.

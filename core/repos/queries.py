@@ -22,13 +22,13 @@ def visible_repositories(request: HttpRequest) -> RepositoryQuerySet:
 def visible_repository(request: HttpRequest, name: str) -> Repository:
     """`visible_repositories(request).named(name)`, several times faster, for agents' busiest routes."""
     actor = actor_of(request)
-    found = _named_for(actor, actor.is_narrowed).objects(name)
+    found = _named_for(actor, actor.is_narrowed, actor.sees_everything).objects(name)
     return found[0] if found else visible_repositories(request).named(name)
 
 
 @lru_cache(maxsize=512)
-def _named_for(actor: Actor, is_narrowed: bool) -> Prepared[Repository]:
-    """Caches the SQL, not its result. `is_narrowed` is in the key because equal actors can differ in it."""
+def _named_for(actor: Actor, is_narrowed: bool, sees_everything: bool) -> Prepared[Repository]:
+    """Caches the SQL, not its result. The flags are in the key because equal actors can differ in them."""
     return Prepared(lambda name: Repository.objects.visible_to(actor).filter(name=name))
 
 

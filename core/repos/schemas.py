@@ -2,12 +2,11 @@
 
 from datetime import datetime
 
-from django.contrib.auth.models import Group
 from ninja import Schema
 
-from core.errors import Refused
+from core.accounts.members.forms import group_keys
 from core.jobs.models import State
-from core.repos.models import Repository, WriteMode
+from core.repos.models import Repository, SignStyle, WriteMode
 
 
 class RepositoryOut(Schema):
@@ -24,6 +23,7 @@ class RepositoryOut(Schema):
     sync_error: str
     sync_warnings: list[str]
     commit_prefix: str
+    sign_style: str
     signing_public_key: str
     unrelated_head: str
 
@@ -51,15 +51,13 @@ class RepositorySettings(Schema):
     signing_key: str | None = None
     forget_signing_key: bool | None = None
     commit_prefix: str | None = None
+    sign_style: SignStyle | None = None
 
     def form_values(self) -> dict[str, object]:
         values: dict[str, object] = self.model_dump()
         if self.groups is not None:
-            found = dict(Group.objects.filter(name__in=self.groups).values_list("name", "pk"))
-            if unknown := sorted(set(self.groups) - set(found)):
-                raise Refused(f"groups: There is no group called {', '.join(unknown)}.")
-            values["groups"] = list(found.values())
-            if found and self.restricted is None:
+            values["groups"] = group_keys(self.groups)
+            if self.groups and self.restricted is None:
                 values["restricted"] = True
         return values
 

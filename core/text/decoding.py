@@ -62,7 +62,7 @@ def require_text(text: str) -> None:
 
 def storable(text: str) -> str:
     """Text that any database accepts: stray bytes are read as Windows-1252, NUL and half pairs replaced."""
-    if not UNSTORABLE.search(text):
+    if (text.isascii() and "\x00" not in text) or not UNSTORABLE.search(text):  # The first is far quicker.
         return text
     text = STRAY_BYTE.sub(lambda byte: bytes([ord(byte[0]) - 0xDC00]).decode("cp1252", "replace"), text)
     return UNSTORABLE.sub("\ufffd", text)

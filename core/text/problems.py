@@ -1,6 +1,6 @@
 """What a file's reader reports: problems by line, and the result of `signbook check`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,8 @@ class Checked:
     format: str | None
     summary: str
     """What the file held, such as "49 signs"."""
-    items: Sequence[dict[str, Any]]
+    items: Iterable[dict[str, Any]]
+    """Only `--json` reads them, and only once."""
     problems: Sequence[Problem]
 
 

@@ -11,14 +11,17 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.timesince import timesince
 
+from core.accounts.actors import SIGNBOOK
 from core.alerts.models import AlertMessage, Channel
 from core.alerts.watching import Event
 from core.repos.models import Repository
-from core.text.wording import count, dollars
+from core.text.wording import at_least, count, dollars
 from dashboard.budgets.usage import THRESHOLDS, BudgetUsage, budget_usages
 from dashboard.rollups.periods import DAY, Period, monday_of
+from learnings.agents.guards.counts import guard_cascades
 from learnings.recorder.models import Cascade
 from learnings.recorder.queries import cascades_in
+from learnings.signs.guards.models import Hit
 from learnings.signs.models import Sign
 
 SIGNS_NAMED = 3
@@ -28,7 +31,8 @@ def budgets_reached(channel: Channel) -> Iterator[Event]:
     """The amount is part of the event's key, so a budget that is changed can alert again."""
     month = Period.month_of(timezone.localdate())
     repositories = list(channel.scope.values_list("pk", flat=True))
-    for usage in budget_usages(repositories, month, overall=channel.all_repositories):
+    by = SIGNBOOK if channel.all_repositories else None
+    for usage in budget_usages(repositories, month, overall=channel.all_repositories, by=by):
         budget = usage.budget
         if usage.threshold:
             keys = [f"{budget.pk} {budget.monthly_usd} {month.since} {percent}" for percent in THRESHOLDS]
@@ -40,6 +44,8 @@ def budgets_reached(channel: Channel) -> Iterator[Event]:
 def open_cascades(channel: Channel) -> Iterator[Event]:
     for cascade in cascades_in(channel.scope).filter(cleared_at=None, opened_at__gte=timezone.now() - DAY):
         yield Event(str(cascade.pk), partial(_cascade_message, cascade))
+    for hit in guard_cascades(channel.scope).filter(at__gte=timezone.now() - DAY):
+        yield Event(f"guard {hit.pk}", partial(_guard_cascade_message, hit))
 
 
 def failing_syncs(channel: Channel) -> Iterator[Event]:
@@ -59,16 +65,21 @@ def waiting_signs(channel: Channel) -> Iterator[Event]:
 def _budget_message(usage: BudgetUsage) -> AlertMessage:
     budget = usage.budget
     reached = "is used up" if usage.share >= 1 else f"has reached {usage.threshold}%"
+    if budget.person:
+        private = "Only that person and admins can see whose it is, and its figures."
+        return AlertMessage(
+            f"A personal budget {reached}", [private], reverse("reports:report", args=["budgets"])
+        )
+    spent = at_least(usage.spent_usd, usage.lower_bounds > 0)
     lines = [
-        f"{usage.month.since:%B} so far: {dollars(usage.spent_usd)} of {dollars(budget.monthly_usd)}.",
+        f"{usage.month.since:%B} so far: {spent} of {dollars(budget.monthly_usd)}.",
         f"At this pace the month will end at {dollars(usage.projected_usd)}.",
     ]
     if usage.without_cost:
         lines.append(f"That leaves out {count(usage.without_cost, 'entry', 'entries')} with no known cost.")
-    subject = {"repo": budget.repository, "project": budget.project}
-    query = urlencode({name: str(value) for name, value in subject.items() if value})
-    path = f"{reverse('reports:report', args=['budgets'])}?{query}".rstrip("?")
-    return AlertMessage(f"The budget for {budget} {reached}", lines, path, str(budget.repository or ""))
+    return AlertMessage(
+        f"The budget for {budget} {reached}", lines, budget.report_url, str(budget.repository or "")
+    )
 
 
 def _cascade_message(cascade: Cascade) -> AlertMessage:
@@ -78,6 +89,14 @@ def _cascade_message(cascade: Cascade) -> AlertMessage:
     ]
     return AlertMessage(
         f"A cascade in {cascade.repository}", lines, cascade.get_absolute_url(), cascade.repository.name
+    )
+
+
+def _guard_cascade_message(hit: Hit) -> AlertMessage:
+    sign = hit.sign
+    lines = [f"In session {hit.session_key} an agent kept running into the guard of this sign:", str(sign)]
+    return AlertMessage(
+        f"A cascade in {sign.repository}", lines, sign.get_absolute_url(), sign.repository.name
     )
 
 

@@ -3,16 +3,24 @@ from decimal import Decimal
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.db.models.functions import Coalesce
+from django.urls import reverse
 
 from claudestep.models import Project
+from core.accounts.models import Team, User
 from core.repos.models import Repository
+
+ACROSS_REPOSITORIES = ("team", "person", "agent")
+"""These subjects have the same name as a budget's field, a report's filter and a column of the rollups."""
 
 
 class Budget(models.Model):
-    """A limit for each calendar month: of a project, of a repository, or with neither, of everything."""
+    """A limit for each calendar month: of a project, repository, team, person or agent, or of everything."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, null=True, related_name="+")
     project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="+")
+    team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="+")
+    person = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    agent = models.CharField(max_length=20, blank=True)
     monthly_usd = models.DecimalField(
         max_digits=11, decimal_places=2, validators=[MinValueValidator(Decimal("0.01"))]
     )
@@ -20,11 +28,27 @@ class Budget(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(
-                Coalesce("repository", 0, output_field=models.BigIntegerField()),
-                Coalesce("project", 0, output_field=models.BigIntegerField()),
+                *(
+                    Coalesce(key, 0, output_field=models.BigIntegerField())
+                    for key in ("repository", "project", "team", "person")
+                ),
+                "agent",
                 name="one_budget_per_subject",
             )
         ]
 
     def __str__(self) -> str:
-        return f"{self.repository}/{self.project}" if self.project else str(self.repository or "everything")
+        if self.repository:
+            return "/".join(self.names.values())
+        return next((f"{kind} {name}" for kind, name in self.names.items()), "everything")
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Its subject, as the services and the reports' filters name it."""
+        subject = {"repo": self.repository, "project": self.project}
+        subject |= {kind: getattr(self, kind) for kind in ACROSS_REPOSITORIES}
+        return {name: str(value) for name, value in subject.items() if value}
+
+    @property
+    def report_url(self) -> str:
+        return reverse("reports:report", args=["budgets"], query=self.names)

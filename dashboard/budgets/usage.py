@@ -7,13 +7,15 @@ from decimal import Decimal
 from django.db.models import Q
 from django.utils import timezone
 
-from dashboard.budgets.models import Budget
+from core.accounts.actors import Actor
+from dashboard.budgets.models import ACROSS_REPOSITORIES, Budget
 from dashboard.rollups.facts import Row
 from dashboard.rollups.periods import DAY, Period
 from dashboard.rollups.sums import SPEND, Selection
+from learnings.agents.sessions.people import OTHERS, shown_name
 
 THRESHOLDS = (80, 100)
-MEASURES = ("cost_usd", "without_cost")
+MEASURES = ("cost_usd", "without_cost", "lower_bounds")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class BudgetUsage:
     month: Period
     spent_usd: Decimal | None
     without_cost: int
+    lower_bounds: int
 
     @property
     def share(self) -> Decimal:
@@ -55,23 +58,41 @@ def projection(spent: Decimal | None, month: Period) -> Decimal | None:
     return round(spent * Decimal((end - start) / elapsed), 2)
 
 
-def budget_usages(repositories: Collection[int], month: Period, *, overall: bool) -> list[BudgetUsage]:
+def budget_usages(
+    repositories: Collection[int], month: Period, *, overall: bool, by: Actor | None = None
+) -> list[BudgetUsage]:
     """Returns the usage of these repositories' budgets.
 
-    `overall` adds the budget for everything. Then `repositories` must be all that there are.
+    `overall` adds the budgets for everything, for teams and for agents. Then `repositories` must be all that
+    there are. `by` adds those for teams, agents and the people that this caller may see. Then `repositories`
+    must be all that the caller sees.
     """
-    allowed = Q(repository__in=repositories)
-    if overall:
-        allowed |= Q(repository=None)
-    budgets = list(Budget.objects.filter(allowed).select_related("repository", "project"))
+
+    def is_shown(budget: Budget) -> bool:
+        if budget.person:
+            return shown_name(budget.person.username, by) != OTHERS
+        return bool(budget.repository or overall or (by and budget.names))
+
+    known = Budget.objects.filter(Q(repository__in=repositories) | Q(repository=None))
+    budgets = list(filter(is_shown, known.select_related("repository", "project", "team__group", "person")))
+    budgets.sort(key=lambda budget: (bool(budget.names), not budget.repository, str(budget)))
     selection = Selection(repositories, month)
     of_projects = selection.narrowed(project_id=[budget.project_id or 0 for budget in budgets])
-    spend: dict[tuple[int | None, int | None], Row] = {(None, None): SPEND.total(selection, *MEASURES)}
-    spend |= {(row["repository_id"], None): row for row in SPEND.by(selection, ["repository_id"], *MEASURES)}
-    for row in SPEND.by(of_projects, ["repository_id", "project_id"], *MEASURES):
-        spend[row["repository_id"], row["project_id"]] = row
-    found = []
-    for budget in sorted(budgets, key=lambda budget: (budget.repository_id is not None, str(budget))):
-        row = spend.get((budget.repository_id, budget.project_id), {})
-        found.append(BudgetUsage(budget, month, row.get("cost_usd"), row.get("without_cost", 0)))
-    return found
+    spend: dict[tuple[tuple[str, object], ...], Row] = {}
+    for columns in {tuple(_columns_of(budget)) for budget in budgets}:
+        for row in SPEND.by(of_projects if "project_id" in columns else selection, columns, *MEASURES):
+            spend[tuple((column, row[column]) for column in columns)] = row
+    rows = (spend.get(tuple(_columns_of(budget).items()), {}) for budget in budgets)
+    return [
+        BudgetUsage(
+            budget, month, row.get("cost_usd"), row.get("without_cost", 0), row.get("lower_bounds", 0)
+        )
+        for budget, row in zip(budgets, rows, strict=True)
+    ]
+
+
+def _columns_of(budget: Budget) -> dict[str, object]:
+    """What the budget's spend has in the rollups' columns."""
+    keys = {"repository_id": budget.repository_id, "project_id": budget.project_id}
+    names = {kind: budget.names.get(kind) for kind in ACROSS_REPOSITORIES}
+    return {column: value for column, value in (keys | names).items() if value}

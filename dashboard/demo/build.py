@@ -14,7 +14,20 @@ from core.repos.git.process import Remote, run_git
 from core.repos.models import Repository, WriteMode
 from core.repos.services import form_for, remove_repository, save_repository
 from core.repos.sync.services import sync_now
-from dashboard.demo import failures, history, outcomes, projects, proposals, repositories, sessions, signs
+from dashboard.demo import (
+    codex,
+    failures,
+    guards,
+    history,
+    outcomes,
+    people,
+    projects,
+    proposals,
+    pull_requests,
+    repositories,
+    sessions,
+    signs,
+)
 from dashboard.demo.repositories import MAIN, SOURCE_FILES, Branches
 
 # What each part of the demo commits to the repository of a given name.
@@ -28,8 +41,12 @@ FILES: list[Callable[[str], Branches]] = [
 ACTIVITY: list[Callable[[Mapping[str, Repository]], None]] = [
     signs.activity,
     failures.activity,
+    people.activity,
     sessions.activity,
+    pull_requests.activity,
     outcomes.activity,
+    codex.activity,
+    guards.activity,
     history.activity,
     proposals.activity,
 ]

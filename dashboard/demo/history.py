@@ -11,6 +11,7 @@ from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
 from core.repos.publish.services import publish_now
 from dashboard.budgets.services import set_budget
+from dashboard.demo.people import TEAMS
 from dashboard.demo.repositories import BILLING, PLATFORM, STOREFRONT
 from dashboard.demo.signs import REVIEWER
 from dashboard.reports.filters import Filters, Scope
@@ -153,7 +154,8 @@ def activity(repositories: Mapping[str, Repository]) -> None:
             _backdate(sign, moment)
     refresh_now(Repository.objects.all())
     for (repo, project), multiple in BUDGETS.items():
-        _set_budget(repo, project, Decimal(multiple))
+        _set_budget(Decimal(multiple), repo=repo, project=project)
+    _set_budget(Decimal("1.4"), team=TEAMS[STOREFRONT])
 
 
 def _past_decisions(repository: Repository, chance: random.Random) -> dict[Sign, datetime]:
@@ -195,9 +197,7 @@ def _backdate(sign: Sign, decided: datetime) -> None:
     sign.decisions.update(at=decided)
 
 
-def _set_budget(repo: str, project: str, multiple: Decimal) -> None:
-    report = BudgetsReport(Scope(Repository.objects.all(), Filters(repo=repo, project=project)))
+def _set_budget(multiple: Decimal, **subject: str) -> None:
+    report = BudgetsReport(Scope(Repository.objects.all(), Filters(**subject)))
     heading_for = next(figure.value for figure in report.figures() if figure.key == "projected_usd") or 10
-    set_budget(
-        (heading_for * multiple).quantize(Decimal(1), ROUND_UP), repo=repo, project=project, by=SIGNBOOK
-    )
+    set_budget((heading_for * multiple).quantize(Decimal(1), ROUND_UP), **subject, by=SIGNBOOK)

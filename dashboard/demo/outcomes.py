@@ -49,6 +49,17 @@ SEEN_LESS_OFTEN = Story(
     rate_before=0.4,
     rate_since=0.04,
 )
+MISSING_OPTION = Story(
+    BILLING,
+    "Pass a currency to the invoice exporter",
+    "The exporter has no default currency.",
+    "Add `--currency EUR`.",
+    "uv run billing export",
+    "Error: Missing option '--currency'.",
+    sessions_since=24,
+    rate_before=0.3,
+    rate_since=0.08,
+)
 STORIES = [
     SEEN_LESS_OFTEN,
     Story(
@@ -62,17 +73,7 @@ STORIES = [
         rate_before=0.3,
         rate_since=0.26,
     ),
-    Story(
-        BILLING,
-        "Pass a currency to the invoice exporter",
-        "The exporter has no default currency.",
-        "Add `--currency EUR`.",
-        "uv run billing export",
-        "Error: Missing option '--currency'.",
-        sessions_since=24,
-        rate_before=0.3,
-        rate_since=0.08,
-    ),
+    MISSING_OPTION,
     Story(
         BILLING,
         "Merge migration heads first",

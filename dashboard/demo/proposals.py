@@ -17,7 +17,7 @@ def _sessions(sender: str, count: int) -> list[str]:
 PROPOSALS = [
     (
         STOREFRONT,
-        "ana",
+        "amara.obi",
         SignProposal(
             "Run the linter before you push",
             "Pushes that fail the lint job cost a round of CI.",
@@ -29,7 +29,7 @@ PROPOSALS = [
     ),
     (
         STOREFRONT,
-        "ben",
+        "jonas.berg",
         SignProposal(
             "Lint before pushing",
             "CI rejects code that the linter has not seen.",
@@ -40,7 +40,7 @@ PROPOSALS = [
     ),
     (
         STOREFRONT,
-        "chen",
+        "lucia.ferro",
         SignProposal(
             "Never push without linting",
             "The lint job fails on the pull request.",
@@ -50,7 +50,7 @@ PROPOSALS = [
     ),
     (
         BILLING,
-        "ben",
+        "jonas.berg",
         SignProposal(
             "Check whether a migration is on main before changing it",
             "Agents edit migrations that production has already run.",
@@ -62,7 +62,7 @@ PROPOSALS = [
     ),
     (
         PLATFORM,
-        "chen",
+        "lucia.ferro",
         SignProposal(
             "Leave terraform apply to the pipeline",
             "An apply from a laptop holds the state lock and skips review.",
@@ -76,4 +76,4 @@ PROPOSALS = [
 
 def activity(repositories: Mapping[str, Repository]) -> None:
     for name, sender, proposal in PROPOSALS:
-        take_proposal(repositories[name], proposal, by=Actor(f"token {sender}", Role.AGENT))
+        take_proposal(repositories[name], proposal, by=Actor(sender, Role.AGENT))

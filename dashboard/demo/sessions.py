@@ -12,18 +12,21 @@ from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import Repository
+from dashboard.demo import people
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, SOURCE_FILES, STOREFRONT
 from learnings.agents.client.readers.claude_code.lines import decode_line
 from learnings.agents.client.readers.claude_code.reader import ClaudeCodeReader
 from learnings.agents.client.readers.reducer import Reducer
 from learnings.agents.drafts.services import draft_signs
-from learnings.agents.protocol import SessionReport, Upload
-from learnings.agents.sessions.uploads import store_upload
+from learnings.agents.protocol import SessionReport
 
 DAYS = 182
 SESSIONS = {STOREFRONT: 110, BILLING: 80, PLATFORM: 45}
 OPUS, SONNET, HAIKU = "claude-opus-4-6", "claude-sonnet-4-6", "claude-haiku-4-5-20251001"
 SELF_HOSTED = "qwen3-coder"
+FIRST_PULL_REQUEST = 900
+LONG_CHANCE = 0.08
+FIRST_CONTEXT, FULL_CONTEXT = 20_000, 190_000
 TOPICS = ["retry-webhooks", "tax-rounding", "faster-search", "audit-export", "rate-limits", "tidy-config"]
 
 
@@ -76,7 +79,7 @@ def activity(repositories: Mapping[str, Repository]) -> None:
     for name, repository in repositories.items():
         chance = random.Random(f"sessions of {name}")
         reports = [_session(name, chance) for _ in range(SESSIONS[name])]
-        store_upload(repository, Upload(reports), by=SIGNBOOK)
+        people.upload(repository, reports)
         draft_signs(repository, "medium", by=SIGNBOOK)
 
 
@@ -91,6 +94,8 @@ def _session(name: str, chance: random.Random) -> SessionReport:
     transcript = Transcript(name, chance, start, branch)
     for _ in range(chance.randint(3, 12)):
         transcript.call("Read", {"file_path": transcript.source_file()})
+    if not transcript.headless and chance.random() < LONG_CHANCE:
+        transcript.go_on(chance.randint(50, 110))
     for mishap in MISHAPS[name]:
         if chance.random() < mishap.chance:
             transcript.suffer(mishap)
@@ -101,7 +106,7 @@ def _session(name: str, chance: random.Random) -> SessionReport:
             "Bash", {"command": "git stash"}, "The user doesn't want to proceed with this tool use."
         )
     if branch != MAIN and chance.random() < 0.3:
-        transcript.add("pr-link", prNumber=900 + fortnight)
+        transcript.add("pr-link", prNumber=FIRST_PULL_REQUEST + fortnight)
     report = transcript.finish()
     if transcript.headless and start.minute % 4:  # Most workflows pass their run's id.
         report.run_id = str(9_000_000 + days_ago * 60 + start.minute)
@@ -117,10 +122,27 @@ class Transcript:
         if name == PLATFORM and chance.random() < 0.08:
             self.model = SELF_HOSTED
         self.reader, self.reducer = ClaudeCodeReader(), Reducer()
-        self.lines, self.context = 0, 20_000
+        self.lines, self.context, self.is_cached = 0, FIRST_CONTEXT, True
+        self.subagent: str | None = None
 
     def source_file(self) -> str:
         return f"/work/{self.name}/{self.chance.choice(SOURCE_FILES[self.name])}"
+
+    def go_on(self, calls: int) -> None:
+        """A long stretch of work, with pauses in which the cache expires, and now and then a subagent."""
+        for _ in range(calls):
+            if self.chance.random() < 0.04:
+                self.now, self.is_cached = self.now + timedelta(minutes=self.chance.randint(8, 50)), False
+                self.add("user", message={"content": "Go on."})
+            self.call("Edit", {"file_path": self.source_file()}, most_written=3_000)
+            if self.chance.random() < 0.02:
+                self.delegate()
+
+    def delegate(self) -> None:
+        own, self.context, self.subagent = self.context, FIRST_CONTEXT, f"agent-{self.lines}"
+        for _ in range(self.chance.randint(4, 9)):
+            self.call("Read", {"file_path": self.source_file()})
+        self.context, self.subagent = own, None
 
     def suffer(self, mishap: Mishap) -> None:
         self.call("Bash", {"command": mishap.command}, f"Exit code 1\n{mishap.error}")
@@ -130,15 +152,19 @@ class Transcript:
             else:
                 self.call("Bash", {"command": command})
 
-    def call(self, tool: str, arguments: dict[str, str], error: str = "") -> None:
-        key, written = f"{self.key}-{self.lines}", self.chance.randint(2_000, 14_000)
+    def call(self, tool: str, arguments: dict[str, str], error: str = "", most_written: int = 14_000) -> None:
+        if self.context > FULL_CONTEXT:
+            self.add("system", subtype="compact_boundary")
+            self.context, self.is_cached = 2 * FIRST_CONTEXT, False
+        key, written = f"{self.key}-{self.lines}", self.chance.randint(most_written // 7, most_written)
+        cached = self.context if self.is_cached else 0
         usage = {
             "input_tokens": self.chance.randint(3, 300),
-            "output_tokens": self.chance.randint(400, 6_000),
-            "cache_creation_input_tokens": written,
-            "cache_read_input_tokens": self.context,
+            "output_tokens": self.chance.randint(400, most_written * 3 // 7),
+            "cache_creation_input_tokens": written + self.context - cached,
+            "cache_read_input_tokens": cached,
         }
-        self.context = min(self.context + written, 170_000)
+        self.context, self.is_cached = self.context + written, True
         model = HAIKU if tool == "Read" and self.chance.random() < 0.2 else self.model
         use = {"type": "tool_use", "id": key, "name": tool, "input": arguments}
         reply = {"id": key, "model": model, "stop_reason": "tool_use", "usage": usage, "content": [use]}
@@ -151,6 +177,7 @@ class Transcript:
         self.lines += 1
         place = {"cwd": f"/work/{self.name}", "gitBranch": self.branch, "timestamp": self.now.isoformat()}
         line = {"type": kind, "session_id" if self.headless else "sessionId": self.key, **place, **fields}
+        line["agentId"] = self.subagent
         self.reducer.feed(self.reader.events(decode_line(msgspec.json.encode(line)), self.lines))
 
     def finish(self) -> SessionReport:

@@ -5,7 +5,7 @@ from typing import Any
 
 from core.accounts.actors import Actor
 from core.accounts.models import Role
-from core.repos.models import Repository
+from core.repos.models import Repository, SignStyle
 from core.repos.publish.services import publish_now
 from dashboard.demo.repositories import BILLING, MAIN, PLATFORM, STOREFRONT, Branches
 from learnings.signs.backlog.edit import render_entry
@@ -34,6 +34,7 @@ INSTRUCTIONS = {
 - `pnpm test` runs the unit tests.
 - `pnpm e2e` runs the browser tests.
 """,
+        "src/shared/money.ts": "",
     },
     BILLING: {
         "CLAUDE.md": """# Billing API
@@ -41,9 +42,20 @@ INSTRUCTIONS = {
 - Money is `Decimal`, never `float`.
 - Never edit a migration that is on main; add a new one.
 - Invoice numbering lives in `billing/invoices.py`.
+- Apply migrations with `alembic upgrade head`.
 """,
     },
-    PLATFORM: {"AGENTS.md": "# Platform tools\n\n- Every task is a recipe. List them with `just -l`.\n"},
+    PLATFORM: {
+        "AGENTS.md": """# Platform tools
+
+- Every task is a recipe. List them with `just -l`.
+- The deploy tool starts in `cmd/release/main.go`.
+
+## Learnings
+
+- **Pin provider versions**: Give every Terraform provider an exact version.
+""",
+    },
 }
 
 
@@ -143,6 +155,15 @@ BACKLOGS = {
             "Run `go mod tidy`, and commit `go.sum` with the change.",
             source=_bash("go build ./...", "missing go.sum entry for module providing package", 2),
         ),
+        _entry(
+            "The deploy tool has moved",
+            "`cmd/release` was renamed, and sessions keep looking for it.",
+            "It starts in `cmd/deploy/main.go`.",
+            **{
+                "old-text": "- The deploy tool starts in `cmd/release/main.go`.",
+                "new-text": "- The deploy tool starts in `cmd/deploy/main.go`.",
+            },
+        ),
     ],
 }
 
@@ -152,9 +173,14 @@ def files(name: str) -> Branches:
 
 
 def activity(repositories: Mapping[str, Repository]) -> None:
-    for name, title in ((STOREFRONT, "Pass --run to Vitest"), (BILLING, "Run the tests through uv")):
+    repositories[PLATFORM].store(sign_style=SignStyle.LINE)
+    for name, title in (
+        (STOREFRONT, "Pass --run to Vitest"),
+        (BILLING, "Run the tests through uv"),
+        (PLATFORM, "The deploy tool has moved"),
+    ):
         decisions.approve(repositories[name].signs.get(title=title), by=REVIEWER)
     flaky = repositories[BILLING].signs.get(title="Retry the flaky export test")
     decisions.reject(flaky, by=REVIEWER, reason="Hides the cause instead of naming it")
-    for name in (STOREFRONT, BILLING):
-        publish_now(repositories[name], by=REVIEWER)
+    for repository in repositories.values():
+        publish_now(repository, by=REVIEWER)

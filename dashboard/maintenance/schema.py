@@ -2,8 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import iter_modules
 
+from django.apps import apps
 from django.conf import settings
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
@@ -28,6 +31,17 @@ def applied_migrations() -> set[Migration]:
 
 def known_migrations() -> set[Migration]:
     return set(MigrationLoader(None).graph.nodes)
+
+
+def is_current(applied: set[Migration]) -> bool:
+    """Whether exactly these are on disk. It goes by the files' names, since importing them all is slow."""
+    on_disk = set()
+    for app in apps.get_app_configs():
+        package, _ = MigrationLoader.migrations_module(app.label)
+        if package and (found := find_spec(package)):
+            files = iter_modules(found.submodule_search_locations or [])
+            on_disk |= {(app.label, file.name) for file in files}
+    return applied == on_disk
 
 
 def require_not_newer(migrations: Iterable[Migration], what: str) -> None:

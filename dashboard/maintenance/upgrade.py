@@ -40,18 +40,23 @@ def keep_copy(occasion: str, label: str) -> Path:
 
 def upgrade() -> None:
     with schema.schema_lock():
-        applied = schema.applied_migrations()
-        schema.require_not_newer(applied, f"The database {connection.settings_dict['NAME']}")
-        if not schema.known_migrations() <= applied:
-            if not applied:
-                schema.create_tables(schema.known_migrations())
-            elif connection.vendor == "sqlite":
-                # Named by its state, so that an upgrade which fails at every start keeps the first copy.
-                copy = keep_copy("before-upgrade", f"{len(applied):04}")
-                warn(f"Upgrading the database. It is kept as it was in {copy}")
-            migrate()
+        if not schema.is_current(applied := schema.applied_migrations()):
+            _upgrade_tables(applied)
         regroup_outdated(warn)
         recost_outdated(warn)
+
+
+def _upgrade_tables(applied: set[schema.Migration]) -> None:
+    schema.require_not_newer(applied, f"The database {connection.settings_dict['NAME']}")
+    if schema.known_migrations() <= applied:
+        return
+    if not applied:
+        schema.create_tables(schema.known_migrations())
+    elif connection.vendor == "sqlite":
+        # Named by its state, so that an upgrade which fails at every start keeps the first copy.
+        copy = keep_copy("before-upgrade", f"{len(applied):04}")
+        warn(f"Upgrading the database. It is kept as it was in {copy}")
+    migrate()
 
 
 def migrate() -> None:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from django.contrib import admin, messages
-from django.db.models import QuerySet, Sum
+from django.db.models import F, QuerySet, Sum
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -23,13 +23,15 @@ from core.text.wording import dollars
 from dashboard.projects import queries
 from dashboard.rollups.services import out_of_date
 
+DEAREST_FIRST = F("cost_usd").desc(nulls_last=True)
 
-@admin.display(description="Cost", ordering="cost_usd")
+
+@admin.display(description="Cost", ordering=DEAREST_FIRST)
 def cost(row: Any) -> str:
     return cost_in_words(row)
 
 
-@admin.display(description="Cost", ordering="cost_usd")
+@admin.display(description="Cost", ordering=DEAREST_FIRST)
 def reported_cost(operation: Any) -> str:
     """Strikes out an amount that is in no total, with the reason. Needs `with_is_replaced`."""
     reason = operation.get_left_out_display() or (
@@ -136,7 +138,7 @@ class ProjectAdmin(CostAdmin):
     def progress(self, project: Project) -> str:
         return render_to_string("claudestep/progress.html", {"project": project})
 
-    @admin.display(ordering="open_count")
+    @admin.display(ordering="-open_count")
     def open_pull_requests(self, project: Any) -> int:
         return int(project.open_count)
 

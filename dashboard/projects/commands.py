@@ -6,7 +6,7 @@ from claudestep.queries import named, projects_in, with_progress
 from claudestep.templatetags.claudestep import cost
 from core.repos.commands import chosen_repositories, repo_filter
 from core.terminal import json_option, print_json, print_table, say, spinner
-from core.text.wording import count, dollars
+from core.text.wording import at_least, count, dollars
 from dashboard.projects.queries import Statistics, projects_with_cost, statistics
 from dashboard.rollups.services import refresh_now
 
@@ -49,7 +49,7 @@ def _print_totals(totals: Statistics) -> None:
     tasks, pulls = totals.tasks, totals.pull_requests
     gaps = {"no known cost": pulls.without_cost, "a partly known cost": pulls.partly_known}
     unknown = ", ".join(f"{count(size, 'pull request')} with {gap}" for gap, size in gaps.items() if size)
-    say(f"Cost:          {dollars(totals.cost_usd)}{unknown and f' ({unknown})'}")
+    say(f"Cost:          {at_least(totals.cost_usd, totals.lower_bounds > 0)}{unknown and f' ({unknown})'}")
     say(f"Tokens:        {totals.tokens_input:,} in, {totals.tokens_output:,} out")
     say(f"Tasks:         {tasks.completed} of {tasks.total} completed, {tasks.in_progress} in progress")
     say(f"Pull requests: {pulls.merged:,} merged, {pulls.open:,} open, {pulls.closed:,} closed")

@@ -18,6 +18,7 @@ from core.repos.models import Repository
 from dashboard.reports.pages.spend import TONES
 from dashboard.rollups.models import COUNTED, SESSION_SOURCE, Expense, SpendPart, SpendSum
 from dashboard.rollups.periods import SPANS, WEEK, monday_of
+from dashboard.rollups.sums import LOWER_BOUND
 
 SOURCES = {**dict(CostSource.choices), SESSION_SOURCE: "Sessions"}
 
@@ -35,10 +36,12 @@ def expenses() -> QuerySet[Expense]:
 
 
 def projects_with_cost(projects: QuerySet[Project]) -> QuerySet[Any]:
-    """Adds `cost_usd`, and `has_unknown_cost` if that leaves something out."""
+    """Adds `cost_usd`, `has_unknown_cost` if that leaves something out, and `has_lower_bound`."""
     sums = SpendSum.objects.filter(project=OuterRef("pk"), facet="project", days=SPANS[-1])
     return projects.annotate(
-        cost_usd=_total(sums, "project"), has_unknown_cost=Exists(sums.filter(without_cost__gt=0))
+        cost_usd=_total(sums, "project"),
+        has_unknown_cost=Exists(sums.filter(without_cost__gt=0)),
+        has_lower_bound=Exists(sums.filter(lower_bounds__gt=0)),
     )
 
 
@@ -111,10 +114,12 @@ def spend_chart(weeks: list[Week]) -> Chart:
 
 
 def _with_cost(rows: QuerySet[Any], path: str) -> QuerySet[Any]:
-    """Adds `cost_usd` and `has_unknown_cost`. `path` leads from an expense to one of these rows."""
+    """Adds what `projects_with_cost` does. `path` leads from an expense to one of these rows."""
     own = expenses().filter(**{path: OuterRef("pk")})
     annotated: QuerySet[Any] = rows.annotate(
-        cost_usd=_total(own, path), has_unknown_cost=Exists(own.filter(cost_usd=None))
+        cost_usd=_total(own, path),
+        has_unknown_cost=Exists(own.filter(cost_usd=None)),
+        has_lower_bound=Exists(own.filter(lower_bound=True)),
     )
     return annotated
 
@@ -149,6 +154,8 @@ class Share(Schema):
 class Statistics(Schema):
     cost_usd: Decimal | None
     """All known spend on operations and sessions, whatever became of the pull request."""
+    lower_bounds: int
+    """How many of the amounts in it are too low, because a transcript saved a reply before it ended."""
     tokens_input: int
     tokens_output: int
     tasks: TaskCounts
@@ -171,6 +178,7 @@ def statistics(
     reported = spent.exclude(source="")
     return Statistics(
         **spent.aggregate(
+            lower_bounds=Count("pk", filter=LOWER_BOUND),
             cost_usd=Sum("cost_usd"),
             tokens_input=Sum("tokens_input", default=0),
             tokens_output=Sum("tokens_output", default=0),

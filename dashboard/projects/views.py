@@ -25,9 +25,9 @@ PROJECTS_SHOWN = 6
 @require_safe
 def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
     alone = projects_in(visible_repositories(request)).filter(pk=project_id)
-    project = get_object_or_404(with_progress(alone))
+    project = get_object_or_404(queries.projects_with_cost(with_progress(alone)))
     ever = all_time([project.repository_id])
-    filters = Filters(repo=project.repository.name, project=project.name, since=ever.since, until=ever.until)
+    filters = Filters(repo=project.repository.name, since=ever.since, until=ever.until)
     scope = Scope(visible_repositories(request), filters)
     is_up_to_date = scope.is_up_to_date  # Asked first, or the rollups could catch up after they were read.
     totals, weeks = statistics(alone), queries.spend_by_week(project)
@@ -41,7 +41,7 @@ def project_page(request: HttpRequest, project_id: int) -> HttpResponse:
         "project": project,
         "totals": totals,
         "is_up_to_date": is_up_to_date,
-        "spend_link": scope.link("spend"),
+        "spend_link": scope.link("spend", project=project.name),
         "sources": [(queries.SOURCES[share.name], share.cost_usd) for share in totals.by_source],
         "chart": queries.spend_chart(weeks) if weeks else None,
         "tasks": Paginator(_tasks_of(project), TASKS_PER_PAGE).get_page(request.GET.get("page")),

@@ -5,11 +5,16 @@ from django.http import HttpRequest
 from ninja import Query, Router, Schema, Status
 
 from core.accounts.actors import actor_of
+from core.alerts.api import AlertOut
+from core.alerts.channels import channel_named
+from core.alerts.models import Alert
 from core.pages.api import Pagination
 from core.repos.queries import visible_repositories
+from dashboard.alerts.digest import send_digest
+from dashboard.overview.worth_doing import Item
 from dashboard.reports.catalogue import open_report
 from dashboard.reports.exports import as_document
-from dashboard.reports.filters import Filters
+from dashboard.reports.filters import OVERVIEW, DateFilters, Filters
 from dashboard.rollups.services import request_rebuild
 
 router = Router()
@@ -20,9 +25,14 @@ class ReportOut(Schema):
     since: date
     until: date
     up_to_date: bool
+    not_reporting: int | None
     figures: dict[str, dict[str, Any]]
     tables: dict[str, list[dict[str, Any]]]
     details: list[str]
+
+
+class OverviewOut(ReportOut):
+    worth_doing: list[Item]
 
 
 class RowsOut(Schema):
@@ -30,9 +40,22 @@ class RowsOut(Schema):
     count: int
 
 
+@router.get("/reports/overview", response=OverviewOut)
+def get_overview(request: HttpRequest, filters: Query[Filters]) -> dict[str, Any]:
+    """With no dates: the last 7 days, or if they have no spend, the last month that has."""
+    return as_document(open_report(OVERVIEW, actor_of(request), filters))
+
+
+@router.post("/channels/{channel_name}/digest", response=AlertOut, tags=["Alerts"])
+def send_channel_digest(request: HttpRequest, channel_name: str, dates: Query[DateFilters]) -> Alert:
+    """Sends the digest now. With no dates, it covers the same days as the overview."""
+    actor = actor_of(request)
+    return send_digest(channel_named(channel_name, by=actor), Filters.read(dates.model_dump()), by=actor)
+
+
 @router.get("/reports/{report}", response=ReportOut)
 def get_report(request: HttpRequest, report: str, filters: Query[Filters]) -> dict[str, Any]:
-    """One of spend, delivery, attention, learning and budgets. `details` names its tables of single rows."""
+    """A report by its name, such as spend or changes. `details` names its tables of single rows."""
     return as_document(open_report(report, actor_of(request), filters))
 
 

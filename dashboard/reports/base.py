@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
@@ -10,17 +10,21 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
+from core.batching import KEYS_PER_QUERY, batched
 from core.errors import NotFound
 from core.pages.charts import Chart
+from core.repos.models import RepositoryQuerySet
 from core.text.hidden import reveal
-from core.text.wording import dollars
-from dashboard.reports.filters import Scope
+from core.text.wording import dollars, duration
+from dashboard.reports.dimensions import AGENT
+from dashboard.reports.filters import OVERVIEW, Scope
 from dashboard.rollups.facts import Row
 from dashboard.rollups.periods import Period, monday_of
+from learnings.agents.sessions import coverage
 
 NOTHING = "\N{EN DASH}"
-DURATIONS = ((86400, "d"), (3600, "h"), (60, "min"))
 SIZES = ((10**12, "T"), (10**9, "B"), (10**6, "M"), (10**3, "k"))
 
 
@@ -31,6 +35,7 @@ class Unit(StrEnum):
     BADGE = "badge"
     URL = "url"
     DAY = "day"
+    MOMENT = "moment"
     COUNT = "count"
     NUMBER = "number"
     TOKENS = "tokens"
@@ -41,7 +46,7 @@ class Unit(StrEnum):
 
     @property
     def is_number(self) -> bool:
-        return self not in (Unit.TEXT, Unit.BADGE, Unit.URL, Unit.DAY, Unit.PROGRESS)
+        return self not in (Unit.TEXT, Unit.BADGE, Unit.URL, Unit.DAY, Unit.MOMENT, Unit.PROGRESS)
 
     def show(self, value: Any) -> str:
         return NOTHING if value is None else WORDING.get(self, _text)(value)
@@ -55,6 +60,14 @@ def short_day(day: date) -> str:
     return f"{day.day} {day:%b}"
 
 
+def days_in_words(period: Period) -> str:
+    return (
+        f"{period.since:%B %Y}"
+        if period.is_month
+        else f"{short_day(period.since)} to {short_day(period.until)}"
+    )
+
+
 def _text(value: object) -> str:
     return reveal(str(value))
 
@@ -64,24 +77,20 @@ def _share(share: Decimal) -> str:
     return f"{int(share * 1000) / 10}%" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:,.0%}"
 
 
-def _seconds(seconds: Decimal | float) -> str:
-    size, name = next(((size, name) for size, name in DURATIONS if seconds >= size * 1.5), (1, "s"))
-    return f"{seconds / size:,.1f}".removesuffix(".0") + f" {name}"
-
-
 def _tokens(tokens: int) -> str:
     return next((f"{tokens / size:,.1f}{name}" for size, name in SIZES if tokens >= size), str(tokens))
 
 
 WORDING: dict[Unit, Callable[[Any], str]] = {
     Unit.DAY: lambda day: f"{short_day(day)} {day.year}",
+    Unit.MOMENT: lambda at: f"{Unit.DAY.show(timezone.localdate(at))}, {timezone.localtime(at):%H:%M}",
     Unit.COUNT: "{:,}".format,
     Unit.NUMBER: "{:,.2f}".format,
     Unit.TOKENS: _tokens,
     Unit.DOLLARS: dollars,
     Unit.SHARE: _share,
     Unit.PROGRESS: _share,
-    Unit.SECONDS: _seconds,
+    Unit.SECONDS: duration,
 }
 
 
@@ -101,11 +110,18 @@ class Figure:
     previous: Any = None
     without_cost: int = 0
     without_cost_link: str = ""
+    lower_bounds: int = 0
+    """How many of the amounts in it are lower bounds."""
+    lower_bounds_link: str = ""
     alarming: bool = False
 
     @property
     def text(self) -> str:
         return "unknown" if self.value is None and self.without_cost else self.unit.show(self.value)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.text == NOTHING and self.previous is None
 
     @property
     def change(self) -> str:
@@ -132,10 +148,17 @@ class Column:
     on_page: bool = True
     """If not, only exports and the API have it."""
 
+    def shows_something(self, row: Row) -> bool:
+        if self.unit == Unit.URL or self.key == "without_cost":
+            return bool(row[self.key])
+        return self.text_of(row) != NOTHING
+
     def text_of(self, row: Row) -> str:
         value = row[self.key]
         if value is None and self.key == "cost_usd" and row.get("without_cost"):
             return "unknown"
+        if value and self.key == "cost_usd" and row.get("lower_bound"):
+            return f"at least {self.unit.show(value)}"
         return self.unit.show(value)
 
 
@@ -162,21 +185,43 @@ class LazyRows:
 
 
 @dataclass(frozen=True)
+class GroupedRows:
+    """Groups that a light query has put in order. Only those that are shown get all their totals."""
+
+    groups: Sequence[Any]
+    totals_of: Callable[[Sequence[Any]], Iterable[Row]]
+    complete: Callable[[Row], Row]
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def __getitem__(self, part: slice) -> list[Row]:
+        return list(replace(self, groups=self.groups[part]))
+
+    def __iter__(self) -> Iterator[Row]:
+        for batch in batched(self.groups, KEYS_PER_QUERY):
+            yield from map(self.complete, self.totals_of(batch))
+
+
+Rows = list[Row] | LazyRows | GroupedRows
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     columns: Sequence[Column]
-    load: Callable[[], list[Row] | LazyRows]
+    load: Callable[[], Rows]
     empty: str = "Nothing in this period."
     total: Callable[[], Row] | None = None
 
     @cached_property
-    def rows(self) -> list[Row] | LazyRows:
+    def rows(self) -> Rows:
         return self.load()
 
     def shown_columns(self, rows: Sequence[Row]) -> list[Column]:
-        """Returns the columns for a page or a terminal. A column of links is left out if it is empty."""
-        on_page = [column for column in self.columns if column.on_page]
-        return [one for one in on_page if one.unit != Unit.URL or any(row[one.key] for row in rows)]
+        """Returns the columns for a page or a terminal. One with nothing to show is left out."""
+        first, *others = (column for column in self.columns if column.on_page)
+        return [first, *(column for column in others if any(map(column.shows_something, rows)))]
 
     def record(self, row: Row) -> Row:
         """Returns a row as it is exported."""
@@ -188,18 +233,38 @@ class Report:
 
     name: ClassVar[str]
     title: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ("repositories",)
+    """Its tab folds away unless the member has one of these kinds of data, from `dashboard.contents`."""
     is_monthly: ClassVar[bool] = False
     """It shows one calendar month, and offers no other dates."""
+    has_dates: ClassVar[bool] = True
 
     def __init__(self, scope: Scope) -> None:
         self.scope, self.selection = scope, scope.selection
+
+    @classmethod
+    def usual_dates(cls, repositories: RepositoryQuerySet) -> dict[str, Any]:
+        """The date filters that it takes if none is given."""
+        return {}
 
     @property
     def period(self) -> Period:
         return self.scope.period
 
+    @cached_property
+    def gap(self) -> coverage.Gap | None:
+        """How many people its totals lack. None for a report that adds up no sessions."""
+        if self.name not in (OVERVIEW, *AGENT.reports):
+            return None
+        return coverage.gap(team=self.scope.filters.team, person=self.scope.filters.person)
+
     def figures(self) -> list[Figure]:
         raise NotImplementedError
+
+    def shown_figures(self) -> list[Figure]:
+        """The figures for a page or a terminal: the first, and the others that are not empty."""
+        first, *others = self.figures()
+        return [first, *(figure for figure in others if not figure.is_empty)]
 
     def charts(self) -> dict[str, Chart]:
         return {}
@@ -209,6 +274,10 @@ class Report:
 
     def details(self) -> dict[str, Table]:
         """The single rows that figures drill down to. There can be millions."""
+        return {}
+
+    def beside_tables(self) -> dict[str, Any]:
+        """More keys for its JSON."""
         return {}
 
     @cached_property

@@ -8,8 +8,10 @@ it in rollups/facts.py, and raise `VERSION` in rollups/services.py.
 
 from dataclasses import dataclass
 
-NONE = "(none)"
-"""Stands for no value, in a filter and in a table."""
+from learnings.agents.sessions.people import NOBODY
+
+NONE = NOBODY
+"""Stands for no value of any dimension, in a filter and in a table."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Dimension:
     """Its column is stored in lower case."""
     is_person: bool = False
     """People are listed by name, never ranked by what their work cost."""
+    needs: str = "repositories"
+    """The kind of data, from `dashboard.contents`, without which its breakdown is not offered."""
 
     def stored(self, value: str) -> str:
         """Returns a filter's value as its column has it."""
@@ -35,11 +39,16 @@ class Dimension:
 
 DIMENSIONS = (
     Dimension(
-        "repository", "repo", "repository_id", ("spend", "delivery", "attention", "learning", "budgets")
+        "repository",
+        "repo",
+        "repository_id",
+        ("spend", "changes", "delivery", "attention", "learning", "budgets"),
     ),
-    Dimension("project", "project", "project_id", ("spend", "delivery", "attention", "budgets")),
+    Dimension(
+        "project", "project", "project_id", ("spend", "delivery", "attention", "budgets"), needs="projects"
+    ),
     Dimension("model", "model", "model", ("spend", "delivery")),
-    Dimension("type", "type", "type", ()),
+    Dimension("type", "type", "type", (), needs="operations"),
     Dimension(
         "reviewer",
         "reviewer",
@@ -48,9 +57,13 @@ DIMENSIONS = (
         "LOGIN",
         ignores_case=True,
         is_person=True,
+        needs="pull requests",
     ),
+    TEAM := Dimension("team", "team", "team", ("spend", "changes", "budgets", "coverage"), needs="sessions"),
+    PERSON := Dimension("person", "person", "person", ("spend", "budgets"), is_person=True, needs="sessions"),
+    AGENT := Dimension("agent", "agent", "agent", ("spend", "changes", "budgets"), needs="sessions"),
 )
-REPOSITORY, PROJECT = DIMENSIONS[:2]
-"""These two columns hold keys, so their names are looked up. Every other holds the text that is shown."""
+REPOSITORY, PROJECT, MODEL = DIMENSIONS[:3]
+"""The first two columns hold keys, so their names are looked up. Every other holds the text that is shown."""
 ON_REPORTS = [dimension for dimension in DIMENSIONS if dimension.reports]
 ON_ENTRIES_ONLY = [dimension for dimension in DIMENSIONS if not dimension.reports]

@@ -17,11 +17,13 @@ def as_document(report: Report) -> dict[str, Any]:
         "since": period.since,
         "until": period.until,
         "up_to_date": report.scope.is_up_to_date,
+        "not_reporting": None if report.gap is None else report.gap.missing,
         "figures": {
             figure.key: {
                 "value": figure.value,
                 "previous": figure.previous,
                 "without_cost": figure.without_cost,
+                "lower_bounds": figure.lower_bounds,
             }
             for figure in report.figures()
         },
@@ -29,6 +31,7 @@ def as_document(report: Report) -> dict[str, Any]:
             key: list(map(report.tables[key].record, report.tables[key].rows)) for key in report.summaries()
         },
         "details": list(report.details()),
+        **report.beside_tables(),
     }
 
 

@@ -1,6 +1,6 @@
 """A report's filters, and what they select. Pages, the API and the command use the same names."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from datetime import date
 from functools import cache, cached_property
 from typing import Annotated, Any, Literal
@@ -9,12 +9,13 @@ from django.db.models import Max, Min, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlencode
-from ninja import Schema
-from pydantic import Field, ValidationError, create_model
+from pydantic import Field, create_model
 
 from claudestep.models import Project
 from claudestep.queries import named
+from core.accounts.actors import Actor
 from core.errors import Refused
+from core.pages.filters import FilterSchema
 from core.repos.github.links import web_url_of
 from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.reports.dimensions import NONE, ON_ENTRIES_ONLY, ON_REPORTS, PROJECT, REPOSITORY, Dimension
@@ -22,11 +23,15 @@ from dashboard.rollups.models import SpendSum
 from dashboard.rollups.periods import DAY, WEEK, Period
 from dashboard.rollups.services import out_of_date
 from dashboard.rollups.sums import Selection
+from learnings.agents.cost.causes import CostCause
+from learnings.agents.sessions.people import require_sight_of
 from learnings.signs.confidence import LevelFilter
 
 DEFAULT_DAYS = 90
+OVERVIEW = "overview"
 EARLIEST, LATEST = date(2000, 1, 1), date(2099, 12, 31)
-DATES = ("days", "since", "until")
+DATES = ("days", "since", "until", "month")
+LAST_MONTH = "last"
 SHARED = (*DATES, *(dimension.filter for dimension in ON_REPORTS))
 """The filters that links keep, from one report or table to the next."""
 
@@ -34,10 +39,13 @@ Name = Annotated[str, Field(max_length=255, pattern=r"^[^\x00]*$")]
 Day = Annotated[date, Field(ge=EARLIEST, le=LATEST)]
 
 
-class DateFilters(Schema):
+class DateFilters(FilterSchema):
+    HINTS = {"month": "Give `last`, or a month such as 2026-02"}
+
     days: Annotated[int, Field(ge=1, le=3660)] | None = None
     since: Day | None = None
     until: Day | None = None
+    month: Annotated[str, Field(pattern=r"^(|last|20[0-9]{2}-(0[1-9]|1[0-2]))$")] = ""
 
 
 _FIELDS: dict[str, Any] = {dimension.filter: (Name, "") for dimension in (*ON_REPORTS, *ON_ENTRIES_ONLY)}
@@ -50,29 +58,35 @@ class Filters(DimensionFilters):  # type: ignore[misc, valid-type]
         "", "operations", "merged", "open", "abandoned", "sessions", "apart", "covered", "replaced"
     ] = ""
     work: Literal["", "first", "retry", "refinement", "rework"] = ""
-    cost: Literal["", "unknown"] = ""
+    tie: Literal[
+        "", "merged", "open", "abandoned", "project", "untied", "shared", "detached", "unopened", "late"
+    ] = ""
+    branch: Name = ""
+    number: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    cost: Literal["", "unknown", "lower_bound"] = ""
+    cause: CostCause | Literal[""] = ""
     attempts: Annotated[int, Field(ge=1, le=10**6)] | None = None
     order: Literal["", "cost", "time"] = ""
     decision: Literal["", "approved", "rejected"] = ""
     confidence: LevelFilter = ""
     age: Literal["", "day", "week", "month", "quarter", "older"] = ""
 
-    @classmethod
-    def read(cls, values: Mapping[str, Any]) -> "Filters":
-        try:
-            return cls(
-                **{name: values[name] for name in cls.model_fields if values.get(name) not in (None, "")}
-            )
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise Refused(f"The filter {first['loc'][0]} cannot be used: {first['msg']}.") from error
-
     @property
     def given(self) -> dict[str, Any]:
         return dict(self.model_dump(exclude_defaults=True))
 
+    def or_dates(self, usual: Callable[[], dict[str, Any]]) -> "Filters":
+        """These filters, with the usual dates if they have none."""
+        return self if self.given.keys() & DATES else self.model_copy(update=usual())
+
     @property
     def period(self) -> Period:
+        if self.month:
+            if self.days or self.since or self.until:
+                raise Refused("The filter month cannot be used with days, since or until. Leave one out.")
+            if self.month == LAST_MONTH:
+                return Period.month_of(timezone.localdate()).before
+            return Period.month_of(date.fromisoformat(f"{self.month}-01"))
         until = self.until or timezone.localdate()
         since = self.since or until - DAY * ((self.days or DEFAULT_DAYS) - 1)
         if since > until:
@@ -83,7 +97,17 @@ class Filters(DimensionFilters):  # type: ignore[misc, valid-type]
 class Scope:
     """Filters, applied to the repositories that the caller may see."""
 
-    def __init__(self, visible: RepositoryQuerySet, filters: Filters, *, sees_all: bool = False) -> None:
+    def __init__(
+        self,
+        visible: RepositoryQuerySet,
+        filters: Filters,
+        *,
+        sees_all: bool = False,
+        by: Actor | None = None,
+    ) -> None:
+        """`by` is None for a channel, whose readers are not known."""
+        require_sight_of(filters.person, by)
+        self.by, self.sees_all = by, sees_all
         self.is_everything = sees_all and not filters.repo
         self.visible, self.filters, self.period = visible, filters, filters.period
         self.repositories = visible.narrowed_to(filters.repo)
@@ -96,6 +120,11 @@ class Scope:
         """The projects that match the filters."""
         projects = Project.objects.filter(repository__in=self.names)
         return projects.filter(name=self.filters.project) if self.filters.project else projects
+
+    @property
+    def repo_query(self) -> dict[str, str]:
+        """The query that narrows a list to the same repositories."""
+        return {"repo": self.filters.repo} if self.filters.repo else {}
 
     @cached_property
     def is_up_to_date(self) -> bool:
@@ -119,7 +148,7 @@ class Scope:
     def link(self, report: str, table: str = "", **changes: Any) -> str:
         """Returns the URL of a report or table with these filters. `changes` adds some, or drops by None."""
         if changes.get("since"):
-            changes["days"] = None
+            changes |= {"days": None, "month": None}
         query = urlencode({name: value for name, value in (self._shared | changes).items() if value})
         return path_of(report, table) + (f"?{query}" if query else "")
 
@@ -145,6 +174,8 @@ def all_time(repositories: Collection[int]) -> Period:
 
 @cache
 def path_of(report: str, table: str = "") -> str:
+    if report == OVERVIEW and not table:
+        return reverse("admin:index")
     return (
         reverse("reports:table", args=[report, table]) if table else reverse("reports:report", args=[report])
     )

@@ -2,25 +2,41 @@
 
 from collections.abc import Callable
 from decimal import Decimal
+from functools import reduce
+from operator import sub
+from typing import Any
 
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import ExpressionWrapper, F, OuterRef, Q, QuerySet, Subquery
 from django.urls import reverse
 
 from claudestep.models import Operation
+from core.money import DollarsField
 from dashboard.reports.base import Column, LazyRows, Table, Unit
+from dashboard.reports.causes import causes_of_sessions
 from dashboard.reports.dimensions import DIMENSIONS, ON_ENTRIES_ONLY
 from dashboard.reports.filters import Scope
 from dashboard.rollups.facts import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Finish, SpendPart, Work
-from dashboard.rollups.sums import FINISHES, SPEND, Selection
+from dashboard.rollups.sums import FINISHES, LOWER_BOUND, SPEND, Selection
+from learnings.agents.cost.causes import CAUSE_COLUMNS, CostCause
+from learnings.agents.models import Session
+from learnings.agents.sessions.people import shown_name
 
 OPERATIONS = [SpendPart.MERGED, SpendPart.OPEN, SpendPart.ABANDONED]
 REWORK = [Work.RETRY, Work.REFINEMENT]
 GROUPS: dict[str, list[SpendPart] | list[Work]] = {"operations": OPERATIONS, "rework": REWORK}
+BY_COST = {
+    "": (Q(), "entries"),
+    "unknown": (Q(cost_usd=None), "without_cost"),
+    "lower_bound": (LOWER_BOUND, "lower_bounds"),
+}
+"""For each value of the filter `cost`: the entries that it keeps, and the measure that counts them."""
 MOST_ATTEMPTS = 4
 """In the filter `attempts`, this number means "or more"."""
 NEWEST_FIRST = ("-day", "-repository_id", "-pk")
 OF_PULL = {"number": F("pull__number"), "title": F("pull__title"), "project_name": F("project__name")}
+NAMING = ("key", "title", "branch", "pull_request")
+OF_ITS_SESSION = {f"session_{name}": F(f"session__{name}") for name in NAMING}
 
 
 def pull_link(row: Row) -> str:
@@ -36,41 +52,68 @@ def entries_table(scope: Scope) -> Table:
         return reverse("agents:session", args=[row["session_id"]]) if row["session_id"] else pull_link(row)
 
     def complete(row: Row) -> Row:
-        work = f"Session {row['session_key'][:8]}" if row["session_key"] else f"PR #{row['number']}"
+        work = _session_name(row) if row["session_key"] else f"PR #{row['number']}"
         measured = {
             "tokens": sum(row[kind] for kind in TOKENS),
             "seconds": Decimal(row["milliseconds"]) / 1000 or None,
         }
         named = {"name": work, "session": row["session_key"], "without_cost": row["cost_usd"] is None}
-        return _with_names_and_links(scope, row) | measured | named
+        return (
+            _with_names_and_links(scope, row)
+            | measured
+            | named
+            | {"person": shown_name(row["person"], scope.by)}
+        )
 
     def listing() -> LazyRows:
         facts = SPEND.facts(selection if filters.part else selection.narrowed(part=COUNTED))
-        facts = facts.filter(cost_usd=None) if filters.cost else facts
+        kept, size = BY_COST[filters.cost]
         own = (field.attname for field in facts.model._meta.fields)
-        rows = facts.order_by(*NEWEST_FIRST).values(*own, **OF_PULL, session_key=F("session__key"))
-        size = "without_cost" if filters.cost else "entries"
+        facts = facts.filter(kept).order_by(*NEWEST_FIRST)
+        if filters.cause:
+            facts = facts.annotate(cause_usd=_cost_of(filters.cause)).filter(
+                session__isnull=False, cause_usd__gt=0
+            )
+            rows = facts.order_by("-cause_usd", "pk").values(*own, "cause_usd", **OF_PULL, **OF_ITS_SESSION)
+            return LazyRows(rows, complete)
+        rows = facts.values(*own, **OF_PULL, **OF_ITS_SESSION)
         return LazyRows(rows, complete, SPEND.total(selection, size)[size])
 
+    def total() -> Row:
+        if not filters.cause:
+            return SPEND.total(selection, "cost_usd")
+        causes = causes_of_sessions(SPEND.total(selection))
+        return {"cause_usd": next((row.cost_usd for row in causes if row.name == filters.cause), None)}
+
     filters, selection = scope.filters, _narrowed(scope)
+    has_room = not filters.cause  # Every row is then a session, and the cause's own column must fit.
     columns = [
         Column("day", "Day", Unit.DAY),
         Column("name", "Work", link=page_of),
         Column("repository", "Repository"),
         Column("project", "Project"),
-        Column("type", "Type"),
+        Column("type", "Type", on_page=has_room),
         Column("model", "Model"),
-        Column("part", "Part", Unit.BADGE),
+        Column("part", "Part", Unit.BADGE, on_page=has_room),
         Column("cost_usd", "Cost", Unit.DOLLARS),
-        Column("tokens", "Tokens", Unit.TOKENS),
+        *([Column("cause_usd", filters.cause.label, Unit.DOLLARS)] if filters.cause else []),
+        Column("tokens", "Tokens", Unit.TOKENS, on_page=has_room),
         Column("run_id", "Run", link=lambda row: row["run_url"]),
     ]
     shown = {column.key for column in columns}
     other_dimensions = [dimension.name for dimension in DIMENSIONS if dimension.name not in shown]
     exported = ("work", *other_dimensions, "number", "title", "session", *TOKENS, "seconds", "url", "run_url")
-    columns += [Column(key, key, on_page=False) for key in exported]
-    total = None if filters.cost else lambda: SPEND.total(selection, "cost_usd")
-    return Table("Operations and sessions", columns, listing, total=total)
+    columns += [Column(key, key, on_page=False) for key in (*exported, "lower_bound")]
+    return Table("Operations and sessions", columns, listing, total=None if filters.cost else total)
+
+
+def _session_name(row: Row) -> str:
+    return "Session " + Session(**{name: row[f"session_{name}"] for name in NAMING}).work
+
+
+def _cost_of(cause: CostCause) -> ExpressionWrapper[Any]:
+    parts = {one: F(column) for one, column in CAUSE_COLUMNS.items()}
+    return ExpressionWrapper(parts.get(cause) or reduce(sub, parts.values(), F("cost_usd")), DollarsField())
 
 
 def finishes_table(
@@ -122,7 +165,7 @@ def chosen_finishes(scope: Scope) -> tuple[QuerySet[Finish], int | None]:
         else [SpendPart.MERGED, SpendPart.ABANDONED]
     )
     finishes = finishes.filter(merged__in=[outcome == SpendPart.MERGED for outcome in outcomes])
-    if filters.cost:
+    if filters.cost == "unknown":
         finishes = finishes.filter(cost_is_whole=False)
     if filters.attempts:
         finishes = finishes.filter(

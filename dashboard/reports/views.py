@@ -1,4 +1,4 @@
-"""The reports' pages, with their filter form and the form that sets a budget."""
+"""The reports' pages, with their filter form."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,39 +9,46 @@ from django.utils import timezone
 from django.utils.html import format_html_join
 from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString
-from django.views.decorators.http import require_POST, require_safe
+from django.views.decorators.http import require_safe
 from django_htmx.http import push_url
 
 from claudestep.models import Project
 from core.accounts.actors import actor_of
+from core.accounts.models import Team
 from core.errors import Refused
-from core.pages.rendering import is_htmx, redirect_back, render_page
-from dashboard.budgets.services import remove_budget, set_budget
+from core.pages.rendering import is_htmx, render_page
+from core.repos.queries import visible_repositories
+from dashboard.contents import contents_for
 from dashboard.reports import exports
 from dashboard.reports.base import Report
+from dashboard.reports.breakdowns import BREAKDOWNS
 from dashboard.reports.catalogue import REPORTS, open_report
-from dashboard.reports.dimensions import DIMENSIONS, PROJECT, REPOSITORY, Dimension
-from dashboard.reports.filters import DATES, SHARED, Filters, Scope, all_time
+from dashboard.reports.dimensions import DIMENSIONS, NONE, PERSON, PROJECT, REPOSITORY, TEAM, Dimension
+from dashboard.reports.filters import DATES, LAST_MONTH, SHARED, Filters, Scope, all_time
 from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import SPEND
+from learnings.agents.sessions.people import OTHERS, is_stand_in, shown_name
 
 ROWS_PER_PAGE = 50
 MOST_OPTIONS = 300
 PRESETS = {7: "7 days", 30: "30 days", 90: "90 days", 182: "6 months", 365: "1 year"}
 MONTHS_OFFERED = 6
-BREAKDOWNS = [dimension.name for dimension in DIMENSIONS]
 
 
 @require_safe
 def report_page(request: HttpRequest, report: str = "spend") -> HttpResponse:
     opened = _open(request, report)
     by = request.GET.get("by") if request.GET.get("by") in BREAKDOWNS else None
-    context = _frame(opened, "", {"by": by} if by else {}) | {
-        "figures": opened.figures(),
+    contents = contents_for(actor_of(request))
+    context = _frame(opened, "", {"by": by} if by else {}, contents) | {
+        "figures": opened.shown_figures(),
         "charts": opened.charts(),
         "breakdown": f"by_{by or 'repository'}",
-        "breakdowns": [(f"by_{name}", name, opened.scope.link(report, by=name)) for name in BREAKDOWNS],
-        "budget_subjects": lambda: _budget_subjects(opened.scope),
+        "breakdowns": [
+            (f"by_{name}", name.replace("_", " "), opened.scope.link(report, by=name))
+            for name, (dimension, *_) in BREAKDOWNS.items()
+            if name == by or dimension.needs in contents
+        ],
     }
     return _render(request, f"reports/{report}.html", context)
 
@@ -55,7 +62,7 @@ def table_page(request: HttpRequest, report: str, table: str) -> HttpResponseBas
     given = opened.scope.filters.given if table in opened.details() else {}
     narrowing = {name: value for name, value in given.items() if name not in SHARED}
     rows: Any = found.rows
-    context = _frame(opened, table, narrowing) | {
+    context = _frame(opened, table, narrowing, contents_for(actor_of(request))) | {
         "key": table,
         "page": Paginator(rows, ROWS_PER_PAGE).get_page(request.GET.get("page")),
         "narrowings": [
@@ -66,28 +73,28 @@ def table_page(request: HttpRequest, report: str, table: str) -> HttpResponseBas
     return _render(request, "reports/table.html", context)
 
 
-@require_POST
-def change_budget(request: HttpRequest) -> HttpResponse:
-    # No repository has a slash in its name.
-    repo, _, project = request.POST.get("subject", "").partition("/")
-    if "remove" in request.POST:
-        remove_budget(repo=repo, project=project, by=actor_of(request))
-    else:
-        set_budget(request.POST.get("monthly_usd", ""), repo=repo, project=project, by=actor_of(request))
-    return redirect_back(request)
-
-
 def _open(request: HttpRequest, report: str) -> Report:
-    return open_report(report, actor_of(request), Filters.read(request.GET))
+    filters = Filters.read(request.GET)
+    if is_htmx(request) and filters.repo and filters.project not in ("", NONE):
+        # The form still holds the project of the repository that was chosen before.
+        chosen = visible_repositories(request).narrowed_to(filters.repo)
+        if not Project.objects.filter(repository__in=chosen, name=filters.project).exists():
+            filters.project = ""
+    return open_report(report, actor_of(request), filters)
 
 
-def _frame(report: Report, table: str, kept: dict[str, Any]) -> dict[str, Any]:
+def _frame(report: Report, table: str, kept: dict[str, Any], contents: set[str]) -> dict[str, Any]:
     """The tabs and the filter form. `kept` is what else in the URL outlasts a change of filter."""
     scope, filters = report.scope, report.scope.filters
     return {
         "title": report.title,
         "report": report,
-        "tabs": [(kind.title, scope.link(name), name == report.name) for name, kind in REPORTS.items()],
+        "tabs": [
+            (kind.title, scope.link(name), name == report.name)
+            for name, kind in REPORTS.items()
+            if name == report.name or contents.intersection(kind.needs)
+        ],
+        "contents": contents,
         "presets": [
             (label, scope.link(report.name, table, **dict.fromkeys(DATES) | dates, **kept), current)
             for label, dates, current in _date_presets(report)
@@ -126,7 +133,8 @@ def _selects(report: Report) -> list[tuple[Dimension, SafeString]]:
         if report.name in dimension.reports:
             chosen = getattr(report.scope.filters, dimension.filter)
             values = _values_of(dimension, report.scope)[:MOST_OPTIONS]
-            selects.append((dimension, _options([*values, chosen], chosen)))
+            if chosen or any(value and not is_stand_in(value) for value in values):
+                selects.append((dimension, _options([*values, chosen], chosen)))
     return selects
 
 
@@ -136,24 +144,22 @@ def _date_presets(report: Report) -> list[tuple[str, dict[str, Any], bool]]:
     if not report.is_monthly:
         ever, last_days = all_time(report.scope.names), len(shown) if shown.until == today else 0
         recent = [(label, {"days": days}, days == last_days) for days, label in PRESETS.items()]
-        return [*recent, ("All time", {"since": ever.since, "until": ever.until}, shown == ever)]
+        return [
+            *recent,
+            ("Last month", {"month": LAST_MONTH}, shown == Period.month_of(today).before),
+            ("All time", {"since": ever.since, "until": ever.until}, shown == ever),
+        ]
     months = [Period.month_of(today)]
     while len(months) < MONTHS_OFFERED:
-        months.append(Period.month_of(months[-1].before.until))
+        months.append(months[-1].before)
     return [
         (
             f"{month.since:%B}",
-            {} if today in month else {"since": month.since, "until": month.until},
+            {} if today in month else {"month": f"{month.since:%Y-%m}"},
             month == shown,
         )
         for month in reversed(months)
     ]
-
-
-def _budget_subjects(scope: Scope) -> SafeString:
-    projects = scope.projects.order_by("-synced_at").values_list("repository", "name")[:MOST_OPTIONS]
-    names = [*scope.names.values(), *(f"{scope.names[owner]}/{name}" for owner, name in projects)]
-    return _options(names, "/".join(filter(None, [scope.filters.repo, scope.filters.project])))
 
 
 def _values_of(dimension: Dimension, scope: Scope) -> list[str]:
@@ -163,7 +169,10 @@ def _values_of(dimension: Dimension, scope: Scope) -> list[str]:
         projects = Project.objects.filter(repository__in=scope.names).order_by("-synced_at")
         return list(projects.values_list("name", flat=True)[:MOST_OPTIONS])
     seen = SPEND.by(replace(scope.selection, where={}), [dimension.column], "entries")
-    return sorted(row[dimension.column] for row in seen)
+    values = sorted(row[dimension.column] for row in seen)
+    if dimension is TEAM:  # Also those that have spent nothing.
+        return [*values, *Team.objects.values_list("group__name", flat=True)]
+    return [one for one in values if dimension is not PERSON or shown_name(one, scope.by) != OTHERS]
 
 
 def _options(values: list[str], chosen: str) -> SafeString:

@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from claudestep.models import Operation, Project, PullRequest
 from core.batching import KEYS_PER_QUERY, batched
+from core.repos.github.models import ListedPullRequest
+from core.repos.models import Repository
 from dashboard.rollups.facts import TIMES, operations_by_run
 from dashboard.rollups.models import Change, Expense, FinishSum, SpendSum
 from dashboard.rollups.periods import DAY, monday_of
@@ -25,6 +27,7 @@ def note_project(project: Project, pulls: list[PullRequest], operations: list[Op
         "days": [day.isoformat() for day in _days(moments)],
         "pulls": list({pull.pk for pull in pulls} | {one.pull_request_id for one in operations}),
         "numbers": list({pull.number for pull in pulls}),
+        "branches": list({pull.branch for pull in pulls}),
         "tasks": list({pull.task_id for pull in pulls} - {None}),
         "runs": list({str(one.run_id) for one in operations}),
     }
@@ -35,6 +38,14 @@ def note_charges(repository_id: int, days: Collection[date], **_: Any) -> None:
     Change.objects.create(
         repository_id=repository_id, touched={"charge_days": [day.isoformat() for day in days]}
     )
+
+
+def note_listed(repository: Repository, pulls: Collection[ListedPullRequest]) -> None:
+    touched = {
+        "branches": list({pull.branch for pull in pulls}),
+        "numbers": list({pull.number for pull in pulls}),
+    }
+    Change.objects.create(repository=repository, touched=touched)
 
 
 def touched(changes: Sequence[Change], kind: str) -> set[Any]:
@@ -64,6 +75,8 @@ def affected_weeks(repository_id: int, changes: Sequence[Change]) -> set[date]:
     charges = Charge.objects.filter(session__repository=repository_id)
     for column, keys in (("session__pull_request", numbers), ("session__run_id", runs)):
         days.update(day for (day,) in _rows(charges, column, keys, "day"))
+    of_sessions = Expense.objects.filter(repository=repository_id, session__isnull=False)
+    days.update(day for (day,) in _rows(of_sessions, "branch", touched(changes, "branches"), "day"))
     return set(map(monday_of, days))
 
 
@@ -112,4 +125,4 @@ def _utc_days(rows: QuerySet[Any], column: str) -> set[date]:
 
 def _days(moments: Iterable[datetime | None]) -> set[date]:
     zone = timezone.get_default_timezone()
-    return {moment.astimezone(zone).date() for moment in moments if moment}
+    return {moment.astimezone(zone).date() for moment in set(moments) if moment}

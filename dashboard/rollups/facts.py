@@ -18,7 +18,11 @@ from claudestep.models import UNKNOWN_RUN, Operation, PullRequest, State
 from core.batching import KEYS_PER_QUERY, batched
 from dashboard.rollups.models import COUNTED, SESSION_SOURCE, Expense, SpendPart, Work
 from dashboard.rollups.periods import Period
+from dashboard.ties.expenses import OF_SESSION, with_ties
+from learnings.agents.cost.causes import CAUSE_COLUMNS
 from learnings.agents.models import Charge
+from learnings.agents.protocol import Agent
+from learnings.agents.sessions.people import CI, name_of
 
 Row = dict[str, Any]
 
@@ -29,6 +33,8 @@ PARTS: dict[str, str] = {
     State.OPEN: SpendPart.OPEN,
     State.CLOSED: SpendPart.ABANDONED,
 }
+WORKFLOW = {"person": CI, "team": CI, "agent": Agent.CLAUDE.value}
+"""Whose an operation is."""
 LONGEST_RUN_ID = 18
 TIMES = ("merged_at", "closed_at", "created_at")
 """A pull request finished at the first of these that it has. Metadata files often give only `created_at`."""
@@ -40,7 +46,7 @@ def expenses_of(repository_id: int, period: Period, *, has_operation_costs: bool
     rows = [
         *_operations(repository_id, period),
         *_pulls_without_operations(repository_id, period, has_operation_costs),
-        *_charges(repository_id, charges, has_operation_costs),
+        *with_ties(repository_id, list(_charges(repository_id, charges, has_operation_costs))),
     ]
     return [row | {"repository_id": repository_id} for row in rows]
 
@@ -82,12 +88,27 @@ def _classified(row: Row) -> Row:
     else:
         work = Work.REFINEMENT if row.get("type") == REFINEMENT_TYPE else Work.FIRST
     day = timezone.localdate(row["created_at"], timezone.get_default_timezone())
-    return row | {"day": day, "reviewer": row["reviewer"].lower(), "part": PARTS[row["state"]], "work": work}
+    placed = {"day": day, "reviewer": row["reviewer"].lower(), "part": PARTS[row["state"]], "work": work}
+    return row | placed | WORKFLOW
 
 
 def _charges(repository_id: int, charges: QuerySet[Charge], has_operation_costs: bool) -> Iterator[Row]:
-    of_session = {name: F(f"session__{name}") for name in ("run_id", "headless", "pull_request")}
-    rows = list(charges.values("day", "session_id", "model", "cost_usd", *TOKENS, **of_session))
+    of_session = {name: F(f"session__{name}") for name in ("run_id", "headless", "pull_request")} | OF_SESSION
+    whose = {what: name_of(what, "session__") for what in ("person", "team")} | {"agent": F("session__agent")}
+    rows = list(
+        charges.values(
+            "day",
+            "session_id",
+            "model",
+            "branch",
+            "cost_usd",
+            "lower_bound",
+            *TOKENS,
+            *CAUSE_COLUMNS.values(),
+            **of_session,
+            **whose,
+        )
+    )
     runs, numbers = ({row[name] for row in rows} for name in ("run_id", "pull_request"))
     overlaps = Overlaps(repository_id, runs, numbers, has_operation_costs=has_operation_costs)
     for row in rows:

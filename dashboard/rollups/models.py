@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from claudestep.models import Project, PullRequest
 from core.money import DollarsField
+from core.repos.github.models import ListedPullRequest
 from core.repos.models import Repository
-from learnings.agents.models import Session
+from learnings.agents.models import Causes, Session
 from learnings.recorder.models import Pattern
 
 
@@ -36,6 +37,22 @@ class Work(models.TextChoices):
     FIRST = "first", "First attempts"
     RETRY = "retry", "Retries"
     REFINEMENT = "refinement", "Refinement"
+
+
+class Tie(models.TextChoices):
+    """What the cost of a session went into. The last four say why it is tied to no pull request."""
+
+    MERGED = "merged"
+    OPEN = "open"
+    ABANDONED = "abandoned"
+    PROJECT = "project", "ClaudeStep's pull requests"
+    SHARED_BRANCH = "shared", "On the default or a shared branch"
+    NO_BRANCH = "detached", "On no branch"
+    NO_PULL_REQUEST = "unopened", "On a branch with no known pull request"
+    TOO_LATE = "late", "After its pull request ended"
+
+
+UNTIED = [Tie.SHARED_BRANCH, Tie.NO_BRANCH, Tie.NO_PULL_REQUEST, Tie.TOO_LATE]
 
 
 def _reference(to: type[models.Model]) -> Any:
@@ -64,10 +81,14 @@ class SharedColumns(DatedRow):
         abstract = True
 
 
-class Spending(SharedColumns):
+class Spending(SharedColumns, Causes):
     type = models.TextField(blank=True)
     part = models.CharField(max_length=10, choices=SpendPart, blank=True)
     work = models.CharField(max_length=10, choices=Work, blank=True)
+    team = models.TextField(blank=True)
+    person = models.TextField(blank=True)
+    agent = models.TextField(blank=True)
+    tie = models.CharField(max_length=10, choices=Tie, blank=True, help_text="Of a session that counts.")
     cost_usd = DollarsField()
     tokens_input = models.BigIntegerField()
     tokens_output = models.BigIntegerField()
@@ -84,8 +105,11 @@ class Expense(Spending):
 
     pull = _reference(PullRequest)
     session = _reference(Session)
+    listed_pull = _reference(ListedPullRequest)
+    branch = models.TextField(blank=True)
     run_id = models.TextField(blank=True)
     source = models.CharField(max_length=10, blank=True, help_text="An operation's source, or `session`.")
+    lower_bound = models.BooleanField(default=False)
 
     class Meta:
         indexes = [
@@ -93,6 +117,17 @@ class Expense(Spending):
             models.Index(fields=["project", "day"], name="expense_by_project"),
             models.Index(fields=["pull"], name="expense_by_pull"),
             models.Index(fields=["reviewer", "day"], name="expense_by_reviewer"),
+            # These two hold all that the Changes report adds up, so that it need not read the rows.
+            models.Index(
+                fields=["listed_pull", "day", "session", "cost_usd", "lower_bound"],
+                condition=models.Q(listed_pull__isnull=False),
+                name="expense_by_listed_pull",
+            ),
+            models.Index(
+                fields=["repository", "branch", "day", "tie", "session", "cost_usd", "lower_bound"],
+                condition=models.Q(session__isnull=False),
+                name="expense_by_branch",
+            ),
         ]
 
 
@@ -131,6 +166,7 @@ class SpendSum(Spending, SpanOfDays):
     sessions_usd = DollarsField()
     entries = models.BigIntegerField()
     without_cost = models.BigIntegerField()
+    lower_bounds = models.BigIntegerField(default=0)
 
     class Meta:
         indexes = [
@@ -166,14 +202,19 @@ class MergeSample(DatedRow, SpanOfDays):
 
 
 class PatternHit(DatedRow, SpanOfDays):
-    """How many sessions met a pattern for the first time."""
+    """How many sessions met a pattern for the first time, and what its failures cost."""
 
     pattern = models.ForeignKey(Pattern, models.CASCADE, related_name="+")
     sessions = models.PositiveIntegerField()
+    cost_usd = DollarsField()
+    seconds = models.PositiveIntegerField(default=0)
 
     class Meta:
         indexes = [
-            models.Index(fields=["days", "day", "repository", "pattern", "sessions"], name="hit_by_day")
+            models.Index(
+                fields=["days", "day", "repository", "pattern", "sessions", "cost_usd", "seconds"],
+                name="hit_by_day",
+            )
         ]
 
 
@@ -183,6 +224,8 @@ class PatternMark(models.Model):
     pattern = models.OneToOneField(Pattern, models.CASCADE, primary_key=True, related_name="rollup_mark")
     occurrences = models.PositiveIntegerField()
     last_seen = models.DateTimeField()
+    cost_usd = DollarsField()
+    seconds = models.PositiveIntegerField(default=0)
 
 
 class ProjectProgress(models.Model):
@@ -210,4 +253,5 @@ class Build(models.Model):
     version = models.PositiveIntegerField()
     time_zone = models.CharField(max_length=100)
     has_operation_costs = models.BooleanField()
+    default_branch = models.TextField(blank=True)
     patterns_checked_at = models.DateTimeField(default=timezone.now)

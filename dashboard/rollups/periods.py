@@ -1,7 +1,7 @@
 """Periods of whole days in the configured time zone. Weeks start on Monday."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from itertools import groupby
 
@@ -31,6 +31,7 @@ class Period:
 
     since: date
     until: date
+    is_month: bool = field(default=False, compare=False)
 
     @classmethod
     def span_of(cls, day: date, span: int) -> "Period":
@@ -44,7 +45,7 @@ class Period:
     @classmethod
     def month_of(cls, day: date) -> "Period":
         first = day.replace(day=1)
-        return cls(first, (first + 31 * DAY).replace(day=1) - DAY)
+        return cls(first, (first + 31 * DAY).replace(day=1) - DAY, is_month=True)
 
     def __len__(self) -> int:
         return max((self.until - self.since).days + 1, 0)
@@ -62,7 +63,9 @@ class Period:
 
     @property
     def before(self) -> "Period":
-        """The period of the same length that ends just before this one."""
+        """The period of the same length that ends just before this one. For a month, the month before."""
+        if self.is_month:
+            return Period.month_of(self.since - DAY)
         return Period(self.since - DAY * len(self), self.since - DAY)
 
     @property

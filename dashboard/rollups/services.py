@@ -24,7 +24,7 @@ from dashboard.rollups.periods import WEEK, Period, periods_covering
 from dashboard.rollups.sums import FINISHES, SPEND
 from learnings.agents.cost.services import request_recompute
 
-VERSION = 2
+VERSION = 6
 """Raise it when a rule for facts or sums changes, and every repository's are built again."""
 MOST_CHANGES = 5000
 """If more changes than this are waiting, the repository's rollups are built from nothing."""
@@ -92,7 +92,7 @@ def enqueue_refreshes() -> None:
 
 @job_kind("refresh rollups")
 def refresh(progress: Progress, repository_id: int) -> None:
-    if not Repository.objects.filter(pk=repository_id).exists():
+    if not (repository := Repository.objects.filter(pk=repository_id).first()):
         return
     # Read first: whatever changes from here on leaves a row for the next run.
     waiting = Change.objects.filter(repository=repository_id)
@@ -100,7 +100,12 @@ def refresh(progress: Progress, repository_id: int) -> None:
     noted = list(waiting[: MOST_CHANGES + 1])
     built = Build.objects.filter(pk=repository_id).first()
     has_costs = Operation.objects.with_cost().filter(pull_request__project__repository=repository_id).exists()
-    basis = {"version": VERSION, "time_zone": settings.TIME_ZONE, "has_operation_costs": has_costs}
+    basis = {
+        "version": VERSION,
+        "time_zone": settings.TIME_ZONE,
+        "has_operation_costs": has_costs,
+        "default_branch": repository.default_branch,
+    }
     projects = Project.objects.filter(repository=repository_id)
     is_current = built and all(getattr(built, name) == value for name, value in basis.items())
     if is_current and len(noted) <= MOST_CHANGES and not any(REBUILD in one.touched for one in noted):

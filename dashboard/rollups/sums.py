@@ -13,8 +13,12 @@ from dashboard.reports.dimensions import DIMENSIONS
 from dashboard.rollups.facts import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Expense, Finish, FinishSum, SpendSum
 from dashboard.rollups.periods import SPANS, Period
+from learnings.agents.cost.causes import CAUSE_COLUMNS
 
 IN_EVERY_FACET = ("repository_id", "model")
+IN_EVERY_SPEND_FACET = (*IN_EVERY_FACET, "agent")
+"""A model nearly always has one agent, so this adds hardly any sums."""
+LOWER_BOUND = Q(lower_bound=True, cost_usd__isnull=False)
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,7 @@ class Rollup:
     facets: Mapping[str, tuple[str, ...]]
     measures: Mapping[str, Aggregate]
     """How each column of the sums is worked out from the facts."""
+    in_every_facet: tuple[str, ...] = IN_EVERY_FACET
 
     @cached_property
     def nothing(self) -> Row:
@@ -78,13 +83,14 @@ class Rollup:
         Unless `daily`, a row's "day" may be a Monday that stands for its whole week.
         """
         measures = measures or tuple(self.measures)
-        needed = {*columns, *selection.where} - {"day", *IN_EVERY_FACET}
+        needed = {*columns, *selection.where} - {"day", *self.in_every_facet}
         facet = next((name for name, kept in self.facets.items() if needed.issubset(kept)), None)
         if facet is None:
             return self._from_facts(selection, columns, measures)
         longest = 1 if daily else 7 if "day" in columns else SPANS[-1]
         covering = selection.period.sums(longest=longest, facet=facet)
-        return self._added(self._sums.filter(covering, selection.condition), columns, measures)
+        sums = self._counted(self._sums.filter(covering, selection.condition), needed)
+        return self._added(sums, columns, measures)
 
     def replace_period(self, repository_id: int, period: Period, facts: Sequence[Row]) -> None:
         """Replaces a period's facts, and every sum that covers it. Call it in a transaction."""
@@ -104,13 +110,14 @@ class Rollup:
 
     def _store_days(self, facts: QuerySet[Any]) -> None:
         for facet, kept in self.facets.items():
-            days = self._grouped(self._counted(facts, kept), ["day", *IN_EVERY_FACET, *kept], self.measures)
+            columns = ["day", *self.in_every_facet, *kept]
+            days = self._grouped(self._counted(facts, kept), columns, self.measures)
             insert(self.sum_model, [row | {"facet": facet, "days": 1} for row in days])
 
     def _replace_span(self, repository_id: int, span: Period, shorter: int) -> None:
         its_own = self._sums.filter(facet__in=self.facets, repository=repository_id)
         its_own.filter(days=len(span), day=span.since).delete()
-        columns = ["facet", *IN_EVERY_FACET, *chain.from_iterable(self.facets.values())]
+        columns = ["facet", *self.in_every_facet, *dict.fromkeys(chain(*self.facets.values()))]
         rows = self._added(its_own.filter(days=shorter, day__in=span.days[::shorter]), columns, self.measures)
         insert(self.sum_model, [row | {"days": len(span), "day": span.since} for row in rows])
 
@@ -121,8 +128,8 @@ class Rollup:
         facts = self._counted(self.facts(selection), [*columns, *selection.where])
         return self._grouped(facts, columns, {name: self.measures[name] for name in measures})
 
-    def _counted(self, facts: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
-        return facts
+    def _counted(self, rows: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
+        return rows
 
     def _grouped(
         self, rows: QuerySet[Any], columns: Sequence[str], measures: Mapping[str, Aggregate]
@@ -137,14 +144,15 @@ class Rollup:
 
 
 class SpendRollup(Rollup):
-    def _counted(self, facts: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
+    def _counted(self, rows: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
         """What might be counted twice is in no total, unless the question is about parts."""
-        return facts if "part" in columns else facts.filter(part__in=COUNTED)
+        # A sum that is not grouped by part has none.
+        return rows if "part" in columns else rows.filter(part__in=[*COUNTED, ""])
 
 
 def _facets_of(model: type[Model]) -> dict[str, tuple[str, ...]]:
     """One facet for each dimension that these facts have."""
-    columns = _columns_of(model).difference(IN_EVERY_FACET)
+    columns = _columns_of(model).difference(IN_EVERY_SPEND_FACET)
     return {dimension.name: (dimension.column,) for dimension in DIMENSIONS if dimension.column in columns}
 
 
@@ -155,13 +163,23 @@ def _columns_of(model: type[Model]) -> set[str]:
 SPEND = SpendRollup(
     Expense,
     SpendSum,
-    facets={"total": (), "part": ("part", "work"), **_facets_of(Expense)},
+    facets={
+        "total": (),
+        "part": ("part", "work"),
+        "tie": ("tie",),
+        **_facets_of(Expense),
+        # A team has too many facts for its own Spend page to be added up from them.
+        "team": ("team", "part", "work"),
+        "person": ("person", "team", "part", "work"),
+    },
+    in_every_facet=IN_EVERY_SPEND_FACET,
     measures={
         "cost_usd": Sum("cost_usd"),
         **{f"{part}_usd": Sum("cost_usd", filter=Q(part=part)) for part in COUNTED},
         "entries": Count("*"),
         "without_cost": Count("pk", filter=Q(cost_usd=None)),
-        **{name: Sum(name) for name in (*TOKENS, "milliseconds")},
+        "lower_bounds": Count("pk", filter=LOWER_BOUND),
+        **{name: Sum(name) for name in (*TOKENS, "milliseconds", *CAUSE_COLUMNS.values())},
     },
 )
 FINISHES = Rollup(

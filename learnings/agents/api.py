@@ -1,4 +1,6 @@
-from django.db.models import QuerySet
+from typing import Literal
+
+from django.db.models import QuerySet, Value
 from django.http import HttpRequest
 from ninja import Query, Router, Status
 from ninja.pagination import paginate
@@ -10,11 +12,15 @@ from core.repos.models import RepositoryQuerySet
 from core.repos.queries import visible_repositories
 from core.repos.schemas import JobOut
 from learnings.agents.cost import services
+from learnings.agents.cost.causes import CauseRow
 from learnings.agents.drafts.proposals import known_of, take_proposal
 from learnings.agents.drafts.services import draft_signs
-from learnings.agents.models import Price, Receipt, Session
+from learnings.agents.explain.mistakes import FailureFilters
+from learnings.agents.explain.schemas import CallOut, ListedFailure
+from learnings.agents.explain.sessions import CallRow, by_cause, calls_of
+from learnings.agents.models import Failure, Price, Receipt, Session
 from learnings.agents.protocol import Drafted, Known, Proposed, SignProposal, Upload
-from learnings.agents.sessions import queries, schemas
+from learnings.agents.sessions import queries, schemas, titles
 from learnings.agents.sessions.schemas import described_body, read_body
 from learnings.agents.sessions.uploads import held_receipts, store_upload
 
@@ -40,7 +46,7 @@ def check_receipts(request: HttpRequest, body: schemas.Receipts) -> dict[str, st
 
 @router.post("/repos/{name}/drafts", response=schemas.DraftedOut)
 def draft(request: HttpRequest, name: str, body: schemas.DraftRequest) -> Drafted:
-    """Drafts a sign for each pattern that has a known fix and no sign."""
+    """Drafts a sign for each lesson that the repository's failures teach, unless it has one."""
     repository = visible_repositories(request).named(name)
     return draft_signs(repository, body.confidence_min, auto_approve=body.auto_approve, by=actor_of(request))
 
@@ -70,31 +76,55 @@ def get_session(request: HttpRequest, name: str, session_id: str) -> Session:
     raise NotFound(f"{name} has no session {session_id}.")
 
 
+@router.get("/repos/{name}/sessions/{session_id}/calls", response=list[CallOut])
+@paginate
+def list_calls(request: HttpRequest, name: str, session_id: str) -> list[CallRow]:
+    """The session's calls to a model in order, each with its context and its cost by cause."""
+    return calls_of(get_session(request, name, session_id))
+
+
+@router.delete("/repos/{name}/sessions/{session_id}/title", response={204: None})
+def remove_title(request: HttpRequest, name: str, session_id: str) -> Status[None]:
+    """For the person whose session it is, and admins."""
+    titles.remove_title(get_session(request, name, session_id), by=actor_of(request))
+    return Status(204, None)
+
+
+@router.get("/failures", response=list[ListedFailure])
+@paginate
+def list_failures(request: HttpRequest, filters: Query[FailureFilters]) -> QuerySet[Failure]:
+    """Sessions' mistakes and red checks, the dearest first by the estimated cost of getting to a fix."""
+    return filters.apply(visible_repositories(request))[0]
+
+
 @router.get("/sessions", response=list[schemas.SessionOut])
 @paginate
 def list_sessions(
     request: HttpRequest, filters: Query[schemas.SessionFilters], repo: str = ""
 ) -> QuerySet[Session]:
     """The newest first."""
-    return filters.apply(queries.sessions_of(_chosen(request, repo))).select_related("repository")
+    sessions = queries.sessions_of(_chosen(request, repo))
+    chosen = filters.apply(sessions, by=actor_of(request)).select_related("repository", "team__group")
+    return chosen.annotate(with_failures=Value(filters.counts_failures_of(sessions)))
 
 
 @router.get("/sessions/totals", response=schemas.TotalsOut)
 def session_totals(
     request: HttpRequest, filters: Query[schemas.SessionFilters], repo: str = ""
 ) -> queries.SessionTotals:
-    return queries.totals(filters.apply(queries.sessions_of(_chosen(request, repo))))
+    return filters.totals(queries.sessions_of(_chosen(request, repo)), by=actor_of(request))
 
 
-@router.get("/sessions/cost", response=list[schemas.CostRowOut])
+@router.get("/sessions/cost", response=list[schemas.CostRowOut | schemas.CauseOut])
 @paginate
 def session_cost(
     request: HttpRequest,
     filters: Query[schemas.SessionFilters],
     repo: str = "",
-    by: queries.Grouping = "model",
-) -> list[queries.CostRow]:
-    return queries.cost_rows(filters.apply(queries.sessions_of(_chosen(request, repo))), by)
+    by: queries.Grouping | Literal["cause"] = "model",
+) -> list[queries.CostRow] | list[CauseRow]:
+    chosen = filters.apply(queries.sessions_of(_chosen(request, repo)), by=actor_of(request))
+    return by_cause(chosen) if by == "cause" else queries.cost_rows(chosen, by, by=actor_of(request))
 
 
 @router.get("/sessions/blocks", response=list[schemas.BlockOut])

@@ -15,43 +15,65 @@ from core.terminal import json_option, print_json, print_table, say, spinner, wa
 from core.text.wording import count, dollars
 from learnings.agents.client.importer import bookmarks
 from learnings.agents.cost import services
+from learnings.agents.explain.commands import DAY, print_causes
+from learnings.agents.explain.sessions import by_cause
 from learnings.agents.models import Price
 from learnings.agents.outcomes.queries import SignOutcome, rows_for
 from learnings.agents.outcomes.services import measure_all
-from learnings.agents.sessions import queries
+from learnings.agents.protocol import Agent
+from learnings.agents.sessions import coverage, queries
 from learnings.agents.sessions.redaction import Redacted, erase_old_text, redact_stored
 from learnings.agents.sessions.schemas import ModelPrice, SessionFilters
+from learnings.agents.sessions.views import CLASS_NOUNS
 from learnings.signs.models import Sign
 
 TOKEN_HEADINGS = ["Input", "Output", "Cache write", "Cache read"]
-DAY = click.DateTime(["%Y-%m-%d"])
 
 
 @click.command()
 @repo_filter
 @click.option(
-    "--by", type=click.Choice([*get_args(queries.Grouping), "session"]), default="model", show_default=True
+    "--by",
+    type=click.Choice([*get_args(queries.Grouping), "session", "cause"]),
+    default="model",
+    show_default=True,
 )
 @click.option("--since", type=DAY, metavar="DAY", help="Sessions that started on or after this day.")
 @click.option("--until", type=DAY, metavar="DAY", help="Sessions that started on or before this day.")
 @click.option("--branch", help="Sessions that ended on this branch.")
+@click.option("--team", metavar="NAME", help="One team's sessions.")
+@click.option("--person", metavar="NAME", help="One person's sessions. Their failures are not counted.")
+@click.option("--agent", type=click.Choice([agent.value for agent in Agent]), help="One agent's sessions.")
+@click.option("--long", is_flag=True, help="Only long sessions with a large context.")
 @json_option
 def sessions(name: str | None, by: Any, as_json: bool, **filters: Any) -> None:
     """Show what imported sessions cost, and how often their tool calls failed."""
-    chosen = SessionFilters(**filters).apply(queries.sessions_of(chosen_repositories(name)))
-    totals = queries.totals(chosen)
-    rows = queries.session_rows(chosen) if by == "session" else queries.cost_rows(chosen, by)
+    wanted, known = SessionFilters(**filters), queries.sessions_of(chosen_repositories(name))
+    chosen, totals = wanted.apply(known, by=COMMAND_LINE), wanted.totals(known, by=COMMAND_LINE)
+    gap = coverage.gap(team=wanted.team, person=wanted.person)
+    own_ways: dict[str, Any] = {"session": queries.session_rows, "cause": by_cause}
+    rows: list[Any] = (
+        own_ways[by](chosen) if by in own_ways else queries.cost_rows(chosen, by, by=COMMAND_LINE)
+    )
     if as_json:
-        print_json(asdict(totals) | {f"by_{by}": [asdict(row) for row in rows]})
+        print_json(asdict(totals) | {"not_reporting": gap.missing, f"by_{by}": [asdict(row) for row in rows]})
         return
     if not totals.sessions:
-        say("No sessions. Import some with: signbook import ~/.claude/projects")
+        say("No sessions. Import some with: signbook import")
         return
-    print_table(
-        [by.replace("_", " ").capitalize(), "Sessions", *TOKEN_HEADINGS, "Cost"], map(_cost_cells, rows)
-    )
+    if by == "cause":
+        print_causes(rows)
+        if old := chosen.filter(calls__gt=0, compactions=None).count():
+            say(f"Subagents are not told apart in {count(old, 'session')} sent by 0.1. Import them again.")
+    else:
+        headings = [by.replace("_", " ").capitalize(), "Work" if by == "session" else "Sessions"]
+        print_table([*headings, *TOKEN_HEADINGS, "Cost"], map(_cost_cells, rows))
     say(f"{count(totals.sessions, 'session')}; estimated cost {dollars(totals.cost_usd)}.")
-    say("Failures: " + ", ".join(f"{number:,} {kind}" for kind, number in totals.failures.items()) + ".")
+    if gap:
+        say(f"{gap} See: signbook report coverage")
+    if totals.failures:
+        classes = (count(size, CLASS_NOUNS[name]) for name, size in totals.failures.items())
+        say(f"Failures: {', '.join(classes)}.")
     if totals.unpriced_models:
         models, affected = ", ".join(totals.unpriced_models), count(totals.unpriced_sessions, "session")
         say(f"In {affected}, the cost leaves out what has no price: {models}. Use: signbook price set")
@@ -65,7 +87,8 @@ def _cost_cells(row: queries.CostRow) -> list[object]:
         if row.cost_usd is None
         else dollars(row.cost_usd) + (" + unpriced" if row.unpriced else "")
     )
-    return [row.name or "none", row.sessions, *(f"{number:,}" for number in row.tokens.values()), cost]
+    second = row.label if isinstance(row, queries.SessionRow) else row.sessions
+    return [row.name or "none", second, *(f"{number:,}" for number in row.tokens.values()), cost]
 
 
 @click.group()
@@ -142,7 +165,8 @@ def outcomes(repo: str, as_json: bool) -> None:
 
 def _outcome_cells(row: SignOutcome) -> list[object]:
     proposed = " ".join(f"{one.action.capitalize()}: {one.reason}" for one in row.proposals)
-    return [row.sign.repository, row.sign.ref, row.tokens, row.state, row.summary, proposed]
+    guarded = f" Its guard: {row.hits.summary}" if row.hits.summary else ""
+    return [row.sign.repository, row.sign.ref, row.tokens, row.state, row.summary + guarded, proposed]
 
 
 @click.command()

@@ -8,15 +8,16 @@ import msgspec
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
-from django.utils import timezone
+from django.utils import formats, timezone
 
+from core.accounts.models import Team, Token, User
 from core.money import DollarsField
 from core.repos.models import Repository
 from learnings.agents.client.failures.retries import describe_fix
 from learnings.agents.cost import charges
 from learnings.agents.cost.prices import USUAL_PROPORTIONS, Rates
 from learnings.agents.outcomes.verdicts import OutcomeState
-from learnings.agents.protocol import NAME_CHARS, FailureReport, Finding, Fix, Kind
+from learnings.agents.protocol import NAME_CHARS, Agent, FailureReport, Finding, Fix, Kind
 from learnings.recorder.models import Record
 from learnings.signs.models import Sign
 
@@ -25,13 +26,31 @@ TOKEN_KINDS = ("input", "output", "cache_write", "cache_read")
 UNFLAGGED = "unflagged"
 FAILURE_COUNTS = (*(kind.value for kind in Kind), UNFLAGGED)
 """The four classes divide the results that the agent flagged. The last counts the other failures."""
+LONG = models.Q(calls__gte=50, mean_context__gte=100_000)
+"""A long session: it went on and on with a large context."""
+OF_LONG = ("calls", "mean_context", "cost_usd", "rereading_usd", "rewriting_usd", "misses_usd")
+"""What the overview adds up of long sessions. Their index holds these, so that no row is read."""
 
 
 def moment(seconds: int) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
-class Totals(models.Model):
+class Causes(models.Model):
+    """The parts of a cost, as in `cost.causes`. They are unknown where it is."""
+
+    rereading_usd = DollarsField()
+    rewriting_usd = DollarsField()
+    misses_usd = DollarsField()
+    new_context_usd = DollarsField()
+    output_usd = DollarsField()
+    subagents_usd = DollarsField()
+
+    class Meta:
+        abstract = True
+
+
+class Totals(Causes):
     tokens_input = models.BigIntegerField(default=0)
     tokens_output = models.BigIntegerField(default=0)
     tokens_cache_write = models.BigIntegerField(default=0)
@@ -52,6 +71,13 @@ class Session(Totals):
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="sessions", db_index=False)
     key = models.CharField("session id", max_length=NAME_CHARS)
+    agent = models.CharField(
+        max_length=20, choices=[(agent.value, agent.label) for agent in Agent], default=Agent.CLAUDE.value
+    )
+    title = models.CharField(max_length=NAME_CHARS, blank=True, help_text="Only if its person sent it.")
+    person = models.ForeignKey(User, models.SET_NULL, null=True, related_name="agent_sessions")
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="sessions")
+    from_ci = models.BooleanField(default=False, help_text="With no person and not from CI, it is nobody's.")
     headless = models.BooleanField(default=False, help_text="Read from a stream or an action file.")
     started_at = models.DateTimeField("started")
     ended_at = models.DateTimeField("ended")
@@ -63,6 +89,10 @@ class Session(Totals):
     outcome = models.CharField(max_length=NAME_CHARS, blank=True)
     unpriced = models.BooleanField(default=False, help_text="The cost leaves out a model with no price.")
     cost_outdated = models.BooleanField(default=False, help_text="An upgrade has changed how it is costed.")
+    calls = models.PositiveIntegerField(default=0, help_text="To a model, in the main thread.")
+    mean_context = models.BigIntegerField(default=0, help_text="The tokens that those calls read.")
+    compactions = models.PositiveIntegerField(null=True, help_text="Null if its sender did not tell.")
+    carrying_usd = DollarsField(help_text="What 1,000 more tokens of instructions would have cost it.")
     failures_real = models.PositiveIntegerField(default=0)
     failures_check = models.PositiveIntegerField(default=0)
     failures_blocked = models.PositiveIntegerField(default=0)
@@ -73,20 +103,28 @@ class Session(Totals):
         ordering = ["-started_at", "-id"]
         constraints = [models.UniqueConstraint(fields=["repository", "key"], name="one_session_per_id")]
         indexes = [
-            models.Index(fields=["repository", "started_at"], name="session_by_time"),
+            models.Index(fields=["repository", "started_at", "cost_usd"], name="session_by_time"),
             models.Index(fields=["repository", "branch"], name="session_by_branch"),
             models.Index(fields=["repository", "pull_request"], name="session_by_pull_request"),
             models.Index(fields=["repository", "run_id"], name="session_by_run"),
             models.Index(
                 fields=["repository"], condition=models.Q(cost_outdated=True), name="session_to_recost"
             ),
+            models.Index(fields=["repository", "started_at", *OF_LONG], condition=LONG, name="long_session"),
         ]
 
     def __str__(self) -> str:
-        return self.key[:8] if len(self.key) == UUID_CHARS else self.key
+        started = timezone.localtime(self.started_at, timezone.get_default_timezone())
+        return f"{self.work}, {formats.date_format(started, 'j M Y H:i')}"
 
     def get_absolute_url(self) -> str:
         return reverse("agents:session", args=[self.pk])
+
+    @property
+    def work(self) -> str:
+        """Its title, or else its branch or id, and its pull request."""
+        name = self.title or self.branch or (self.key[:8] if len(self.key) == UUID_CHARS else self.key)
+        return f"{name} #{self.pull_request}" if self.pull_request else name
 
     @property
     def failure_counts(self) -> dict[str, int]:
@@ -110,6 +148,9 @@ class Message(models.Model):
     finished = models.BooleanField()
     streamed = models.BooleanField()
     regional = models.BooleanField(default=False)
+    thread = models.CharField(max_length=NAME_CHARS, null=True)  # noqa: DJ001 (empty is the main thread)
+    prompted = models.BooleanField(default=False)
+    compacted = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "session"], name="one_message_per_session")]
@@ -151,6 +192,17 @@ class Successes(models.Model):
 
     def __str__(self) -> str:
         return f"What worked in {self.session}"
+
+
+class Manifest(models.Model):
+    """A package.json, Makefile or justfile on the default branch, and the scripts that it offers."""
+
+    repository = models.ForeignKey(Repository, models.CASCADE, related_name="manifests")
+    path = models.TextField()
+    scripts = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.path
 
 
 class CostSource(models.TextChoices):
@@ -198,6 +250,11 @@ class Failure(models.Model):
     teaches = models.BooleanField(default=False, help_text="A sign can be drafted from it.")
     refusal = models.CharField(max_length=20, blank=True, help_text="For a block: what refused the call.")
     rule = models.CharField(max_length=NAME_CHARS, blank=True, help_text="For a block: its permission rule.")
+    message = models.CharField(max_length=NAME_CHARS, blank=True)
+    fix_message = models.CharField(max_length=NAME_CHARS, blank=True)
+    cost_usd = DollarsField("cost", help_text="Of the calls from it to its fix. See `cost.mistakes`.")
+    seconds = models.PositiveIntegerField(default=0, help_text="The working time of those calls.")
+    drafts = models.ManyToManyField(Sign, related_name="+", help_text="Those that rest on it.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["repository", "key"], name="one_failure_per_call")]
@@ -232,6 +289,9 @@ class Loaded(models.Model):
     session_key = models.CharField(max_length=NAME_CHARS)
     from_start = models.BooleanField(default=False, help_text="Only then does a missing sign mean anything.")
     signs = models.JSONField(default=list, help_text="The ids in the markers.")
+    sees_bullets = models.BooleanField(
+        default=False, db_default=False, help_text="The first release's hook misses a marker on a bullet."
+    )
     files = models.JSONField(default=list)
 
     class Meta:
@@ -277,6 +337,18 @@ class Receipt(models.Model):
 
     def __str__(self) -> str:
         return str(self.id)
+
+
+class LastReport(models.Model):
+    """When a token last sent sessions of one person and agent. An import on the server has no token."""
+
+    person = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    token = models.ForeignKey(Token, models.CASCADE, null=True, related_name="+")
+    agent = models.CharField(max_length=20)
+    at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"{self.agent} at {self.at}"
 
 
 def _rate(name: str, **options: Any) -> Any:

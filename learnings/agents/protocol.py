@@ -31,6 +31,15 @@ Checksum = Annotated[int, Meta(ge=0, lt=2**32)]
 PullRequestNumber = Annotated[int, Meta(ge=1, lt=2**31)]
 
 
+class Agent(StrEnum):
+    CLAUDE = "claude"
+    CODEX = "codex"
+
+    @property
+    def label(self) -> str:
+        return "Claude Code" if self is Agent.CLAUDE else "Codex"
+
+
 class Kind(StrEnum):
     REAL = "real"
     CHECK = "check"
@@ -58,6 +67,12 @@ class MessageReport(Struct, omit_defaults=True, gc=False):
     """Seen in a stream or an action file, where a result line may account for it."""
     regional: bool = False
     """Kept in one region, which costs more."""
+    thread: Name | None = None
+    """Empty for the main thread, and else the subagent's id. Clients of 0.1 send none of these three."""
+    prompted: bool = False
+    """The first call after a person typed something."""
+    compacted: bool = False
+    """The first call after its thread's context was compacted."""
 
     @property
     def read(self) -> int:
@@ -79,6 +94,9 @@ class MessageReport(Struct, omit_defaults=True, gc=False):
             other.model,
         )
         fuller = self if mine >= theirs else other
+        thread = self.thread
+        if thread != other.thread:  # The main thread's is the least, and subagents can start with its lines.
+            thread = min(one for one in (thread, other.thread) if one is not None)
         return replace(
             fuller,
             at=min(self.at, other.at) if self.at and other.at else self.at or other.at,
@@ -86,6 +104,9 @@ class MessageReport(Struct, omit_defaults=True, gc=False):
             finished=self.finished or other.finished,
             streamed=self.streamed or other.streamed,
             regional=self.regional or other.regional,
+            thread=thread,
+            prompted=self.prompted or other.prompted,
+            compacted=self.compacted or other.compacted,
         )
 
 
@@ -184,6 +205,9 @@ class FailureReport(Struct, omit_defaults=True):
     folder: Text = ""
     """Where the shell was, if that is known and below the session's own folder."""
     findings: Annotated[tuple[Finding, ...], Meta(max_length=MOST_FINDINGS)] = ()
+    message: Name = ""
+    fix_message: Name = ""
+    """The keys of the messages that made the call and its fix."""
 
 
 class SessionReport(Struct, omit_defaults=True):
@@ -206,10 +230,15 @@ class SessionReport(Struct, omit_defaults=True):
     """Failures reported earlier, which a result line has since listed as refused."""
     successes: Annotated[list[Checksum], Meta(max_length=MOST_SUCCESSES)] = []
     """Checksums of the programs, subcommands and options that worked."""
+    title: Name = ""
+    """The agent's title for it. That comes from a prompt, so only `signbook import --titles` sends it."""
+    agent: Agent = Agent.CLAUDE
 
 
-class Upload(Struct):
+class Upload(Struct, omit_defaults=True):
     sessions: list[SessionReport]
+    person: Name = ""
+    """The member whose sessions these are. Only an admin may name one."""
 
 
 class LiveFailure(Struct, omit_defaults=True):
@@ -219,6 +248,7 @@ class LiveFailure(Struct, omit_defaults=True):
     failure: FailureReport
     late: bool = False
     """Resent from the spool, so no agent waits for the answer."""
+    agent: Agent = Agent.CLAUDE
 
 
 class Drafted(Struct):

@@ -13,10 +13,10 @@ from learnings.privacy.shell import GAP, MAX_COMMAND_CHARS
 LONGEST_LINE = 1000
 QUOTES = "'\"`‘’“”"  # noqa: RUF001
 QUOTED = re.compile(
-    r"""(?<![^\W_bu])(?:(')((?:[^']|'(?=[a-z]{1,2}\b))*+)('|$)|(")((?:[^"\\]|\\.)*+)("|$)"""
+    r"""(?<![^\W_bu])(?:(')((?>[^']|'(?=[a-z]{1,2}\b))*+)('|$)|(")((?>[^"\\]|\\.)*+)("|$)"""
     r"""|(`)([^`]*+(?=`)|[^`']*+)([`']|$)|([‘“])([^’”]*+)([’”]|$))"""  # noqa: RUF001
 )
-ARGUMENT_LIST = re.compile(r"""\[(?:['"][^'"]*+['"], ?)++['"][^'"]*+['"]\]""")
+ARGUMENT_LIST = re.compile(r"""\[(?>['"][^'"]*+['"], ?)++['"][^'"]*+['"]\]""")
 QUOTES_COMMAND = re.compile(
     r"(?:command failed(?: with [\w ]{1,20})?:|(?:running|executing|run)(?: command)?:"
     r"|npm \S+ command(?= sh)) +",

@@ -50,6 +50,7 @@ FAILURE_WORD = re.compile(
     r"|formatted)"
     r"|no (?:such|module|rule|match|task|space)|already|conflict|unmatched|bad |did not|does not|did you mean"
     r"|similar|unauthori|forbidden|killed|segmentation|exceed|violat|would reformat|^run "
+    r"|constraints exclude"
 )
 EXCEPTION = r"(?:[\w$]+(?:\.|::))*\w*(?:Error|Exception|Exit|DoesNotExist|NotFound|Timeout)\b"
 SOURCE_PLACE = r"[^\s:()]+\.\w{1,6}(?::\d+:\d+|:\d+(?=: (?:error|fatal))|\(\d+,\d+\)|:\[\d+,\d+\])"
@@ -72,6 +73,12 @@ DIAGNOSTIC = re.compile(
     r"|\*\* \(\w|\s*! \[|thread '.*panicked|HTTP/[\d.]+ [45]\d\d|> Task \S+ FAILED| +\^-+\^? SC\d"
     r"|\s*(?:FAIL|FAILED|\(fail\)|[●×✖]) |\s*FAIL$| +error: (?:undefined|unused) "  # noqa: RUF001
 )
+# Ruby puts a place before the message, as a search does. From `for` or a bracket on, it may show an object.
+RUBY_ERROR = re.compile(
+    r"^\S{1,300}\.rb>?:\d+:in [`'][^']+': (?=((?:(?! for |#<|[{\[\"]).){0,500}?)(?: for |#<|[{\[\"]| \(\S+$))"
+    r".{1,1000} \(((?:[A-Z]\w*::)*\w*Error)\)$"
+)
+GRADLE_CAUSE = re.compile(r"^\* What went wrong:\n[^*>\n].*\n(?: *> .*\n)* *> (.+)", re.M)
 SHELL_SIGNATURE = re.compile(r"(?:\(eval\)|(?:\S*/)?(?:ba|z|da)?sh):")
 SIGNATURE = re.compile(r"(?:\S*/)?([\w.+-]+)(?:\[\d+\])?:(?: |\d+: )")
 KNOWN_CAUSE = re.compile(
@@ -92,7 +99,7 @@ ANNOUNCEMENTS = ("use", "run", "try", "mean this?", "of these?", "command is", "
 ENDS_LONGER_WORD = re.compile(r"\w(?:use|run|try)$")
 HINT = re.compile(r" {0,2}(?:hint|tip|[uU]sage): ")
 HINT_TO_RUN = re.compile(r"""hint: .*['"`][a-z]+ [a-z]""")
-JSON_MESSAGE = re.compile(r'"(?:message|error|detail)": ?"((?:[^"\\]|\\.)*+)"')
+JSON_MESSAGE = re.compile(r'"(?:message|error|detail)": ?"((?>[^"\\]|\\.)*+)"')
 # What a stored log keeps besides: where the program was, which test it ran, and what it compared.
 DETAIL = re.compile(
     r"Traceback \(most|\s*File \"[^\"]*\", line \d|\s*at \S.*(?:\)|:\d+)$|_{3,} \S+ _{3,}$|\s+\d+\) \w"
@@ -127,7 +134,9 @@ def plain(output: str) -> str:
 
 def excerpt(output: str, command: str, root: str = "") -> list[str]:
     """The exit code, and the few lines that say best what went wrong."""
-    lines = _lines(output)
+    lines = [RUBY_ERROR.sub(r"\2: \1", line) for line in _lines(output)]
+    if "* What went wrong:" in lines and (cause := GRADLE_CAUSE.search("\n".join(lines))):
+        lines.append(f"Caused by: {cause[1]}")
     status = [lines.pop(0)] if lines and EXIT_CODE.match(lines[0]) else []
     reader = _Reader(lines, command, root)
     kept = reader.reports(EXCERPT_LINES, details=False)

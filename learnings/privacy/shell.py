@@ -97,10 +97,11 @@ def steps(command: str) -> tuple[Step, ...]:
         elif node.type in JOINTS:
             joint = JOINTS[node.type]
         elif node.type in SIMPLE_COMMANDS or node.type == "test_command":
-            found.append((joint if found else "", list(_words(node))))
-            joint = ";"
+            for words in _lines(node):
+                found.append((joint if found else "", words))
+                joint = ";"
         elif found:
-            found[-1][1].extend(_words(node))
+            found[-1][1].extend(word for words in _lines(node) for word in words)
     return tuple(
         Step(
             tuple(w for w in words if not TIDYING.fullmatch(w)),
@@ -176,23 +177,33 @@ def _parts(root: "Node") -> Iterator["Node | None"]:
             waiting += reversed(node.children)
 
 
-def _words(whole: "Node") -> Iterator[str]:
-    """The words of a command or a redirection, up to any syntax error."""
+def _lines(whole: "Node") -> Iterator[list[str]]:
+    """The words of a command or a redirection, up to any syntax error.
+
+    After a pipe of three steps, the parser may join the next lines to the last one. They are parted here.
+    """
     waiting, end = [whole], -1
+    source, read = whole.text or b"", 0
     words: list[str] = []
     while waiting and not (node := waiting.pop()).is_error:
         kind, text = node.type, _text(node)
+        gap = source[read : node.start_byte - whole.start_byte].replace(b"\\\n", b"")
+        if words and whole.type == "command" and b"\n" in gap:
+            yield words
+            words = []
+        read = node.end_byte - whole.start_byte
         if kind in ("heredoc_start", "herestring_redirect") or text == BODILESS:
             words.append(HERE_DOCUMENT)
         elif node.child_count and kind not in WHOLE_WORDS and kind != "variable_assignment":
             waiting += reversed(node.children)
+            read = node.start_byte - whole.start_byte
         elif node.start_byte == end or TIDYING.fullmatch(f"{''.join(words[-1:])} {text}"):
             words[-1] += text
             end = node.end_byte
         elif kind != "comment" and not node.is_missing:
             words.append(text)
             end = node.end_byte
-    yield from words
+    yield words
 
 
 def _text(node: "Node") -> str:

@@ -43,7 +43,10 @@ PATH_START = re.compile(r"(?:[~.]|\.\.|\$\w+|\$\{\w+\}|[A-Za-z]:)?[/\\]|\.\w|[.~
 OUTSIDE = re.compile(r"[~/\\]|[A-Za-z]:[/\\]|\$\{?HOME\b|\.\.[/\\]\.\.[/\\]\.\.")
 SYSTEM_FOLDER = re.compile(r"/(?:usr|s?bin|lib\w*|opt|etc|dev|app|workspaces?)/|~[/\\]\.")
 HOME = re.compile(
-    r"(?<![\w.~-])(?:(?:/mnt)?/[a-z](?=/Users)|[A-Za-z]:)?[/\\](?:Users|home)[/\\][^/\\\s'\":]+|(?<![\w.~-])/root\b"
+    # On Windows the folder is often the person's full name, with spaces.
+    r"(?<![\w.~-])(?:(?:/mnt)?/[a-z]|[A-Za-z]:)[/\\]{1,2}Users[/\\]{1,2}"
+    r"(?:[\w.-]+(?:\\? [\w.-]+){1,2}(?=[/\\])|[^/\\\s'\":]+)"
+    r"|(?<![\w.~-])(?:[A-Za-z]:)?[/\\](?:Users|home)[/\\][^/\\\s'\":]+|(?<![\w.~-])/root\b"
 )
 FLATTENED_HOME = re.compile(r"(?<=[/\\])(?:[A-Z]-)?-(?:Users|home)-[^/\\\s'\"]+")
 
@@ -103,12 +106,22 @@ def without(values: Collection[str], text: str) -> str:
 
 def relative(text: str, root: str) -> str:
     """Paths inside `root` become relative, and home folders become `~`."""
+    if len(root) > 3 and root[1] == ":":
+        text = _spellings_of(root).sub(lambda found: root + re.sub(r"\\+", "/", found[1]), text)
     if len(root) > 3 and root in text:
         inside = rf"(?<![\w.-]){re.escape(root)}(?:[/\\](?=[\w.@\[(*])|(?P<itself>[/\\]?(?![\w-]|\.\w)))"
         text = re.sub(inside, lambda found: "" if found["itself"] is None else ".", text)
     if "home" in text or "Users" in text or "/root" in text:
         text = FLATTENED_HOME.sub("~", HOME.sub("~", text))
     return text
+
+
+@lru_cache(maxsize=64)
+def _spellings_of(root: str) -> re.Pattern[str]:
+    """A Windows folder as Windows, Git Bash or a quoting program writes it, and the path below it."""
+    drive, folders = re.escape(root[0]), map(re.escape, re.split(r"[/\\]+", root[2:]))
+    start = rf"(?<![\w.-])(?:{drive}:|/{drive})" + r"[/\\]+".join(folders)
+    return re.compile(start + r"((?:[/\\]+[\w.@-]+)*)", re.I)
 
 
 @lru_cache(maxsize=1024)

@@ -9,8 +9,9 @@ from django.utils.text import Truncator
 from core.pages.templatetags.signbook import ago
 from core.repos.admin_base import ScopedAdmin
 from core.text.hidden import reveal
-from learnings.recorder.models import CATEGORY_CHOICES, Pattern, Record
-from learnings.recorder.patterns.search import protocol_errors
+from learnings.recorder.cascades.admin import CascadeAdmin
+from learnings.recorder.models import CATEGORY_CHOICES, Cascade, Pattern, Record
+from learnings.recorder.patterns.admin import PatternAdmin, ProtocolErrorFilter
 from learnings.recorder.queries import COUNTED_CATEGORY
 
 
@@ -30,23 +31,8 @@ class CategoryFilter(admin.SimpleListFilter):
         return queryset.alias(counted=COUNTED_CATEGORY).filter(Q(counted=category) | suggested)
 
 
-class ProtocolErrorFilter(admin.SimpleListFilter):
-    """They are left out by default, except from a search."""
-
-    title = "tools' own errors"
-    parameter_name = "tool_errors"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("on", "Shown")]
-
-    def choices(self, changelist: Any) -> Any:
-        default, shown = super().choices(changelist)
-        return [default | {"display": "Hidden"}, shown]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Record]) -> QuerySet[Record]:
-        if self.value() or request.GET.get("q"):
-            return queryset
-        return queryset.exclude(pattern__in=Pattern.objects.filter(protocol_errors(True)))
+admin.site.register(Pattern, PatternAdmin)
+admin.site.register(Cascade, CascadeAdmin)
 
 
 @admin.register(Record)

@@ -74,14 +74,14 @@ def record_failure(
     request: HttpRequest, name: str, body: FailureIn, key: IdempotencyKey = ""
 ) -> Status[Json]:
     """A resend with the same `Idempotency-Key` returns the first record. Another failure is refused."""
-    visible, actor = visible_repositories(request), actor_of(request)
+    actor = actor_of(request)
     # Two clients may well both count from 1, and two tokens may have one name.
     sender = f"{actor.token.pk}/token" if actor.token else actor.name
     report = NewFailure(
         body.failure, key=key and f"{sender}: {key}", former_key=key and f"{actor.name}: {key}"
     )
     recorded = recording.record_failure(visible_repository(request, name), report, by=actor)
-    return Status(201, schemas.recorded_reply(recorded, visible))
+    return Status(201, schemas.recorded_reply(recorded, actor))
 
 
 @router.get("/repos/{name}/records", response=list[ListedRecord])
@@ -155,7 +155,7 @@ class Ranking(Narrowing):
     limit: Annotated[
         int, Field(ge=1, le=1000), BeforeValidator(lambda value: 10 if value == "" else value)
     ] = 10
-    order: Literal["", "sessions"] = ""
+    order: Literal["", "sessions", "cost", "time"] = ""
 
 
 class Search(Narrowing):

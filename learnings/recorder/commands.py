@@ -13,7 +13,7 @@ from core.repos.commands import chosen_repositories, repo_filter, repo_option
 from core.repos.models import Repository
 from core.terminal import json_option, print_json, print_table, say, warn
 from core.text.decoding import NotText, text_of
-from core.text.wording import count
+from core.text.wording import count, loss
 from learnings.recorder import queries, schemas
 from learnings.recorder.cascades.diagnosis import diagnose
 from learnings.recorder.formats.exchange import Export, merge_exports, read_export
@@ -129,7 +129,7 @@ def add(
     recorded = recording.record_failure(
         Repository.objects.named(name), NewFailure(failure, key=key), by=COMMAND_LINE
     )
-    reply = schemas.recorded_reply(recorded, Repository.objects.all())
+    reply = schemas.recorded_reply(recorded, COMMAND_LINE)
     if as_json:
         print_json(reply)
         return
@@ -274,7 +274,9 @@ def patterns() -> None:
 )
 @category_option
 @click.option("--limit", type=click.IntRange(1, 100_000), default=10, show_default=True)
-@click.option("--order", type=click.Choice(["sessions"]), help="Rank by sessions, and not by occurrences.")
+@click.option(
+    "--order", type=click.Choice(list(ranking.SORT_KEYS)), help="Rank by this, and not by occurrences."
+)
 @click.option("--since", type=DAY, metavar="DAY", help="Count only the failures of this day and later.")
 @click.option("--until", type=DAY, metavar="DAY", help="Count only the failures of this day and earlier.")
 @protocol_option
@@ -290,7 +292,16 @@ def list_patterns(name: str, scope: str, limit: int, as_json: bool, **filters: A
     if as_json:
         print_json({"patterns": rows})
     else:
-        headings = ["Id", "Pattern", "Occurrences", "Sessions", "Category", "Last seen", "Repositories"]
+        headings = [
+            "Id",
+            "Pattern",
+            "Occurrences",
+            "Sessions",
+            "Cost (est.)",
+            "Category",
+            "Last seen",
+            "Repositories",
+        ]
         print_table(
             headings, map(_cells, rows), empty="No patterns yet. They appear as failures are recorded."
         )
@@ -380,6 +391,7 @@ def _cells(row: ranking.Row) -> list[object]:
         row["pattern"],
         row["occurrences"],
         row["sessions"],
+        loss(row["cost_usd"], row["seconds"]),
         category,
         row["last_seen"][:10],
         repositories,

@@ -1,15 +1,12 @@
-from typing import Any
-
 from django import forms
 from django.http import QueryDict
 
 from core.pages.forms import KeepsOthersChanges, Styled
 from learnings.recorder.formats.schema import MAX_NAME, Classification, Resolution
-from learnings.recorder.models import CATEGORY_CHOICES, DESCRIPTION, Pattern, PatternState, Record, Recorder
-from learnings.recorder.patterns.search import PatternSearch
+from learnings.recorder.models import CATEGORY_CHOICES, DESCRIPTION, Pattern, Record, Recorder
 
 # With bounds, the browser sends no half-typed year.
-DAY = {"type": "date", "min": "1970-01-01", "max": "2999-12-31"}
+DAY = {"class": "sb-input", "type": "date", "min": "1970-01-01", "max": "2999-12-31"}
 
 
 class SettingsForm(Styled, KeepsOthersChanges, forms.ModelForm):  # type: ignore[type-arg]
@@ -58,34 +55,9 @@ class ClassificationForm(Styled, KeepsOthersChanges, forms.Form):
         return Classification.model_validate(self.changes | confirmed)
 
 
-class PatternFilter(forms.Form):
-    q = forms.CharField(required=False, widget=forms.SearchInput({"placeholder": "Search patterns"}))
-    category = forms.ChoiceField(required=False, choices=[("", "Any category"), *CATEGORY_CHOICES])
-    state = forms.ChoiceField(required=False, choices=[("", "Any state but muted"), *PatternState.choices])
-    order = forms.ChoiceField(
-        required=False,
-        choices=[
-            ("", "Most sessions"),
-            ("failures", "Most failures"),
-            ("recent", "Last seen"),
-            ("new", "First seen"),
-        ],
-    )
+class DaysForm(forms.Form):
     since = forms.DateField(required=False, widget=forms.DateInput(DAY))
     until = forms.DateField(required=False, widget=forms.DateInput(DAY))
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for name, field in self.fields.items():
-            label = "Search" if name == "q" else name.capitalize()
-            field.widget.attrs |= {"class": "sb-input", "aria-label": label}
-
-    def search(self, *, protocol_error: bool | None) -> PatternSearch:
-        """The page ranks by sessions unless told otherwise, and a search by words finds any pattern."""
-        asked = self.cleaned_data
-        order = {"": "sessions", "failures": ""}.get(asked["order"], asked["order"])
-        chosen = {"order": order, "protocol_error": None if asked["q"] else protocol_error}
-        return PatternSearch.model_validate(asked | chosen)
 
 
 class ResolutionForm(Styled, forms.Form):

@@ -5,6 +5,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
 
+from core.money import DollarsField
 from core.repos.models import Repository
 from learnings.recorder.fingerprint.tool_errors import PROTOCOL_ERRORS
 from learnings.recorder.formats.schema import CATEGORIES, MAX_LABEL, MAX_NAME, timestamp
@@ -14,6 +15,9 @@ ClassificationField = Literal["pattern", "category", "preventable", "prevention_
 DESCRIPTION = ("category", "preventable", "prevention_rule")
 """The fields of a classification that a record and its pattern both have."""
 EMPTY = (None, "")
+UNRESOLVED = models.Q(fixed_at=None, red_check=False)
+"""The records that nothing has fixed, other than red checks, which are ordinary work."""
+MAY_CASCADE = UNRESOLVED & models.Q(cascade__cleared_at=None)
 
 
 class CascadeAction(models.TextChoices):
@@ -101,6 +105,8 @@ class Pattern(models.Model):
     last_seen = models.DateTimeField()
     last_fixed = models.DateTimeField(null=True)
     last_reported_fix = models.DateTimeField(null=True, help_text="Leaves out retries that worked.")
+    cost_usd = DollarsField("cost")
+    seconds = models.PositiveIntegerField(default=0, db_default=0)
 
     class Meta:
         indexes = [models.Index(fields=["repository", "-occurrences"], name="pattern_ranking")]
@@ -239,6 +245,8 @@ class Record(models.Model):
     failed_fixes = models.PositiveIntegerField(default=0)
     retried = models.BooleanField(default=False, help_text="Its fix is a retry that a transcript shows.")
     red_check = models.BooleanField(default=False, help_text="A linter or formatter objected.")
+    cost_usd = DollarsField("cost", help_text="Of the work from it to its fix, if a session shows that.")
+    seconds = models.PositiveIntegerField(default=0, db_default=0, help_text="How long that work took.")
 
     class Meta:
         constraints = [
@@ -249,13 +257,29 @@ class Record(models.Model):
         ]
         indexes = [
             models.Index(fields=["repository", "id_day", "id_number"], name="record_next_id"),
-            models.Index(fields=["repository", "epic", "pattern"], name="record_epic"),
+            models.Index(fields=["repository", "epic", "story", "created_at"], name="record_epic"),
             models.Index(fields=["repository", "session", "pattern"], name="record_session"),
             models.Index(fields=["pattern", "created_at", "session"], name="record_occurrences"),
             models.Index(
                 fields=["pattern", "fixed_at"],
                 condition=models.Q(fixed_at__isnull=False),
                 name="record_fixes",
+            ),
+            # With these two, recording a failure reads no other row of its cascade.
+            models.Index(
+                fields=["pattern", "epic", "session", "cascade", "created_at"],
+                condition=UNRESOLVED,
+                name="record_unresolved",
+            ),
+            models.Index(
+                fields=["cascade", "created_at"],
+                condition=models.Q(resolution__isnull=False, cascade__isnull=False),
+                name="record_attempts",
+            ),
+            models.Index(
+                fields=["pattern", "created_at", "cost_usd", "seconds"],
+                condition=models.Q(cost_usd__isnull=False),
+                name="record_costs",
             ),
         ]
 
@@ -316,13 +340,13 @@ class Record(models.Model):
         return document | {name: section for name, section in sections.items() if section}
 
 
-MAY_CASCADE = models.Q(fixed_at=None, cascade__cleared_at=None, red_check=False)
-"""The records that count towards a cascade: unresolved, in no cleared cascade, and not ordinary work."""
 LAST_FIXES = {
     "last_fixed": models.Max("fixed_at"),
     "last_reported_fix": models.Max("fixed_at", filter=models.Q(retried=False)),
 }
 """A pattern's columns, as aggregates of its records."""
+LOSSES = {"cost_usd": models.Sum("cost_usd"), "seconds": models.Sum("seconds", default=0)}
+"""The same, for what its failures cost."""
 
 
 class Sighting(models.Model):

@@ -2,12 +2,14 @@
 
 from dataclasses import asdict
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import QuerySet
 from ninja import Schema
 from pydantic import BaseModel, model_validator
 
+from core.accounts.actors import Actor
 from core.repos.models import Repository
 from learnings.recorder.cascades.diagnosis import diagnose
 from learnings.recorder.epics.aggregate import aggregate
@@ -46,15 +48,20 @@ def listed_record(record: Record) -> Json:
     return record_reply(record) | sections | {"repository": record.repository.name}
 
 
-def recorded_reply(recorded: Recorded, visible: QuerySet[Repository]) -> Json:
+def recorded_reply(recorded: Recorded, reader: Actor) -> Json:
     check = recorded.check
     cascade = {
         "cascade_detected": check.cascade is not None,
         "failures_in_window": check.failures_in_window,
         "threshold": check.threshold,
         "action": check.action,
+        "id": None,
+        "diagnosis": None,
+        "recommendation": None,
     }
-    return record_reply(recorded.record) | {"cascade": cascade | _diagnosis(check.cascade, visible)}
+    if check.cascade:
+        cascade |= _diagnosis(check.cascade, Repository.objects.visible_to(reader))
+    return record_reply(recorded.record) | {"cascade": cascade}
 
 
 def cascade_reply(cascade: Cascade, visible: QuerySet[Repository]) -> Json:
@@ -99,9 +106,7 @@ def epic_reply(repository: Repository, epic_id: str) -> Json:
     }
 
 
-def _diagnosis(cascade: Cascade | None, visible: QuerySet[Repository]) -> Json:
-    if cascade is None:
-        return {"id": None, "diagnosis": None, "recommendation": None}
+def _diagnosis(cascade: Cascade, visible: QuerySet[Repository]) -> Json:
     diagnosis = diagnose(cascade, visible)
     return {"id": cascade.pk, "diagnosis": asdict(diagnosis), "recommendation": diagnosis.recommendation}
 
@@ -151,6 +156,9 @@ class PatternRow(BaseModel):
     repositories: list[str]
     id: int | None
     sessions: int
+    cost_usd: Decimal | None
+    """An estimate of the work from its failures to their fixes, as is `seconds`. Only sessions tell it."""
+    seconds: int
     protocol_error: bool
 
 

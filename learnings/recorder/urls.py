@@ -1,8 +1,10 @@
 from django.urls import path
 
+from core.accounts.admin_base import list_view
 from learnings.recorder import views
 from learnings.recorder.cascades import views as cascades
 from learnings.recorder.epics import views as epics
+from learnings.recorder.models import Cascade, Pattern
 from learnings.recorder.patterns import views as patterns
 from learnings.recorder.records import views as records
 
@@ -12,8 +14,7 @@ PATTERN = "patterns/<int:pattern_id>/"
 RECORD = "records/<str:name>/<str:record_id>/"
 
 urlpatterns = [
-    path("patterns/", patterns.pattern_list, name="patterns"),
-    path("patterns/merge/", patterns.merge, name="merge"),
+    path("patterns/", list_view(Pattern), name="patterns"),
     path(PATTERN, patterns.pattern_page, name="pattern"),
     path(f"{PATTERN}describe/", patterns.describe, name="describe"),
     path(f"{PATTERN}mute/", patterns.mute, name="mute"),
@@ -22,7 +23,7 @@ urlpatterns = [
     path(RECORD, records.record_page, name="record"),
     path(f"{RECORD}classify/", records.classify, name="classify"),
     path(f"{RECORD}resolve/", records.resolve, name="resolve"),
-    path("cascades/", cascades.cascade_list, name="cascades"),
+    path("cascades/", list_view(Cascade), name="cascades"),
     path("cascades/<int:cascade_id>/", cascades.cascade_page, name="cascade"),
     path("cascades/<int:cascade_id>/dismiss/", cascades.dismiss, name="dismiss"),
     path("epics/", epics.epic_list, name="epics"),

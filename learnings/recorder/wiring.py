@@ -1,8 +1,6 @@
-from core.repos.panels import repository_panel
 from core.repos.publishers import Publisher, register_publisher
 from core.repos.sources import Source, register_source
 from learnings.recorder.files import publishing, sync
-from learnings.recorder.views import failures_panel
 
 
 def wire() -> None:
@@ -12,4 +10,3 @@ def wire() -> None:
             "recorder", publishing.may_write, publishing.propose, writes_routinely=publishing.is_opted_in
         )
     )
-    repository_panel(failures_panel)

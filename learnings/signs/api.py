@@ -16,13 +16,23 @@ from learnings.privacy import records
 from learnings.recorder.models import Pattern
 from learnings.recorder.queries import find_pattern
 from learnings.signs import patterns
+from learnings.signs.costs import Carrying, with_carrying
+from learnings.signs.guards import services as guards
+from learnings.signs.guards.models import Mode
 from learnings.signs.models import Backlog, Confidence, InstructionFile, Sign
-from learnings.signs.publish.preview import preview_decision
 from learnings.signs.publish.repair import repair_diff, request_repair
 from learnings.signs.queries import search
-from learnings.signs.review import adding, decisions, duplicates
+from learnings.signs.review import adding, decisions
 from learnings.signs.review.decisions import retire_block
-from learnings.signs.schemas import NewSign, Seen, SignDetail, SignOut, Wording, describe_signs
+from learnings.signs.schemas import (
+    NewSign,
+    Seen,
+    SignDetail,
+    SignOut,
+    Wording,
+    describe_in_detail,
+    describe_signs,
+)
 
 router = Router()
 SIGN = "/repos/{name}/signs/{sign_id}"
@@ -48,6 +58,12 @@ class Merge(Seen):
 
 class Settlement(Seen):
     choices: dict[str, decisions.Side]
+
+
+class NewGuard(Seen):
+    command: str | None = None
+    """The leading words. By default those of its guard, or else the suggested ones."""
+    mode: Mode
 
 
 class Copy(Schema):
@@ -89,6 +105,11 @@ class InstructionFileOut(Schema):
     tokens: int
     blocks: list[dict[str, Any]]
     dead_paths: list[tuple[str, int]]
+    text: str
+    """With secrets redacted. A correction's `old_text` is whole lines of it."""
+    uses_bullets: bool
+    carrying: Carrying | None
+    """An estimate of what it costs a month. Null if the repository has no priced session."""
 
 
 class StrayBlock(Schema):
@@ -119,19 +140,19 @@ def add_sign(request: HttpRequest, name: str, body: NewSign) -> Status[dict[str,
     repository = visible_repositories(request).named(name)
     stated = body.model_dump(mode="json")
     stated["source"] = records.redacted(stated["source"] or {})
-    return Status(201, _detail(adding.add_sign(repository, by=actor_of(request), **stated)))
+    return Status(201, describe_in_detail(adding.add_sign(repository, by=actor_of(request), **stated)))
 
 
 @router.get(SIGN, response=SignDetail)
 def get_sign(request: HttpRequest, name: str, sign_id: str) -> dict[str, Any]:
-    return _detail(_sign(request, name, sign_id))
+    return describe_in_detail(_sign(request, name, sign_id))
 
 
 @router.patch(SIGN, response=SignDetail)
 def edit_sign(request: HttpRequest, name: str, sign_id: str, body: Wording) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
     decisions.edit(sign, body.values(), by=actor_of(request), seen=body.revision)
-    return _detail(sign)
+    return describe_in_detail(sign)
 
 
 @router.post(SIGN + "/approve", response=SignDetail)
@@ -140,42 +161,42 @@ def approve_sign(
 ) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
     decisions.approve(sign, by=actor_of(request), seen=body.revision, target=body.target)
-    return _detail(sign)
+    return describe_in_detail(sign)
 
 
 @router.post(SIGN + "/reject", response=SignDetail)
 def reject_sign(request: HttpRequest, name: str, sign_id: str, body: Reasoned = NO_REASON) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
     decisions.reject(sign, by=actor_of(request), seen=body.revision, reason=body.reason)
-    return _detail(sign)
+    return describe_in_detail(sign)
 
 
 @router.post(SIGN + "/retire", response=SignDetail)
 def retire_sign(request: HttpRequest, name: str, sign_id: str, body: Reasoned = NO_REASON) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
     decisions.retire(sign, by=actor_of(request), seen=body.revision, reason=body.reason)
-    return _detail(sign)
+    return describe_in_detail(sign)
 
 
 @router.post(SIGN + "/undo", response=SignDetail)
 def undo_decision(request: HttpRequest, name: str, sign_id: str, body: Seen = ANY_REVISION) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
     decisions.undo(sign, by=actor_of(request), seen=body.revision)
-    return _detail(sign)
+    return describe_in_detail(sign)
 
 
 @router.post(SIGN + "/merge", response=SignDetail)
 def merge_sign(request: HttpRequest, name: str, sign_id: str, body: Merge) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
     decisions.merge(sign, _sign(request, name, body.into), by=actor_of(request), seen=body.revision)
-    return _detail(sign)
+    return describe_in_detail(sign)
 
 
 @router.post(SIGN + "/settle", response=SignDetail)
 def settle_conflict(request: HttpRequest, name: str, sign_id: str, body: Settlement) -> dict[str, Any]:
     sign = _sign(request, name, sign_id)
     decisions.settle(sign, body.choices, by=actor_of(request), seen=body.revision)
-    return _detail(sign)
+    return describe_in_detail(sign)
 
 
 @router.post(SIGN + "/replace", response={201: SignDetail})
@@ -183,13 +204,40 @@ def replace_sign(request: HttpRequest, name: str, sign_id: str, body: Wording) -
     """Answers with the pending successor."""
     sign = _sign(request, name, sign_id)
     successor = adding.replace_sign(sign, body.values(), by=actor_of(request), seen=body.revision)
-    return Status(201, _detail(successor))
+    return Status(201, describe_in_detail(successor))
+
+
+@router.put(SIGN + "/guard", response=SignDetail)
+def set_guard(request: HttpRequest, name: str, sign_id: str, body: NewGuard) -> dict[str, Any]:
+    """It is in force while the sign is reviewed and keeps its words."""
+    sign = _sign(request, name, sign_id)
+    guards.set_guard(sign, body.command, body.mode, by=actor_of(request), seen=body.revision)
+    return describe_in_detail(sign)
+
+
+@router.delete(SIGN + "/guard", response={204: None})
+def remove_guard(request: HttpRequest, name: str, sign_id: str) -> Status[None]:
+    guards.remove_guard(_sign(request, name, sign_id), by=actor_of(request))
+    return Status(204, None)
+
+
+@router.post(SIGN + "/revert", response={201: SignDetail})
+def revert_correction(
+    request: HttpRequest, name: str, sign_id: str, body: Seen = ANY_REVISION
+) -> Status[dict[str, Any]]:
+    """Answers with a pending correction that puts an applied one's old text back."""
+    sign = _sign(request, name, sign_id)
+    return Status(
+        201, describe_in_detail(adding.revert_correction(sign, by=actor_of(request), seen=body.revision))
+    )
 
 
 @router.post(SIGN + "/copy", response={201: SignDetail})
 def copy_sign(request: HttpRequest, name: str, sign_id: str, body: Copy) -> Status[dict[str, Any]]:
     to = visible_repositories(request).named(body.to)
-    return Status(201, _detail(adding.copy_sign(_sign(request, name, sign_id), to, by=actor_of(request))))
+    return Status(
+        201, describe_in_detail(adding.copy_sign(_sign(request, name, sign_id), to, by=actor_of(request)))
+    )
 
 
 @router.post("/repos/{name}/decisions", response=BulkResult)
@@ -226,8 +274,8 @@ def repair_backlog(request: HttpRequest, name: str, body: Repair = ANY_DIGEST) -
 
 @router.get("/repos/{name}/instruction-files", response=list[InstructionFileOut])
 @paginate
-def list_instruction_files(request: HttpRequest, name: str) -> QuerySet[InstructionFile]:
-    return visible_repositories(request).named(name).instruction_files.filter(gone_at=None)
+def list_instruction_files(request: HttpRequest, name: str) -> list[InstructionFile]:
+    return with_carrying(visible_repositories(request).named(name).instruction_files.filter(gone_at=None))
 
 
 @router.post("/repos/{name}/instruction-files/retire", response=SignDetail)
@@ -236,23 +284,11 @@ def retire_stray_block(request: HttpRequest, name: str, body: StrayBlock) -> dic
     file = visible_repositories(request).named(name).instruction_files.filter(path=body.path).first()
     if file is None:
         raise NotFound(f"{name} has no instruction file {body.path}.")
-    return _detail(retire_block(file, body.line, body.title, by=actor_of(request)))
+    return describe_in_detail(retire_block(file, body.line, body.title, by=actor_of(request)))
 
 
 def _sign(request: HttpRequest, name: str, ref: str) -> Sign:
     return visible_repositories(request).named(name).signs.named(ref)
-
-
-def _detail(sign: Sign) -> dict[str, Any]:
-    preview = preview_decision(sign)
-    return describe_signs([sign])[0] | {
-        "diff": "\n".join(map(str, preview.diffs)),
-        "lines_added": preview.lines_added,
-        "tokens_added": preview.tokens_added,
-        "similar_rules": [near.rule._asdict() for near in duplicates.nearest(sign) if near.rule],
-        "proposals": duplicates.proposals_of(sign),
-        "history": list(sign.decisions.all()),
-    }
 
 
 patterns_router = Router()

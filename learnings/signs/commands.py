@@ -1,4 +1,6 @@
 from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
 
 import click
 from django.db.models import Q
@@ -13,16 +15,21 @@ from core.repos.publish.state import publish_state
 from core.repos.queries import warnings_of
 from core.repos.sync.services import sync_now
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
+from learnings.signs import costs
 from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.guards.models import Guard, Mode
+from learnings.signs.guards.services import remove_guard, set_guard
 from learnings.signs.instructions.targets import ROOT_FILE
-from learnings.signs.models import Backlog, Confidence, Sign, Status
+from learnings.signs.models import Backlog, Confidence, InstructionFile, Sign, Status
 from learnings.signs.publish.preview import preview_decision
 from learnings.signs.publish.repair import repair_diff, request_repair
 from learnings.signs.queries import state_of
 from learnings.signs.review import adding, decisions, duplicates
-from learnings.signs.schemas import describe_signs
+from learnings.signs.schemas import SignDetail, describe_in_detail, describe_signs
 
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
+old_text_option = click.option("--old-text", metavar="LINES", help="Whole lines of the target to replace.")
+new_text_option = click.option("--new-text", metavar="LINES", help="What replaces them. None removes them.")
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the diff and write nothing.")
 
 
@@ -44,30 +51,74 @@ def list_signs(name: str | None, status: str | None, as_json: bool) -> None:
             raise click.BadParameter(f"Use one of {', '.join(Status.values)}.", param_hint="--status")
     if as_json:
         print_json(describe_signs(found))
-    elif name:
-        rows = ([s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
-        print_table(["Id", "Status", "Confidence", "Title"], rows, empty="No signs.")
-    else:
-        rows = ([s.repository.name, s.ref, state_of(s)[0], s.confidence, s.title] for s in found)
-        print_table(["Repository", "Id", "Status", "Confidence", "Title"], rows, empty="No signs.")
+        return
+    losses = costs.losses_of([sign.pk for sign in found])
+    headings = ["Repository", "Id", "Status", "Confidence", "Title", "Its mistake cost (est.)"]
+    rows = (
+        [s.repository.name, s.ref, state_of(s)[0], s.confidence, s.title, losses.get(s.pk, "")] for s in found
+    )
+    first = 1 if name else 0
+    print_table(headings[first:], (row[first:] for row in rows), empty="No signs.")
+
+
+@signs.command()
+@repo_filter
+@json_option
+def files(name: str | None, as_json: bool) -> None:
+    """List instruction files, and estimate what carrying each one costs a month."""
+    present = InstructionFile.objects.filter(repository__in=chosen_repositories(name), gone_at=None)
+    found = costs.with_carrying(present.select_related("repository"))
+    if as_json:
+        print_json([_file_as_json(file) for file in found])
+        return
+    rows = (
+        [
+            file.repository,
+            file.path,
+            file.line_count,
+            file.tokens,
+            file.carrying.amount if file.carrying else "unknown",
+        ]
+        for file in found
+    )
+    print_table(
+        ["Repository", "File", "Lines", "Tokens", "A month (est.)"], rows, empty="No instruction files."
+    )
+
+
+def _file_as_json(file: Any) -> dict[str, Any]:
+    own = {name: getattr(file, name) for name in ("path", "line_count", "tokens")}
+    return {"repository": file.repository.name, **own, "carrying": file.carrying and asdict(file.carrying)}
 
 
 @signs.command()
 @repo_option
 @click.argument("ref", metavar="ID")
-def show(name: str, ref: str) -> None:
-    """Show a sign, its likely duplicates and its diff.
+@json_option
+def show(name: str, ref: str, as_json: bool) -> None:
+    """Show a sign, its likely duplicates, its costs and its diff.
 
     The diff is what approving it changes or, for an applied sign, what retiring it does.
     """
     sign = Repository.objects.named(name).signs.all().named(ref)
+    if as_json:
+        print_json(SignDetail.model_validate(describe_in_detail(sign)).model_dump())
+        return
     say(f"{sign.title}\n{state_of(sign)[0]}, {sign.confidence} confidence, for {sign.path or sign.target}")
     if sign.said:
         say(sign.said)
     say(f"\nProblem: {sign.problem.strip()}\nSolution: {sign.solution.strip()}")
+    if sign.is_correction:
+        say(f"Old text: {sign.old_text}\nNew text: {sign.new_text or '(none: the lines are removed)'}")
+    if hasattr(sign, "guard"):
+        say(_describe_guard(sign.guard))
+    elif hasattr(sign, "suggested_guard"):
+        say(f"Suggested guard: `{sign.suggested_guard}`. {sign.suggested_guard.evidence}")
     if alike := [_describe_duplicate(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
         say(f"\nLikely duplicates: {', '.join(alike)}")
     preview = preview_decision(sign)
+    if (cost := costs.cost_of(sign, preview)) and cost.in_words():
+        say("\n" + "\n".join(cost.in_words()))
     if preview.diffs:
         is_written = sign.status in (Status.APPLIED, Status.RETIRED)
         say(f"\nWhat {'retiring' if is_written else 'approving'} it changes:")
@@ -83,18 +134,12 @@ def show(name: str, ref: str) -> None:
 @click.option("--solution", required=True, help="What to do instead.")
 @click.option("--target", default=ROOT_FILE, show_default=True, help="The instruction file.")
 @click.option("--confidence", type=click.Choice(Confidence.values), default=Confidence.MEDIUM.value)
-def add(name: str, title: str, problem: str, solution: str, target: str, confidence: str) -> None:
-    """Add a pending sign, and print its id."""
-    repository = Repository.objects.named(name)
-    sign = adding.add_sign(
-        repository,
-        by=COMMAND_LINE,
-        title=title,
-        problem=problem,
-        solution=solution,
-        target=target,
-        confidence=confidence,
-    )
+@old_text_option
+@new_text_option
+def add(name: str, **values: Any) -> None:
+    """Add a pending sign, and print its id. With --old-text it corrects a rule, and adds no lines."""
+    given = {field: value for field, value in values.items() if value is not None}
+    sign = adding.add_sign(Repository.objects.named(name), by=COMMAND_LINE, **given)
     say(sign.ref)
     if note := sign.obstacle or sign.target_warning:
         warn(note)
@@ -108,6 +153,8 @@ def add(name: str, title: str, problem: str, solution: str, target: str, confide
 @click.option("--solution")
 @click.option("--target")
 @click.option("--confidence", type=click.Choice(Confidence.values))
+@old_text_option
+@new_text_option
 def edit(name: str, ids: tuple[str, ...], **values: str | None) -> None:
     """Change signs that are not applied yet. An approved one goes back to review."""
     _for_each(name, ids, "Edited", lambda sign: decisions.edit(sign, values, by=COMMAND_LINE))
@@ -135,8 +182,16 @@ def reject(name: str, ids: tuple[str, ...], reason: str) -> None:
 @repo_option
 @ids_argument
 def retire(name: str, ids: tuple[str, ...]) -> None:
-    """Take applied signs out of their instruction files."""
+    """Take applied signs out of their instruction files. A corrected rule stays: see `revert`."""
     _for_each(name, ids, "Retired", lambda sign: decisions.retire(sign, by=COMMAND_LINE))
+
+
+@signs.command()
+@repo_option
+@click.argument("ref", metavar="ID")
+def revert(name: str, ref: str) -> None:
+    """Add a pending correction that puts an applied one's old text back, and print its id."""
+    say(adding.revert_correction(Repository.objects.named(name).signs.all().named(ref), by=COMMAND_LINE).ref)
 
 
 @signs.command()
@@ -145,6 +200,21 @@ def retire(name: str, ids: tuple[str, ...]) -> None:
 def undo(name: str, ids: tuple[str, ...]) -> None:
     """Take back decisions that have not reached the default branch."""
     _for_each(name, ids, "Undid the decision on", lambda sign: decisions.undo(sign, by=COMMAND_LINE))
+
+
+@signs.command()
+@repo_option
+@click.argument("ref", metavar="ID")
+@click.option("--command", metavar="WORDS", help="The leading words. [default: as set, or as suggested]")
+@click.option("--mode", required=True, type=click.Choice([*Mode.values, "off"]))
+def guard(name: str, ref: str, command: str | None, mode: str) -> None:
+    """Have the hook remind agents of a sign before a command runs, or block the command."""
+    sign = Repository.objects.named(name).signs.all().named(ref)
+    if mode == "off":
+        remove_guard(sign, by=COMMAND_LINE)
+        say(f"{sign.ref} has no guard now.")
+    else:
+        say(_describe_guard(set_guard(sign, command, Mode(mode), by=COMMAND_LINE)))
 
 
 @signs.command()
@@ -205,22 +275,27 @@ def _publish(repository: Repository, dry_run: bool) -> list[str]:
     started = timezone.now()
     with spinner(f"Writing to {repository}") as step:
         outcome = publish_now(repository, by=COMMAND_LINE, dry_run=dry_run, progress=step)
+    repository.refresh_from_db()
+    state = publish_state(repository)
     for diff in outcome.diffs:
         say(str(diff))
     if delivery := outcome.delivery:
         merge_it = "" if delivery.mode == WriteMode.PUSH else f" Merge it into {repository.default_branch}."
         say(f"Pushed {delivery}: {delivery.subject}.{merge_it}")
     elif not outcome.diffs:
-        say("Nothing new to write.")
+        say("Nothing new to write." + (f" {state.summary}." if state.unmerged else ""))
     if outcome.pull_request_url:
         say(f"Pull request: {outcome.pull_request_url}")
-    repository.refresh_from_db()
-    for problem in publish_state(repository).problems:
+    for problem in state.problems:
         warn(problem)
     written = Q(status=Status.APPROVED, write_error="", gone_at=None) | Q(applied_at__gte=started)
     for sign in repository.signs.filter(written).exclude(path_warning=""):
         warn(f"{sign.ref}: {sign.path_warning}")
     return outcome.held_back
+
+
+def _describe_guard(guard: Guard) -> str:
+    return f"Guard: {guard}. {guard.obstacle or 'Sessions get it when they start or end a turn.'}"
 
 
 def _describe_duplicate(near: duplicates.Neighbour) -> str:

@@ -1,22 +1,22 @@
 """The rules for drafts from any source: no twins, fresh evidence, and a reviewer's word is final."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from django.db.models import F, Sum
+from django.db.models import F, QuerySet, Sum
 
 from core.accounts.actors import Actor, require_contributor, require_reviewer
 from core.repos.models import Repository
 from learnings.privacy import output
 from learnings.recorder.records.storage import locked
 from learnings.signs.confidence import HIGH, LEVELS
-from learnings.signs.models import Backlog, Sign, Status
+from learnings.signs.models import Backlog, Decision, Sign, Status
 from learnings.signs.patterns import fingerprint_of_source
 from learnings.signs.review import decisions
-from learnings.signs.review.adding import add_sign
+from learnings.signs.review.adding import Batch, add_sign
 from learnings.signs.review.fields import set_fields
 from learnings.signs.review.status import add_history
 
@@ -29,7 +29,7 @@ class Draft:
     key: str
     """Names the lesson, however it is worded. Its source's name is put before it."""
     values: Mapping[str, str]
-    """The sign's title, problem, solution, target and confidence."""
+    """The sign's title, problem, solution, target and confidence, and its old and new text."""
     sessions: int
     failures: int
     grounds: Mapping[str, Any]
@@ -51,6 +51,7 @@ def submit_drafts(
 ) -> Counter[str]:
     """Takes all that `source` would draft today. Its other drafts are withdrawn, if nobody has touched them.
 
+    `auto_approve` never approves a correction, which changes what people wrote.
     Returns how many were `created`, `updated`, `approved`, `too_weak` and `withdrawn`.
     """
     require_contributor(by)
@@ -62,19 +63,31 @@ def submit_drafts(
         borne_out = [sign for draft in drafts if (sign := round_.take(draft))]
         round_.withdraw_all_but(borne_out)
         for sign in borne_out if auto_approve else ():
-            if sign.confidence == HIGH and _is_untouched(sign):
+            if sign.confidence == HIGH and not sign.is_correction and round_.is_untouched(sign):
                 decisions.approve(sign, by=by)
                 round_.counts["approved"] += 1
     return round_.counts
 
 
 class _Round:
+    """Reads what it needs of the signs once, since a round can have hundreds of drafts."""
+
     def __init__(self, repository: Repository, source: str, confidence_min: str, by: Actor) -> None:
         self.repository, self.prefix, self.by = repository, f"{source}: ", by
         self.lowest = LEVELS.index(confidence_min)
         self.counts: Counter[str] = Counter()
-        self.own = {sign.lesson: sign for sign in repository.signs.filter(lesson__startswith=self.prefix)}
+        own = repository.signs.filter(lesson__startswith=self.prefix)
+        self.own = {sign.lesson: sign for sign in own}
         self.others = repository.signs.filter(lesson="")
+        decided = Decision.objects.filter(sign__in=own).exclude(action__in=OWN_ACTIONS)
+        self.touched = set(decided.values_list("sign", flat=True))
+        from_duplicates = Sum(F("duplicates__evidence") - F("duplicates__said_in"), default=0)
+        self.merged_evidence = dict(own.values_list("pk").annotate(from_duplicates=from_duplicates))
+        self.patterns, self.borrowed = _linked(own, "patterns"), _linked(own, "borrowed_patterns")
+
+    def is_untouched(self, sign: Sign) -> bool:
+        is_open = sign.is_draft and sign.status in (Status.PENDING, Status.WITHDRAWN)
+        return is_open and sign.pk not in self.touched
 
     def take(self, draft: Draft) -> Sign | None:
         """The sign that now stands for the draft, if any does."""
@@ -89,18 +102,18 @@ class _Round:
                 return None
             return self._create(key, draft)
         is_reworded = False
-        if _is_untouched(sign):
+        if self.is_untouched(sign):
             # One that was let in as low stays, whatever a later import asks for.
             was_let_in = sign.status == Status.PENDING and level >= LEVELS.index(sign.confidence)
             if level < self.lowest and not was_let_in:
                 return None
             is_reworded = self._reword(sign, draft)
-        self.counts["updated"] += _give_evidence(sign, draft) | is_reworded
+        self.counts["updated"] += self._give_evidence(sign, draft) | is_reworded
         return sign
 
     def withdraw_all_but(self, borne_out: Collection[Sign]) -> None:
         for sign in self.own.values():
-            if sign not in borne_out and sign.status == Status.PENDING and _is_untouched(sign):
+            if sign not in borne_out and sign.status == Status.PENDING and self.is_untouched(sign):
                 sign.status = Status.WITHDRAWN
                 sign.patterns.clear()
                 add_history(
@@ -112,10 +125,16 @@ class _Round:
     def _create(self, key: str, draft: Draft) -> Sign:
         values: dict[str, Any] = dict(draft.values)
         sign = add_sign(
-            self.repository, by=self.by, source=draft.source, origin=draft.origin, is_draft=True, **values
+            self.repository,
+            by=self.by,
+            source=draft.source,
+            origin=draft.origin,
+            is_draft=True,
+            batch=self._batch,
+            **values,
         )
         sign.lesson = key
-        _give_evidence(sign, draft)
+        self._give_evidence(sign, draft)
         self.counts["created"] += 1
         return sign
 
@@ -128,16 +147,43 @@ class _Round:
         sign.save()
         return True
 
+    def _give_evidence(self, sign: Sign, draft: Draft) -> bool:
+        """Says whether it changed. Patterns are left as they are once a reviewer has had the sign."""
+        evidence = draft.sessions + self.merged_evidence.get(sign.pk, 0) + sign.said_in
+        grounds = {**draft.grounds, "sessions": draft.sessions, "failures": draft.failures}
+        patterns = {*draft.patterns, *self.borrowed[sign.pk]}
+        if self.is_untouched(sign) and patterns != self.patterns[sign.pk]:
+            sign.patterns.add(*patterns)
+            sign.patterns.remove(*self.patterns[sign.pk] - patterns)
+        if (evidence, grounds) == (sign.evidence, sign.grounds):
+            return False
+        sign.evidence, sign.grounds = evidence, grounds
+        sign.save(update_fields=["lesson", "evidence", "grounds"])
+        return True
+
     def _has_twin(self, draft: Draft) -> bool:
         """A sign that somebody else made for the same title, pattern or error, whatever became of it."""
-        if self.others.filter(title__iexact=draft.values["title"]).exists():
+        if draft.values["title"].lower() in self._titles_with_signs:
             return True
         # A pattern can teach several lessons, so its sign is a twin only of the one that most of it shows.
-        most = 2 * draft.failures
-        if draft.patterns and self.others.filter(patterns=draft.patterns[0], patterns__occurrences__lte=most):
+        occurrences = self._patterns_with_signs.get(draft.patterns[0]) if draft.patterns else None
+        if occurrences is not None and occurrences <= 2 * draft.failures:
             return True
         ours = fingerprint_of_source(draft.source)
         return not ours.vague and ours.digest in self._errors_with_signs
+
+    @cached_property
+    def _batch(self) -> Batch:
+        return Batch(self.repository)
+
+    @cached_property
+    def _titles_with_signs(self) -> set[str]:
+        return {title.lower() for title in self.others.values_list("title", flat=True)}
+
+    @cached_property
+    def _patterns_with_signs(self) -> dict[int, int]:
+        """How often each has occurred."""
+        return dict(self.others.values_list("patterns", "patterns__occurrences"))
 
     @cached_property
     def _errors_with_signs(self) -> set[str]:
@@ -150,22 +196,10 @@ class _Round:
         }
 
 
-def _is_untouched(sign: Sign) -> bool:
-    is_open = sign.is_draft and sign.status in (Status.PENDING, Status.WITHDRAWN)
-    return is_open and not sign.decisions.exclude(action__in=OWN_ACTIONS).exists()
-
-
-def _give_evidence(sign: Sign, draft: Draft) -> bool:
-    """Says whether it changed. Patterns are left as they are once a reviewer has had the sign."""
-    merged = sign.duplicates.aggregate(evidence=Sum(F("evidence") - F("said_in"), default=0))["evidence"]
-    evidence, grounds = (
-        draft.sessions + merged + sign.said_in,
-        {**draft.grounds, "sessions": draft.sessions, "failures": draft.failures},
-    )
-    if _is_untouched(sign):
-        sign.patterns.set([*draft.patterns, *sign.borrowed_patterns.values_list("pk", flat=True)])
-    if (evidence, grounds) == (sign.evidence, sign.grounds):
-        return False
-    sign.evidence, sign.grounds = evidence, grounds
-    sign.save(update_fields=["lesson", "evidence", "grounds"])
-    return True
+def _linked(signs: QuerySet[Sign], relation: str) -> defaultdict[int, set[int]]:
+    """The keys of the rows that each sign has in a many-to-many relation."""
+    linked = defaultdict(set)
+    for sign, other in signs.values_list("pk", relation):
+        if other is not None:
+            linked[sign].add(other)
+    return linked

@@ -1,14 +1,15 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
 
 from core.pages.forms import KeepsOthersChanges, Styled
 from core.repos.models import Repository, RepositoryQuerySet
 from core.text.hidden import HIDDEN
 from learnings.signs.instructions.targets import ROOT_FILE
-from learnings.signs.models import Confidence, Sign, SignQuerySet, Status
+from learnings.signs.models import CORRECTION_FIELDS, Confidence, Sign, SignQuerySet, Status
 from learnings.signs.queries import search
+from learnings.signs.review.adding import starting_values
 from learnings.signs.review.fields import LONGEST
 
 WAITING, OUTSTANDING, ALL = "waiting", "outstanding", "all"
@@ -49,7 +50,7 @@ class QueueFilter(forms.Form):
 
 
 class WordingForm(Styled, forms.Form):
-    title = forms.CharField(max_length=LONGEST["title"], widget=forms.TextInput(attrs={"autofocus": True}))
+    title = forms.CharField(max_length=LONGEST["title"])
     problem = forms.CharField(
         max_length=LONGEST["problem"], widget=forms.Textarea(attrs={"rows": 4}), help_text="What went wrong."
     )
@@ -64,13 +65,37 @@ class WordingForm(Styled, forms.Form):
         help_text="A subfolder's file loads only when agents read there. Commands belong at the root.",
     )
     confidence = forms.ChoiceField(choices=Confidence.choices, initial=Confidence.MEDIUM)
+    old_text = forms.CharField(
+        required=False,
+        max_length=LONGEST["old_text"],
+        widget=forms.Textarea(attrs={"rows": 3, "spellcheck": "false"}),
+        help_text="Whole lines, exactly as the target has them. If they change first, the sign is held back.",
+    )
+    new_text = forms.CharField(
+        required=False,
+        max_length=LONGEST["new_text"],
+        widget=forms.Textarea(attrs={"rows": 3, "spellcheck": "false"}),
+        help_text="What the file will say in their place. Leave it empty to remove them.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["new_text" if self.is_correction else "title"].widget.attrs["autofocus"] = True
+
+    @property
+    def is_correction(self) -> bool:
+        return any((self.data if self.is_bound else self.initial).get(field) for field in CORRECTION_FIELDS)
 
 
 class EditSignForm(KeepsOthersChanges, WordingForm):
-    def __init__(self, sign: Sign, data: QueryDict | None = None) -> None:
+    initial: dict[str, Any]
+
+    def __init__(self, sign: Sign, data: Mapping[str, Any] | None = None) -> None:
         """Hidden characters could be neither seen nor deleted in a text box, so they are left out."""
-        visible = {field: HIDDEN.sub("", text) for field, text in sign.values.items()}
-        self.with_hidden = [field for field, text in sign.values.items() if text != visible[field]]
+        values = starting_values(sign) if sign.status == Status.APPLIED else sign.values
+        visible = {field: HIDDEN.sub("", text) for field, text in values.items()}
+        visible["old_text"] = values["old_text"]  # It has to match the file.
+        self.with_hidden = [field for field, text in values.items() if text != visible[field]]
         super().__init__(data, initial=visible | {"target": sign.found_in or visible["target"] or sign.path})
 
     @property

@@ -110,8 +110,8 @@ def known_solution(pattern: Pattern) -> str:
 
 
 def offers_for(pattern: Pattern, visible: QuerySet[Repository]) -> QuerySet[Sign]:
-    """The reviewed signs that other repositories have for the same failure."""
-    signs = Sign.objects.reviewed().filter(patterns__in=relatives_of(pattern, visible))
+    """The reviewed signs that other repositories have for the same failure, other than corrections."""
+    signs = Sign.objects.reviewed().filter(patterns__in=relatives_of(pattern, visible), old_text="")
     return signs.select_related("repository").distinct()
 
 

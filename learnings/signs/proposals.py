@@ -10,6 +10,7 @@ from django.db.models import Q
 from core.accounts.actors import Actor, require_contributor
 from core.accounts.audit import audit
 from core.repos.models import Repository
+from core.text.checksums import digest
 from core.text.hidden import one_line
 from core.text.redaction import redact
 from learnings.signs.confidence import MEDIUM
@@ -17,7 +18,7 @@ from learnings.signs.instructions.targets import ROOT_FILE, target_for_copy
 from learnings.signs.models import WORDING, Backlog, Proposal, Sign, SignQuerySet, Status
 from learnings.signs.review.adding import add_sign
 from learnings.signs.review.duplicates import count_senders, merge_chain
-from learnings.signs.review.fields import cleaned, digest
+from learnings.signs.review.fields import cleaned
 from learnings.signs.review.sameness import Advice, Wording
 from learnings.signs.review.similarity import Index
 
@@ -26,7 +27,7 @@ COMPARED = 20
 
 
 @dataclass(frozen=True)
-class Lesson:
+class SentLesson:
     """A proposal as it arrives. None of its text is trusted."""
 
     wording: Wording
@@ -44,7 +45,7 @@ class Lesson:
 
 
 @transaction.atomic
-def propose(repository: Repository, lesson: Lesson, *, by: Actor) -> tuple[Outcome, Sign]:
+def propose(repository: Repository, lesson: SentLesson, *, by: Actor) -> tuple[Outcome, Sign]:
     """Returns the sign that stands for the lesson. No sign is reworded, and a decided one gains nothing."""
     require_contributor(by)
     wording = Wording(*map(cleaned, WORDING, lesson.wording))
@@ -104,7 +105,7 @@ def _sign_for(repository: Repository, wording: Wording, same_as: str) -> Sign | 
     return None
 
 
-def _keep(sign: Sign, wording: Wording, lesson: Lesson, by: Actor) -> None:
+def _keep(sign: Sign, wording: Wording, lesson: SentLesson, by: Actor) -> None:
     kept, _ = sign.proposals.get_or_create(sender=by.name, origin=lesson.origin, **wording._asdict())
     kept.sessions = sorted({*kept.sessions, *map(digest, lesson.sessions)})
     kept.worded_by = one_line(redact(lesson.worded_by))

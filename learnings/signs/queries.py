@@ -2,10 +2,11 @@ from itertools import chain
 
 from django.db.models import Q
 from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
 
 from core.errors import NotFound
 from core.repos.queries import visible_repositories
-from learnings.signs.models import Sign, SignQuerySet, Status
+from learnings.signs.models import InstructionFile, Sign, SignQuerySet, Status
 from learnings.signs.review.status import can_take_back
 
 TONES: dict[str, str] = {Status.PENDING: "warning", Status.APPROVED: "info", Status.APPLIED: "good"}
@@ -20,6 +21,11 @@ def visible_sign(request: HttpRequest, pk: int) -> Sign:
     if found := visible_signs(request).select_related("repository", "delivery").filter(pk=pk).first():
         return found
     raise NotFound("There is no such sign.")
+
+
+def visible_file(request: HttpRequest, pk: int) -> InstructionFile:
+    files = InstructionFile.objects.filter(repository__in=visible_repositories(request))
+    return get_object_or_404(files.select_related("repository"), pk=pk)
 
 
 def search(signs: SignQuerySet, words: str) -> SignQuerySet:
@@ -42,7 +48,7 @@ def state_of(sign: Sign) -> tuple[str, str]:
     if sign.conflicts:
         return "conflict", "bad"
     if sign.is_missing_from_file:
-        return "applied, not in its file", "warning"
+        return "applied, old text is back" if sign.is_correction else "applied, not in its file", "warning"
     if sign.is_retired_but_in_file:
         return "retired, still in its file", "warning"
     if sign.gone_at and sign.status not in (Status.APPLIED, Status.RETIRED):

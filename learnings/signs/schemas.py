@@ -1,15 +1,36 @@
 """Signs as JSON, for the API and for `--json`."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from datetime import datetime
 from functools import cache
 from typing import Any
 
+from django.db.models import prefetch_related_objects
 from ninja import Schema
 
+from learnings.signs.costs import Carrying, Losses, cost_of, losses_of
+from learnings.signs.guards.models import Guard, Mode
 from learnings.signs.instructions.targets import ROOT_FILE
-from learnings.signs.models import Confidence, Sign, Status
-from learnings.signs.review.duplicates import similar_refs
+from learnings.signs.models import MERGED_FIELDS, Confidence, Sign, Status
+from learnings.signs.publish.preview import preview_decision
+from learnings.signs.review import duplicates
+
+
+class GuardOut(Schema):
+    command: str
+    mode: Mode
+    in_force: bool
+    obstacle: str
+    """Why it is not in force."""
+    set_by: str
+
+
+class SuggestionOut(Schema):
+    command: str
+    failures: int
+    """The past failures that it would have caught, and their sessions."""
+    sessions: int
 
 
 class SignOut(Schema):
@@ -21,6 +42,9 @@ class SignOut(Schema):
     solution: str
     target: str
     confidence: str
+    old_text: str
+    """For a correction: the lines that it replaces with `new_text`. Both are empty for other signs."""
+    new_text: str
     similar: list[str]
     source: dict[str, Any]
     extra: dict[str, Any]
@@ -30,6 +54,8 @@ class SignOut(Schema):
     said_by: int
     """How many people proposed it."""
     origin: str
+    mistake: Losses
+    """An estimate of what its mistake has cost in all sessions, from each failure to its fix."""
     grounds: dict[str, Any]
     """A draft's evidence: the failing and the working command, its sessions, and a rule that names it."""
     revision: int
@@ -46,6 +72,7 @@ class SignOut(Schema):
     rejection_reason: str
     found_in: str
     gone: bool
+    guard: GuardOut | None
 
 
 class ChangeOut(Schema):
@@ -83,9 +110,13 @@ class SignDetail(SignOut):
     """What approving a sign in review, or retiring an applied one, changes."""
     lines_added: int
     tokens_added: int
+    mistake_in_month: Losses | None
+    carrying: Carrying | None
+    """Estimates for the 30 days up to the repository's latest session. Null if it has none."""
     similar_rules: list[RuleOut]
     history: list[DecisionOut]
     proposals: list[ProposalOut]
+    suggested_guard: SuggestionOut | None
 
 
 class NewSign(Schema):
@@ -95,6 +126,9 @@ class NewSign(Schema):
     target: str = ROOT_FILE
     confidence: Confidence = Confidence.MEDIUM
     source: dict[str, str] = {}
+    old_text: str = ""
+    """Makes it a correction: whole lines of the target, which `new_text` replaces."""
+    new_text: str = ""
 
 
 class Seen(Schema):
@@ -108,14 +142,18 @@ class Wording(Seen):
     solution: str | None = None
     target: str | None = None
     confidence: Confidence | None = None
+    old_text: str | None = None
+    new_text: str | None = None
 
     def values(self) -> dict[str, str | None]:
         return self.model_dump(mode="json", exclude={"revision"})
 
 
 def describe_signs(signs: Iterable[Sign]) -> list[dict[str, Any]]:
-    similar_in = cache(similar_refs)
-    plain = ("status", "title", "problem", "solution", "target", "confidence", "source", "extra", "evidence")
+    signs, similar_in = list(signs), cache(duplicates.similar_refs)
+    prefetch_related_objects(signs, "guard")
+    losses = losses_of([sign.pk for sign in signs])
+    plain = ("status", *MERGED_FIELDS, "source", "extra", "evidence")
     return [
         {
             "id": sign.ref,
@@ -135,6 +173,7 @@ def describe_signs(signs: Iterable[Sign]) -> list[dict[str, Any]]:
                     "found_in",
                 )
             },
+            "mistake": asdict(losses.get(sign.pk, Losses())),
             "similar": similar_in(sign.repository_id)(sign),
             "needs_review": sign.is_reviewable or bool(sign.conflicts),
             "target_is_proposed": sign.path_is_proposed,
@@ -143,6 +182,28 @@ def describe_signs(signs: Iterable[Sign]) -> list[dict[str, Any]]:
             "target_warning": sign.target_warning,
             "rejection_reason": sign.reason,
             "gone": sign.gone_at is not None,
+            "guard": describe_guard(sign.guard) if hasattr(sign, "guard") else None,
         }
         for sign in signs
     ]
+
+
+def describe_guard(guard: Guard) -> dict[str, Any]:
+    stored = {name: getattr(guard, name) for name in ("command", "mode", "obstacle", "set_by")}
+    return stored | {"in_force": not guard.obstacle}
+
+
+def describe_in_detail(sign: Sign) -> dict[str, Any]:
+    preview = preview_decision(sign)
+    cost = cost_of(sign, preview)
+    return describe_signs([sign])[0] | {
+        "diff": "\n".join(map(str, preview.diffs)),
+        "lines_added": preview.lines_added,
+        "tokens_added": preview.tokens_added,
+        "mistake_in_month": cost and cost.mistake_in_month,
+        "carrying": cost and cost.carrying,
+        "similar_rules": [near.rule._asdict() for near in duplicates.nearest(sign) if near.rule],
+        "proposals": duplicates.proposals_of(sign),
+        "history": list(sign.decisions.all()),
+        "suggested_guard": getattr(sign, "suggested_guard", None),
+    }

@@ -13,6 +13,7 @@ urlpatterns = [
     path("review/<int:sign_pk>/skip/", queue.skip, name="sign-skip"),
     path("review/<int:sign_pk>/undo/", queue.undo, name="sign-undo"),
     path("review/<int:sign_pk>/retire/", queue.retire, name="sign-retire"),
+    path("review/<int:sign_pk>/revert/", queue.revert, name="sign-revert"),
     path("review/<int:sign_pk>/settle/", queue.settle, name="sign-settle"),
     path("review/<int:sign_pk>/edit/", queue.edit, name="sign-edit"),
     path("patterns/<int:pattern_id>/sign/", patterns.write_sign, name="pattern-sign"),

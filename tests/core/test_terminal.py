@@ -24,16 +24,28 @@ def test_in_a_pipe_each_row_is_one_line_with_nothing_around_it(capsys):
     ]
 
 
-@pytest.mark.parametrize(("width", "is_whole"), [(60, True), (30, False)])
-def test_a_terminal_folds_long_cells_and_ids_last(capsys, monkeypatch, width, is_whole):
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    monkeypatch.setenv("COLUMNS", str(width))
-    monkeypatch.setenv("TTY_COMPATIBLE", "0")
-    print_table(["Id", "Note"], [["x" * 45, "[bold] " + "y" * 50]])
-    shown = capsys.readouterr().out
-    assert max(map(len, shown.splitlines())) == width
-    assert (shown.count("x"), shown.count("y"), "[bold]" in shown) == (45, 50, True)
-    assert ("x" * 45 in shown) == is_whole
+@pytest.fixture
+def on_a_terminal(capsys, monkeypatch):
+    def show(width, headings, rows):
+        monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+        monkeypatch.setenv("COLUMNS", str(width))
+        monkeypatch.setenv("TTY_COMPATIBLE", "0")
+        print_table(headings, rows)
+        return capsys.readouterr().out
+
+    return show
+
+
+def test_a_terminal_folds_cells_between_words(on_a_terminal):
+    row = ["x" * 43, "pending", "[bold] Run the formatter before the linter"]
+    shown = on_a_terminal(70, ["Id", "Status", "Title"], [row])
+    assert max(map(len, shown.splitlines())) == 70
+    assert set(" ".join(row).split()) <= set(shown.split())
+
+
+def test_a_terminal_too_narrow_for_the_words_gets_a_block_for_each_row(on_a_terminal):
+    shown = on_a_terminal(30, HEADINGS, [["x" * 28, "one"], ["y", "two"]])
+    assert shown == f"Name: {'x' * 28}\nNote: one\n\nName: y\nNote: two\n"
 
 
 @pytest.mark.parametrize(

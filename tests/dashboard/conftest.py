@@ -9,6 +9,7 @@ from dashboard.reports.exports import as_document
 from dashboard.reports.filters import Filters
 from dashboard.rollups.services import refresh_now
 from tests.claudestep.files import metadata
+from tests.support.changes import Timeline
 
 
 @pytest.fixture
@@ -43,3 +44,10 @@ def report(db):
         return values | document["tables"] | {"figures": document["figures"]}
 
     return read
+
+
+@pytest.fixture
+def timeline(db):
+    return Timeline(
+        Repository.objects.create(name="app", url="/app.git", default_branch="trunk", sync_minutes=0)
+    )

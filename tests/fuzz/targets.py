@@ -19,8 +19,8 @@ from core.text.decoding import storable
 from core.text.redaction import redact
 from dashboard.check import FORMATS
 from learnings.agents.client.failures import classes
-from learnings.agents.client.readers.claude_code.stream import NotATranscript
 from learnings.agents.client.readers.files import reduce_file
+from learnings.agents.client.readers.stream import NotATranscript
 from learnings.agents.drafts import lessons
 from learnings.agents.protocol import Upload
 from learnings.privacy.commands import outline
@@ -35,6 +35,7 @@ from learnings.signs.instructions.read import read_instructions
 from learnings.signs.instructions.targets import Layout, resolve_target
 from learnings.signs.instructions.write import InstructionsError, SignText, add_block, remove_block
 from tests.claudestep import files
+from tests.learnings.agents.rollouts import Rollout
 from tests.learnings.agents.scripts import Script
 
 TARGETS = {}
@@ -155,7 +156,16 @@ def cost_comment(data):
         read_cost_comment(text_of(data))
 
 
-@target(Script().mistype_option().text, json.dumps(Script(stream=True).mistype_option().result(0.5).lines))
+ROLLOUT = "\n".join(
+    map(json.dumps, Rollout(records=True).turn().run("fmtx", 127, "not found").patch("a").lines)
+)
+
+
+@target(
+    Script().mistype_option().text,
+    ROLLOUT,
+    json.dumps(Script(stream=True).mistype_option().result(0.5).lines),
+)
 def transcript(data):
     with tempfile.NamedTemporaryFile(buffering=0) as file, suppress(NotATranscript):
         file.write(data)

@@ -25,6 +25,7 @@ KILLS_PER_OUTAGE = 25
 
 def plan(faults, kills, chance):
     kinds = [faults.kill_during_sync, faults.kill_during_write_back, faults.kill_during_ingest]
+    kinds = [*kinds, faults.kill_during_login, *kinds, *kinds]
     outages = [faults.hang_remote, faults.fill_disk]
     if services := faults.deployment.services:
         outages += [faults.kill_beat, *(partial(faults.crash_service, service) for service in services)]
@@ -43,6 +44,13 @@ def figures(team, faults):
         "records": len(team.records),
         "sessions": team.sessions,
         "decisions": sum(bool(verdict) for signs in team.signs.values() for verdict in signs.values()),
+        "corrections approved": sum(
+            team.signs[mode][name] == "approve" for mode, names in team.corrections.items() for name in names
+        ),
+        "guards": len(team.hits),
+        "commands stopped": sum(team.hits.values()),
+        "logins": len(team.member.ended),
+        "logins whose token was cut off": sum(not login.token for login in team.member.ended),
         "pull requests": team.merges,
         "jobs": len(jobs),
         "jobs run more than once": sum(job["attempt"] > 1 for job in jobs),
@@ -64,6 +72,7 @@ def prove(kind, folder, kills, chance):
             for step in steps:
                 step()
                 wait_until(lambda: deployment.revive() or team.resend(), PATIENCE)
+                wait_until(lambda: not team.jobs_short_of_restarts(), PATIENCE)
         wrong = list(checks.all_faults(team, deployment))
         for name, figure in figures(team, faults).items():
             click.echo(f"  {name}: {figure}")

@@ -9,7 +9,7 @@ import yaml
 
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from tests.proof.deployments import PATIENCE
-from tests.proof.team import BRANCH, MESSAGES_PER_SESSION, MODES, OPERATION_COST
+from tests.proof.team import BRANCH, MESSAGES_PER_SESSION, MODES, OPERATION_COST, RULES
 
 IN_BACKLOG = {"approve": "applied", "reject": "rejected", None: "pending"}
 
@@ -45,7 +45,14 @@ def decisions_are_written(team):
         verdicts = team.signs[mode]
         written = re.findall(r"^### Title of (\S+)$", hosted.read("CLAUDE.md", branch), re.MULTILINE)
         approved = [name for name, verdict in verdicts.items() if verdict == "approve"]
-        yield from differences(f"{mode}, CLAUDE.md", written, approved)
+        corrections = team.corrections[mode]
+        yield from differences(f"{mode}, CLAUDE.md", written, set(approved) - corrections.keys())
+        mended = {corrections[name] for name in approved if name in corrections}
+        yield from differences(
+            f"{mode}, rules",
+            re.findall(r"^- Rule .*", hosted.read("CLAUDE.md", branch), re.MULTILINE),
+            [f"- Rule {n} is {'mended' if n in mended else 'wrong'}." for n in range(RULES)],
+        )
         entries = yaml.safe_load(hosted.read(BACKLOG_PATH, branch))["learnings"] or []
         yield from differences(
             f"{mode}, decisions in the backlog",
@@ -87,6 +94,23 @@ def ingest_adds_up(team):
     )
 
 
+def guards_add_up(team):
+    found = [(guard["id"], guard["in_force"], guard["hits"]["stopped"]) for guard in team.list("/guards")]
+    yield from differences("guards", found, [(name, True, hits) for name, hits in team.hits.items()])
+
+
+def machines_are_signed_in(team):
+    logins = team.member.ended
+    machines = [machine["name"] for machine in team.list("/machines")]
+    yield from differences("machines", machines, [login.machine for login in logins])
+    for login in logins:
+        if login.token:
+            if not team.api.get("/me", headers={"Authorization": f"Bearer {login.token}"}).is_success:
+                yield f"the token of {login.machine} does not work"
+        elif not login.may_be_collected:
+            yield f"{login.machine} got no token"
+
+
 def no_request_crashed(team):
     if unexpected := set(team.replies) - {"acknowledged", "none", 503}:
         yield f"replies with status {unexpected}"
@@ -125,6 +149,8 @@ def all_faults(team, deployment):
     yield from signs_agree(team)
     yield from every_pull_request_was_needed(team)
     yield from ingest_adds_up(team)
+    yield from guards_add_up(team)
+    yield from machines_are_signed_in(team)
     yield from no_request_crashed(team)
     yield from git_is_sound(team, deployment)
     yield from doctor_is_content(deployment)

@@ -63,6 +63,11 @@ class Deployment:
     def processes(self):
         return list(dict.fromkeys([self.web, *self.workers, self.beat]))
 
+    def client(self, path="", **options):
+        """It drops an idle connection well before gunicorn does, which would look like a crash."""
+        limits = httpx.Limits(keepalive_expiry=1)
+        return httpx.Client(base_url=self.url + path, trust_env=False, timeout=90, limits=limits, **options)
+
     def pids(self):
         parents = [each.running.pid for each in self.processes] + [each.process.pid for each in self.services]
         return [pid for parent in parents for pid in (parent, *descendants(parent))]

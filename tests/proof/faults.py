@@ -39,8 +39,12 @@ class Faults:
         self.done["kills during a write-back"] += 1
 
     def kill_during_ingest(self):
-        self._during_ingest(self.deployment.web.kill)
+        self._during(self.team.ingest, self.deployment.web.kill)
         self.done["kills during ingest"] += 1
+
+    def kill_during_login(self):
+        self._during(self.team.member.sign_in, self.deployment.web.kill, 0.15)
+        self.done["kills during a login"] += 1
 
     def kill_beat(self):
         self.deployment.beat.kill()
@@ -50,7 +54,7 @@ class Faults:
         mode = self.chance.choice(MODES)
         self.team.decide(mode, self._next_sign(mode))
         self.team.ask_for_sync(mode)
-        self._during_ingest(service.crash)
+        self._during(self.team.ingest, service.crash)
         self.team.ask_for_sync(mode)  # While it is down.
         self.done[f"{type(service).__name__} killed"] += 1
 
@@ -61,7 +65,7 @@ class Faults:
         self.remote.hanging = self.team.hosted["branch"]
         self.team.decide("branch", stuck, "approve")
         self.team.decide("push", free, "approve")
-        wait_until(lambda: f"### Title of {free}\n" in self.team.hosted["push"].read("CLAUDE.md"), PATIENCE)
+        wait_until(lambda: self.team.resend() and self.team.is_written("push", free), PATIENCE)
         wait_until(
             lambda: "did not finish answering" in self.team.get("/repos/branch")["sync_error"], PATIENCE
         )
@@ -126,10 +130,10 @@ class Faults:
         dead.wait()
         self.remote.clear_tripwire()
 
-    def _during_ingest(self, fault):
-        self.team.ingest()
-        timer = threading.Timer(self.chance.uniform(0, 0.5), fault)
+    def _during(self, work, fault, seconds=0.5):
+        work()
+        timer = threading.Timer(self.chance.uniform(0, seconds), fault)
         timer.start()
-        while timer.is_alive() and self.team.ingest():
+        while timer.is_alive() and work():
             pass
         timer.join()

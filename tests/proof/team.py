@@ -9,6 +9,7 @@ import httpx
 
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from tests.claudestep.files import metadata, operation, pull_request
+from tests.proof.logins import Member
 
 MODES = ("push", "branch", "pull-request")
 """There is one repository for each, named after it."""
@@ -23,15 +24,27 @@ ENTRY = """\
     solution: Solution of {0}.
     target: CLAUDE.md
 """
+CORRECTION = """\
+    old-text: "- Rule {0} is wrong."
+    new-text: "- Rule {0} is mended."
+"""
+RULES = 40
+RESTARTS = 10
+"""As many as the manual promises a job."""
 
 
 class Team:
     def __init__(self, remote, deployment, chance):
         self.remote, self.chance, self.numbers = remote, chance, itertools.count(1)
-        files = {"CLAUDE.md": "# Notes\n\n## Signs\n", BACKLOG_PATH: "version: 1\nlearnings:\n"}
+        rules = "".join(f"- Rule {n} is wrong.\n" for n in range(RULES))
+        files = {"CLAUDE.md": f"# Notes\n\n{rules}\n## Signs\n", BACKLOG_PATH: "version: 1\nlearnings:\n"}
         self.hosted = {mode: remote.create(f"acme/{mode}", files) for mode in MODES}
         self.signs = {mode: {} for mode in MODES}
         """Each sign's verdict, or None."""
+        self.corrections = {mode: {} for mode in MODES}
+        """The rule of each sign that corrects one."""
+        self.hits = {}
+        """For each sign with a guard, how many commands it has stopped."""
         self.records, self.sessions, self.operations, self.merges = [], 0, 0, 0
         self.unanswered, self.replies = [], Counter()
 
@@ -39,13 +52,12 @@ class Team:
         command.run("github", "add", remote.url, "--name", "hub", "--token-stdin", stdin=remote.token)
         token = command.run("token", "create", "proof", "--role", "admin").stdout.strip()
         headers = {"Authorization": f"Bearer {token}"}
-        self.api = httpx.Client(
-            base_url=f"{deployment.url}/api/v1", headers=headers, trust_env=False, timeout=90
-        )
+        self.api = deployment.client("/api/v1", headers=headers)
         for mode in MODES:
             self.api.post("/github/hub/repositories", json={"full_name": f"acme/{mode}"}).raise_for_status()
             # With no schedule, a lost job would stay lost.
             self.api.patch(f"/repos/{mode}", json={"write_mode": mode, "sync_minutes": 0}).raise_for_status()
+        self.member = Member(deployment)
 
     def get(self, path):
         return self.api.get(path).raise_for_status().json()
@@ -56,10 +68,10 @@ class Team:
             items += page
         return items
 
-    def send(self, path, body=None, headers=None):
+    def send(self, path, body=None, headers=None, method="POST"):
         """Says whether the request was acknowledged."""
         try:
-            reply = self.api.post(path, json=body or {}, headers=headers)
+            reply = self.api.request(method, path, json=body or {}, headers=headers)
         except httpx.TransportError:
             status = "none"
         else:
@@ -68,20 +80,24 @@ class Team:
                 self.replies["acknowledged"] += 1
                 return True
         self.replies[status] += 1
-        self.unanswered.append((path, body, headers))
+        self.unanswered.append((path, body, headers, method))
         return False
 
     def resend(self):
         waiting, self.unanswered = self.unanswered, []
         for request in waiting:
             self.send(*request)
-        return not self.unanswered
+        return not self.unanswered and (not self.member.current or self.member.sign_in())
 
     def push_signs(self, mode):
         names = [f"sign-{next(self.numbers)}" for _ in range(3)]
+        entries, rule = "".join(map(ENTRY.format, names)), len(self.corrections[mode])
+        if rule < RULES:
+            entries += CORRECTION.format(rule)
+            self.corrections[mode][names[-1]] = rule
         with self.remote.turn:
             hosted = self.hosted[mode]
-            hosted.push({BACKLOG_PATH: hosted.read(BACKLOG_PATH) + "".join(map(ENTRY.format, names))})
+            hosted.push({BACKLOG_PATH: hosted.read(BACKLOG_PATH) + entries})
         self.signs[mode] |= dict.fromkeys(names)
 
     def push_cost(self, mode):
@@ -106,6 +122,16 @@ class Team:
         return self.send(
             f"/repos/{mode}/signs/{name}/{verdict}", {"reason": "No."} if verdict == "reject" else {}
         )
+
+    def jobs_short_of_restarts(self):
+        """Signbook gives up a job that dies too often in a row, so the next kill waits for these."""
+        unfinished = (job for job in self.list("/jobs") if job["state"] in ("queued", "running"))
+        return [job for job in unfinished if job["attempt"] > RESTARTS - 3]
+
+    def is_written(self, mode, name):
+        rule = self.corrections[mode].get(name)
+        line = f"### Title of {name}\n" if rule is None else f"- Rule {rule} is mended.\n"
+        return line in self.hosted[mode].read("CLAUDE.md")
 
     def merge(self):
         hosted = self.hosted["pull-request"]
@@ -140,8 +166,28 @@ class Team:
             {"sessions": [{"key": key, "messages": messages, "failures": [failure]}]},
         )
 
+    def guard(self):
+        """Gives an approved sign a guard, or reports a command that its guard stopped."""
+        approved = [name for name, verdict in self.signs["push"].items() if verdict == "approve"]
+        if not approved:
+            return True
+        if (name := self.chance.choice(approved)) not in self.hits:
+            self.hits[name] = 0
+            return self.send(
+                f"/repos/push/signs/{name}/guard", {"command": name, "mode": "block"}, method="PUT"
+            )
+        self.hits[name] += 1
+        hit = {
+            "session": "guarded",
+            "sign": name,
+            "kind": "stopped",
+            "call": str(next(self.numbers)),
+            "at": 1,
+        }
+        return self.send("/repos/push/hook/hits", hit)
+
     def ingest(self):
-        return self.record_failure() if self.chance.random() < 0.7 else self.upload_session()
+        return self.chance.choices([self.record_failure, self.upload_session, self.guard], [5, 2, 3])[0]()
 
     def _was_decided(self, path, reply):
         """A decision that was stored, but whose answer was lost, is refused when it comes again."""

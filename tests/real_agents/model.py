@@ -1,4 +1,4 @@
-"""A stand-in for Anthropic's Messages API that makes the tool calls a test has planned."""
+"""A stand-in for Anthropic's and OpenAI's APIs that makes the tool calls a test has planned."""
 
 import json
 import threading
@@ -21,7 +21,7 @@ class ScriptedModel(ThreadingHTTPServer):
     """Tells conversations apart by the prompt that they were given last, so a subagent has its own plan."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), MessagesApi)
+        super().__init__(("127.0.0.1", 0), Api)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.plans, self.heard, self.tools, self.numbers = {}, {}, [], count(1)
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -33,10 +33,11 @@ class ScriptedModel(ThreadingHTTPServer):
         return prompt
 
     def next_call(self, request):
-        typed = json.dumps([message for message in request["messages"] if message["role"] == "user"])
+        messages = request.get("messages") or request["input"]
+        typed = json.dumps([message for message in messages if message.get("role") == "user"])
         prompt = max((prompt for prompt in self.plans if prompt in typed), key=typed.rfind, default=None)
-        self.heard[prompt] = json.dumps(request["messages"])
-        self.tools = [tool["name"] for tool in request.get("tools", [])]
+        self.heard[prompt] = json.dumps(messages)
+        self.tools = [tool.get("name") for tool in request.get("tools", [])]
         return self.plans[prompt].pop(0) if self.plans.get(prompt) else None
 
     def events(self, request):
@@ -56,18 +57,34 @@ class ScriptedModel(ThreadingHTTPServer):
         yield "message_delta", {"delta": ending, "usage": {"output_tokens": OUTPUT_TOKENS}}
         yield "message_stop", {}
 
+    def openai_events(self, request):
+        number, call = next(self.numbers), self.next_call(request)
+        item = {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "output_text", "text": "Finished."}],
+        }
+        if call:
+            item = {"type": "function_call", "call_id": f"call_{number:04}", "name": "exec_command"}
+            item["arguments"] = json.dumps({"cmd": call[1]["command"]})
+        usage = {"input_tokens": 15_700, "input_tokens_details": {"cached_tokens": 15_000}}
+        usage |= {"output_tokens": OUTPUT_TOKENS, "total_tokens": 15_700 + OUTPUT_TOKENS}
+        yield "response.output_item.done", {"item": item}
+        yield "response.completed", {"response": {"id": f"resp_{number:04}", "usage": usage}}
 
-class MessagesApi(BaseHTTPRequestHandler):
+
+class Api(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path.split("?")[0] != "/v1/messages":
+        apis = {"/v1/messages": self.server.events, "/v1/responses": self.server.openai_events}
+        if (events := apis.get(self.path.split("?")[0])) is None:
             self.send_error(404)
             return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Request-Id", f"req_{next(self.server.numbers):04}")
         self.end_headers()
-        for name, fields in self.server.events(request):
+        for name, fields in events(request):
             self.wfile.write(f"event: {name}\ndata: {json.dumps({'type': name, **fields})}\n\n".encode())
 
     def log_message(self, *arguments):

@@ -45,6 +45,9 @@ def _load_rows(rows):
             insert_raw(model, [field.column for field in fields], prepared)
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
+        if connection.vendor == "postgresql":
+            # It cannot see these rows by itself until they are committed, and would plan for empty tables.
+            cursor.execute("ANALYZE")
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ from core.repos.tokens.services import issue_token
 from dashboard.demo.repositories import BILLING, STOREFRONT
 
 VISIBLE, HIDDEN = STOREFRONT, BILLING
-OWN_ACCOUNT = {"/login/", "/logout/", "/password_change/"}
+OWN_ACCOUNT = {"/login/", "/logout/", "/password_change/", "/device/"}
 
 # A value for each URL parameter, given a repository. A route with a new parameter needs a line here.
 PARAMETERS = {
@@ -116,10 +116,10 @@ def urls(name, last_from=None):
 def caller(kind, role, client_as, **narrowing):
     if kind == "member":
         return client_as(role)
-    _, secret = issue_token("walker", Role(role), by=COMMAND_LINE, **narrowing)
-    client = Client(headers={"Authorization": f"Bearer {secret}"})
-    client.get("/api/v1/me")  # Notes the token's last use now, rather than during the walk.
-    return client
+    token, secret = issue_token("walker", Role(role), by=COMMAND_LINE, **narrowing)
+    token.last_used_at = timezone.now() + timedelta(hours=1)  # Or a slow walk would note its use.
+    token.save()
+    return Client(headers={"Authorization": f"Bearer {secret}"})
 
 
 def reachable(kind, all_urls):

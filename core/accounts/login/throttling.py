@@ -1,4 +1,4 @@
-"""Limits on guessing passwords, and on asking for reset e-mails."""
+"""Limits on guessing passwords and codes, and on asking for reset e-mails."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Limit:
     per_name: int
     per_address: int
 
-    def count_attempt(self, request: HttpRequest, name: str) -> None:
+    def count_attempt(self, request: HttpRequest, name: str) -> Attempt:
         """Counts the attempt before it is judged, so that parallel ones cannot slip through together."""
         now, window = timezone.now(), timedelta(minutes=WINDOW_MINUTES)
         # Those in the future were made while the clock was ahead.
@@ -44,6 +44,7 @@ class Limit:
         ):
             attempt.delete()
             raise Throttled(f"There were too many attempts. Try again in {WINDOW_MINUTES} minutes.")
+        return attempt
 
     def forget_attempts(self, name: str, request: HttpRequest | None = None) -> None:
         """Forgets the attempts on a name: those from the request's address, or else all."""

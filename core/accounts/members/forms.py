@@ -6,11 +6,11 @@ from typing import Any
 from django import forms
 from django.contrib.auth.forms import UserCreationForm
 from django.contrib.auth.models import Group
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.forms.models import model_to_dict
 
 from core.accounts.actors import SIGNBOOK
-from core.accounts.models import Invitation, User
+from core.accounts.models import Invitation, Team, User
 from core.errors import Refused
 from core.pages.forms import EditForm, Styled
 
@@ -39,8 +39,15 @@ class WithGroups(Styled):
             groups,
             required=False,
             widget=self.fields["groups"].widget if groups else forms.MultipleHiddenInput,
-            help_text="A group opens the repositories that are limited to it.",
+            help_text="A group opens the repositories that are limited to it. At most one may be a team.",
         )
+
+    def clean_groups(self) -> QuerySet[Group]:
+        groups: QuerySet[Group] = self.cleaned_data["groups"]
+        teams = [group.name for group in groups.filter(team__isnull=False)]
+        if len(teams) > 1:
+            raise forms.ValidationError(f"A person counts in one team. Choose one of: {', '.join(teams)}.")
+        return groups
 
 
 class MemberForm(WithGroups, EditForm[User]):
@@ -48,7 +55,7 @@ class MemberForm(WithGroups, EditForm[User]):
 
     class Meta:
         model = User
-        fields = ["role", "groups", "email", "first_name", "last_name"]
+        fields = ["role", "groups", "email", "first_name", "last_name", "runs_agents"]
         widgets = {"groups": forms.CheckboxSelectMultiple}
         labels = {"email": "E-mail address"}
         help_texts = {"email": "Whoever controls this address can reset the password, or use single sign-on."}
@@ -81,6 +88,12 @@ class InvitationForm(WithGroups, forms.ModelForm[Invitation]):
 
 
 class GroupForm(Styled, EditForm[Group]):
+    is_team = forms.BooleanField(
+        label="This group is a team",
+        required=False,
+        help_text="Every member sees its spend, so a team of one shows that person's. "
+        "Turning this off removes its budget, and takes its past sessions out of it.",
+    )
     members = forms.ModelMultipleChoiceField(
         User.objects.order_by("username"), required=False, widget=forms.CheckboxSelectMultiple
     )
@@ -93,6 +106,21 @@ class GroupForm(Styled, EditForm[Group]):
         super().__init__(*args, **kwargs)
         if self.instance.pk:
             self.initial["members"] = list(self.instance.user_set.all())
+            self.initial["is_team"] = is_team(self.instance)
+
+    def clean(self) -> None:
+        super().clean()
+        if not self.cleaned_data.get("is_team"):
+            return
+        others = Team.objects.exclude(pk=self.instance.pk)
+        taken = User.objects.filter(pk__in=self.cleaned_data.get("members", ()), groups__team__in=others)
+        if places := sorted(taken.values_list("username", "groups__name")):
+            said = ", ".join(f"{name} is in {team}" for name, team in places)
+            self.add_error("members", f"A person counts in one team, and {said}. Take them out there first.")
+
+
+def is_team(group: Group) -> bool:
+    return hasattr(group, "team")
 
 
 def member_form(member: User, values: Mapping[str, Any]) -> MemberForm:
@@ -107,21 +135,26 @@ def invitation_form(values: Mapping[str, Any]) -> InvitationForm:
 
 def group_form(group: Group, values: Mapping[str, Any]) -> GroupForm:
     current = {"name": group.name, "members": list(group.user_set.all()) if group.pk else []}
-    return GroupForm(current | _given(values), instance=group)
+    return GroupForm(current | {"is_team": is_team(group)} | _given(values), instance=group)
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in values.items() if value is not None}
-    for name, model, column in (("groups", Group, "name"), ("members", User, "username")):
-        if name in given:
-            given[name] = _keys_of(model, column, given[name])
+    if "groups" in given:
+        given["groups"] = group_keys(given["groups"])
+    if "members" in given:
+        given["members"] = _keys_of(User, "username", given["members"], "Give their username.")
     return given
 
 
-def _keys_of(model: type[Model], column: str, names: Iterable[str]) -> list[int]:
+def group_keys(names: Iterable[str]) -> list[int]:
+    return _keys_of(Group, "name", names, "An admin makes groups under Administration → Groups.")
+
+
+def _keys_of(model: type[Model], column: str, names: Iterable[str], way_out: str) -> list[int]:
     known = dict(model._default_manager.values_list(column, "pk"))
     if unknown := sorted(set(names) - set(known)):
-        raise Refused(f"There is no {model._meta.verbose_name} called {', '.join(unknown)}.")
+        raise Refused(f"There is no {model._meta.verbose_name} called {', '.join(unknown)}. {way_out}")
     return [known[name] for name in names]
 
 

@@ -6,16 +6,18 @@ from datetime import timedelta
 from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Group
 from django.contrib.sessions.models import Session
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from core.accounts.actors import Actor, require_admin
+from core.accounts.actors import SIGNBOOK, Actor, require_admin
 from core.accounts.audit import audit
 from core.accounts.authentication import digest_of
-from core.accounts.members.forms import GroupForm, InvitationForm, MemberForm
-from core.accounts.models import Invitation, ResetLink, Role, Token, User
+from core.accounts.members.forms import GroupForm, InvitationForm, MemberForm, is_team
+from core.accounts.models import Invitation, ResetLink, Role, Team, Token, User
+from core.accounts.signals import team_name_changed, teams_changed
 from core.errors import NotFound, OutOfDate, Refused
 from core.pages.forms import require_valid
 
@@ -28,6 +30,24 @@ def member_named(username: str) -> User:
     if username.isprintable() and (found := User.objects.filter(username=username).first()):
         return found
     raise NotFound(f"There is no member called {username}.")
+
+
+@transaction.atomic
+def find_or_add_member(name: str, *, by: Actor) -> User:
+    """Finds a member by name or address. A new one is a viewer with no way to sign in, until given one."""
+    require_admin(by)
+    try:
+        User._meta.get_field("username").clean(name, None)
+    except ValidationError as error:
+        raise Refused(f"{name!r} cannot be a member's name. {error.messages[0]}") from error
+    for lookup in ("username", "username__iexact", "email__iexact"):
+        if found := User.objects.filter(**{lookup: name}).order_by("pk").first():
+            return found
+    if name.casefold() == SIGNBOOK.name.casefold():
+        raise Refused("The audit trail uses this name for Signbook itself. Name a person.")
+    member = User.objects.create_user(name)
+    audit(by, "member added", member, note="Named in an import. They cannot sign in yet.")
+    return member
 
 
 def live_tokens_of(member: User) -> list[Token]:
@@ -50,6 +70,7 @@ def change_member(form: MemberForm, *, by: Actor, keep_tokens: bool = False) -> 
         _withdraw_what_they_made(member, by, keep_tokens)
         member.is_superuser = False
     form.save_changes()
+    teams_changed.send(Team)
     if form.changed_data:
         note = f"Changed: {', '.join(form.changed_data)}. {describe_access(member)}"
         audit(by, "member changed", member, note=f"{note} Address: {member.email or 'none'}.")
@@ -69,6 +90,7 @@ def deactivate(member: User, *, by: Actor, keep_tokens: bool = False) -> None:
     _end_sessions(member)
     ResetLink.objects.filter(member=member).delete()
     _withdraw_what_they_made(member, by, keep_tokens)
+    member.machines.filter(revoked_at=None).update(revoked_at=timezone.now())
     audit(by, "member deactivated", member, note="Their tokens were kept." if keep_tokens else "")
 
 
@@ -117,11 +139,25 @@ def save_group(form: GroupForm, *, by: Actor) -> Group:
     form.save_changes()
     if "members" in form.changes:
         group.user_set.set(form.changes["members"])
+    _save_team(form)
     members = group.user_set.order_by("username")
     renamed = f"It was called {form.initial['name']}. " if "name" in form.changed_data and not is_new else ""
-    note = f"{renamed}Members: {', '.join(map(str, members)) or 'none'}."
+    team = "It is a team. " if form.cleaned_data["is_team"] else ""
+    note = f"{renamed}{team}Members: {', '.join(map(str, members)) or 'none'}."
     audit(by, "group added" if is_new else "group changed", group, note=note)
     return group
+
+
+def _save_team(form: GroupForm) -> None:
+    group = form.instance
+    if is_team(group) and {"name", "is_team"} & set(form.changed_data):
+        team_name_changed.send(Team, team=group.team)
+    if form.cleaned_data["is_team"]:
+        Team.objects.get_or_create(group=group)
+        teams_changed.send(Team)
+    else:
+        Team.objects.filter(group=group).delete()
+    group.refresh_from_db()
 
 
 def losses_from_deleting(group: Group, *, by: Actor) -> list[str]:
@@ -137,6 +173,8 @@ def losses_from_deleting(group: Group, *, by: Actor) -> list[str]:
             losses.append(f"No other group has {repository}, which leaves it to admins.")
     if invited := Invitation.objects.open().filter(groups=group):
         losses.append(f"These open invitations no longer give the group: {', '.join(map(str, invited))}.")
+    if is_team(group):
+        losses.append("It is a team. Its past sessions will be in none, until their person joins another.")
     return losses or ["Nobody loses access to a repository."]
 
 
@@ -145,6 +183,8 @@ def delete_group(group: Group, *, by: Actor) -> list[str]:
     """Returns who lost what. A repository that was limited to the group stays limited."""
     losses = losses_from_deleting(group, by=by)
     audit(by, "group deleted", group, note=" ".join(losses))
+    if is_team(group):
+        team_name_changed.send(Team, team=group.team)
     group.delete()
     return losses
 

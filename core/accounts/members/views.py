@@ -13,6 +13,7 @@ from core.accounts.actors import actor_of, require_admin
 from core.accounts.addresses import link_to
 from core.accounts.login.reset_links import issue_reset_path
 from core.accounts.login.sign_in import page_context, sign_in
+from core.accounts.machines.services import visible_machines
 from core.accounts.members import services
 from core.accounts.members.forms import InvitationForm, MemberForm, NewAccountForm
 from core.accounts.members.services import accept, invite, open_invitation
@@ -36,6 +37,7 @@ def show_member(request: HttpRequest, member_pk: int) -> HttpResponse:
         "member": member,
         "form": form,
         "tokens": services.live_tokens_of(member),
+        "machines": visible_machines(actor_of(request)).filter(member=member),
         "events": events[:RECENT_EVENTS],
     }
     return render_page(request, "accounts/member.html", context)

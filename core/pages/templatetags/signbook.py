@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 from core.pages.charts import Chart
 from core.text.hidden import reveal
-from core.text.wording import count, dollars
+from core.text.wording import count, dollars, duration
 
 # Raw HTML, images, link targets and link definitions stay visible as text: a reviewer must see
 # everything that an agent will read.
@@ -33,6 +33,7 @@ register.filter("markdown", render_markdown)
 register.filter("reveal", lambda value: reveal(str(value)))
 register.filter("dollars", dollars)
 register.filter("count", count)
+register.filter("duration", duration)
 
 
 @register.filter

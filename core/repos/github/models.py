@@ -130,5 +130,32 @@ class OwnPullRequest(models.Model):
         return f"{self.link.web_url}/pull/{self.number}"
 
 
+class ListedPullRequest(models.Model):
+    """A pull request as GitHub lists it, whoever opened it. It outlasts the link, as its cost does."""
+
+    repository = models.ForeignKey(
+        Repository, models.CASCADE, related_name="listed_pull_requests", db_index=False
+    )
+    number = models.PositiveIntegerField()
+    title = models.TextField()
+    branch = models.TextField()
+    from_fork = models.BooleanField(default=False)
+    state = models.CharField(max_length=10, help_text="Open, merged or closed.")
+    created_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True, help_text="When it was merged, or last closed.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["repository", "number"], name="one_listed_pull_per_number")
+        ]
+        indexes = [
+            models.Index(fields=["repository", "branch"], name="listed_pull_by_branch"),
+            models.Index(fields=["repository", "state", "ended_at"], name="listed_pull_by_end"),
+        ]
+
+    def __str__(self) -> str:
+        return f"pull request #{self.number}"
+
+
 def link_of(repository: Repository) -> Link | None:
     return getattr(repository, "github", None)

@@ -18,7 +18,7 @@ from core.repos.github.rest.client import GitHubClient
 from core.repos.github.rest.errors import GitHubUnavailable, Invalid
 from core.repos.github.rest.payloads import GitHubPullRequest, parse
 from core.repos.models import SIGNBOOK_BRANCH, Delivery, Repository, WriteMode
-from core.repos.publishers import PUBLISHERS, AwaitingMerge, Proposal, PullRequestEnd
+from core.repos.publishers import PUBLISHERS, AwaitingMerge, CommitPart, PullRequestEnd
 
 State = OwnPullRequest.State
 
@@ -100,14 +100,14 @@ def _last_ended(repository: Repository) -> OwnPullRequest | None:
 
 def update_after_push(
     repository: Repository,
-    proposals: list[Proposal],
+    parts: list[CommitPart],
     delivery: Delivery | None,
     *,
     appends: bool,
     replaces: bool,
 ) -> None:
     """Opens, rewords or withdraws the pull request. `appends` and `replaces` come from the CommitTarget."""
-    listings = _awaiting_merge(repository, proposals)
+    listings = _awaiting_merge(repository, parts)
     summary = ", ".join(listing.summary for listing in listings if listing.summary)
     if not (delivery or (appends and summary)):
         if replaces:
@@ -131,12 +131,12 @@ def _withdraw(repository: Repository) -> None:
             client.write("PATCH", f"{link.path}/pulls/{found.number}", {"state": "closed"})
 
 
-def _awaiting_merge(repository: Repository, proposals: list[Proposal]) -> list[AwaitingMerge]:
+def _awaiting_merge(repository: Repository, parts: list[CommitPart]) -> list[AwaitingMerge]:
     return [
         publisher.awaiting_merge(repository)
         if publisher.awaiting_merge
-        else AwaitingMerge(proposal.subject if proposal.files else "")
-        for publisher, proposal in zip(PUBLISHERS.values(), proposals, strict=True)
+        else AwaitingMerge(part.subject if part.files else "")
+        for publisher, part in zip(PUBLISHERS.values(), parts, strict=True)
     ]
 
 

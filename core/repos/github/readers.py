@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import TypeVar
 
+from django.db import transaction
+from django.dispatch import Signal
+
 from core.errors import Refused, Unavailable
 from core.jobs.kinds import Postponed, Progress
 from core.repos.github.access import client_for
@@ -14,7 +17,7 @@ from core.repos.github.models import Link, link_of
 from core.repos.github.pulls import find_ended, record_end
 from core.repos.github.rest.client import GitHubClient
 from core.repos.github.rest.errors import Invalid
-from core.repos.github.rest.feeds import Feed, Position
+from core.repos.github.rest.feeds import PULL_REQUESTS, Feed, Position
 from core.repos.github.rest.payloads import GitHubPullRequest
 from core.repos.models import Repository
 
@@ -62,6 +65,17 @@ def github_reader(subject: str) -> Callable[[Reader], Reader]:
         return read
 
     return register
+
+
+pull_requests_read = Signal()
+"""Sent in a transaction, with the `repository` and a `page` of its new or changed pull requests."""
+
+
+def read_pull_requests(visit: Visit) -> None:
+    """Reads the list once for every app that wants it."""
+    for page in visit.new_in(PULL_REQUESTS):
+        with transaction.atomic():
+            pull_requests_read.send(Visit, repository=visit.link.repository, page=page)
 
 
 class GitHubSync:

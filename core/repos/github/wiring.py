@@ -1,6 +1,5 @@
-from core.repos.github.views import github_panel
-from core.repos.panels import repository_panel
+from core.repos.github.readers import github_reader, read_pull_requests
 
 
 def wire() -> None:
-    repository_panel(github_panel)
+    github_reader("pull requests")(read_pull_requests)

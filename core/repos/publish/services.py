@@ -23,7 +23,7 @@ from core.repos.models import Delivery, Repository, WriteMode
 from core.repos.publish.commit_target import find_commit_target, require_free_name
 from core.repos.publish.push import Pushed, push_files
 from core.repos.publish.state import PUBLISH_JOB, failed_publishes, publish_state, record_branch_after_push
-from core.repos.publishers import PUBLISHERS, Proposal
+from core.repos.publishers import PUBLISHERS, CommitPart
 from core.repos.remotes import hosts_of, mirror_of, remote_of, require_connected, while_connected
 from core.repos.sync.services import sync
 from core.text.decoding import text_of
@@ -109,7 +109,10 @@ def publish_job(
 
 def _require_writable(repository: Repository) -> None:
     if repository.write_mode == WriteMode.OFF:
-        raise Refused(f"Writing is off for {repository}. Choose another write mode in its settings.")
+        raise Refused(
+            f"Writing is off for {repository}. An admin turns it on in its settings, "
+            f"or with `signbook repo set {repository} --write branch`."
+        )
 
 
 def _publish(repository: Repository, progress: Progress, dry_run: bool, routine: bool) -> PublishResult:
@@ -144,9 +147,9 @@ def _attempt(
     progress("Preparing the commit")
     target = find_commit_target(repository, mirror, heads)
     tree = Tree(mirror, target.base)
-    proposals = _collect_proposals(repository, tree)
-    files = {path: content for proposal in proposals for path, content in proposal.files.items()}
-    held_back = [reason for proposal in proposals for reason in proposal.held_back]
+    parts = _collect_parts(repository, tree)
+    files = {path: content for part in parts for path, content in part.files.items()}
+    held_back = [reason for part in parts for reason in part.held_back]
     if dry_run:
         return PublishResult(
             held_back=held_back, diffs=[_diff(tree, path, content) for path, content in files.items()]
@@ -156,41 +159,39 @@ def _attempt(
         require_free_name(repository, target, heads)
     require_connected(repository)
     progress(f"Pushing to {target.branch}")
-    subject, body = _describe(repository, proposals)
+    subject, body = _describe(repository, parts)
     pushed = push_files(repository, target, tree, files, f"{subject}\n\n{body}".strip())
     with transaction.atomic():
         delivery, is_new = _record_push(repository, pushed, subject)
         record_branch_after_push(repository, target, pushed.commit)
-        for proposal in proposals:
-            proposal.record(delivery)
+        for part in parts:
+            part.record(delivery)
     if repository.write_mode == WriteMode.PULL_REQUEST:
         progress("Updating the pull request")
-        update_after_push(
-            repository, proposals, delivery, appends=target.appends, replaces=bool(target.replaces)
-        )
+        update_after_push(repository, parts, delivery, appends=target.appends, replaces=bool(target.replaces))
     return PublishResult(
         delivery if is_new else None, held_back, pull_request_url=publish_state(repository).url
     )
 
 
-def _collect_proposals(repository: Repository, tree: Tree) -> list[Proposal]:
-    proposals = []
+def _collect_parts(repository: Repository, tree: Tree) -> list[CommitPart]:
+    parts = []
     for publisher in PUBLISHERS.values():
-        proposal = publisher.propose(repository, tree)
-        for path in proposal.files:
+        part = publisher.propose(repository, tree)
+        for path in part.files:
             if not publisher.may_write(path):
                 raise Refused(f"Signbook does not write {path}, so nothing was written.")
             if obstacle := tree.obstacle_to_writing(path):
                 raise Refused(obstacle)
-        proposals.append(proposal)
-    return proposals
+        parts.append(part)
+    return parts
 
 
-def _describe(repository: Repository, proposals: list[Proposal]) -> tuple[str, str]:
+def _describe(repository: Repository, parts: list[CommitPart]) -> tuple[str, str]:
     """The commit's subject and body."""
-    changing = [proposal for proposal in proposals if proposal.files]
-    phrase = one_line(", ".join(proposal.subject for proposal in changing)) or "withdraw all changes"
-    body = "\n".join(f"- {one_line(line)}" for proposal in changing for line in proposal.details)
+    changing = [part for part in parts if part.files]
+    phrase = one_line(", ".join(part.subject for part in changing)) or "withdraw all changes"
+    body = "\n".join(f"- {one_line(line)}" for part in changing for line in part.details)
     return repository.with_prefix(phrase) or phrase[:1].upper() + phrase[1:], redact(body)
 
 

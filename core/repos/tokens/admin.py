@@ -59,7 +59,7 @@ class TokenAdmin(AdminsOnly):
     actions = ["revoke"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
-        return Token.objects.prefetch_related("repositories")
+        return Token.objects.prefetch_related("repositories", "member")
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return self.has_administer_permission(request)

@@ -3,7 +3,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema, Status
+from ninja import Field, Router, Schema, Status
 from ninja.pagination import paginate
 from pydantic import AwareDatetime
 
@@ -27,6 +27,8 @@ class TokenOut(Schema):
     name: str
     role: Role
     ending: str
+    member: str | None = Field(None, alias="member.username")
+    """Set for a personal token, whose `name` is its machine's."""
     repositories: list[str] | None
     """None if the token is not narrowed."""
     expires_at: datetime | None
@@ -47,7 +49,7 @@ class NewToken(Schema):
 @paginate
 def list_tokens(request: HttpRequest) -> QuerySet[Token]:
     require_admin(actor_of(request))
-    return Token.objects.prefetch_related("repositories")
+    return Token.objects.prefetch_related("repositories", "member")
 
 
 @router.post("/tokens", response={201: NewToken})

@@ -4,6 +4,7 @@ import click
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
+from core.accounts.members.services import member_named
 from core.accounts.models import Role, Token
 from core.errors import NotFound
 from core.repos.models import Repository
@@ -39,7 +40,7 @@ def create(name: str, role: str, names: tuple[str, ...], days: int | None) -> No
 @json_option
 def list_tokens(as_json: bool) -> None:
     """List the tokens that still work."""
-    tokens = [one for one in Token.objects.prefetch_related("repositories") if one.is_usable]
+    tokens = [one for one in Token.objects.prefetch_related("repositories", "member") if one.is_usable]
     if as_json:
         print_json([TokenOut.from_orm(one).model_dump() for one in tokens])
         return
@@ -55,11 +56,14 @@ def list_tokens(as_json: bool) -> None:
 
 @token.command()
 @click.argument("name")
-def revoke(name: str) -> None:
+@click.option("--member", metavar="USERNAME", help="NAME is a machine of this member.")
+def revoke(name: str, member: str | None) -> None:
     """Revoke every token with this name."""
-    tokens = list(Token.objects.filter(name=name, revoked_at=None))
+    tokens = list(
+        Token.objects.filter(name=name, member=member_named(member) if member else None, revoked_at=None)
+    )
     if not tokens:
-        raise NotFound(f"There is no token called {name}.")
+        raise NotFound(f"There is no token called {name}. For a member's machine, give their --member.")
     for one in tokens:
         revoke_token(one, by=COMMAND_LINE)
     say(f"Revoked {count(len(tokens), 'token')}.")

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from core.accounts.actors import Actor, require_admin
 from core.accounts.audit import audit
-from core.accounts.authentication import digest_of, new_secret
+from core.accounts.authentication import create_token
 from core.accounts.models import Role, Token
 from core.errors import Refused
 from core.repos.models import Repository
@@ -29,12 +29,9 @@ def issue_token(
     require_admin(by)
     if not name.strip() or len(name) > LONGEST_NAME or not name.isprintable():
         raise Refused(f"A token needs a name of one line and at most {LONGEST_NAME} characters.")
-    secret = new_secret()
-    token = Token.objects.create(
+    token, secret = create_token(
         name=name.strip(),
         role=role,
-        digest=digest_of(secret),
-        ending=secret[-4:],
         narrowed=bool(repositories),
         created_by=by.name,
         sponsor=by.sponsor,
@@ -53,6 +50,8 @@ def revoke_token(token: Token, *, by: Actor) -> None:
 
 
 def reach_of(token: Token) -> str:
+    if token.member:
+        return f"those that {token.member} sees"
     if token.narrowed:
         return ", ".join(repository.name for repository in token.repositories.all()) or "none"
     return "all" if token.role == Role.ADMIN else "all open ones"

@@ -20,6 +20,7 @@ PROBLEMS = ("stale", "orphans", "idle_projects", "over_capacity", "failing_syncs
 
 class AttentionReport(Report):
     name, title = "attention", "Needs attention"
+    needs = ("projects", "failing syncs")
 
     def figures(self) -> list[Figure]:
         sizes = {key: len(self.tables[key].rows) for key in PROBLEMS}

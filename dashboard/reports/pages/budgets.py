@@ -2,23 +2,28 @@
 
 from datetime import date
 from decimal import ROUND_DOWN, Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 
 from django.utils import timezone
 
 from core.pages.charts import Chart, Series
+from dashboard.budgets.models import ACROSS_REPOSITORIES
 from dashboard.budgets.usage import BudgetUsage, budget_usages, projection
 from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis, Unit
+from dashboard.reports.costs import cost_figure
 from dashboard.rollups.facts import Row
 from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import SPEND
 
 STATES = {100: "used up", 80: "over 80%"}
+SUBJECTS = ("project", *ACROSS_REPOSITORIES)
+"""The filters that choose among budgets, besides the repository."""
 
 
 class BudgetsReport(Report):
     name, title = "budgets", "Budgets"
+    needs = ("budgets",)
     is_monthly = True
 
     @property
@@ -26,37 +31,20 @@ class BudgetsReport(Report):
         return Period.month_of(self.scope.period.until)
 
     def figures(self) -> list[Figure]:
-        total, entries = self._total, self._entries()({})
-        budgets = self.scope.link(self.name, "budgets")
-        reached = sum(one.threshold > 0 for one in self._usages)
-        heading_over = sum(one.is_heading_over for one in self._usages)
+        entries = partial(
+            self.scope.link, "spend", "entries", since=self.period.since, until=self.period.until
+        )
         return [
-            Figure(
-                "cost_usd",
-                f"Spent in {self.period.since:%B}",
-                total["cost_usd"],
-                Unit.DOLLARS,
-                entries,
-                without_cost=total["without_cost"],
-                without_cost_link=self._entries(cost="unknown")({}),
-            ),
+            cost_figure("cost_usd", f"Spent in {self.period.since:%B}", [self._total], [], entries),
             Figure(
                 "projected_usd",
                 "Projected",
                 self._projected,
                 Unit.DOLLARS,
-                entries,
+                entries(),
                 "by the end of the month",
             ),
-            Figure("reached", "Budgets at 80% or more", reached, Unit.COUNT, budgets, alarming=reached > 0),
-            Figure(
-                "heading_over",
-                "Projected to go over",
-                heading_over,
-                Unit.COUNT,
-                budgets,
-                alarming=heading_over > 0,
-            ),
+            *(self._count_of(key, table) for key, table in self.details().items()),
         ]
 
     def charts(self) -> dict[str, Chart]:
@@ -67,7 +55,8 @@ class BudgetsReport(Report):
                 Series("Projected", [row["projected_usd"] for row in rows], "muted", reference=True)
             )
         for row in map(_row_of, self._usages):
-            if row["project"] == filters.project and (filters.project or row["repository"] == filters.repo):
+            is_chosen = all(row[name] == getattr(filters, name) for name in SUBJECTS)
+            if is_chosen and (filters.project or row["repository"] == filters.repo):
                 series.append(
                     Series(
                         f"Budget for {row['name']}", [row["monthly_usd"]] * len(rows), "bad", reference=True
@@ -81,16 +70,6 @@ class BudgetsReport(Report):
         }
 
     def summaries(self) -> dict[str, Table]:
-        budgets = [
-            Column("name", "Budget for", link=lambda row: self.scope.link(self.name, **row["filters"])),
-            Column("monthly_usd", "A month", Unit.DOLLARS),
-            Column("cost_usd", "Spent", Unit.DOLLARS, self._entries()),
-            Column("without_cost", "No known cost", Unit.COUNT, self._entries(cost="unknown")),
-            Column("projected_usd", "Projected", Unit.DOLLARS),
-            Column("share", "Used", Unit.PROGRESS),
-            Column("state", "State", Unit.BADGE),
-            *(Column(key, key, on_page=False) for key in ("repository", "project")),
-        ]
         by_day = [
             Column("day", "Day", Unit.DAY),
             Column("cost_usd", "Spent", Unit.DOLLARS, self._entries()),
@@ -98,20 +77,46 @@ class BudgetsReport(Report):
             Column("projected_usd", "Projected", Unit.DOLLARS),
         ]
         return {
-            "budgets": Table(
-                "Budgets", budgets, lambda: list(map(_row_of, self._usages)), "No budget is set."
-            ),
+            "budgets": self._table("Budgets", self._usages, "No budget is set."),
             "by_day": Table(f"{self.period.since:%B %Y}", by_day, lambda: self._by_day),
         }
 
+    def details(self) -> dict[str, Table]:
+        reached = [one for one in self._usages if one.threshold]
+        heading_over = [one for one in self._usages if one.is_heading_over]
+        return {
+            "reached": self._table("Budgets at 80% or more", reached, "No budget has reached 80%."),
+            "heading_over": self._table("Projected to go over", heading_over, "No budget is heading over."),
+        }
+
+    def _count_of(self, key: str, table: Table) -> Figure:
+        size = len(table.rows)
+        return Figure(key, table.title, size, Unit.COUNT, self.scope.link(self.name, key), alarming=size > 0)
+
+    def _table(self, title: str, usages: list[BudgetUsage], empty: str) -> Table:
+        columns = [
+            Column("name", "Budget for", link=lambda row: self.scope.link(self.name, **row["filters"])),
+            Column("monthly_usd", "A month", Unit.DOLLARS),
+            Column("cost_usd", "Spent", Unit.DOLLARS, self._entries()),
+            Column("without_cost", "No known cost", Unit.COUNT, self._entries(cost="unknown")),
+            Column("projected_usd", "Projected", Unit.DOLLARS),
+            Column("share", "Used", Unit.PROGRESS),
+            Column("state", "State", Unit.BADGE),
+            *(Column(key, key, on_page=False) for key in ("repository", *SUBJECTS, "lower_bound")),
+        ]
+        return Table(title, columns, lambda: list(map(_row_of, usages)), empty)
+
     @cached_property
     def _usages(self) -> list[BudgetUsage]:
-        found = budget_usages(self.selection.repositories, self.period, overall=self.scope.is_everything)
-        return [one for one in found if self.scope.filters.project in ("", _row_of(one)["project"])]
+        scope, filters = self.scope, self.scope.filters
+        by = None if filters.repo else scope.by
+        found = budget_usages(self.selection.repositories, self.period, overall=scope.is_everything, by=by)
+        wanted = {(name, getattr(filters, name)) for name in SUBJECTS if getattr(filters, name)}
+        return [one for one in found if wanted <= one.budget.names.items()]
 
     @cached_property
     def _total(self) -> Row:
-        return SPEND.total(self.selection.during(self.period), "cost_usd", "without_cost")
+        return SPEND.total(self.selection.during(self.period), "cost_usd", "without_cost", "lower_bounds")
 
     @cached_property
     def _projected(self) -> Decimal | None:
@@ -151,15 +156,17 @@ class BudgetsReport(Report):
 
 def _row_of(usage: BudgetUsage) -> Row:
     budget = usage.budget
-    repository, project = str(budget.repository or ""), str(budget.project or "")
+    subject = {name: budget.names.get(name, "") for name in SUBJECTS}
+    repository = budget.names.get("repo", "")
     return {
         "name": str(budget),
         "repository": repository,
-        "project": project,
-        "filters": {"repo": repository, "project": project},
+        **subject,
+        "filters": {"repo": repository, **subject},
         "monthly_usd": budget.monthly_usd,
         "cost_usd": usage.spent_usd,
         "without_cost": usage.without_cost,
+        "lower_bound": usage.lower_bounds > 0,
         "projected_usd": usage.projected_usd,
         "share": None if usage.is_unknown else usage.share.quantize(Decimal("0.0001"), ROUND_DOWN),
         "state": _state_of(usage),

@@ -23,6 +23,7 @@ PROJECTS_DRAWN = 6
 
 class DeliveryReport(Report):
     name, title = "delivery", "Delivery"
+    needs = ("projects",)
 
     def figures(self) -> list[Figure]:
         now, link = self._total, self._pulls
@@ -85,6 +86,7 @@ class DeliveryReport(Report):
                 [row["attempts"] for row in attempts],
                 [Series("Tasks", [row["merged"] for row in attempts])],
                 links=[self._pulls(part=SpendPart.MERGED, **row["filters"]) for row in attempts],
+                named=True,
             ),
         }
 

@@ -31,6 +31,7 @@ MOST_PATTERNS = 100
 
 class LearningReport(Report):
     name, title = "learning", "Learning"
+    needs = ("signs", "failures")
 
     def figures(self) -> list[Figure]:
         waiting, decided = sum(row["signs"] for row in self._ages), self._approvals()
@@ -73,6 +74,7 @@ class LearningReport(Report):
                 [row["name"] for row in self._ages],
                 [Series("Signs", [row["signs"] for row in self._ages], "info")],
                 links=[self._link("waiting", **row["filters"]) for row in self._ages],
+                named=True,
             ),
             "over_time": Chart(
                 f"Decisions by {axis.step}",
@@ -202,12 +204,13 @@ class LearningReport(Report):
         found = linked.order_by("-applied_at", "pk").values_list(
             "pk", "title", "repository", "applied_at", "first_failure"
         )
+        zone = timezone.get_default_timezone()
         return [
             {
                 "pk": pk,
                 "name": title,
                 "repository": self.scope.names[owner],
-                "day": timezone.localdate(applied),
+                "day": timezone.localdate(applied, zone),
                 "seconds": round((applied - failed).total_seconds()),
             }
             for pk, title, owner, applied, failed in found

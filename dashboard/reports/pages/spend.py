@@ -1,20 +1,20 @@
 """The Spend report: where the money goes."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any
 
 from django.db.models import QuerySet
 
-from claudestep.models import Project
 from core.pages.charts import Chart, Series
 from core.text.wording import count
-from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis, Unit, ratio
-from dashboard.reports.dimensions import DIMENSIONS, NONE, PROJECT, REPOSITORY, Dimension
-from dashboard.reports.filters import Scope
+from dashboard.reports.base import Column, Figure, Link, Report, Table, TimeAxis, Unit, days_in_words, ratio
+from dashboard.reports.breakdowns import BREAKDOWNS, breakdown_table, with_usage
+from dashboard.reports.causes import causes_table
+from dashboard.reports.costs import added, cost_figure
 from dashboard.reports.listings import OPERATIONS, REWORK, entries_table, finishes_table
-from dashboard.rollups.facts import TOKENS, Row
+from dashboard.rollups.facts import Row
 from dashboard.rollups.models import COUNTED, Finish, SpendPart, Work
 from dashboard.rollups.samples import Sample, in_dollars, samples_by_model
 from dashboard.rollups.sums import FINISHES, SPEND
@@ -35,7 +35,8 @@ class SpendReport(Report):
     def figures(self) -> list[Figure]:
         total, link = self.total, self._entries
         return [
-            *self.cost_figures(),
+            self.total_figure(),
+            *self._part_figures(),
             *self._merge_figures(),
             Figure("tokens", "Tokens", total["tokens"], Unit.TOKENS, link()),
             Figure("cache_share", "Cache share", total["cache_share"], Unit.SHARE, link(), "of input tokens"),
@@ -49,9 +50,19 @@ class SpendReport(Report):
             ),
         ]
 
-    def cost_figures(self) -> list[Figure]:
+    def shown_figures(self) -> list[Figure]:
+        repeats_the_total = "sessions_usd" if self.is_all_sessions else ""
+        return [figure for figure in super().shown_figures() if figure.key != repeats_the_total]
+
+    @property
+    def is_all_sessions(self) -> bool:
+        return bool(self.total["sessions_usd"] == self.total["cost_usd"])
+
+    def total_figure(self) -> Figure:
+        return self._cost_figure("cost_usd", "Total spend", COUNTED)
+
+    def _part_figures(self) -> list[Figure]:
         return [
-            self._cost_figure("cost_usd", "Total spend", COUNTED),
             self._cost_figure("operations_usd", "PR operations", OPERATIONS, part="operations"),
             self._cost_figure("sessions_usd", "Sessions", [SpendPart.SESSIONS], part=SpendPart.SESSIONS),
             self._cost_figure("abandoned_usd", "Abandoned", [SpendPart.ABANDONED], part=SpendPart.ABANDONED),
@@ -69,9 +80,12 @@ class SpendReport(Report):
         series = [
             Series(part.label, [row[f"{part}_usd"] for row in rows], tone) for part, tone in TONES.items()
         ]
-        before = [row["before_usd"] or 0 for row in rows]
-        if any(before):
-            series.append(Series("The period before", before, "muted", reference=True))
+        if spent := _sum(self._parts_before, COUNTED):
+            # A level line, since one that rose and fell would read as spend on these days.
+            before = self.scope.period.before
+            usual = round(spent / len(before) * (1 if self.axis.daily else 7), 2)
+            name = f"Period before ({days_in_words(before)}), per {self.axis.step}"
+            series.append(Series(name, [usual] * len(rows), "muted", reference=True))
         links = [self._entries(since=row["since"], until=row["until"]) for row in rows]
         description = f"Spend by {self.axis.step}"
         return {"over_time": Chart(description, self.axis.labels, series, unit="$", links=links)}
@@ -79,7 +93,8 @@ class SpendReport(Report):
     def summaries(self) -> dict[str, Table]:
         return {
             "over_time": self._over_time_table(),
-            **{f"by_{one.name}": _breakdown(self.scope, one, lambda: self.total) for one in DIMENSIONS},
+            "by_cause": causes_table(self.scope, lambda: self.total),
+            **{f"by_{name}": breakdown_table(self.scope, name, lambda: self.total) for name in BREAKDOWNS},
             "by_outcome": self._parts_table("What became of it", COUNTED),
             "not_counted": self._parts_table(
                 "Not in any total", [*UNCOUNTED_SESSIONS, SpendPart.COUNTED_BY_SESSIONS]
@@ -96,11 +111,11 @@ class SpendReport(Report):
 
     @cached_property
     def total(self) -> Row:
-        return _with_usage(SPEND.total(self.selection)) | {"before_usd": _sum(self._parts_before, COUNTED)}
+        return with_usage(SPEND.total(self.selection)) | {"before_usd": _sum(self._parts_before, COUNTED)}
 
     @cached_property
     def _parts(self) -> list[Row]:
-        return SPEND.by(self.selection, ["part", "work"], "cost_usd", "without_cost")
+        return SPEND.by(self.selection, ["part", "work"], "cost_usd", "without_cost", "lower_bounds")
 
     @cached_property
     def _parts_before(self) -> list[Row]:
@@ -119,7 +134,9 @@ class SpendReport(Report):
         shift = period.since - period.before.since
         columns = {name: axis.add_up(((row["day"], row[name]) for row in now), None) for name in measures}
         columns["without_cost"] = [size or 0 for size in columns["without_cost"]]
-        columns["before_usd"] = axis.add_up(((row["day"] + shift, row["cost_usd"]) for row in before), None)
+        columns["before_usd"] = axis.add_up(
+            ((min(row["day"] + shift, period.until), row["cost_usd"]) for row in before), None
+        )
         return [
             {"since": step.since, "until": step.until} | {name: sums[place] for name, sums in columns.items()}
             for place, step in enumerate(axis.steps)
@@ -131,19 +148,10 @@ class SpendReport(Report):
     def _cost_figure(
         self, key: str, title: str, parts: Collection[str], works: Collection[str] = (), **narrowing: str
     ) -> Figure:
-        cost = _sum(self._parts, parts, works)
-        share = ratio(cost, _sum(self._parts, COUNTED))
-        return Figure(
-            key,
-            title,
-            cost,
-            Unit.DOLLARS,
-            self._entries(**narrowing),
-            note=f"{Unit.SHARE.show(share)} of the total" if narrowing and cost else "",
-            previous=_sum(self._parts_before, parts, works),
-            without_cost=_sum(self._parts, parts, works, "without_cost") or 0,
-            without_cost_link=self._entries(cost="unknown", **narrowing),
-        )
+        rows, earlier = (_chosen(one, parts, works) for one in (self._parts, self._parts_before))
+        share = ratio(added(rows), _sum(self._parts, COUNTED))
+        note = f"{Unit.SHARE.show(share)} of the total" if narrowing and added(rows) else ""
+        return cost_figure(key, title, rows, earlier, partial(self._entries, **narrowing), note)
 
     def _merge_figures(self) -> list[Figure]:
         costs, link = (
@@ -156,7 +164,7 @@ class SpendReport(Report):
                 "median_merge_usd",
                 "Cost per merged PR",
                 in_dollars(costs.median),
-                note=f"median of {count(len(costs), 'merge')}",
+                note=f"median of {count(len(costs), 'project merge')}",
                 without_cost=FINISHES.total(self.selection, "without_cost")["without_cost"],
                 without_cost_link=link(cost="unknown"),
             ),
@@ -217,76 +225,8 @@ class SpendReport(Report):
 def _sum(
     rows: list[Row], parts: Collection[str], works: Collection[str] = (), measure: str = "cost_usd"
 ) -> Any:
-    chosen = (row[measure] for row in rows if row["part"] in parts and (not works or row["work"] in works))
-    known: list[Decimal | int] = [value for value in chosen if value is not None]
-    return sum(known) if known else None
+    return added(_chosen(rows, parts, works), measure)
 
 
-def _with_usage(row: Row) -> Row:
-    tokens = sum(row[kind] for kind in TOKENS)
-    return row | {
-        "tokens": tokens,
-        "cache_share": ratio(row["tokens_cache_read"], tokens - row["tokens_output"]),
-        "seconds": Decimal(row["milliseconds"]) / 1000 or None,
-    }
-
-
-def _breakdown(scope: Scope, dimension: Dimension, total: Callable[[], Row]) -> Table:
-    """Spend by one dimension. Every breakdown adds up to the same total."""
-
-    def entries(**narrowing: object) -> Link:
-        return lambda row: scope.link("spend", "entries", **row.get("filters", {}), **narrowing)
-
-    def report(row: Row) -> str:
-        return scope.link("spend", "" if dimension.reports else "entries", **row.get("filters", {}))
-
-    before = scope.period.before
-    columns = [
-        Column("name", dimension.name.capitalize(), link=report),
-        *([Column("repository", "Repository")] if dimension is PROJECT else []),
-        Column("cost_usd", "Total", Unit.DOLLARS, entries()),
-        Column("without_cost", "No known cost", Unit.COUNT, entries(cost="unknown")),
-        *(Column(f"{part}_usd", part.label, Unit.DOLLARS, entries(part=part)) for part in COUNTED),
-        Column("before_usd", "Period before", Unit.DOLLARS, entries(since=before.since, until=before.until)),
-        Column("tokens", "Tokens", Unit.TOKENS),
-        Column("cache_share", "Cache share", Unit.SHARE),
-        Column("seconds", "Duration", Unit.SECONDS),
-        *(Column(key, key, Unit.COUNT, on_page=False) for key in (*TOKENS, "entries")),
-    ]
-    return Table(
-        f"Spend by {dimension.name}", columns, lambda: _breakdown_rows(scope, dimension), total=total
-    )
-
-
-def _breakdown_rows(scope: Scope, dimension: Dimension) -> list[Row]:
-    column = dimension.column
-    earlier = SPEND.by(scope.selection.during(scope.period.before), [column], "cost_usd")
-    before = {row[column]: row["cost_usd"] for row in earlier}
-    now = {row[column]: row for row in SPEND.by(scope.selection, [column])}
-    naming = _naming(scope, dimension)
-    rows = [
-        _with_usage(now.get(key, SPEND.nothing)) | naming(key) | {"before_usd": before.get(key)}
-        for key in now | before
-    ]
-    rows.sort(key=lambda row: (row["name"], row.get("repository") or ""))
-    if not dimension.is_person:
-        rows.sort(key=lambda row: -(row["cost_usd"] or 0))
-    return sorted(rows, key=lambda row: row["name"] == NONE)
-
-
-def _naming(scope: Scope, dimension: Dimension) -> Callable[..., Row]:
-    """Returns a function that gives a stored value's name, and the filters that select it."""
-    if dimension is REPOSITORY:
-        return lambda pk: {"name": scope.names[pk], "filters": {"repo": scope.names[pk]}}
-    if dimension is not PROJECT:
-        return lambda value: {"name": value or NONE, "filters": {dimension.filter: value or NONE}}
-    found = (
-        Project.objects.filter(repository__in=scope.names).order_by().values_list("pk", "name", "repository")
-    )
-    projects = {pk: {"project": project, "repo": scope.names[owner]} for pk, project, owner in found}
-
-    def project_named(pk: int) -> Row:
-        filters = projects.get(pk, {"project": NONE})
-        return {"name": filters["project"], "repository": filters.get("repo"), "filters": filters}
-
-    return project_named
+def _chosen(rows: list[Row], parts: Collection[str], works: Collection[str]) -> list[Row]:
+    return [row for row in rows if row["part"] in parts and (not works or row["work"] in works)]

@@ -1,4 +1,4 @@
-"""Draws a report's tables."""
+"""Draws a report's tables, and the changes on a session's page."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,20 +6,24 @@ from typing import Any
 from django import template
 from django.core.paginator import Page
 from django.utils.html import format_html, format_html_join
+from django.utils.http import urlencode
 from django.utils.safestring import SafeString
 
 from core.pages.templatetags.signbook import badge
 from dashboard.reports.base import Column, Report, Unit
+from dashboard.reports.filters import all_time, path_of
 from dashboard.rollups.facts import Row
+from dashboard.ties.queries import of_session
+from learnings.agents.models import Session
 
 register = template.Library()
 
 LONGEST_TEXT = 140
 TONES = {
-    **dict.fromkeys(("merged", "applied", "on track"), "good"),
+    **dict.fromkeys(("merged", "applied", "on track", "reporting"), "good"),
     **dict.fromkeys(("open", "approved", "proposed"), "info"),
-    **dict.fromkeys(("abandoned", "pending", "over 80%", "heading over", "project gone"), "warning"),
-    "used up": "bad",
+    **dict.fromkeys(("abandoned", "pending", "over 80%", "heading over", "project gone", "quiet"), "warning"),
+    **dict.fromkeys(("used up", "never"), "bad"),
 }
 
 
@@ -49,6 +53,19 @@ def table_heading(report: Report, key: str, drawn: bool = False, kept: Row | Non
         for label, kind in formats.items()
     ]
     return {"title": report.tables[key].title, "links": links}
+
+
+@register.inclusion_tag("reports/parts/changes_of_session.html")
+def changes_of_session(session: Session) -> dict[str, Any]:
+    """Each links to all the sessions of that change."""
+    if not (changes := list(of_session(session))):
+        return {}
+    ever = all_time([session.repository_id])
+    filters: Row = {"repo": session.repository.name, "since": ever.since, "until": ever.until}
+    for change in changes:
+        query = urlencode(filters | {"number": change["number"]})
+        change |= {"link": f"{path_of('changes', 'entries')}?{query}", "tone": TONES[change["tie"]]}
+    return {"changes": changes}
 
 
 def _cells(columns: Sequence[Column], row: Row) -> SafeString:

@@ -1,14 +1,15 @@
-"""Which server to talk to: the environment's, or the one that `signbook hook install` saved."""
+"""Which server to talk to: the environment's, or the one that `login` or `hook install --url` saved."""
 
 import json
 import os
+import re
 from typing import NamedTuple
 
 from core.errors import Refused
 from learnings.agents.client.hook import folder
 
 SAVED = "server.json"
-NOT_SET = "No server is set. Run `signbook hook install --url URL`, or set SIGNBOOK_URL and SIGNBOOK_TOKEN."
+NOT_SET = "No server is set. Run `signbook login URL`, or set SIGNBOOK_URL and SIGNBOOK_TOKEN."
 
 
 class Address(NamedTuple):
@@ -18,12 +19,16 @@ class Address(NamedTuple):
     def __repr__(self) -> str:
         return self.url
 
+    @property
+    def is_on_this_machine(self) -> bool:
+        return re.match(r"https?://(localhost|127(\.\d+){3}|\[::1\])([:/]|$)", self.url) is not None
 
-def find_address(*, use_saved: bool = True) -> Address | None:
+
+def find_address(*, only_personal: bool = False) -> Address | None:
     """A project's settings can set SIGNBOOK_URL, so the saved token goes to the saved server and no other."""
     url = os.environ.get("SIGNBOOK_URL", "").strip()
     token = os.environ.get("SIGNBOOK_TOKEN", "").strip()
-    saved = _saved_address() if use_saved else None
+    saved = saved_address(only_personal=only_personal)
     if saved and url.rstrip("/") in ("", saved.url):
         return Address(saved.url, token or saved.token)
     return Address(url.rstrip("/"), token) if url else None
@@ -36,20 +41,21 @@ def require_address() -> Address:
 
 
 def address_for_import() -> Address | None:
-    """An import goes to a server only if SIGNBOOK_URL names one, and else to this machine's database."""
-    return find_address(use_saved=False)
+    """The server of SIGNBOOK_URL or of `signbook login`. None means this machine's database."""
+    return find_address(only_personal=True)
 
 
-def _saved_address() -> Address | None:
+def saved_address(*, only_personal: bool = False) -> Address | None:
     try:
         saved = json.loads(folder.read(folder.path(SAVED)))
-        return Address(str(saved["url"]), str(saved["token"]))
+        address = Address(str(saved["url"]), str(saved["token"]))
     except (ValueError, LookupError, TypeError):
         return None
+    return address if saved.get("personal") or not only_personal else None
 
 
-def save_address(address: Address) -> None:
-    folder.write(folder.path(SAVED), json.dumps(address._asdict()))
+def save_address(address: Address, *, personal: bool = False) -> None:
+    folder.write(folder.path(SAVED), json.dumps({**address._asdict(), "personal": personal}))
 
 
 def forget_address() -> None:

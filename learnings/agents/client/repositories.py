@@ -44,28 +44,44 @@ def repository_of_folder(client: Client, folder: str) -> str:
 def repository_of(folder: str, slug: str, repositories: Mapping[str, str]) -> str | None:
     """`repositories` maps identities to names. `slug` is the `team/app` of a pull request, if any."""
     remotes = remotes_of(folder)
-    if found := next((repositories[remote] for remote in remotes if remote in repositories), None):
-        return found
-    if slug and not remotes:
-        return next(
-            (name for known, name in repositories.items() if known.endswith(f"/{slug.lower()}")), None
-        )
-    return None
+
+    def among(known: Mapping[str, str]) -> str | None:
+        if remotes or not slug:
+            return next((known[remote] for remote in remotes if remote in known), None)
+        return next((name for remote, name in known.items() if remote.endswith(f"/{slug.lower()}")), None)
+
+    return among(repositories) or among(_origins(repositories))
+
+
+def _origins(repositories: Mapping[str, str]) -> dict[str, str]:
+    """A repository that is connected as a checkout on this machine also stands for its other clones."""
+    return {
+        remote: name
+        for path, name in repositories.items()
+        if path.startswith("/") and os.path.exists(f"{path}/.git")  # noqa: PTH110 - Path.exists can raise.
+        for remote in remotes_of(path)[:1]
+    }
+
+
+@cache
+def checkout_of(folder: str) -> str:
+    """The checkout that holds the folder, and for a worktree the main one. Empty if there is none."""
+    if not folder or "\x00" in folder:
+        return ""
+    # A worktree is removed when its work is done, but the checkout that held it is still there.
+    holder = WORKTREES.sub("", folder)
+    found = _git(folder, "rev-parse", "--path-format=absolute", "--git-common-dir")
+    return found.removesuffix("/.git") or (checkout_of(holder) if holder != folder else "")
 
 
 @cache
 def remotes_of(folder: str) -> tuple[str, ...]:
     """The identities of the folder's remotes, `origin` first, and last that of the checkout itself."""
-    if not folder or "\x00" in folder:
+    if not (checkout := checkout_of(folder)):
         return ()
-    checkout = _git(folder, "rev-parse", "--path-format=absolute", "--git-common-dir")
-    if not checkout:
-        # A worktree is removed when its work is done, but the checkout that held it is still there.
-        holder = WORKTREES.sub("", folder)
-        return remotes_of(holder) if holder != folder else ()
-    listed = re.findall(r"^(\S+)\t(.+?) \(fetch\)", _git(folder, "remote", "--verbose"), re.M)
+    listed = re.findall(r"^(\S+)\t(.+?) \(fetch\)", _git(checkout, "remote", "--verbose"), re.M)
     urls = [url for _, url in sorted(listed, key=lambda remote: remote[0] != "origin")]
-    places = [str(Path(folder, url)) if url.startswith(".") else url for url in [*urls, checkout]]
+    places = [str(Path(checkout, url)) if url.startswith(".") else url for url in [*urls, checkout]]
     return tuple(dict.fromkeys(identity(url) for place in places for url in (place, _without_alias(place))))
 
 

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from learnings.agents.cost.causes import Calls, ColdStarts, CostCause, Split, shares, split_by_kind
 from learnings.agents.cost.prices import (
     USUAL_PROPORTIONS,
     PriceList,
@@ -39,6 +40,19 @@ class Amount:
     tokens: Tokens
     cost: Decimal | None
     lower_bound: bool = False
+    calls: list[Calls] = field(default_factory=list)
+    """The messages that it pays for, at the rates that they come to."""
+    unseen: list[Split] = field(default_factory=list)
+    """What a reported total has beyond those messages."""
+
+    def split(self, cold: ColdStarts) -> Split:
+        """Its cost by cause, in whole billionths of a dollar that add up to the cost as it is stored."""
+        if self.cost is None:
+            return {}
+        parts = [*self.unseen, *(calls.split(cold) for calls in self.calls)]
+        weights = [round(sum(part.get(cause, 0) for part in parts) * BILLION) for cause in CostCause]
+        billionths = shares(round(self.cost * BILLION), weights) if any(weights) else []
+        return {cause: Decimal(part) / BILLION for cause, part in zip(CostCause, billionths, strict=False)}
 
 
 def amounts_of(
@@ -66,18 +80,19 @@ def _priced(
     unlisted: Rates | None = None,
 ) -> Iterator[Amount]:
     """Messages with the same rates are added up first and priced once."""
-    groups: dict[tuple[date, str, str, Rates | None], list[MessageReport]] = defaultdict(list)
+    groups: dict[tuple[date, str, str, Rates | None, bool], list[MessageReport]] = defaultdict(list)
     for message in messages:
         at = message.at or usage.started_at
         rates = prices.rates(message.model, at, message.read, regional=message.regional) or unlisted
-        groups[_day(at // QUARTER_HOUR, zone), message.model, message.branch, rates].append(message)
-    for (day, model, branch, rates), group in groups.items():
-        tokens = Tokens()
-        for message in group:
-            tokens.add(message)
+        day = _day(at // QUARTER_HOUR, zone)
+        groups[day, message.model, message.branch, rates, not message.thread].append(message)
+    for (day, model, branch, rates, _), group in groups.items():
+        tokens = Tokens.of(group)
         source, cost = (ESTIMATED, rates.cost(tokens)) if rates else (UNPRICED, None)
         unfinished = not all(message.finished for message in group)
-        yield Amount(Bucket(day, model, branch), source, tokens, cost, unfinished)
+        yield Amount(
+            Bucket(day, model, branch), source, tokens, cost, unfinished, [Calls(group, tokens, rates)]
+        )
 
 
 def _shared_out(total: ModelTotal, run: Run, prices: PriceList, zone: tzinfo) -> Iterator[Amount]:
@@ -89,31 +104,42 @@ def _shared_out(total: ModelTotal, run: Run, prices: PriceList, zone: tzinfo) ->
         Amount(Bucket(_day(at // QUARTER_HOUR, zone), model, ""), ESTIMATED, Tokens(), None)
     ]
     weights = [int((part.cost or 0) * BILLION) for part in seen]
-    costs = _split(round((total.exact_cost or 0) * BILLION), weights)
+    costs = shares(round((total.exact_cost or 0) * BILLION), weights)
     counts = {
-        kind: _split(getattr(total, kind), [getattr(part.tokens, kind) for part in seen])
+        kind: shares(getattr(total, kind), [getattr(part.tokens, kind) for part in seen])
         for kind in ("input", "output", "cache_write", "cache_read")
     }
     for number, part in enumerate(seen):
         bucket = part.bucket if own else part.bucket._replace(model=model)
-        tokens = Tokens(**{kind: shares[number] for kind, shares in counts.items()})
-        if total.cost_usd is not None and bucket.model not in prices.own_rates:
-            yield Amount(bucket, REPORTED, tokens, Decimal(costs[number]) / BILLION)
-            continue
+        tokens = Tokens(**{kind: parts[number] for kind, parts in counts.items()})
+        # A total says nothing of each message's size, so the lowest tier applies.
+        rates = prices.rates(bucket.model, at, context=0)
         if own:
             tokens.cache_write_1h = min(part.tokens.cache_write_1h, tokens.cache_write)
             tokens.searches = part.tokens.searches
-        # A total says nothing of each message's size, so the lowest tier applies.
-        rates = prices.rates(bucket.model, at, context=0)
-        yield Amount(bucket, ESTIMATED if rates else UNPRICED, tokens, rates.cost(tokens) if rates else None)
+        if total.cost_usd is not None and bucket.model not in prices.own_rates:
+            amount = Amount(bucket, REPORTED, tokens, Decimal(costs[number]) / BILLION)
+        else:
+            cost = rates.cost(tokens) if rates else None
+            amount = Amount(bucket, ESTIMATED if rates else UNPRICED, tokens, cost)
+        _explain(amount, part if own else None, rates or USUAL_PROPORTIONS, has_transcript=bool(run.messages))
+        yield amount
 
 
-def _split(amount: int, weights: Sequence[int]) -> list[int]:
-    """Whole parts in proportion to `weights`, which add up to `amount` exactly."""
-    weights = weights if any(weights) else [1] * len(weights)
-    parts = [amount * weight // sum(weights) for weight in weights]
-    parts[weights.index(max(weights))] += amount - sum(parts)
-    return parts
+def _explain(amount: Amount, seen: Amount | None, rates: Rates, *, has_transcript: bool) -> None:
+    """Gives a part of a total its messages, and says what the rest was. Both are scaled to its cost."""
+    rest = amount.tokens.less(seen.tokens) if seen else amount.tokens
+    unseen = split_by_kind(rest, rates)
+    if has_transcript:
+        # A stream's messages lack most of their output. Whatever else is missing was other calls.
+        output = unseen[CostCause.OUTPUT] if seen and seen.lower_bound else Decimal(0)
+        unseen = {CostCause.OUTPUT: output, CostCause.OTHER: rates.cost(rest) - output}
+    listed = rates.cost(rest) + ((seen and seen.cost) or 0)
+    factor = amount.cost / listed if amount.cost and listed else Decimal(0)
+    amount.unseen = [{cause: part * factor for cause, part in unseen.items()}]
+    for calls in seen.calls if seen else ():
+        scaled = calls.rates.times(factor) if calls.rates and amount.cost is not None else None
+        amount.calls.append(calls._replace(rates=scaled))
 
 
 def _merged(parts: Iterable[Amount]) -> list[Amount]:
@@ -121,9 +147,11 @@ def _merged(parts: Iterable[Amount]) -> list[Amount]:
     for amount in parts:
         same = merged.setdefault((amount.bucket, amount.source), amount)
         if same is not amount:
-            same.tokens.add(amount.tokens)
+            same.tokens = Tokens.of([same.tokens, amount.tokens])
             same.cost = None if same.cost is None or amount.cost is None else same.cost + amount.cost
             same.lower_bound |= amount.lower_bound
+            same.calls += amount.calls
+            same.unseen += amount.unseen
     return [merged[key] for key in sorted(merged)]
 
 

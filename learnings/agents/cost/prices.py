@@ -1,11 +1,12 @@
 """What tokens cost, under any of the names that Bedrock, Vertex and gateways give a model."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from learnings.agents.protocol import MessageReport
@@ -17,11 +18,15 @@ FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
 REGIONAL_FACTOR = Decimal("1.1")
 FAST = "-fast"
 """Added to a model's name for fast mode, which has rates of its own."""
+FAST_TIER = {"speed": "fast", "service_tier": "priority"}
+"""Anthropic's name for it, and OpenAI's."""
 
 CONTEXT_SIZE = re.compile(r"\[\w+\]")
 # As in us.anthropic.claude-sonnet-4-5-20250929-v1:0, claude-opus-5@default or anthropic--claude-4.6-sonnet.
 WRAPPED = re.compile(r"claude-.*?(?=(?:-\d{8})?(?:-v\d+(?::\d+)?)?(?:[@:].*)?$)")
 VERSION_FIRST = re.compile(r"claude-([4-9](?:-\d)?)-([a-z]+)$")
+OPENAI = re.compile(r"gpt-(?!oss)|codex-|o\d")
+"""`gpt-oss` runs anywhere, often for nothing."""
 REGIONAL = re.compile(r"(?:^|/)(?!global\.)[a-z-]+\.anthropic\.")
 
 
@@ -35,13 +40,16 @@ class Tokens:
     cache_read: int = 0
     searches: int = 0
 
-    def add(self, used: "MessageReport | Tokens") -> None:
-        self.input += used.input
-        self.output += used.output
-        self.cache_write += used.cache_write
-        self.cache_write_1h += used.cache_write_1h
-        self.cache_read += used.cache_read
-        self.searches += used.searches
+    @classmethod
+    def of(cls, parts: Iterable["MessageReport | Tokens"]) -> "Tokens":
+        return cls(*map(sum, zip(*map(_COUNTS, parts), strict=True)))
+
+    def less(self, part: "Tokens") -> "Tokens":
+        rest = Tokens(*(max(all_ - some, 0) for all_, some in zip(_COUNTS(self), _COUNTS(part), strict=True)))
+        return replace(rest, cache_write_1h=min(rest.cache_write_1h, rest.cache_write))
+
+
+_COUNTS = attrgetter(*(field.name for field in fields(Tokens)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +63,10 @@ class Rates:
     cache_read: Decimal
     searches: Decimal = Decimal(0)
 
-    def cost(self, tokens: Tokens) -> Decimal:
+    def times(self, factor: Decimal) -> "Rates":
+        return Rates(*(rate * factor for rate in astuple(self)))
+
+    def cost(self, tokens: Tokens | MessageReport) -> Decimal:
         per_million = (
             tokens.input * self.input
             + tokens.output * self.output
@@ -108,10 +119,12 @@ def _published(model: str, day: int, regional: bool) -> Tiers:
     moment = datetime.fromtimestamp(day * DAY, UTC)
     prices = listed.get_prices(moment)
     if is_fast:
-        if (fast := listed.get_prices(moment, {"speed": "fast"})) != prices:
+        if (fast := listed.get_prices(moment, FAST_TIER)) != prices:
             prices = fast
         elif listed.id in FAST_FACTORS:
             factor *= FAST_FACTORS[listed.id]
+        elif (fast := listed.get_prices(now := datetime.now(UTC), FAST_TIER)) != listed.get_prices(now):
+            prices = fast  # The list dates OpenAI's fast rates from when it learned of them.
         else:
             return ()
     per_million = {field.name: getattr(prices, f"{field.name}_mtok") for field in fields(Rates)[:-1]}
@@ -137,13 +150,14 @@ def _rates(per_million: dict[str, Any], context: int, factor: Decimal, searches:
 
 @cache
 def _listed(name: str) -> Any:
-    """Only Anthropic's list is used: what a gateway charges for another vendor's model cannot be known."""
-    if not name.startswith("claude-"):
+    """Only Anthropic's and OpenAI's lists are used: what a gateway charges for other models is not known."""
+    vendor = "anthropic" if name.startswith("claude-") else "openai" if OPENAI.match(name) else None
+    if vendor is None:
         return None
     from genai_prices.data_snapshot import get_snapshot  # Slow to import.
 
     try:
-        return get_snapshot().find_provider_model(name, None, "anthropic", None)[1]
+        return get_snapshot().find_provider_model(name, None, vendor, None)[1]
     except LookupError:
         return None
 

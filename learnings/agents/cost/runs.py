@@ -7,7 +7,9 @@ its session, and a fork's includes its parent's. So related sessions are always 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 
+from learnings.agents.cost.causes import ColdStarts, cold_starts, place
 from learnings.agents.protocol import MessageReport, ModelTotal, ResultReport
 
 
@@ -25,6 +27,11 @@ class SessionUsage:
     def order(self) -> tuple[int, int, str]:
         """A resumed session starts with copies of the first one's lines, times and all, and ends later."""
         return self.started_at, self.ended_at, self.key
+
+    @cached_property
+    def cold(self) -> ColdStarts:
+        """Copied messages count here, as a fork goes on with its parent's cache."""
+        return cold_starts(self.messages.values())
 
     def named_by(self, result: ResultReport) -> list[MessageReport]:
         return [self.messages[key] for key in result.messages if key in self.messages]
@@ -258,10 +265,6 @@ def _fitting(run: Run, free: list[ModelCall], last: MessageReport | None) -> lis
 
     A killed process saves no total, and the next one leaves its spend out. Its messages are left over here.
     """
-
-    def place(message: MessageReport) -> tuple[int, int]:
-        return message.at or 0, message.read  # Within one second, a later message has read more.
-
     if not run.spent:
         return []
     end = run.result.at

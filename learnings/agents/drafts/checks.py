@@ -73,8 +73,13 @@ def _name(step: Step) -> str:
 
 
 def _linter(mistake: Mistake) -> str:
-    checks = [step for step in shell.work(mistake.failure.command) if is_check(step) and not _formats(step)]
-    return next((_name(step) for step in sorted(checks, key=lambda step: not LINTS.search(str(step)))), "")
+    """The check that was red, or the commit or push whose hook ran it."""
+    steps = shell.work(mistake.failure.command)
+    checks = [step for step in steps if is_check(step) and not _formats(step)]
+    hooked = next((step.name for step in steps if step.name in ("git commit", "git push")), "")
+    return next(
+        (_name(step) for step in sorted(checks, key=lambda step: not LINTS.search(str(step)))), hooked
+    )
 
 
 def _formats(step: Step) -> bool:

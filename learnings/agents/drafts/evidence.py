@@ -17,6 +17,13 @@ from learnings.privacy.shell import GAP, Step
 
 Key = TypeVar("Key", bound=Hashable)
 OUTSIDE_THE_PROJECT = re.compile(r"[/~$]|[A-Za-z]:|\.\.")
+LOCK_FILES = {
+    "npm": "package-lock.json",
+    "pnpm": "pnpm-lock.yaml",
+    "yarn": "yarn.lock",
+    "bun": "bun.lock",
+    "uv": "uv.lock",
+}
 
 
 def may_teach(failure: FailureReport) -> bool:
@@ -119,6 +126,8 @@ class Project:
     successes: Mapping[str, Collection[int]] = field(default_factory=dict)
     """The checksums of what worked, by session."""
     sessions: int = 0
+    scripts: Collection[tuple[str, str]] = ()
+    """The folder and name of each script or target on the default branch."""
 
     def has(self, path: str) -> bool:
         return path in self._paths
@@ -127,6 +136,11 @@ class Project:
         """The files and folders that `path` would mean from some folder."""
         found = self._by_name.get(posixpath.basename(path), ())
         return [known for known in found if known == path or known.endswith(f"/{path}")]
+
+    def prefers(self, manager: str, rival: str) -> bool:
+        """Whether it has the lock file of one package manager, and not that of its rival."""
+        ours, theirs = (name in LOCK_FILES and self.ending_in(LOCK_FILES[name]) for name in (manager, rival))
+        return any({manager, rival} <= some for some in changes.RIVALS) and bool(ours) and not theirs
 
     def sessions_where_it_worked(self, *words: str) -> set[str]:
         mark = successes.checksum(*words)

@@ -20,10 +20,13 @@ from learnings.signs.confidence import HIGH, LOW, MEDIUM
 
 LONGEST_ERROR = 140
 MOST_WORDS_IN_AN_EXAMPLE = 4
+SESSIONS_WITHOUT_A_FIX = 3
+"""With no fix to advise, a lesson can only say what not to do. It takes this many sessions to be worth it."""
 LINE_START = re.compile(
     r"^(?:\(eval\)|\S*sh)(?::(?: line)? ?\d+)?: ?(?:eval: )?"
     r"|^npm (?:error|ERR!) (?:enoent )?|^E +|^\S+(?::\d+|\([\d,]+\)): "
 )
+INTERPRETER = re.compile(r"(?:python[\d.]*|node|ruby|php|bash|sh)(?= |$)")
 TEMPORARY = re.compile(r"(?:/private)?/(?:tmp|var/folders)/")
 
 
@@ -63,6 +66,17 @@ def rate(
         return MEDIUM if mistakes.recurs else LOW
     is_explained = any(one.failure.fix and one.failure.fix.explained for one in mended)
     return HIGH if is_explained and (lasts or mended.recurs) else MEDIUM
+
+
+def is_lasting_program(mistake: Mistake) -> bool:
+    """Not one that the session has just built or written."""
+    return bool(mistake.step.words) and not TEMPORARY.match(mistake.step.program)
+
+
+def is_typo(wrong: str, right: str) -> bool:
+    """The same letters in another order, which the next session will not repeat."""
+    wrong, right = (re.sub(r"[\W_]", "", text.rpartition(" ")[2]) for text in (wrong, right))
+    return wrong != right and sorted(wrong) == sorted(right)
 
 
 def fails_with(mistakes: Mistakes) -> str:

@@ -7,14 +7,14 @@ from functools import partial
 from itertools import islice
 
 from learnings.agents.client.failures.causes import Cause
-from learnings.agents.client.failures.changes import How
+from learnings.agents.client.failures.changes import ELSEWHERE, How
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project, oldest_first, project_path
-from learnings.agents.drafts.lessons import Lesson, fails_with, listed, rate
+from learnings.agents.drafts.lessons import INTERPRETER, Lesson, fails_with, listed, rate
 from learnings.signs.confidence import HIGH, MEDIUM
 
 MANIFESTS = (
     *("package.json", "Cargo.toml", "go.mod", "pyproject.toml", "Makefile", "justfile", "Gemfile", "mix.exs"),
-    *("composer.json", "pom.xml"),
+    *("composer.json", "pom.xml", "Package.swift"),
 )
 MOST_NAMED = 4
 SESSIONS_FOR_A_GUESS = 3
@@ -35,6 +35,7 @@ def shell_folder(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             rate(group, mended),
             group,
             mended[-1] if mended else None,
+            is_slight=len(group.sessions) < SESSIONS_FOR_A_GUESS,
         )
 
 
@@ -42,12 +43,12 @@ def working_folders(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     """A tool that was run where its project file, or its script, is not."""
     misplaced = Mistakes(
         one
-        for one in mistakes.caused_by(Cause.WRONG_FOLDER, Cause.MISSING_SCRIPT)
+        for one in mistakes.caused_by(*ELSEWHERE)
         if (one.cause is Cause.WRONG_FOLDER or _moved_to(one)) and not _was_elsewhere(one, project)
     )
-    for program, group in misplaced.by(lambda one: one.step.program):
-        manifest, _ = group.commonest(_manifest)
-        holders = [posixpath.dirname(path) for path in project.ending_in(manifest)] if manifest else []
+    for program, group in misplaced.by(_tool):
+        manifest = group.commonest(_manifest)[0] or ""
+        holders = [path.removesuffix(manifest).rstrip("/") for path in project.ending_in(manifest)]
         used, mended = group.commonest(_moved_to)
         if "" in holders or not (used or holders) or (used and project.files and not project.has(used)):
             continue  # The root has the file by now, or no folder is known to be right.
@@ -67,7 +68,7 @@ def working_folders(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             if manifest
             else f"In the project's root, `{name}` {fails_with(group)}.",
             f"Run it in `{first}`, giving `cd` the absolute path.{also}",
-            rate(group, mended, lasts=bool(holders)),
+            rate(group, mended, lasts=bool(holders) and manifest in MANIFESTS),
             group,
             mended[-1] if mended else None,
         )
@@ -152,7 +153,20 @@ def _moved_to(mistake: Mistake) -> str:
     return project_path(moves[-1]) if moves else ""
 
 
+def _tool(mistake: Mistake) -> str:
+    """The program. If it was a script that was not found, such as `python manage.py`, that as well."""
+    step = mistake.step
+    if mistake.cause is not Cause.MISSING_PATH:
+        return step.program
+    paths, script = [project_path(word) for word in step.call[:2]], _looked_for(mistake)
+    if not script or script not in paths or (paths.index(script) and not INTERPRETER.match(step.program)):
+        return ""
+    return " ".join(step.call[: paths.index(script) + 1])
+
+
 def _manifest(mistake: Mistake) -> str:
+    if mistake.cause is Cause.MISSING_PATH:
+        return _looked_for(mistake)
     error = mistake.failure.error.lower()
     return next((name for name in MANIFESTS if name.lower() in error), "")
 

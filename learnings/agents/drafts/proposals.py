@@ -17,8 +17,10 @@ from learnings.agents.protocol import (
     RecurringFailure,
     SignProposal,
 )
+from learnings.agents.unseen.queries import CodexView
 from learnings.privacy import records
 from learnings.signs import proposals
+from learnings.signs.instructions.targets import ROOT_FILE, target_for_copy
 from learnings.signs.models import Backlog
 from learnings.signs.review.sameness import Wording
 
@@ -27,7 +29,8 @@ MOST_SIGNS, MOST_RULES, MOST_FAILURES, MOST_SESSIONS = 500, 1000, 30, 200
 
 def take_proposal(repository: Repository, sent: SignProposal, *, by: Actor) -> Proposed:
     source = {key: text for key, text in (("command", sent.command), ("error", sent.error)) if text}
-    lesson = proposals.Lesson(
+    codex = CodexView(repository)
+    lesson = proposals.SentLesson(
         Wording(sent.title, sent.problem, sent.solution),
         origin=f"proposed-by-{sent.via}",
         worded_by=sent.worded_by,
@@ -35,7 +38,7 @@ def take_proposal(repository: Repository, sent: SignProposal, *, by: Actor) -> P
         quote=sent.quote,
         ignored_rule=sent.ignored_rule,
         same_as=sent.same_as,
-        target=sent.target,
+        target=sent.target or codex.shared_target(target_for_copy(ROOT_FILE, codex.layout)),
         confidence=sent.confidence,
         source=records.redacted(source),
     )

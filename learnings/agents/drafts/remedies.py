@@ -11,6 +11,7 @@ from learnings.agents.client.failures import changes
 from learnings.agents.client.failures.changes import How
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
 from learnings.agents.drafts.lessons import Lesson, error_of, in_common, name_of, rate
+from learnings.agents.protocol import Kind
 from learnings.privacy import shell
 from learnings.recorder.fingerprint.masking import mask
 from learnings.signs.confidence import LOW
@@ -27,20 +28,31 @@ OPTIONS = frozenset(
         *("--set-upstream", "--memory-limit", "--max-old-space-size"),
     }
 )
+# With one of these, a red check may have passed by checking less.
+NARROWING = frozenset({"--filter", "--package", "--workspace", "--project", "--bin", "--config"})
+FIRST_STEP_OPTIONS = OPTIONS | {
+    *("--frozen-lockfile", "--immutable", "--locked", "--frozen", "--rebase", "--init", "--recursive", "-r"),
+    *("-d", "--detach", "--wait", "--build", "-e", "-m", "-p", "-q", "--quiet", "-B", "-S", "-backend"),
+    *("--silent", "--all", "--tags", "--unshallow"),
+}
 VARIABLES = re.compile(
-    r"(?:PYTHONPATH|NODE_OPTIONS|CGO_ENABLED|GOFLAGS|GOWORK|GIT_EDITOR|CI|\w+_OFFLINE|\w+_SETTINGS_MODULE"
-    r"|\w+_ENV(?==(?:test|dev)))=[\w.,=…-]*$"
+    r"(?:PYTHONPATH|CGO_ENABLED|GOWORK|GIT_EDITOR|\w+_OFFLINE|\w+_SETTINGS_MODULE|CI(?==(?:true|1))"
+    r"|GOFLAGS(?==-(?:mod|tags|buildvcs)=)"
+    r"|NODE_OPTIONS(?==--(?:max|experimental))|\w+_ENV(?==(?:test|dev)))=[\w.,=…-]*$"
 )
-TERMINAL_OPTIONS = frozenset({"-it", "-ti", "-t", "--tty"})
+DISPENSABLE = frozenset({"-it", "-ti", "-t", "--tty", "--lib"})
 PREPARES = re.compile(
     r"(?:^|[ :./_-])(?:install|ci|sync|deps(?:\.get)?|restore|tidy|vendor|build|compile|generate|gen|codegen"
-    r"|init|setup|bootstrap|db|migrate|activate|fmt|format)(?:$|[ :])|compose up\b|^(?:nvm|fnm) use\b"
+    r"|init|setup|bootstrap|prepare|activate|fmt|format)(?:$|[ :])|compose up\b|^(?:nvm|fnm) use\b"
+    # Any other word after these may undo or wipe, as in `db:rollback`.
+    r"|[ :/_-](?:migrate|db(?::up|:start|:create)?)(?: \w+_ENV=test)?$"
     r"|^git (?:fetch|pull --rebase|submodule update)\b"
 )
 IS_RISKY = re.compile(
     r"(?:^|[\W_])(?:sudo|rm|kill|prod\w*|live|admin|force\w*|fresh|refresh|reset|drop|wipe|clean|destroy|load"
-    r"|deploy|apply|publish|release|stash|checkout|skip\w*|ignore\w*|insecure|disable|fake|break|global)"
-    r"(?:$|[\W_])|^git restore| -[fg]\b|[~/](?:Users|home)?/\.",
+    r"|deploy|apply|publish|release|stash|checkout|skip\w*|ignore\w*|insecure|disable|fake|break|global"
+    r"|staging|flush|purge|delete|no-verify|if-present|unsafe)(?:$|[\W_])|^git restore| -[fg]\b"
+    r"|(?:^|[ =\"'])(?:[~/]|\$HOME|[A-Z]:[/\\])",  # A path outside the project is one machine's.
     re.I,
 )
 # Installing one named thing mends a machine for good, so it is no step to take each time.
@@ -68,13 +80,23 @@ def remedies(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         others = {one.session for one in lasting if one.failure.fix and _masked_error(one) == masked}
         confidence = rate(alike, alike) if 2 * len(alike.sessions) >= len(others) else LOW
         problem = f"`{name}` can fail with `{error}`."
-        yield Lesson(f"remedy {program}: {remedy}", title, problem, solution, confidence, alike, alike[-1])
+        key, is_obvious = f"remedy {program}: {remedy}", is_explained and not is_a_step
+        use = remedy if is_a_step else ""
+        yield Lesson(
+            key, title, problem, solution, confidence, alike, alike[-1], use=use, is_slight=is_obvious
+        )
 
 
 def is_harmless_launcher(words: str) -> bool:
     """Such as `uv run pytest` or `PYTHONPATH=src pytest`, but not `AWS_PROFILE=prod terraform`."""
     assignments = filter(shell.ASSIGNMENT.match, words.split())
     return all(map(VARIABLES.match, assignments)) and not IS_RISKY.search(words)
+
+
+def put_in(mistake: Mistake, how: How) -> str:
+    """What the retry put in, if it changed the call in this way and forced nothing."""
+    change = mistake.change
+    return change.new if change and change.how is how and is_harmless_launcher(change.new) else ""
 
 
 def first_step(mistake: Mistake) -> str:
@@ -92,7 +114,8 @@ def first_step(mistake: Mistake) -> str:
     }
     step = steps.pop() if len(steps) == 1 else ""
     is_preparation = PREPARES.search(step) and not INSTALLS_ONCE.search(step)
-    return step if is_preparation and is_harmless_launcher(step) else ""
+    is_harmless = is_harmless_launcher(step) and FIRST_STEP_OPTIONS.issuperset(changes.options(step.split()))
+    return step if is_preparation and is_harmless else ""
 
 
 def _masked_error(mistake: Mistake) -> str:
@@ -107,18 +130,23 @@ def _remedy(mistake: Mistake) -> tuple[str, str, bool] | None:
     if change and change.how is How.LAUNCHER and change.new.endswith(f" {change.old}"):
         front = change.new.removesuffix(f" {change.old}")
         is_known = changes.RUNNER.match(front) and is_harmless_launcher(front)
-        return (name, f"with {front}", False) if is_known else None
-    if not change or change.how is not How.ARGUMENTS or IS_RISKY.search(change.new):
+        # With CI set, test runners retry or skip what is red.
+        is_excused = mistake.failure.kind == Kind.CHECK and re.search(r"\bCI=", front)
+        return (name, f"with {front}", False) if is_known and not is_excused else None
+    if not change or change.how is not How.ARGUMENTS:
+        return None
+    if IS_RISKY.search(" ".join((*mistake.step.call[:3], change.new))):
         return None
     if change.old:
         return (
-            (name, f"without {change.old}", False)
-            if change.old in TERMINAL_OPTIONS and not change.new
-            else None
+            (name, f"without {change.old}", False) if change.old in DISPENSABLE and not change.new else None
         )
-    options = [word.partition("=")[0] for word in change.new.split() if word.startswith("-")]
+    if changes.SOLUTION_FILE.fullmatch(change.new):
+        return name, f"with {change.new}", False
     options = [
         "--set-upstream" if (mistake.step.name[:8], option) == ("git push", "-u") else option
-        for option in options
+        for option in changes.options(change.new.split())
     ]
+    if mistake.failure.kind == Kind.CHECK and NARROWING.intersection(options):
+        return None
     return (name, f"with {' '.join(options)}", False) if options and OPTIONS.issuperset(options) else None

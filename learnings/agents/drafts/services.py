@@ -2,21 +2,30 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict
 
 from django.db.models import F
 from django.db.models.functions import Coalesce
 
 from core.accounts.actors import Actor, require_contributor
+from core.batching import KEYS_PER_QUERY, batched
+from core.inserting import insert
 from core.repos.models import Repository
 from core.text.redaction import MARK
+from learnings.agents.drafts.corrections import correction_for
 from learnings.agents.drafts.evidence import Mistake, Project, RuleLine
+from learnings.agents.drafts.lessons import Lesson
 from learnings.agents.drafts.weighing import Weighed, find_lessons
+from learnings.agents.guards.suggesting import suggest_guards
 from learnings.agents.models import Failure, Successes, moment
 from learnings.agents.protocol import Drafted, FailureReport
+from learnings.agents.unseen.queries import CodexView
 from learnings.recorder.formats.schema import timestamp
-from learnings.signs.drafts import Draft, submit_drafts
+from learnings.recorder.records.storage import locked
+from learnings.signs.drafts import LONGEST_KEY, Draft, submit_drafts
 from learnings.signs.instructions.targets import ROOT_FILE, Layout, target_for_copy
-from learnings.signs.models import Backlog, Tree
+from learnings.signs.models import CORRECTION_FIELDS, Tree
 
 SOURCE = "failures"
 FAILURES_WEIGHED = 5000
@@ -29,14 +38,36 @@ def draft_signs(
 ) -> Drafted:
     """Running it again changes nothing."""
     require_contributor(by)
-    layout = Backlog.of(repository).layout
+    codex = CodexView(repository)
     mistakes = _mistakes(repository)
-    lessons = find_lessons(mistakes, _project(repository, layout)) if mistakes else []
-    drafts = [_draft(lesson, layout) for lesson in lessons]
+    project = _project(repository, codex.layout) if mistakes else Project()
+    lessons = find_lessons(mistakes, project)
+    drafts = [_draft(lesson, codex, _correction(lesson, repository, project)) for lesson in lessons]
     counts = submit_drafts(
         repository, SOURCE, drafts, confidence_min=confidence_min, auto_approve=auto_approve, by=by
     )
+    by_key = {f"{SOURCE}: {one.lesson.key}"[:LONGEST_KEY]: one.lesson for one in lessons}
+    _link_failures(repository, by_key)
+    suggest_guards(repository, by_key, project)
     return Drafted(**counts)
+
+
+def _link_failures(repository: Repository, lessons: Mapping[str, Lesson]) -> None:
+    """Ties each draft to the failures that it rests on, whose cost is that of its mistake."""
+    link = Failure.drafts.through
+    with locked(repository):
+        failures = dict(Failure.objects.filter(repository=repository, teaches=True).values_list("key", "pk"))
+        wanted = {
+            (sign, failures[mistake.failure.key])
+            for sign, lesson in repository.signs.filter(lesson__in=lessons).values_list("pk", "lesson")
+            for mistake in lessons[lesson].mistakes
+            if mistake.failure.key in failures
+        }
+        stored = link.objects.filter(sign__repository=repository).values_list("sign", "failure", "pk")
+        links = {(sign, failure): pk for sign, failure, pk in stored}
+        for batch in batched(links.keys() - wanted, KEYS_PER_QUERY):
+            link.objects.filter(pk__in=[links[pair] for pair in batch]).delete()
+        insert(link, [{"sign_id": sign, "failure_id": failure} for sign, failure in wanted - links.keys()])
 
 
 def _mistakes(repository: Repository) -> list[Mistake]:
@@ -60,6 +91,7 @@ def _project(repository: Repository, layout: Layout) -> Project:
         rule_lines(repository, layout),
         {session: set(checksums) for session, checksums in successes},
         min(repository.sessions.count(), SESSIONS_COMPARED),
+        {(posixpath.dirname(one.path), name) for one in repository.manifests.all() for name in one.scripts},
     )
 
 
@@ -74,7 +106,17 @@ def rule_lines(repository: Repository, layout: Layout) -> list[RuleLine]:
     return lines
 
 
-def _draft(weighed: Weighed, layout: Layout) -> Draft:
+def _correction(weighed: Weighed, repository: Repository, project: Project) -> dict[str, str]:
+    """The fields that make the draft a correction. Both texts are empty for an ordinary draft."""
+    if weighed.rule and weighed.rule_causes_it:
+        path, line, _ = weighed.rule
+        text = repository.instruction_files.get(path=path).text
+        if correction := correction_for(weighed.lesson, line, text, project):
+            return {"target": path, **asdict(correction)}
+    return dict.fromkeys(CORRECTION_FIELDS, "")
+
+
+def _draft(weighed: Weighed, codex: CodexView, correction: dict[str, str]) -> Draft:
     lesson = weighed.lesson
     example = lesson.example or lesson.mistakes[-1]
     failure, fix = example.failure, lesson.example and example.failure.fix
@@ -95,8 +137,11 @@ def _draft(weighed: Weighed, layout: Layout) -> Draft:
             "title": lesson.title,
             "problem": lesson.problem,
             "solution": lesson.solution,
-            "target": _target("" if weighed.rule_causes_it else lesson.path, layout),
+            "target": codex.shared_target(
+                _target("" if weighed.rule_causes_it else lesson.path, codex.layout)
+            ),
             "confidence": lesson.confidence,
+            **correction,
         },
         sessions=len(sessions),
         failures=len(lesson.mistakes),

@@ -1,40 +1,48 @@
-"""Lessons about how a command is called: its program, its subcommand, its options and what it needs first."""
+"""Lessons about how a command is called: its program, its subcommand and what it needs first."""
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from learnings.agents.client.failures import changes
 from learnings.agents.client.failures.causes import Cause
 from learnings.agents.client.failures.changes import How
+from learnings.agents.client.failures.classes import is_check
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
 from learnings.agents.drafts.lessons import (
-    TEMPORARY,
+    INTERPRETER,
+    SESSIONS_WITHOUT_A_FIX,
     Lesson,
     as_in,
     fails_with,
+    in_common,
+    is_lasting_program,
+    is_typo,
+    name_of,
     rate,
 )
-from learnings.agents.drafts.remedies import IS_RISKY, first_step, is_harmless_launcher
-from learnings.signs.confidence import LOW, MEDIUM
+from learnings.agents.drafts.remedies import IS_RISKY, first_step, put_in
+from learnings.privacy.commands import PROJECT_TOOLS
+from learnings.privacy.shell import Step
+from learnings.signs.confidence import MEDIUM
 
-# GNU's options that macOS lacks, with what does the same on both.
-PORTABLE_OPTIONS = {
-    ("cat", "-A"): "`cat -vet`",
-    ("grep", "-P"): "`grep -E`, or `perl -ne` where the pattern needs more",
-    ("sed", "-r"): "`sed -E`",
-    ("du", "--max-depth"): "`du -d`",
-    ("base64", "-w"): "`base64 | tr -d '\\n'`",
-}
-LOCK_FILES = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "bun": "bun.lock", "uv": "uv.lock"}
+# Any other program that took a missing one's arguments may have done another job, as `bash -n` for a linter.
+STAND_INS = (
+    *({"docker", "podman"}, {"terraform", "tofu"}, {"rg", "grep"}, {"fd", "find"}, {"wget", "curl"}),
+    *({"sha256sum", "shasum"}, {"md5sum", "md5"}, {"python", "python3", "py"}),
+)
+# Their subcommands can be plugins, which one machine has and another lacks.
+TAKES_PLUGINS = re.compile(r"(?:cargo|docker|dotnet|git|kubectl|helm) \S+$")
+# A command does the same job without these. Any other wrapper may give it its environment, or check it.
+NEEDLESS_WRAPPERS = frozenset({"timeout", "gtimeout", "time", "stdbuf", "unbuffer", "nice", "ionice"})
+RUNS_SCRIPTS = re.compile(r"(?:npm run|pnpm|yarn|bun|make|just) ")
 ONE_OFF = re.compile(r" (?:-[ce]|-|<<\S*)(?: |$)")
-SESSIONS_WITHOUT_A_FIX = 3
-"""With no fix to advise, a lesson can only say what not to do. It takes this many sessions to be worth it."""
 
 
 def programs(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     """A program that is missing, or that must be started another way."""
     for program, group in mistakes.caused_by(*changes.ENVIRONMENT).by(_program):
-        launcher, mended = group.commonest(lambda one: _changed(one, How.LAUNCHER))
+        launcher, mended = group.commonest(partial(_launcher, project))
         setup, prepared = group.commonest(_preparation)
         _, unwrapped = group.commonest(lambda one: one.change and one.change.how is How.UNWRAPPED)
         best = max(mended, prepared, unwrapped, key=lambda ones: len(ones.sessions))
@@ -49,6 +57,10 @@ def programs(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     """A script, target or subcommand that does not exist."""
     for wrong, group in mistakes.caused_by(Cause.MISSING_SCRIPT).by(_up_to_subject):
+        folder, there = group.commonest(lambda one: one.folder)
+        folder = folder if folder and 2 * len(there.sessions) > len(group.sessions) else ""
+        if RUNS_SCRIPTS.match(wrong) and (folder, wrong.rpartition(" ")[2]) in project.scripts:
+            continue  # It has been added since.
         parent, _, name = wrong.rpartition(" ")
         worked_in = project.sessions_where_it_worked(*wrong.split())
         _, moved = group.commonest(lambda one: one.change and one.change.how is How.FOLDER)
@@ -58,6 +70,8 @@ def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         if len(moved.sessions) > len((mended or unwrapped).sessions):
             continue  # It exists in another folder, which is a lesson about folders.
         if unwrapped and len(unwrapped.sessions) >= len(mended.sessions):
+            if changes.RUNNER.match(parent):
+                continue  # What ran without it is one machine's own copy.
             example = as_in(unwrapped[-1].change.worked) if unwrapped[-1].change else ""
             solution = f"Run `{name}` directly, without `{parent}` in front{example}."
             confidence = rate(group, unwrapped, worked_in, lasts=True)
@@ -66,62 +80,18 @@ def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
                 key, title, problem, solution, confidence, group, unwrapped[-1], wrong, wrapper=parent
             )
         elif right:
-            folder, there = group.commonest(lambda one: one.folder)
-            where = f" in {folder}" if 2 * len(there.sessions) > len(group.sessions) else ""
+            where = f" in {folder}" if folder else ""
             other = right.rpartition(" ")[2]
-            is_renamed = other != name and changes.resemble(name, other) and not _is_typo(name, other)
+            is_renamed = other != name and changes.same_job(name, other) and not is_typo(name, other)
             confidence = rate(group, mended, worked_in, lasts=is_renamed)
             solution = f"Run `{right}` instead{where}."
             title = f"Use {right}, not {wrong}{f',{where}' if where else ''}"
             yield Lesson(key, title, problem, solution, confidence, group, mended[-1], wrong, right)
-        elif _is_unmended(group) and not worked_in:
+        elif _is_unmended(group) and not worked_in and not TAKES_PLUGINS.match(wrong):
             solution = f"Do not run `{wrong}`. Look at what `{parent}` offers here before choosing a command."
             yield Lesson(
                 key, f"There is no {wrong}", problem, solution, MEDIUM, group, avoid=wrong, is_slight=True
             )
-
-
-def options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
-    """An option, or a field in a list, that the program does not have."""
-    for (name, option), group in mistakes.caused_by(Cause.UNKNOWN_OPTION).by(_unknown_option):
-        worked_in = project.sessions_where_it_worked(*name.split(), option)
-        suggested, _ = group.commonest(lambda one: one.found.suggestion)
-        right, mended = group.commonest(lambda one: _changed(one, How.ARGUMENTS))
-        # One session's next try may do something else, unless the error or the spelling speaks for it.
-        is_equivalent = bool(right) and (right == suggested or _is_same_option(option, right or ""))
-        problem = f"`{name} {option}` {fails_with(group)}."
-        portable = PORTABLE_OPTIONS.get((name, option))
-        if portable:
-            title, solution = f"Do not use {name} {option}, which macOS lacks", f"Use {portable}."
-            right, confidence = "", rate(group, mended) if group.recurs else LOW
-        elif right and (is_equivalent or mended.recurs):
-            title, solution = (
-                f"Use {right}, not {option}, with {name}",
-                f"Use `{right}` instead of `{option}`."
-                if is_equivalent
-                else f"`{name}` has no `{option}`. `{right}` served in its place.",
-            )
-            confidence = rate(group, mended, worked_in, lasts=is_equivalent and not _is_typo(option, right))
-        elif suggested and changes.resemble(option, suggested):
-            right, mended = suggested, Mistakes()
-            title = f"Use {right}, not {option}, with {name}"
-            solution = f"Use `{right}` instead of `{option}`, as the error suggests."
-            confidence = rate(group, mended, worked_in)
-        else:
-            _, mended = group.commonest(lambda one: one.change and one.change.old and not one.change.new)
-            title, solution = f"Do not pass {option} to {name}", f"Call `{name}` without `{option}`."
-            if right and not mended:
-                solution = f"`{name}` has no `{option}`. Look in its help for the option that does the job."
-            # Without its option, a search or a listing answers another question.
-            is_needless = mended.recurs or not group[-1].step.only_looks
-            is_common = bool(mended) or len(group.sessions) >= SESSIONS_WITHOUT_A_FIX
-            right, confidence = (
-                "",
-                rate(group, mended) if is_needless and is_common and not worked_in else LOW,
-            )
-        example = (mended or group)[-1]
-        avoid, use = f"{name} {option}", right and f"{name} {right}"
-        yield Lesson(f"option {avoid}", title, problem, solution, confidence, group, example, avoid, use)
 
 
 def quoting(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
@@ -144,7 +114,7 @@ def quoting(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 def branches(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     trunks = mistakes.caused_by(Cause.MISSING_BRANCH)
     for wrong, group in trunks.by(lambda one: re.sub(r"^origin/|\.\..*", "", one.found.subject)):
-        _, mended = group.commonest(lambda one: _changed(one, How.ARGUMENTS))
+        _, mended = group.commonest(lambda one: put_in(one, How.ARGUMENTS))
         if (right := project.default_branch) and right != wrong:
             yield Lesson(
                 f"branch {wrong}",
@@ -200,7 +170,7 @@ def modules(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 
 def sed_suffix(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     group = Mistakes(
-        one for one in mistakes if one.step.program == "sed" and _changed(one, How.ARGUMENTS) == "''"
+        one for one in mistakes if one.step.program == "sed" and put_in(one, How.ARGUMENTS) == "''"
     )
     if group:
         title, problem = "Give sed -i an empty suffix on macOS", "On macOS, `sed -i SCRIPT FILE` fails."
@@ -210,15 +180,37 @@ def sed_suffix(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 
 def package_managers(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     """Another package manager did the job, and the repository has that one's lock file."""
-    replaced = Mistakes(one for one in mistakes if _changed(one, How.REPLACED))
+    replaced = Mistakes(one for one in mistakes if put_in(one, How.REPLACED))
     for (wrong, right), group in replaced.by(_old_and_new):
-        if right in LOCK_FILES and project.ending_in(LOCK_FILES[right]):
+        if project.prefers(right, wrong):
             problem = f"This project uses {right}, and `{wrong}` {fails_with(group)}."
             solution = f"Install packages and run scripts with `{right}`, never `{wrong}`."
             title, confidence = f"Use {right}, not {wrong}", rate(group, group, lasts=True)
             yield Lesson(
                 f"packages {wrong}", title, problem, solution, confidence, group, group[-1], use=right
             )
+
+
+def rival_runners(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """Tests that failed under one runner passed, unedited, under another."""
+    replaced = Mistakes(one for one in mistakes if put_in(one, How.REPLACED) in changes.TEST_RUNNERS)
+    for (wrong, right), group in replaced.by(_old_and_new):
+        if not project.sessions_where_it_worked("npx", wrong) | project.sessions_where_it_worked(wrong):
+            problem = f"Tests that fail under `{wrong}` pass under `{right}`."
+            solution = f"Run them as `{in_common(group)}`."
+            title, confidence = f"Run tests with {right}, not {wrong}", rate(group, group)
+            yield Lesson(f"runner {wrong}", title, problem, solution, confidence, group, group[-1])
+
+
+def _launcher(project: Project, mistake: Mistake) -> str:
+    """What started the same program, or one that is known to do its job."""
+    launcher = put_in(mistake, How.LAUNCHER)
+    old = _module(mistake) or mistake.step.program
+    if launcher == "uv run" and old.startswith("python"):
+        return "uv run python"  # It was given a script, and this form takes any arguments.
+    new = launcher.partition(" ")[0]
+    is_equal = any({old, new} <= some for some in STAND_INS) or project.prefers(new, old)
+    return launcher if is_equal or changes.starts(launcher, old) else ""
 
 
 def _other_launcher(
@@ -232,16 +224,19 @@ def _other_launcher(
         title = f"Use {launcher} instead of {program}"
     # A missing module or permission may be that one script's, so it takes a second session.
     lasts = any(one.change and one.change.explained and one.cause is Cause.MISSING_COMMAND for one in mended)
+    # So does a stand-in such as `podman`, which may be one person's choice.
+    lasts = lasts and (changes.starts(launcher, program) or project.prefers(launcher, program))
     confidence = rate(group, mended, _worked_elsewhere(program, group, project), lasts=lasts)
-    problem = f"`{program}` {fails_with(group)}."
-    solution = f"Run `{launcher}` instead of `{program}`{as_in(worked)}."
+    called, alike = group.commonest(lambda one: " ".join(one.step.call[:3]) if _module(one) else program)
+    problem = f"`{called}` {fails_with(alike)}."
+    solution = f"Run `{launcher}` instead of `{called}`{as_in(worked)}."
     return Lesson(
         f"program {program}", title, problem, solution, confidence, group, example, program, launcher
     )
 
 
 def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
-    name = prepared[-1].step.name
+    name = Step(tuple(name_of(prepared).split())).name or prepared[-1].step.program
     return Lesson(
         f"setup {setup}",
         f"Run {setup} before {name}",
@@ -255,16 +250,23 @@ def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
 
 
 def _not_installed(program: str, group: Mistakes, unwrapped: Mistakes, project: Project) -> Iterator[Lesson]:
+    if program in PROJECT_TOOLS or "/" in program or INTERPRETER.match(program):
+        return  # The machine needs mending. Doing without the project's own tool is no lesson.
     worked_in, key = _worked_elsewhere(program, group, project), f"program {program}"
     problem = f"`{program}` is not installed, and {fails_with(group)}."
-    if unwrapped:
+    if unwrapped and program in NEEDLESS_WRAPPERS:
         solution = f"Run the command by itself, without `{program}` in front."
         solution += " The shell tool has a timeout of its own." if program == "timeout" else ""
         confidence = rate(group, unwrapped, worked_in, lasts=True)
         title = f"Do not wrap commands in {program}"
         yield Lesson(key, title, problem, solution, confidence, group, unwrapped[-1], avoid=program)
     elif _is_unmended(group) and not project.sessions_where_it_worked(program):
-        solution = f"Do not call `{program}`. Use another tool for the job, or ask for it to be installed."
+        if any(is_check(one.step) for one in group):
+            return  # Agents would take it for leave to skip the check.
+        solution = (
+            f"Check with `command -v {program}` before you rely on it. "
+            "Where it is missing, use another tool for the job, or ask for it to be installed."
+        )
         yield Lesson(
             key,
             f"{program} is not installed",
@@ -282,21 +284,17 @@ def _worked_elsewhere(program: str, group: Mistakes, project: Project) -> set[st
     return project.sessions_where_it_worked(program) - group.sessions
 
 
-def _is_lasting_program(mistake: Mistake) -> bool:
-    """Not one that the session has just built or written."""
-    return bool(mistake.step.words) and not TEMPORARY.match(mistake.step.program)
-
-
 def _program(mistake: Mistake) -> str:
     is_blamed = mistake.cause is Cause.MISSING_COMMAND and changes.blames(mistake.found, mistake.step)
-    program = mistake.found.subject if is_blamed else mistake.step.program
-    return program if _is_lasting_program(mistake) and re.match(r"[\w./]", program) else ""
+    program = _module(mistake) or (mistake.found.subject if is_blamed else mistake.step.program)
+    return program if is_lasting_program(mistake) and re.match(r"[\w./]", program) else ""
 
 
-def _changed(mistake: Mistake, how: How) -> str:
-    """What the retry put in, if it changed the call in this way and forced nothing."""
+def _module(mistake: Mistake) -> str:
+    """Such as `pytest` of `python -m pytest`, if the retry started it as a program."""
     change = mistake.change
-    return change.new if change and change.how is how and is_harmless_launcher(change.new) else ""
+    is_started = change and change.how is How.LAUNCHER and change.old != mistake.step.program
+    return change.old if change and is_started else ""
 
 
 def _preparation(mistake: Mistake) -> str:
@@ -313,7 +311,7 @@ def _is_unmended(mistakes: Mistakes) -> bool:
 def _up_to_subject(mistake: Mistake) -> str:
     """Such as `npm run typecheck`: the step up to the word that does not exist."""
     call, subject = mistake.step.call, mistake.found.subject
-    if subject not in call[1:4] or not _is_lasting_program(mistake):
+    if subject not in call[1:4] or not is_lasting_program(mistake):
         return ""
     return " ".join(word for word in call[: call.index(subject, 1) + 1] if not word.startswith("-"))
 
@@ -325,32 +323,9 @@ def _replacement(mistake: Mistake) -> str:
     if change.how is How.REPLACED:
         return " ".join(word for word in change.worked.call if re.fullmatch(r"[\w:-]+", word))
     if not change.old:  # Such as `make -C api lint`.
-        return " ".join(change.worked.call[: change.worked.call.index(mistake.found.subject) + 1])
+        call, needed = change.worked.call, (mistake.found.subject, *change.new.split())
+        return " ".join(call[: max(call.index(word) for word in needed if word in call) + 1])
     return _up_to_subject(mistake).replace(f" {change.old}", f" {change.new}")
-
-
-def _unknown_option(mistake: Mistake) -> tuple[str, str] | None:
-    """The program with its subcommands, and the option as it was typed."""
-    subject, step = mistake.found.subject.partition("=")[0].lstrip("-"), mistake.step
-    if not (_is_lasting_program(mistake) and changes.blames(mistake.found, step)):
-        return None
-    word = next(word for word in step.call[1:] if changes.names(subject, word)).partition("=")[0]
-    is_cluster = len(subject) == 1 and len(word) <= 4  # As `-oP` is, and `-name` is not.
-    option = subject if not word.startswith("-") else f"-{subject}" if is_cluster else word
-    name = step.name.rpartition("/")[2].split()
-    if step.only_looks and name[0] != "git":  # What follows `find` or `grep` is no subcommand.
-        del name[1:]
-    return " ".join(part for part in name if part != subject), option
-
-
-def _is_same_option(wrong: str, right: str) -> bool:
-    return len(wrong.lstrip("-")) > 2 and changes.resemble(wrong, right)
-
-
-def _is_typo(wrong: str, right: str) -> bool:
-    """The same letters in another order, which the next session will not repeat."""
-    wrong, right = (re.sub(r"[\W_]", "", text.rpartition(" ")[2]) for text in (wrong, right))
-    return wrong != right and sorted(wrong) == sorted(right)
 
 
 def _is_no_glob(mistake: Mistake) -> bool:

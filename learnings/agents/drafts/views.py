@@ -14,11 +14,15 @@ def evidence_panel(request: HttpRequest, sign: Sign) -> str:
         return ""
     sessions = repository.sessions.filter(key__in=grounds["latest_sessions"])
     rule = grounds["rule"]
+    file = rule and repository.instruction_files.filter(path=rule["path"]).first()
+    line_now = "".join(file.text.split("\n")[rule["line"] - 1 : rule["line"]]) if file else ""
     context = {
+        "sign": sign,
         "grounds": grounds,
         "last_seen": datetime.fromisoformat(grounds["last_seen"]),
         "sessions": sessions,
         "more_sessions": grounds["sessions"] - len(sessions),
-        "rule_file": rule and repository.instruction_files.filter(path=rule["path"]).first(),
+        "rule_file": file,
+        "rule_is_there": file and line_now.strip() == rule["text"],
     }
     return render_to_string("agents/evidence.html", context, request)

@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from learnings.agents.drafts import checks, paths, usage
-from learnings.agents.drafts.evidence import Mistake, Mistakes, Project, RuleLine, oldest_first
-from learnings.agents.drafts.lessons import Lesson
+from learnings.agents.drafts import checks, options, paths, usage
+from learnings.agents.drafts.evidence import LOCK_FILES, Mistake, Mistakes, Project, RuleLine, oldest_first
+from learnings.agents.drafts.lessons import SESSIONS_WITHOUT_A_FIX, Lesson
 from learnings.agents.drafts.remedies import remedies
 from learnings.signs.confidence import LEVELS, LOW, MEDIUM
 
 RULES = (
     usage.programs,
     usage.subcommands,
-    usage.options,
+    options.unknown_options,
+    options.wrapped_programs,
+    options.build_options,
     usage.quoting,
     usage.branches,
     usage.timeouts,
@@ -21,6 +23,7 @@ RULES = (
     usage.modules,
     usage.sed_suffix,
     usage.package_managers,
+    usage.rival_runners,
     paths.shell_folder,
     paths.working_folders,
     paths.missing_paths,
@@ -49,7 +52,7 @@ def find_lessons(mistakes: Iterable[Mistake], project: Project) -> list[Weighed]
     found = [lesson for rule in RULES for lesson in rule(in_order, project)]
     explained = {one for lesson in found if lesson.confidence != LOW for one in lesson.mistakes}
     found += remedies(Mistakes(one for one in in_order if one not in explained), project)
-    found = [_by_how_common(lesson, project) for lesson in found]
+    found = [_by_how_common(lesson, project) for lesson in found if not _ignores_lock_file(lesson, project)]
     found.sort(
         key=lambda lesson: (-len(lesson.mistakes.sessions), -LEVELS.index(lesson.confidence), lesson.key)
     )
@@ -65,9 +68,18 @@ def find_lessons(mistakes: Iterable[Mistake], project: Project) -> list[Weighed]
 def _by_how_common(lesson: Lesson, project: Project) -> Lesson:
     """A sign is read in every session, so a mistake that few of them make is worth less."""
     sessions = len(lesson.mistakes.sessions)
-    if sessions >= COMMON_SESSIONS or sessions >= COMMON_SHARE * project.sessions or lesson.confidence == LOW:
+    is_common = sessions >= min(COMMON_SESSIONS, COMMON_SHARE * project.sessions)
+    if lesson.confidence == LOW or (
+        is_common and (sessions >= SESSIONS_WITHOUT_A_FIX or not lesson.is_slight)
+    ):
         return lesson
     return replace(lesson, confidence=LOW if lesson.is_slight else MEDIUM)
+
+
+def _ignores_lock_file(lesson: Lesson, project: Project) -> bool:
+    """Whether it advises installing with another package manager than the repository's."""
+    installing = re.match(r"(\w+) (?:install|i|ci)\b", lesson.use)
+    return installing is not None and any(project.prefers(own, installing[1]) for own in LOCK_FILES)
 
 
 def _contradict(one: Lesson, other: Lesson) -> bool:

@@ -7,6 +7,7 @@ from ninja.pagination import paginate
 from core.accounts.actors import actor_of, require_contributor
 from core.repos.queries import visible_repository
 from core.text.decoding import storable
+from learnings.agents.guards import serving
 from learnings.agents.live import hints, services
 from learnings.agents.models import Loaded
 from learnings.agents.protocol import NAME_CHARS, LiveFailure
@@ -27,6 +28,8 @@ class LoadedSigns(Schema):
 
 class LoadedIn(LoadedSigns):
     session: str = Field(min_length=1, max_length=NAME_CHARS)
+    sees_bullets: bool = False
+    """True if `signs` includes those that are written as one bullet."""
 
 
 @router.post(
@@ -45,6 +48,18 @@ def note_loaded(request: HttpRequest, name: str, body: LoadedIn) -> Loaded:
     """Adds to the signs and instruction files that a session is known to have had."""
     repository = visible_repository(request, name)
     return services.note_loaded(repository, **body.model_dump(), by=actor_of(request))
+
+
+@router.get("/repos/{name}/hook/guards", response=serving.GuardsForHook)
+def get_guards_for_hook(request: HttpRequest, name: str) -> serving.GuardsForHook:
+    """The guards in force, which the hook keeps a copy of."""
+    return serving.guards_for_hook(visible_repository(request, name))
+
+
+@router.post("/repos/{name}/hook/hits", response=serving.Counted)
+def report_hit(request: HttpRequest, name: str, body: serving.HitReport) -> serving.Counted:
+    """Counts a reminder, a stop or a lift. Sending it again changes nothing."""
+    return serving.count_hit(visible_repository(request, name), body, by=actor_of(request))
 
 
 @router.get("/repos/{name}/advice", response=list[hints.Advice])

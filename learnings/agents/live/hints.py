@@ -22,6 +22,7 @@ from learnings.recorder.cascades.diagnosis import quoted
 from learnings.recorder.fingerprint.digest import Fingerprint, fingerprint
 from learnings.recorder.fingerprint.masking import mask
 from learnings.recorder.models import PatternKey, Record
+from learnings.signs.instructions.corrections import rows_holding, split_lines
 from learnings.signs.models import WORDING, Sign, Status
 
 MOST_SERVED = 3
@@ -99,7 +100,9 @@ def reviewed_text(repository: Repository, signs: Sequence[Sign]) -> list[Advice]
     blocks = _blocks(repository, {sign.found_in for sign in signs if sign.status == Status.APPLIED})
     served = []
     for sign in signs:
-        if sign.status == Status.APPLIED:
+        if sign.status == Status.APPLIED and sign.is_correction:
+            wording, file = _corrected_rule(sign), sign.found_in
+        elif sign.status == Status.APPLIED:
             wording, file = blocks.get((sign.found_in, sign.found_at_line), {}), sign.found_in
         else:
             wording, file = vars(sign), ""
@@ -107,6 +110,13 @@ def reviewed_text(repository: Repository, signs: Sequence[Sign]) -> list[Advice]
         if (problem or solution) and MARK not in title + problem + solution:
             served.append(Advice(sign.ref, title, problem, solution, file))
     return served
+
+
+def _corrected_rule(sign: Sign) -> dict[str, str]:
+    """Nothing, unless the file still has the correction's new text."""
+    text = sign.repository.instruction_files.filter(path=sign.found_in).values_list("text", flat=True).first()
+    is_there = rows_holding(sign.new_text, split_lines(text or ""))
+    return {"title": "A corrected rule", "solution": sign.new_text} if is_there else {}
 
 
 def _blocks(repository: Repository, paths: Collection[str]) -> dict[tuple[str, int], dict[str, str]]:
@@ -163,7 +173,7 @@ def hint(advice: Sequence[Advice]) -> str:
     if not advice:
         return ""
     what = "a reviewed note" if len(advice) == 1 else f"{len(advice)} reviewed notes"
-    notes = (_note(one, ROOM_FOR_SOLUTIONS // len(advice)) for one in advice)
+    notes = (note(one, ROOM_FOR_SOLUTIONS // len(advice)) for one in advice)
     return "\n\n".join([f"This repository's team has {what} on this failure (from Signbook).", *notes])
 
 
@@ -179,7 +189,7 @@ def diagnosis(error: str, failures: int, sessions: int, *, has_advice: bool) -> 
     return facts if has_advice else f"{facts} The team has no reviewed fix for it."
 
 
-def _note(advice: Advice, room: int) -> str:
+def note(advice: Advice, room: int) -> str:
     where = f" ({advice.file})" if advice.file else ""
     parts = {
         "Title": Truncator(advice.title).chars(200) + where,

@@ -15,6 +15,7 @@ from learnings.agents.live.shared_cascades import RECORDS_COMPARED, alike, join_
 from learnings.agents.models import Failure, Loaded
 from learnings.agents.protocol import Kind, LiveFailure, SessionReport
 from learnings.agents.sessions import failures
+from learnings.agents.sessions.owners import Owner
 from learnings.agents.sessions.uploads import store_sessions
 from learnings.recorder.cascades import detection
 from learnings.recorder.models import MAY_CASCADE, Cascade, HookAction, Record, Recorder, RunKind
@@ -83,6 +84,7 @@ def note_loaded(
     signs: Collection[str],
     files: Collection[str],
     from_start: bool,
+    sees_bullets: bool = False,
     by: Actor,
 ) -> Loaded:
     """Adds to what is known of the session, in any order."""
@@ -92,6 +94,7 @@ def note_loaded(
         loaded.signs = sorted({*loaded.signs, *map(redact, signs)})[:MOST_NOTED]
         loaded.files = sorted({*loaded.files, *map(redact, files)})[:MOST_NOTED]
         loaded.from_start |= from_start
+        loaded.sees_bullets |= sees_bullets
         loaded.save()
     return loaded
 
@@ -100,8 +103,10 @@ def _store(repository: Repository, live: LiveFailure, by: Actor) -> Failure:
     # A laptop's clock may be wrong, and a shared cascade is measured in minutes.
     now = int(timezone.now().timestamp())
     at = min(live.failure.at or now, now) if live.late else now
-    report = SessionReport(live.session, started_at=at, ended_at=at, failures=[replace(live.failure, at=at)])
-    failures.add(repository, [report], store_sessions(repository, [report]), by=by)
+    report = SessionReport(
+        live.session, started_at=at, ended_at=at, failures=[replace(live.failure, at=at)], agent=live.agent
+    )
+    failures.add(repository, [report], store_sessions(repository, [report], Owner.of(by)), by=by)
     stored = Failure.objects.select_related("record__pattern", "record__repository")
     return stored.get(repository=repository, key=live.failure.key)
 

@@ -6,7 +6,8 @@ from ninja import Router, Schema
 from ninja.pagination import paginate
 
 from core.repos.queries import visible_repositories
-from learnings.agents.outcomes.proposals import Proposal
+from learnings.agents.guards.counts import HitCounts
+from learnings.agents.outcomes.proposals import NextStep
 from learnings.agents.outcomes.queries import rows_for
 from learnings.signs.models import Sign
 
@@ -32,7 +33,9 @@ class OutcomeOut(Schema):
     unplaced_before: int | None
     unplaced_since: int | None
     measured_at: datetime | None
-    proposals: list[Proposal]
+    hits: HitCounts
+    """What its guard has done."""
+    proposals: list[NextStep]
 
 
 @router.get("/outcomes", response=list[OutcomeOut])

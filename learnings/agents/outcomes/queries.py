@@ -8,9 +8,10 @@ from django.db.models import QuerySet
 
 from core.repos.models import Repository
 from core.text.wording import count
+from learnings.agents.guards.counts import HitCounts, count_hits
 from learnings.agents.models import Outcome
 from learnings.agents.outcomes import proposals
-from learnings.agents.outcomes.proposals import Proposal
+from learnings.agents.outcomes.proposals import NextStep
 from learnings.agents.outcomes.services import measurable
 from learnings.agents.outcomes.verdicts import (
     FEWEST_AFFECTED,
@@ -18,7 +19,8 @@ from learnings.agents.outcomes.verdicts import (
     LEFT_OUT_BEFORE,
     OutcomeState,
 )
-from learnings.signs.instructions.read import estimate_tokens
+from learnings.signs.costs import tokens_by_block, tokens_of_applied
+from learnings.signs.guards.models import Hit
 from learnings.signs.models import InstructionFile, Sign, Status
 
 TONES = {
@@ -51,7 +53,8 @@ class SignOutcome:
     has_pattern: bool
     tokens: int
     """What it adds to each session that loads its file."""
-    proposals: list[Proposal]
+    proposals: list[NextStep]
+    hits: HitCounts
 
     @property
     def state(self) -> str:
@@ -85,6 +88,7 @@ class SignOutcome:
             "state": self.state,
             "summary": self.summary,
             **{name: getattr(self.outcome, name, None) for name in COUNTS},
+            "hits": vars(self.hits),
             "proposals": [vars(proposal) for proposal in self.proposals],
         }
 
@@ -94,26 +98,30 @@ def rows_for(signs: QuerySet[Sign], visible: QuerySet[Repository]) -> list[SignO
     applied = signs.filter(status=Status.APPLIED)
     with_pattern = set(measurable().filter(pk__in=applied).values_list("pk", flat=True))
     outcomes = {outcome.pk: outcome for outcome in Outcome.objects.filter(sign__in=applied)}
-    offers = proposals.offers(applied, visible)
+    offers, guards = proposals.offers(applied, visible), proposals.guards(applied)
+    hits = count_hits(Hit.objects.filter(sign__in=applied))
     holders = InstructionFile.objects.filter(
         repository__in=applied.values("repository"), path__in=applied.values("found_in"), gone_at=None
     )
     files = {(file.repository_id, file.path): file for file in holders.defer("rules")}
-    lines_of = cache(lambda file: file.text.split("\n"))
+    blocks_of = cache(tokens_by_block)
 
     rows = []
     for sign in applied.select_related("repository").defer("entry_text"):
         outcome = outcomes.get(sign.pk) if sign.pk in with_pattern else None
         if outcome:
             outcome.sign = sign
-        tokens, own = 0, proposals.for_outcome(sign, outcome)
-        if file := files.get((sign.repository_id, sign.found_in)):
-            block = _lines_of_block(file, sign)
-            tokens = estimate_tokens("\n".join(lines_of(file)[block.start - 1 : block.stop - 1]))
-            own = proposals.for_paths(file, block) or own
+        own = proposals.for_outcome(sign, outcome)
+        file = files.get((sign.repository_id, sign.block_in))
+        tokens = max(0, tokens_of_applied(sign, blocks_of(file) if file else {}))
+        if file:
+            own = proposals.for_paths(file, _lines_of_block(file, sign)) or own
         # A sign that needs mending at home is not worth passing on.
         proposed = [own] if own else offers.get(sign.pk, []) if file else []
-        rows.append(SignOutcome(sign, outcome, sign.pk in with_pattern, tokens, proposed))
+        if sign.pk in guards and not (own and own.action == "retire"):
+            proposed = [own, guards[sign.pk]] if own else [guards[sign.pk]]
+        counts = hits.get(sign.pk, HitCounts())
+        rows.append(SignOutcome(sign, outcome, sign.pk in with_pattern, tokens, proposed, counts))
     return sorted(rows, key=lambda row: (not row.proposals, STATES.index(row.state), -row.tokens))
 
 
@@ -161,5 +169,5 @@ def _meaning(outcome: Outcome) -> str:
     if outcome.state == OutcomeState.NEVER_LOADED:
         return "No session that the hook watched had this sign."
     if outcome.state == OutcomeState.LESS_OFTEN:
-        return "Chance is unlikely to explain the drop. The sign may, or the work may have moved on."
+        return "Chance is unlikely to explain the drop. The sign may have helped, or the work has moved on."
     return "Chance could explain the difference. For a rare failure, that is so even if the sign helps."

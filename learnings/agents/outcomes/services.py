@@ -43,7 +43,9 @@ def measure(sign: Sign) -> Outcome:
     verdict = judge(before, [point.affected for point in since])
 
     unplaced_since = timeline.unplaced.filter(created_at__gte=applied_at)
+    out_of_reach = timeline.out_of_reach.filter(started_at__gte=applied_at)
     if len(since) == verdict.needed:  # What happens after the sample changes nothing.
+        out_of_reach = out_of_reach.filter(started_at__lte=later[-1].started_at)
         unplaced_since = unplaced_since.filter(created_at__lte=later[-1].started_at + STILL_RUNNING)
     outcome.unplaced_before = timeline.unplaced.filter(created_at__lt=applied_at).count()
     outcome.unplaced_since = unplaced_since.count()
@@ -52,7 +54,7 @@ def measure(sign: Sign) -> Outcome:
         outcome.state = OutcomeState.NOT_MEASURABLE
     outcome.before, outcome.before_affected = len(verdict.before), sum(verdict.before)
     outcome.since, outcome.since_affected = len(verdict.since), sum(verdict.since)
-    outcome.needed, outcome.left_out = verdict.needed, len(later) - len(since)
+    outcome.needed, outcome.left_out = verdict.needed, len(later) - len(since) + out_of_reach.count()
     around = earlier + timeline.between(written_at, applied_at) + later
     outcome.days_per_bar, outcome.bars = count_by_period(around, applied_at)
     outcome.measured_at = timezone.now()

@@ -4,11 +4,14 @@ import posixpath
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from learnings.agents.models import Loaded, Session
 from learnings.agents.outcomes.verdicts import LEFT_OUT_BEFORE, MOST_IN_BASELINE
+from learnings.agents.protocol import Agent
+from learnings.agents.unseen.queries import CodexView
 from learnings.recorder.models import Record
 from learnings.signs.models import Sign
 
@@ -34,7 +37,12 @@ class Timeline:
         self.sign = sign
         failures = Record.objects.filter(repository=sign.repository_id, pattern__in=patterns)
         sessions = Session.objects.filter(repository=sign.repository_id)
-        self.sessions = sessions.annotate(hit=Exists(failures.filter(session=OuterRef("key"))))
+        blind = [Agent.CODEX] if CodexView(sign.repository).obstacle_to(sign) else []
+        self.out_of_reach = sessions.filter(agent__in=blind)
+        """Sessions of an agent that never sees the sign. They count neither before it nor since."""
+        self.sessions = sessions.exclude(agent__in=blind).annotate(
+            hit=Exists(failures.filter(session=OuterRef("key")))
+        )
         self.unplaced = failures.exclude(Exists(sessions.filter(key=OuterRef("session"))))
         """Failures with no session id, or with that of a session which Signbook does not have."""
 
@@ -66,22 +74,23 @@ class Timeline:
 
     def _had_sign(self, keys: Iterable[str]) -> dict[str, bool | None]:
         noted = Loaded.objects.filter(repository=self.sign.repository_id, session_key__in=list(keys))
-        is_marked = self._is_marked()
-        return {loaded.session_key: self._holds_sign(loaded, is_marked) for loaded in noted}
+        block = self._block()
+        return {loaded.session_key: self._holds_sign(loaded, block) for loaded in noted}
 
-    def _holds_sign(self, loaded: Loaded, is_marked: bool) -> bool | None:
+    def _holds_sign(self, loaded: Loaded, block: dict[str, Any] | None) -> bool | None:
+        """Where the hook can see no marker, as in a correction, the sign's file stands in for it."""
+        is_hidden = block and (not block["ref"] or (block.get("is_bullet") and not loaded.sees_bullets))
         path = self.sign.found_in or self.sign.path
-        if self.sign.ref in loaded.signs or (not is_marked and path in loaded.files):
+        if self.sign.ref in loaded.signs or ((is_hidden or self.sign.is_correction) and path in loaded.files):
             return True
         # Claude Code does not report that it read a subfolder's AGENTS.md.
         is_unreported = "/" in path and posixpath.basename(path).upper() == "AGENTS.MD"
         return False if loaded.from_start and not is_unreported else None
 
-    def _is_marked(self) -> bool:
-        """A block from before Signbook has no marker, so its file stands in for it."""
+    def _block(self) -> dict[str, Any] | None:
         files = self.sign.repository.instruction_files.filter(path=self.sign.found_in)
         blocks = files.values_list("blocks", flat=True).first() or []
-        return all(block["ref"] for block in blocks if block["line"] == self.sign.found_at_line)
+        return next((block for block in blocks if block["line"] == self.sign.found_at_line), None)
 
 
 def count_by_period(points: Sequence[Point], applied_at: datetime) -> tuple[int, list[list[int]]]:

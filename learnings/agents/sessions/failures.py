@@ -10,7 +10,7 @@ from core.accounts.actors import Actor
 from core.batching import batched
 from core.inserting import insert_objects, update
 from core.repos.models import Repository
-from learnings.agents.client.failures import excerpts
+from learnings.agents.client.failures import excerpts, signals
 from learnings.agents.client.failures.retries import describe_fix
 from learnings.agents.drafts.evidence import may_teach
 from learnings.agents.models import FAILURE_COUNTS, UNFLAGGED, Failure, Session, moment
@@ -23,7 +23,7 @@ from learnings.recorder.records.recording import record_history
 from learnings.recorder.records.storage import NewFailure
 
 BATCH = 500
-PLACE = ["branch", "position"]
+PLACE = ["branch", "position", "message", "fix_message"]
 FILLED = [
     "kind",
     "tool",
@@ -58,8 +58,9 @@ def add(
             if _merge(row, failure, sessions[report.key], is_redacted):
                 changed[row.key] = row
     for row in filter(None, map(rows.get, denied)):
-        fill(row, msgspec.structs.replace(row.as_report(), kind=Kind.BLOCKED, fix=None))
-        changed[row.key] = row
+        if row.error != signals.STOPPED_BY_GUARD:
+            fill(row, msgspec.structs.replace(row.as_report(), kind=Kind.BLOCKED, fix=None))
+            changed[row.key] = row
     _keep_records(repository, changed.values(), by)
     known = [row for row in changed.values() if row.pk]
     insert_objects(Failure, [row for row in changed.values() if not row.pk])
@@ -107,6 +108,7 @@ def _merge(row: Failure, failure: FailureReport, session: Session, is_redacted: 
     if not row.kind:
         row.session, row.at = session, moment(failure.at) if failure.at else None
         row.branch, row.position, row.subagent = failure.branch, failure.position, failure.subagent
+        row.message, row.fix_message = failure.message, failure.fix_message
         fill(row, failure, is_redacted=is_redacted)
         return True
     is_earlier = row.session_id != session.pk and _order(session) < _order(row.session)
@@ -118,7 +120,10 @@ def _merge(row: Failure, failure: FailureReport, session: Session, is_redacted: 
     is_placed = failure.position > 0 and not row.position  # The hook knows neither line nor branch.
     if is_placed:
         row.branch, row.position = failure.branch, failure.position
-    return is_earlier or knows_more or is_placed
+    messages = row.message, row.fix_message
+    row.message = row.message or failure.message
+    row.fix_message = failure.fix_message if knows_more else row.fix_message or failure.fix_message
+    return is_earlier or knows_more or is_placed or messages != (row.message, row.fix_message)
 
 
 def _order(session: Session) -> tuple[object, ...]:

@@ -6,7 +6,10 @@ from uuid import UUID
 import msgspec
 
 from core.accounts.actors import COMMAND_LINE
-from core.repos.models import Repository
+from core.repos.git.addresses import parse_address
+from core.repos.models import Repository, WriteMode
+from core.repos.services import form_for, free_name, save_repository
+from core.repos.sync.services import sync_now
 from learnings.agents.drafts.proposals import known_of, take_proposal
 from learnings.agents.drafts.services import draft_signs
 from learnings.agents.protocol import Drafted, Known, Proposed, SignProposal, Upload
@@ -15,12 +18,19 @@ from learnings.agents.sessions.uploads import held_receipts, store_upload
 
 
 class Database:
-    def check(self, repository: str | None) -> None:
+    def check(self, repository: str | None, *, reviewer: bool) -> None:
         if repository:
             Repository.objects.named(repository)
 
     def repositories(self) -> dict[str, str]:
         return dict(Repository.objects.values_list("name", "url"))
+
+    def connect(self, checkout: str) -> str:
+        """Connects and reads a checkout on this machine, with writing off. Returns its name."""
+        values = {"url": checkout, "name": free_name(parse_address(checkout)), "write_mode": WriteMode.OFF}
+        repository = save_repository(form_for(values), by=COMMAND_LINE)
+        sync_now(repository)
+        return repository.name
 
     def held(self, receipts: Collection[str]) -> dict[str, str]:
         return held_receipts([UUID(receipt) for receipt in receipts], by=COMMAND_LINE)

@@ -14,6 +14,7 @@ class Refusal(StrEnum):
     SYNTAX = "syntax"
     FOLDER = "folder"
     POLICY = "policy"
+    SANDBOX = "sandbox"
 
 
 ADVICE = {
@@ -27,8 +28,11 @@ ADVICE = {
     "`permissions.additionalDirectories`.",
     Refusal.POLICY: "A hook or a deny rule refused it. If that is intended, write a sign that says what to "
     "do instead, so that agents stop trying.",
+    Refusal.SANDBOX: "Codex's sandbox or approval policy refused it. If agents need it, allow the folder or "
+    "network under `[sandbox_workspace_write]` in `.codex/config.toml`, or the command in `.codex/rules`.",
 }
 WORDINGS = {
+    Refusal.SANDBOX: r"blocked by Codex",
     Refusal.SYNTAX: r"multiple operations|statically analyzed|can hide arguments|^(?:command )?contains ",
     Refusal.FOLDER: r"allowed working director",
     Refusal.APPROVAL: r"requires? (?:\w+ )?approval|requested permissions|permission request failed",
@@ -48,6 +52,8 @@ def explain(failure: FailureReport) -> tuple[Refusal, str]:
     if not steps:
         return refusal, failure.tool
     name = next((step for step in steps if not step.only_looks), steps[0]).name
+    if refusal is Refusal.SANDBOX:  # Codex's rules have another form.
+        return refusal, name[:NAME_CHARS]
     if refusal is Refusal.APPROVAL and ALL_POWERFUL.match(name):
         refusal = Refusal.RISKY
     return refusal, f"{failure.tool}({name}:*)"[:NAME_CHARS]

@@ -6,12 +6,15 @@ from typing import Any, Literal
 
 from django.db.models import Count, Exists, F, Max, OuterRef, Q, QuerySet, Sum
 
+from core.accounts.actors import Actor
 from core.repos.models import RepositoryQuerySet
+from learnings.agents.explain.sessions import why
 from learnings.agents.models import FAILURE_COUNTS, TOKEN_KINDS, Charge, CostSource, Failure, Session
 from learnings.agents.protocol import Kind
+from learnings.agents.sessions import people
 from learnings.agents.sessions.permissions import ADVICE, Refusal
 
-Grouping = Literal["model", "day", "branch", "pull_request"]
+Grouping = Literal["model", "day", "branch", "pull_request", "person", "team", "agent"]
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class SessionTotals:
     sessions: int
     cost_usd: Decimal | None
     tokens: dict[str, int]
-    failures: dict[str, int]
+    failures: dict[str, int] | None
     unpriced_sessions: int
     unpriced_models: list[str]
     lower_bound_sessions: int
@@ -32,6 +35,12 @@ class CostRow:
     cost_usd: Decimal | None
     tokens: dict[str, int]
     unpriced: bool
+
+
+@dataclass(frozen=True)
+class SessionRow(CostRow):
+    label: str
+    why: str
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,7 @@ def models_used(repositories: RepositoryQuerySet) -> list[str]:
     return list(charges.order_by("model").values_list("model", flat=True).distinct())
 
 
-def totals(sessions: QuerySet[Session]) -> SessionTotals:
+def totals(sessions: QuerySet[Session], *, with_failures: bool = True) -> SessionTotals:
     sums = sessions.order_by().aggregate(
         count=Count("pk"),
         cost=Sum("cost_usd"),
@@ -76,7 +85,7 @@ def totals(sessions: QuerySet[Session]) -> SessionTotals:
         sessions=sums["count"],
         cost_usd=sums["cost"],
         tokens={kind: sums[kind] for kind in TOKEN_KINDS},
-        failures={name: sums[name] for name in FAILURE_COUNTS},
+        failures={name: sums[name] for name in FAILURE_COUNTS} if with_failures else None,
         unpriced_sessions=sums["without_price"],
         unpriced_models=unpriced_models(sessions),
         lower_bound_sessions=sums["at_least"],
@@ -88,40 +97,45 @@ def unpriced_models(sessions: QuerySet[Session]) -> list[str]:
     return list(charges.order_by("model").values_list("model", flat=True).distinct())
 
 
-def _grouped(sessions: QuerySet[Session], grouping: Grouping) -> QuerySet[Charge, dict[str, Any]]:
-    """Days in order, and anything else dearest first."""
-    column = "session__pull_request" if grouping == "pull_request" else grouping
-    rows = (
-        _charges(sessions)
-        .values(name=F(column))
-        .annotate(
-            count=Count("session", distinct=True),
-            cost=Sum("cost_usd"),
-            without_price=Count("pk", filter=Q(source=CostSource.UNPRICED)),
-            **_token_sums(),
+def _grouped(sessions: QuerySet[Session], grouping: Grouping, by: Actor | None) -> QuerySet[Any, Any]:
+    whole = {"person": people.shown_name_of_person(by), "team": people.name_of("team"), "agent": F("agent")}
+    rows: QuerySet[Any, Any]
+    if grouping in whole:
+        rows = sessions.order_by().values(name=whole[grouping])
+        size, unpriced = Count("pk"), Q(unpriced=True)
+    else:
+        rows = _charges(sessions).values(
+            name=F("session__pull_request" if grouping == "pull_request" else grouping)
         )
+        size, unpriced = Count("session", distinct=True), Q(source=CostSource.UNPRICED)
+    rows = rows.annotate(
+        count=size, cost=Sum("cost_usd"), without_price=Count("pk", filter=unpriced), **_token_sums()
     )
     return (
         rows.order_by("name") if grouping == "day" else rows.order_by(F("cost").desc(nulls_last=True), "name")
     )
 
 
-def cost_rows(sessions: QuerySet[Session], grouping: Grouping) -> list[CostRow]:
-    return [
+def cost_rows(sessions: QuerySet[Session], grouping: Grouping, *, by: Actor | None = None) -> list[CostRow]:
+    """Days in order, people by name, and anything else dearest first. `by` is who may see people."""
+    rows = [
         CostRow(
-            name=row["name"],
+            name=row["name"] or people.NOBODY if grouping in ("person", "team") else row["name"],
             sessions=row["count"],
             cost_usd=row["cost"],
             tokens={kind: row[kind] for kind in TOKEN_KINDS},
             unpriced=row["without_price"] > 0,
         )
-        for row in _grouped(sessions, grouping)
+        for row in _grouped(sessions, grouping, by)
     ]
+    return sorted(rows, key=lambda row: people.by_name(row.name)) if grouping == "person" else rows
 
 
-def session_rows(sessions: QuerySet[Session]) -> list[CostRow]:
+def session_rows(sessions: QuerySet[Session]) -> list[SessionRow]:
     dearest = sessions.order_by(F("cost_usd").desc(nulls_last=True), "key")
-    return [CostRow(one.key, 1, one.cost_usd, one.tokens, one.unpriced) for one in dearest]
+    return [
+        SessionRow(one.key, 1, one.cost_usd, one.tokens, one.unpriced, str(one), why(one)) for one in dearest
+    ]
 
 
 def failures_in_order(session: Session) -> QuerySet[Failure]:

@@ -9,9 +9,12 @@ import msgspec
 from django.db.models import QuerySet
 from ninja import Field, Schema
 
+from core.accounts.actors import Actor, actor_of
 from core.errors import Refused
-from learnings.agents.models import Failure, Session
-from learnings.agents.sessions import queries
+from learnings.agents.cost.causes import CauseRow, cause_rows
+from learnings.agents.explain.sessions import why
+from learnings.agents.models import LONG, Failure, Session
+from learnings.agents.sessions import people, queries
 from learnings.signs.confidence import Level
 from learnings.signs.schemas import RuleOut
 
@@ -21,26 +24,44 @@ class SessionFilters(Schema):
     model: str | None = None
     pull_request: int | None = Field(None, ge=1, lt=2**31)
     run_id: str | None = None
+    agent: str | None = None
+    team: str | None = None
+    person: str | None = Field(None, description="Yourself, or for admins anybody. Failures are then null.")
+    long: bool = Field(False, description="Only long sessions with a large context.")
     since: date | None = Field(None, description="Sessions that started on or after this day.")
     until: date | None = Field(None, description="Sessions that started on or before this day.")
 
-    def apply(self, sessions: QuerySet[Session]) -> QuerySet[Session]:
+    def counts_failures_of(self, sessions: QuerySet[Session]) -> bool:
+        return not people.singles_out_a_person(sessions, person=self.person, team=self.team)
+
+    def totals(self, sessions: QuerySet[Session], *, by: Actor) -> queries.SessionTotals:
+        return queries.totals(self.apply(sessions, by=by), with_failures=self.counts_failures_of(sessions))
+
+    def apply(self, sessions: QuerySet[Session], *, by: Actor | None = None) -> QuerySet[Session]:
         lookups = {
             "branch": self.branch,
             "pull_request": self.pull_request,
             "run_id": self.run_id,
+            "agent": self.agent,
             "started_at__date__gte": self.since,
             "started_at__date__lte": self.until,
         }
         sessions = sessions.filter(
             **{lookup: value for lookup, value in lookups.items() if value is not None}
         )
+        sessions = sessions.filter(LONG) if self.long else sessions
+        if self.team:
+            sessions = people.of_team(sessions, self.team)
+        if self.person:
+            sessions = people.of_person(sessions, self.person, by=by)
         return queries.using_model(sessions, self.model) if self.model else sessions
 
 
 class SessionOut(Schema):
     id: str = Field(alias="key")
     repository: str = Field(alias="repository.name")
+    name: str
+    title: str
     headless: bool
     started_at: datetime
     ended_at: datetime
@@ -53,14 +74,38 @@ class SessionOut(Schema):
     unpriced: bool
     lower_bound: bool
     tokens: dict[str, int]
-    failures: dict[str, int] = Field(alias="failure_counts")
+    agent: str
+    team: str
+    failures: dict[str, int] | None = Field(description="Null in a list of one person's sessions.")
+
+    @staticmethod
+    def resolve_team(session: Session) -> str:
+        return people.team_of(session)
+
+    @staticmethod
+    def resolve_failures(session: Session) -> dict[str, int] | None:
+        return session.failure_counts if getattr(session, "with_failures", True) else None
+
+    why: str
+    """What drove its cost, in a sentence."""
+    calls: int
+    mean_context: int
+    compactions: int | None
+
+    @staticmethod
+    def resolve_name(session: Session) -> str:
+        return str(session)
+
+    @staticmethod
+    def resolve_why(session: Session) -> str:
+        return why(session)
 
 
 class TotalsOut(Schema):
     sessions: int
     cost_usd: Decimal | None
     tokens: dict[str, int]
-    failures: dict[str, int]
+    failures: dict[str, int] | None
     unpriced_sessions: int
     unpriced_models: list[str]
     lower_bound_sessions: int
@@ -74,6 +119,13 @@ class CostRowOut(Schema):
     unpriced: bool
 
 
+class CauseOut(Schema):
+    name: str
+    label: str
+    cost_usd: Decimal
+    share: Decimal
+
+
 class FailureOut(Schema):
     tool_use_id: str = Field(alias="key")
     kind: str
@@ -85,6 +137,9 @@ class FailureOut(Schema):
     flagged: bool
     fix: str = Field(alias="fix_in_words")
     record_id: str | None
+    cost_usd: Decimal | None
+    """An estimate of the work from it to its fix, as is `seconds`."""
+    seconds: int
 
     @staticmethod
     def resolve_record_id(failure: Failure) -> str | None:
@@ -93,7 +148,17 @@ class FailureOut(Schema):
 
 class SessionDetail(SessionOut):
     by_model: list[CostRowOut]
+    by_cause: list[CauseOut]
     failed_calls: list[FailureOut]
+    person: str
+
+    @staticmethod
+    def resolve_person(session: Session, context: dict[str, Any]) -> str:
+        return people.person_of(session, actor_of(context["request"]))
+
+    @staticmethod
+    def resolve_by_cause(session: Session) -> list[CauseRow]:
+        return cause_rows(vars(session))
 
     @staticmethod
     def resolve_by_model(session: Session) -> list[queries.CostRow]:

@@ -10,29 +10,35 @@ from core.accounts.actors import Actor, require_contributor
 from core.batching import batched
 from core.inserting import update
 from core.repos.models import Repository
+from core.text.redaction import redact
+from core.text.wording import shortened
 from learnings.agents.cost.storage import store_usage
+from learnings.agents.guards.suggesting import withdraw_suggestions
 from learnings.agents.models import Receipt, Session, Successes, moment
 from learnings.agents.outcomes.services import measure_soon
-from learnings.agents.protocol import MOST_SUCCESSES, NAME_CHARS, SessionReport, Upload
-from learnings.agents.sessions import failures, pull_requests
+from learnings.agents.protocol import MOST_SUCCESSES, NAME_CHARS, Agent, SessionReport, Upload
+from learnings.agents.sessions import coverage, failures, owners, pull_requests
 from learnings.recorder.records.storage import locked
 
 SESSIONS_PER_TRANSACTION = 200
-DESCRIPTION = ["headless", "started_at", "ended_at", "dated", "branch", "run_id", "outcome"]
+DESCRIPTION = ["agent", "title", "headless", "started_at", "ended_at", "dated", "branch", "run_id", "outcome"]
 LINK = ["pull_request", "pull_request_stated"]
 
 
 def store_upload(repository: Repository, upload: Upload, *, by: Actor, is_redacted: bool = False) -> Receipt:
     """`is_redacted` is only for what this very program has just reduced. A sender's word never counts."""
     require_contributor(by)
+    owner = owners.Owner.of(by, upload.person)
     for reports in batched(upload.sessions, SESSIONS_PER_TRANSACTION):
         with locked(repository):
-            sessions = store_sessions(repository, reports)
-            store_usage(reports, sessions)
+            sessions = store_sessions(repository, reports, owner)
             failures.add(repository, reports, sessions, by=by, is_redacted=is_redacted)
+            store_usage(reports, sessions)  # It also works out what the failures cost.
             _add_successes(reports, sessions)
+            withdraw_suggestions(repository, {mark for report in reports for mark in report.successes})
             pull_requests.link_by_branch(repository, {session.branch for session in sessions.values()})
     measure_soon(repository)
+    coverage.note_report(upload, owner.person, by.token)
     return Receipt.objects.create(repository=repository, sender=by.name[:NAME_CHARS])
 
 
@@ -42,7 +48,9 @@ def held_receipts(receipts: Collection[UUID], *, by: Actor) -> dict[str, str]:
     return {str(receipt): name for receipt, name in held.values_list("pk", "repository__name")}
 
 
-def store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> dict[str, Session]:
+def store_sessions(
+    repository: Repository, reports: Sequence[SessionReport], owner: owners.Owner
+) -> dict[str, Session]:
     known = repository.sessions.filter(key__in={report.key for report in reports})
     sessions = {session.key: session for session in known}
     existing = list(sessions.values())
@@ -53,7 +61,8 @@ def store_sessions(repository: Repository, reports: Sequence[SessionReport]) -> 
                 repository=repository, key=report.key, started_at=now, ended_at=now, dated=False
             )
         _describe(sessions[report.key], report, repository)
-    update(existing, DESCRIPTION + LINK)
+        owner.claim(sessions[report.key])
+    update(existing, DESCRIPTION + LINK + owners.FIELDS)
     Session.objects.bulk_create(session for session in sessions.values() if session.pk is None)
     return sessions
 
@@ -73,7 +82,10 @@ def _add_successes(reports: Sequence[SessionReport], sessions: Mapping[str, Sess
 def _describe(session: Session, report: SessionReport, repository: Repository) -> None:
     is_latest = not (session.dated and report.ended_at and moment(report.ended_at) < session.ended_at)
     _widen(session, report)
+    if report.agent is not Agent.CLAUDE:  # A report that names no agent changes nothing.
+        session.agent = report.agent.value
     session.headless |= report.headless
+    session.title = shortened(redact(report.title), NAME_CHARS) or session.title
     session.run_id = session.run_id or report.run_id
     if report.branch and (is_latest or not session.branch):
         session.branch = report.branch

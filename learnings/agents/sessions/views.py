@@ -3,7 +3,6 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
 
-from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
@@ -18,12 +17,21 @@ from core.pages.rendering import render_page
 from core.repos.github.links import web_url_of
 from core.repos.queries import visible_repositories
 from learnings.agents.cost import services
+from learnings.agents.explain.sessions import by_cause
+from learnings.agents.explain.views import explanation, shown_causes
 from learnings.agents.models import FAILURE_COUNTS, UNFLAGGED, Loaded, Session
 from learnings.agents.protocol import Kind
-from learnings.agents.sessions import queries
+from learnings.agents.sessions import coverage, people, queries, titles
 
 TONES = {Kind.REAL: "bad", Kind.CHECK: "warning", Kind.BLOCKED: "info", Kind.IGNORED: ""}
-IMPORT_COMMAND = "signbook import ~/.claude/projects"
+CLASS_NOUNS = {
+    "real": "mistake",
+    "check": "red check",
+    "blocked": "blocked call",
+    "ignored": "ignored error",
+    UNFLAGGED: "unflagged failure",
+}
+"""What people read for each of `FAILURE_COUNTS`."""
 FAILURES_PER_PAGE = 100
 MOST_BARS = 100
 # The first day of the period that a day falls in, and how to label it.
@@ -49,8 +57,11 @@ def session_page(request: HttpRequest, session_pk: int) -> HttpResponse:
         failures = failures.exclude(kind=Kind.IGNORED)
     page = Paginator(failures, FAILURES_PER_PAGE).get_page(request.GET.get("page"))
     context = {
-        "title": f"Session {session}",
+        **explanation(session),
+        "title": "Session",
+        "may_remove_title": titles.may_remove(session, actor_of(request)),
         "session": session,
+        "person": people.person_of(session, actor_of(request)),
         "web_url": web_url_of(session.repository),
         "loaded": Loaded.objects.filter(repository=session.repository, session_key=session.key).first(),
         "by_model": queries.cost_rows(chosen, "model"),
@@ -58,10 +69,18 @@ def session_page(request: HttpRequest, session_pk: int) -> HttpResponse:
         "by_branch": queries.cost_rows(chosen, "branch"),
         "sources": sorted({charge.get_source_display() for charge in session.charges.all()}),
         "page": page,
-        "failures": [(failure, TONES[Kind(failure.kind)]) for failure in page],
+        "failures": [(failure, CLASS_NOUNS[failure.kind], TONES[Kind(failure.kind)]) for failure in page],
         "kind": kind,
+        "classes": [(name, CLASS_NOUNS[name], size) for name, size in session.failure_counts.items() if size],
     }
     return render_page(request, "agents/session.html", context)
+
+
+@require_POST
+def remove_title(request: HttpRequest, session_pk: int) -> HttpResponse:
+    session = get_object_or_404(queries.sessions_of(visible_repositories(request)), pk=session_pk)
+    titles.remove_title(session, by=actor_of(request))
+    return redirect(session)
 
 
 @require_safe
@@ -79,18 +98,18 @@ def recompute(request: HttpRequest) -> HttpResponse:
     return redirect("admin:agents_price_changelist")
 
 
-def list_summary(request: HttpRequest, sessions: QuerySet[Session]) -> dict[str, Any]:
+def list_summary(request: HttpRequest, sessions: QuerySet[Session], *, with_failures: bool) -> dict[str, Any]:
     """What stands above and below the list of sessions."""
-    address = settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
-
     return {
-        "totals": queries.totals(sessions),
+        "totals": queries.totals(sessions, with_failures=with_failures),
+        "gap": coverage.gap(team=request.GET.get("team"), person=request.GET.get("person")),
+        "by_team": queries.cost_rows(sessions, "team"),
+        "by_person": queries.cost_rows(sessions, "person", by=actor_of(request)),
+        "by_agent": queries.cost_rows(sessions, "agent"),
+        "causes": shown_causes(by_cause(sessions)),
         "by_model": queries.cost_rows(sessions, "model")[:ROWS_SUMMARISED],
         "by_branch": queries.cost_rows(sessions, "branch")[:ROWS_SUMMARISED],
         "cost_chart": _cost_chart(queries.cost_rows(sessions, "day")),
-        "remote_command": f"SIGNBOOK_URL={address} SIGNBOOK_TOKEN=YOUR_TOKEN {IMPORT_COMMAND}",
-        "local_command": IMPORT_COMMAND,
-        "hook_command": f"signbook hook install --url {address}",
     }
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from core.prepared import Prepared
 from learnings.recorder.models import (
-    MAY_CASCADE,
+    UNRESOLVED,
     Cascade,
     CascadeAction,
     Epic,
@@ -29,7 +29,7 @@ class CascadeRun(NamedTuple):
     kind: RunKind
     name: str
     similar: QuerySet[Record]
-    """Its unresolved failures of the record's pattern."""
+    """Its unresolved failures of the record's pattern, those in a cleared cascade included."""
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,17 @@ def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> Casca
     """Counts the unresolved failures like `record` in its run. The caller holds the repository's lock."""
     run = None
     if record.session and not record.epic:  # The commonest case has a query that is compiled once.
-        tallies = _tally_in_session.rows(record.repository_id, record.pattern_id, record.session)
+        counts = _without_cleared(dict(_tally_in_session.rows(record.pattern_id, record.session)))
     else:
         run = _run_of(record, recorder)
-        tallies = list(_tally(run.similar))
-    failures, cascade_id = tallies[0] if tallies else (0, None)
+        counts = _tally(run, record.pattern)
+    failures, cascade_id = sum(counts.values()), max(filter(None, counts), default=None)
     is_cascade = failures >= recorder.threshold and is_watched(record, recorder)
     if not (is_cascade and (cascade_id or may_open)):
         return CascadeCheck(failures, recorder.threshold, "continue")
     kind, name, similar = run or _run_of(record, recorder)
     if cascade_id:
-        cascade = Cascade.objects.get(pk=cascade_id)
+        (cascade,) = _cascade.objects(cascade_id)
     else:
         cascade = Cascade(repository=record.repository, run_kind=kind, run=name, opened_at=timezone.now())
         cascade.pattern = record.pattern
@@ -148,23 +148,33 @@ def _keep_one_per_run(pattern: Pattern) -> list[Cascade]:
     return list(oldest.values())
 
 
-def _tally(similar: QuerySet[Record]) -> QuerySet[Record, tuple[Any, ...]]:
-    """At most one row: how many failures there are, and the newest cascade that any is in."""
-    totals = similar.values("pattern").annotate(failures=Count("pk"), newest=Max("cascade"))
-    return totals.values_list("failures", "newest")
+def _tally(run: CascadeRun, pattern: Pattern) -> dict[int | None, int]:
+    """The number of the run's failures in each open cascade, and in none. Each count reads only an index."""
+    cascades = pattern.cascades.filter(cleared_at=None, run__in=[run.name, ""])
+    counts = run.similar.values_list("cascade").annotate(Count("pk"))
+    return dict(counts.filter(cascade=None).union(counts.filter(cascade__in=cascades), all=True))
+
+
+def _without_cleared(counts: dict[int | None, int]) -> dict[int | None, int]:
+    return {pk: count for pk, count in counts.items() if pk is None or not _cascade.objects(pk)[0].cleared_at}
 
 
 @Prepared
-def _tally_in_session(repository: int, pattern: int, session: str) -> QuerySet[Record, tuple[Any, ...]]:
-    return _tally(_unresolved(repository, pattern, epic="").filter(session=session))
+def _cascade(pk: int) -> QuerySet[Cascade]:
+    return Cascade.objects.filter(pk=pk)
 
 
-def _unresolved(repository: int, pattern: int, epic: str) -> QuerySet[Record]:
-    return Record.objects.filter(MAY_CASCADE, repository=repository, pattern=pattern, epic=epic)
+@Prepared
+def _tally_in_session(pattern: int, session: str) -> QuerySet[Record, tuple[Any, ...]]:
+    return _unresolved(pattern, epic="").filter(session=session).values_list("cascade").annotate(Count("pk"))
+
+
+def _unresolved(pattern: int, epic: str) -> QuerySet[Record]:
+    return Record.objects.filter(UNRESOLVED, pattern=pattern, epic=epic)
 
 
 def _run_of(record: Record, recorder: Recorder) -> CascadeRun:
-    similar = _unresolved(record.repository_id, record.pattern_id, record.epic)
+    similar = _unresolved(record.pattern_id, record.epic)
     if record.epic:
         return CascadeRun(
             RunKind.EPIC, record.epic, similar.filter(_last_stories(record, recorder.window_stories))

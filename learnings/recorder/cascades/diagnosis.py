@@ -6,10 +6,11 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from core.prepared import Prepared
 from core.repos.models import Repository
 from core.text.hidden import one_line
 from core.text.wording import count, shortened
-from learnings.recorder.models import Cascade
+from learnings.recorder.models import Cascade, Record
 from learnings.recorder.patterns.fixes import FailedFix, KnownFix, attempts_in, known_fixes
 
 RECORDS_SHOWN = 20
@@ -59,10 +60,15 @@ def diagnose(cascade: Cascade, visible: QuerySet[Repository]) -> CascadeDiagnosi
         error=newest[0][1] if newest else "",
         records=[record_id for record_id, _, _ in reversed(newest)],
         where={name: _commonest(contexts, key) for name, key in PLACES.items()},
-        tried=attempts_in(records)[:FIXES_SHOWN],
+        tried=attempts_in(records)[:FIXES_SHOWN] if _any_attempt.rows(cascade.pk) else [],
         resolved_before=known_fixes(pattern, visible)[:FIXES_SHOWN],
         prevention_rule=pattern.prevention_rule or None,
     )
+
+
+@Prepared
+def _any_attempt(cascade: int) -> QuerySet[Record, tuple[int]]:
+    return Record.objects.filter(cascade=cascade, resolution__isnull=False).values_list("pk")[:1]
 
 
 def quoted(text: str, size: int = 300) -> str:

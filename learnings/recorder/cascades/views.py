@@ -10,21 +10,7 @@ from learnings.recorder import queries
 from learnings.recorder.cascades.diagnosis import diagnose
 from learnings.recorder.forms import ResolutionForm
 from learnings.recorder.patterns import curation
-from learnings.recorder.views import filtered_repositories, list_context, page_of, protocol_choice
-
-CLEARED_SHOWN = 10
-
-
-@require_safe
-def cascade_list(request: HttpRequest) -> HttpResponse:
-    cascades = queries.with_sizes(
-        queries.cascades_in(filtered_repositories(request), protocol_error=protocol_choice(request))
-    )
-    page = page_of(request, cascades.filter(cleared_at=None))
-    cleared = cascades.exclude(cleared_at=None).order_by("-cleared_at")[:CLEARED_SHOWN]
-    return render_page(
-        request, "recorder/cascades.html", list_context(request, "Cascades", page) | {"cleared": cleared}
-    )
+from learnings.recorder.views import page_of
 
 
 @require_safe

@@ -8,7 +8,7 @@ from core.jobs.queueing import is_waiting
 from core.repos.git.tree import Tree
 from core.repos.models import Repository
 from core.repos.publish.services import publish_job, schedule_publish
-from core.repos.publishers import Proposal
+from core.repos.publishers import CommitPart
 from core.text.decoding import text_of
 from core.text.wording import count
 from learnings.privacy.records import redacted
@@ -41,15 +41,15 @@ def is_opted_in(repository: Repository) -> bool:
     return Recorder.objects.filter(repository=repository, publish=True).exists()
 
 
-def propose(repository: Repository, tree: Tree) -> Proposal:
+def propose(repository: Repository, tree: Tree) -> CommitPart:
     if not is_opted_in(repository) or not repository.records.exists():
-        return Proposal()
+        return CommitPart()
     for path in (PATTERNS_PATH, RULES_PATH, _path("lr")):
         if obstacle := tree.obstacle_to_writing(path):
-            return Proposal(held_back=[obstacle])
+            return CommitPart(held_back=[obstacle])
     records = dict(_record_files(repository, tree))
     subject = f"publish {count(len(records), 'learning record')}" if records else "update failure patterns"
-    return Proposal(records | _summary_files(repository, tree), subject)
+    return CommitPart(records | _summary_files(repository, tree), subject)
 
 
 def _path(name: str) -> str:

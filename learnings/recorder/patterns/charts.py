@@ -67,6 +67,7 @@ def story_chart(records: QuerySet[Record]) -> Chart:
             Series("Resolved", [fixed for _, _, fixed, _ in rows], "good"),
             Series("Unresolved", [total - fixed for _, total, fixed, _ in rows], "warning"),
         ],
+        named=True,
     )
 
 
@@ -79,6 +80,7 @@ def category_chart(report: Aggregate) -> Chart:
             Series("Stated", [report.stated[name] for name in names], "info"),
             Series("Suggested by rule, or unknown", [report.suggested[name] for name in names], "muted"),
         ],
+        named=True,
     )
 
 

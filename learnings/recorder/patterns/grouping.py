@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from decimal import Decimal
 
-from django.db.models import Count, Max, Min, QuerySet
+from django.db.models import Count, Max, Min, QuerySet, Sum
 
 from core.batching import KEYS_PER_QUERY, batched
+from core.inserting import update_values
 from core.prepared import Prepared
 from learnings.recorder.cascades import detection
 from learnings.recorder.fingerprint.categories import suggest_category
@@ -15,6 +17,7 @@ from learnings.recorder.models import (
     DESCRIPTION,
     EMPTY,
     LAST_FIXES,
+    LOSSES,
     Cascade,
     GroupedBy,
     Pattern,
@@ -134,16 +137,27 @@ def absorb(target: Pattern, sources: Sequence[Pattern]) -> None:
 
 
 def recount(pattern: Pattern) -> None:
-    """Works out its count and dates again from its records."""
+    """Works out its count, dates and cost again from its records."""
     totals = pattern.records.aggregate(
         occurrences=Count("pk"),
         first_seen=Min("created_at", default=pattern.first_seen),
         last_seen=Max("created_at", default=pattern.last_seen),
         **LAST_FIXES,
+        **LOSSES,
     )
     for field, value in totals.items():
         setattr(pattern, field, value)
     pattern.save(update_fields=list(totals))
+
+
+def recount_losses(patterns: Collection[int]) -> None:
+    """Adds up again what these patterns' failures cost."""
+    totals: dict[int, tuple[Decimal | None, int]] = dict.fromkeys(patterns, (None, 0))
+    for batch in batched(patterns, KEYS_PER_QUERY):
+        costed = Record.objects.filter(pattern__in=batch, cost_usd__isnull=False).values_list("pattern")
+        for pk, cost, seconds in costed.annotate(Sum("cost_usd"), Sum("seconds")):
+            totals[pk] = cost, seconds
+    update_values(Pattern, list(LOSSES), [(*total, pk) for pk, total in totals.items()])
 
 
 def branch_off(pattern: Pattern, record: Record, name: str) -> Pattern:

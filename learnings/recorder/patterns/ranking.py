@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import QuerySet
@@ -16,6 +17,8 @@ from learnings.recorder.patterns.search import PatternSearch, search_patterns
 
 Row = dict[str, Any]
 EVERYTHING = PatternSearch()
+SORT_KEYS = {"sessions": "sessions", "cost": "cost_usd", "time": "seconds"}
+"""The key of a row for each order that a ranking offers, besides occurrences."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Share:
     shared: SharedPattern
     pattern_id: int | None = None
     sessions: int = 0
+    cost_usd: Decimal | None = None
+    seconds: int = 0
 
 
 def project_patterns(
@@ -66,8 +71,8 @@ def cross_project_patterns(
         ]
     rows = [_row(group, repository) for group in _matching_groups(shares)]
     rows.sort(key=lambda row: (row["occurrences"], row["last_seen"], row["pattern"]), reverse=True)
-    if asked.order == "sessions":
-        rows.sort(key=lambda row: row["sessions"], reverse=True)
+    if key := SORT_KEYS.get(asked.order):
+        rows.sort(key=lambda row: row[key] or 0, reverse=True)
     return [row for row in rows if asked.category in ("", row["category"])][:limit]
 
 
@@ -100,7 +105,9 @@ def as_shared(pattern: Pattern, keys: Iterable[str] = (), fixes: Iterable[str] =
 
 def _share_of(pattern: Any, keys: Iterable[str] = ()) -> Share:
     shared = as_shared(pattern, keys).model_copy(update={"occurrences": pattern.failures})
-    return Share(pattern.repository.name, shared, pattern.pk, pattern.sessions)
+    return Share(
+        pattern.repository.name, shared, pattern.pk, pattern.sessions, pattern.lost_usd, pattern.lost_seconds
+    )
 
 
 def _matching_groups(shares: list[Share]) -> list[list[Share]]:
@@ -131,6 +138,7 @@ def _row(shares: list[Share], asking: Repository) -> Row:
 
     shares = sorted(shares, key=lambda one: (not is_own(one), -one.shared.occurrences, one.repository))
     parts = [share.shared for share in shares]
+    costs = [share.cost_usd for share in shares if share.cost_usd is not None]
     categorised = min(parts, key=lambda part: (part.category is None, part.category_suggested))
     return {
         "pattern": min(parts, key=lambda part: not part.named).pattern,
@@ -143,5 +151,7 @@ def _row(shares: list[Share], asking: Repository) -> Row:
         "repositories": sorted({share.repository for share in shares}),
         "id": shares[0].pattern_id if is_own(shares[0]) else None,
         "sessions": sum(share.sessions for share in shares),
+        "cost_usd": sum(costs) if costs else None,
+        "seconds": sum(share.seconds for share in shares),
         "protocol_error": all(part.is_protocol_error for part in parts),
     }

@@ -3,7 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from typing import Any, Literal
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from pydantic import BaseModel
@@ -12,7 +12,7 @@ from core.errors import Refused
 from core.repos.models import Repository
 from core.text.decoding import storable
 from learnings.recorder.fingerprint.tool_errors import PROTOCOL_ERRORS
-from learnings.recorder.models import Pattern, PatternState, Record
+from learnings.recorder.models import LOSSES, Pattern, PatternState, Record
 
 IN_STATE = {
     "": Q(muted=False),
@@ -21,11 +21,18 @@ IN_STATE = {
     PatternState.FIXED: Q(muted=False, last_reported_fix__gte=F("last_seen")),
     PatternState.MUTED: Q(muted=True),
 }
-ORDERS = {"": "-failures", "sessions": "-sessions", "recent": "-last_seen", "new": "-first_seen"}
+ORDERS: dict[str, Any] = {
+    "": "-failures",
+    "sessions": "-sessions",
+    "recent": "-last_seen",
+    "new": "-first_seen",
+    "cost": F("lost_usd").desc(nulls_last=True),
+    "time": "-lost_seconds",
+}
 MOST_WORDS = 10
 YEARS = range(1970, 3000)
 
-Order = Literal["", "sessions", "recent", "new"]
+Order = Literal["", "sessions", "recent", "new", "cost", "time"]
 
 
 class PatternSearch(BaseModel):
@@ -43,19 +50,17 @@ def ranked() -> QuerySet[Pattern]:
 
 
 def search_patterns(visible: QuerySet[Repository], asked: PatternSearch) -> QuerySet[Any]:
-    """Each pattern comes with its `failures` and `sessions` in the range of days."""
+    """Each comes with its `failures`, `sessions`, `lost_usd` and `lost_seconds` in the range of days."""
     patterns = ranked().filter(
         IN_STATE[asked.state], protocol_errors(asked.protocol_error), repository__in=visible
     )
     if asked.category:
-        patterns = patterns.filter(
-            Q(category=asked.category) | Q(category="", suggested_category=asked.category)
-        )
+        patterns = patterns.filter(in_category(asked.category))
     for word in storable(asked.q).split()[:MOST_WORDS]:
         patterns = patterns.filter(
             Q(name__icontains=word) | Q(masked__icontains=word) | Q(prevention_rule__icontains=word)
         )
-    counted = with_counts(patterns, _within(asked.since, asked.until)).select_related("repository")
+    counted = with_counts(patterns, within(asked.since, asked.until)).select_related("repository")
     ties = ["-failures"] if asked.order == "sessions" else []
     return counted.order_by(ORDERS[asked.order], *ties, "-last_seen", "pk")
 
@@ -65,7 +70,15 @@ def with_counts(patterns: QuerySet[Pattern], days: Q | None = None) -> QuerySet[
     sessions = records.filter(session__gt="").annotate(n=Count("session", distinct=True)).values("n")
     failures = Subquery(records.annotate(n=Count("*")).values("n")) if days else F("occurrences")
     counted = patterns.annotate(failures=failures, sessions=Coalesce(Subquery(sessions), 0))
-    return counted.filter(failures__gt=0) if days else counted
+    if not days:
+        return counted.annotate(lost_usd=F("cost_usd"), lost_seconds=F("seconds"))
+    costed = records.filter(cost_usd__isnull=False)
+    cost, seconds = (Subquery(costed.annotate(n=Sum(column)).values("n")) for column in LOSSES)
+    return counted.annotate(lost_usd=cost, lost_seconds=Coalesce(seconds, 0)).filter(failures__gt=0)
+
+
+def in_category(category: str) -> Q:
+    return Q(category=category) | Q(category="", suggested_category=category)
 
 
 def protocol_errors(wanted: bool | None, path: str = "") -> Q:
@@ -77,14 +90,14 @@ def protocol_errors(wanted: bool | None, path: str = "") -> Q:
     return selected if wanted else ~selected
 
 
-def _within(since: date | None, until: date | None) -> Q:
+def within(since: date | None, until: date | None, column: str = "created_at") -> Q:
     """Both days count whole, in the configured time zone."""
     if any(day and day.year not in YEARS for day in (since, until)):
         raise Refused("A day must lie between 1970 and 2999.")
     if since and until and until < since:
         raise Refused(f"The range ends on {until}, before it starts on {since}. Swap the two days.")
-    start = Q(created_at__gte=_midnight(since)) if since else Q()
-    return start & Q(created_at__lt=_midnight(until + timedelta(days=1))) if until else start
+    start = Q((f"{column}__gte", _midnight(since))) if since else Q()
+    return start & Q((f"{column}__lt", _midnight(until + timedelta(days=1)))) if until else start
 
 
 def _midnight(day: date) -> datetime:

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from django.http import HttpRequest
-
 from learnings.recorder.models import Pattern
 
 
@@ -19,8 +17,6 @@ class PatternSign:
 
 @dataclass(frozen=True)
 class SignLinks:
-    panel: Callable[[HttpRequest, Pattern], str]
-    """The card that shows a pattern's signs on its page."""
     signs: Callable[[Collection[int]], dict[int, list[PatternSign]]]
     """The signs of each of these patterns, leaving out rejected and retired ones."""
     copy: Callable[[Pattern, Pattern], None]
@@ -36,10 +32,6 @@ def register(links: SignLinks) -> None:
 
 def signs_of(patterns: Collection[int]) -> dict[int, list[PatternSign]]:
     return {pattern: found for links in REGISTERED for pattern, found in links.signs(patterns).items()}
-
-
-def panels(request: HttpRequest, pattern: Pattern) -> list[str]:
-    return [links.panel(request, pattern) for links in REGISTERED]
 
 
 def copy_links(source: Pattern, target: Pattern) -> None:

@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST, require_safe
 
 from core.accounts.actors import actor_of, require_reviewer
 from core.errors import Refused
-from core.pages.forms import require_valid
 from core.pages.once import once
 from core.pages.rendering import render_page
 from core.repos.queries import visible_repositories
@@ -20,32 +19,15 @@ from core.text.wording import count
 from learnings.recorder import queries
 from learnings.recorder.formats.exchange import read_export
 from learnings.recorder.formats.write import json_file
-from learnings.recorder.forms import ClassificationForm, PatternFilter
-from learnings.recorder.models import Cascade, ImportedOrigin, ImportedPattern, Pattern
-from learnings.recorder.patterns import charts, curation, relatives, sharing, sign_links
+from learnings.recorder.forms import ClassificationForm
+from learnings.recorder.models import ImportedOrigin, ImportedPattern, Pattern
+from learnings.recorder.patterns import charts, curation, relatives, sharing
 from learnings.recorder.patterns.fixes import attempts_in, known_fixes
-from learnings.recorder.patterns.search import search_patterns
-from learnings.recorder.views import filtered_repositories, list_context, page_of, protocol_choice
+from learnings.recorder.views import page_of
 
 MAIN_PANELS: list[Callable[[HttpRequest, Pattern], str]] = []
 """Other apps' cards for the wide column of a pattern's page."""
-
-
-@require_safe
-def pattern_list(request: HttpRequest) -> HttpResponse:
-    form = PatternFilter(request.GET)
-    require_valid(form)
-    repositories = filtered_repositories(request)
-    page = page_of(
-        request, search_patterns(repositories, form.search(protocol_error=protocol_choice(request)))
-    )
-    context = {
-        "form": form,
-        "rows": _rows(request, list(page)),
-        "is_filtered": any(request.GET.values()),
-        "has_hidden": not page and search_patterns(repositories, form.search(protocol_error=True)).exists(),
-    }
-    return render_page(request, "recorder/patterns.html", list_context(request, "Patterns", page) | context)
+SIDE_PANELS: list[Callable[[HttpRequest, Pattern], str]] = []
 
 
 @require_safe
@@ -84,7 +66,7 @@ def _pattern_page(request: HttpRequest, pattern: Pattern, form: ClassificationFo
         "imported": relatives.imported_relatives(pattern, visible),
         "cascades": pattern.cascades.filter(cleared_at=None).order_by("-opened_at")[:3],
         "can_split": actor_of(request).can_review and pattern.occurrences > 1,
-        "panels": sign_links.panels(request, pattern),
+        "panels": [render(request, pattern) for render in SIDE_PANELS],
         "main_panels": [render(request, pattern) for render in MAIN_PANELS],
         "form": form,
     }
@@ -115,22 +97,6 @@ def mute(request: HttpRequest, pattern_id: int) -> HttpResponse:
 
 
 @require_POST
-def merge(request: HttpRequest) -> HttpResponse:
-    """Merges the chosen patterns into the unmuted, named one with the most failures."""
-    chosen = [_find(request, int(key)) for key in request.POST.getlist("pattern") if key.isdecimal()]
-    if not chosen:
-        raise Refused("Choose at least two patterns to merge.")
-    target = max(chosen, key=lambda pattern: (not pattern.muted, bool(pattern.name), pattern.occurrences))
-    require_reviewer(actor_of(request))
-    with once(request, otherwise=target.get_absolute_url()):
-        settled = curation.merge(target, chosen, by=actor_of(request))
-    messages.success(request, f"Merged {count(len(chosen), 'pattern')}. Their future failures come here too.")
-    if settled:
-        messages.warning(request, " ".join(settled))
-    return redirect(target)
-
-
-@require_POST
 def split(request: HttpRequest, pattern_id: int) -> HttpResponse:
     pattern = _find(request, pattern_id)
     require_reviewer(actor_of(request))
@@ -150,25 +116,6 @@ def _find(request: HttpRequest, pattern_id: int) -> Pattern:
     return queries.find_pattern(visible_repositories(request), pattern_id)
 
 
-def _rows(request: HttpRequest, patterns: list[Pattern]) -> list[dict[str, object]]:
-    sparklines = charts.sparklines(patterns)
-    elsewhere = relatives.other_repositories(patterns, visible_repositories(request))
-    signs = sign_links.signs_of([pattern.pk for pattern in patterns])
-    cascading = set(
-        Cascade.objects.filter(pattern__in=patterns, cleared_at=None).values_list("pattern", flat=True)
-    )
-    return [
-        {
-            "pattern": pattern,
-            "sparkline": sparklines[pattern.pk],
-            "elsewhere": elsewhere[pattern.pk],
-            "signs": signs.get(pattern.pk, []),
-            "cascading": pattern.pk in cascading,
-        }
-        for pattern in patterns
-    ]
-
-
 PATTERNS_SHOWN = 25
 
 
@@ -179,7 +126,7 @@ def sharing_page(request: HttpRequest) -> HttpResponse:
     commonest = Prefetch("patterns", ImportedPattern.objects.order_by("pk")[:PATTERNS_SHOWN], "commonest")
     imports = imports.prefetch_related(commonest)
     context = {
-        "title": "Sharing",
+        "title": "Export and import patterns",
         "repositories": visible,
         "imports": imports.annotate(size=Count("patterns")).order_by("repository__name", "name"),
     }

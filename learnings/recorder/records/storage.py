@@ -13,9 +13,10 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from core.batching import batched
-from core.inserting import update
+from core.inserting import create, update
 from core.prepared import Prepared
 from core.repos.models import Repository
+from core.unsaved import unsaved
 from learnings.recorder.cascades import detection
 from learnings.recorder.fingerprint import digest
 from learnings.recorder.fingerprint.digest import Fingerprint
@@ -155,8 +156,8 @@ def set_failure(record: Record, new: NewFailure) -> None:
 
 
 def _new_record(repository: Repository, new: NewFailure) -> Record:
-    record = Record(
-        repository=repository,
+    record = unsaved(
+        Record,
         alias=new.stated_id,
         external_key=new.key or None,
         created_at=new.created_at,
@@ -164,7 +165,7 @@ def _new_record(repository: Repository, new: NewFailure) -> Record:
         resolution=(new.resolution and new.resolution.as_json()) or None,
         classification=(new.classification and new.classification.as_json()) or None,
     )
-    record.category = (record.classification or {}).get("category", "")
+    record.repository, record.category = repository, (record.classification or {}).get("category", "")
     _take_failure(record, new)
     _derive_outcome(record)
     return record
@@ -233,5 +234,5 @@ def _insert(repository: Repository, records: Sequence[Record], failures: Sequenc
         pattern.last_fixed = max(filter(None, (pattern.last_fixed, record.fixed_at)), default=None)
         if record.fixed_at and not record.retried:
             pattern.last_reported_fix = max(pattern.last_reported_fix or record.fixed_at, record.fixed_at)
-    Record.objects.bulk_create(records)
+    create(records)
     update(set(patterns.values()), ["occurrences", "first_seen", "last_seen", *LAST_FIXES])

@@ -30,7 +30,7 @@ def unclassified(request: HttpRequest) -> HttpResponse:
         "names": sorted(set(names[:NAMES_OFFERED])),
     }
     return render_page(
-        request, "recorder/unclassified.html", list_context(request, "Unclassified", page) | context
+        request, "recorder/unclassified.html", list_context(request, "Needs a category", page) | context
     )
 
 

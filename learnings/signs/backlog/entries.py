@@ -14,6 +14,8 @@ BACKLOG_PATH = ".claude/learnings/backlog.yaml"
 STATUSES = ("pending", "approved", "rejected", "applied")
 TEXT_FIELDS = ("id", "status", "title", "problem", "solution", "target", "confidence")
 FIELDS = (*TEXT_FIELDS, "source")
+CORRECTION_KEYS = {"old_text": "old-text", "new_text": "new-text"}
+"""A correction's fields, with their keys. To the format, and to other tools, they are extra keys."""
 MAX_ID_LENGTH = 50
 
 Key = tuple[str, int]
@@ -43,6 +45,14 @@ class BacklogEntry:
     @property
     def key(self) -> Key:
         return self.id, self.occurrence
+
+    @property
+    def old_text(self) -> str:
+        return str(self.extra.get("old-text", ""))
+
+    @property
+    def new_text(self) -> str:
+        return str(self.extra.get("new-text", ""))
 
     @property
     def content(self) -> dict[str, Any]:

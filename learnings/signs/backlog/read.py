@@ -12,6 +12,7 @@ from core.text.problems import Checked, Problem
 from core.text.redaction import holds_secret, redact, redact_all
 from core.text.wording import count
 from learnings.signs.backlog.entries import (
+    CORRECTION_KEYS,
     FIELDS,
     STATUSES,
     TEXT_FIELDS,
@@ -224,14 +225,23 @@ def _entry_warnings(source: BacklogText, item: EntryPlace, entry: BacklogEntry) 
     confidence = str(item.node.value.get("confidence", ""))
     if confidence and keyword(confidence) not in LEVELS:
         yield at("confidence", f"`{confidence}` is not one of {', '.join(LEVELS)}. It was read as medium.")
-    for name in (*PROSE_FIELDS, "target"):
+    yield from (at(key, message) for key, message in _correction_warnings(entry))
+    for name in (*PROSE_FIELDS, "target", *CORRECTION_KEYS.values()):
         node = members.get(name)
-        if not getattr(entry, name):
+        if name in FIELDS and not getattr(entry, name):
             yield at(name, f"The entry `{entry.id}` has no {name}.")
         elif node and node.style == PLAIN and CUT_AT_HASH.match(source.text, node.end):
             yield at(
                 name, f"YAML takes the rest of this {name}, from ` #`, for a comment. Quote it to keep it."
             )
+
+
+def _correction_warnings(entry: BacklogEntry) -> Iterator[tuple[str, str]]:
+    if entry.old_text and "new-text" not in entry.extra:
+        yield "old-text", "There is no `new-text`, so this correction removes the lines."
+    for key in CORRECTION_KEYS.values():
+        if not isinstance(entry.extra.get(key, ""), str):
+            yield key, f"YAML takes this {key} for a list or a mapping. Quote it."
 
 
 LIST_KEY_LINE = re.compile(r"""(?:^|[\r\n])[ \t]*["']?learnings["']?[ \t]*:""")
@@ -251,9 +261,7 @@ def check_backlog(data: bytes) -> Checked | None:
         if holds_secret("\n".join([entry.title, entry.problem, entry.solution]))
     ]
     problems.sort(key=lambda problem: problem.line or 0)
-    return Checked(
-        "backlog", count(len(backlog.entries), "sign"), list(map(_as_json, backlog.entries)), problems
-    )
+    return Checked("backlog", count(len(backlog.entries), "sign"), map(_as_json, backlog.entries), problems)
 
 
 def _has_list_key(data: bytes) -> bool:

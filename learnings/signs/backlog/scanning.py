@@ -25,7 +25,7 @@ PROPERTIES = r"(?:(?:&|!!)[\w-]+(?:[ \t]+|$))*"
 BLOCK_HEADER = re.compile(rf"{PROPERTIES}[|>](?:[+-]?[1-9]?|[1-9][+-])(?P<comment>[ \t]+#.*|[ \t]*)$")
 STATED_INDENT = re.compile(r"[|>][+-]?([1-9])")
 NO_VALUE = re.compile(rf"{PROPERTIES}(?:#.*)?$")
-QUOTED = re.compile(r"""(?:'(?:[^']|'')*+'|"(?:[^"\\]|\\[\s\S])*+")(?=[ \t]*\n|[ \t]+#)""")
+QUOTED = re.compile(r"""(?:'(?>[^']|'')*+'|"(?>[^"\\]|\\[\s\S])*+")(?=[ \t]*\n|[ \t]+#)""")
 DOCUMENT_MARK = re.compile(r"(?:---|\.\.\.)(?:[ \t]+#.*|[ \t]*)$|%(?:YAML|TAG) ")
 
 

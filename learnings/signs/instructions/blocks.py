@@ -9,12 +9,17 @@ from inspect import cleandoc
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from markdown_it.token import Token
+
 from learnings.signs.instructions.escape import LABEL, unescape_line, unescape_text
 from learnings.signs.instructions.markdown import Document, Heading, rows_of
 
 SIGNS_HEADING = re.compile(r"\W*signs(?: \(accumulated learnings\))?[\s:*]*", re.I)
 MARKER = re.compile(r"\s*<!-- signbook:(sign|end) id=(\S*)( escaped)? -->\s*")
+MARKER_ON_BULLET = re.compile(r" ?<!-- signbook:sign id=(\S*)( escaped)? -->[ \t]*$", re.M)
+ANY_MARKER = re.compile(r"<!--\s*signbook:")
 TITLE_LEVEL = 3
+FORMATTING = re.compile(r"[\s`~\\]")
 ABOVE_SIGNS = re.compile(rf"{SIGNS_HEADING.pattern}|\W*(?:accumulated )?learnings[\s:*]*", re.I)
 BULLET = re.compile(r"[ \t]*(?:[-*+]|\d+[.)])[ \t\xa0]+(?=\*\*|__)")
 # `**Title**: text`, `**Title:** text`, `**Title.** text` or `**Title** - text`.
@@ -72,15 +77,22 @@ def same_title(one: str, other: str) -> bool:
     return bare_title(one) == bare_title(other)
 
 
-def signs_heading(document: Document) -> Heading | None:
-    return next((heading for heading in reversed(document.headings) if _is_signs(heading)), None)
+def reads_alike(one: str, other: str) -> bool:
+    """Compares without the spaces, backticks, backslashes and fences that escaping or a formatter adds."""
+    return FORMATTING.sub("", one) == FORMATTING.sub("", other)
+
+
+def signs_heading(document: Document, named: re.Pattern[str] = SIGNS_HEADING) -> Heading | None:
+    return next((heading for heading in reversed(document.headings) if _is_signs(heading, named)), None)
 
 
 def find_blocks(document: Document) -> list[SignBlock]:
     """Every block in the file's order, lookalikes included."""
-    sections = list(_Finder(document).blocks())
+    bullets = list(_bullets(document))
+    marked = {bullet.rows.start for bullet in bullets if bullet.ref is not None}
+    sections = list(_Finder(document, marked).blocks())
     taken = {row for block in sections if not block.is_lookalike for row in block.rows}
-    bullets = (bullet for bullet in _bullets(document) if bullet.rows.start not in taken)
+    bullets = [bullet for bullet in bullets if bullet.rows.start not in taken]
     return sorted([*sections, *bullets], key=lambda block: block.line)
 
 
@@ -100,40 +112,69 @@ def _words(text: str) -> set[str]:
 
 
 def _bullets(document: Document) -> Iterator[SignBlock]:
-    """Each list item that starts with a bold title. Only those under Signs or Learnings are plainly signs."""
+    """Each list item with a marker or a bold title. With no marker, only its heading can make it a sign."""
     heading = ""
     for place, token in enumerate(document.tokens):
         if token.type == "heading_open":
             heading = document.tokens[place + 1].content
-        if token.type != "list_item_open" or not (found := _bold_title(document, rows_of(token))):
+        if token.type != "list_item_open":
             continue
         rows = rows_of(token)
+        text = _text_of(document, rows)
+        marker = _marker_on_bullet(document.tokens[place + 1 : place + 3])
+        text = MARKER_ON_BULLET.sub("", text, 1) if marker else text
+        found = _bold_title(text)
+        if not (found or marker):
+            continue
+        title = " ".join(found["title"].split()) if found else ""
+        solution = cleandoc(text[found.end() :] if found else text.partition(token.markup)[2]).strip()
+        is_escaped = marker and marker.escaped
         yield SignBlock(
-            ref=None,
-            title=" ".join(found["title"].split()),
+            ref=marker.ref if marker else None,
+            title=unescape_line(title) if is_escaped else title,
             problem="",
-            solution=cleandoc(found.string[found.end() :]).strip(),
+            solution=unescape_text(solution) if is_escaped else solution,
             origin="",
             line=rows.start + 1,
             end_line=document.above_blanks(min(rows.stop, len(document.lines))),
-            is_lookalike=token.level > 1 or not ABOVE_SIGNS.fullmatch(heading),
+            is_lookalike=not marker and (token.level > 1 or not ABOVE_SIGNS.fullmatch(heading)),
             is_bullet=True,
         )
 
 
-def _bold_title(document: Document, rows: range) -> re.Match[str] | None:
-    text = "\n".join(document.lines[rows.start : rows.stop]).rstrip()
+def _marker_on_bullet(first_tokens: list[Token]) -> Marker | None:
+    """The marker that ends a line of the item's first paragraph. A formatter may have wrapped that."""
+    if [token.type for token in first_tokens] != ["paragraph_open", "inline"]:
+        return None
+    found = MARKER_ON_BULLET.search(first_tokens[1].content)
+    return Marker(True, _ref_of(found[1]), bool(found[2])) if found else None
+
+
+def _ref_of(name: str) -> str:
+    try:
+        return unquote(name, errors="surrogatepass")
+    except UnicodeDecodeError:
+        return name
+
+
+def _text_of(document: Document, rows: range) -> str:
+    return "\n".join(document.lines[rows.start : rows.stop]).rstrip()
+
+
+def _bold_title(text: str) -> re.Match[str] | None:
     bullet = None if LABEL.match(text.lstrip()) else BULLET.match(text)
     return BOLD_TITLE.match(text, bullet.end()) if bullet else None
 
 
-def _is_signs(heading: Heading) -> bool:
-    return heading.level < TITLE_LEVEL and SIGNS_HEADING.fullmatch(heading.text) is not None
+def _is_signs(heading: Heading, named: re.Pattern[str] = SIGNS_HEADING) -> bool:
+    return heading.level < TITLE_LEVEL and named.fullmatch(heading.text) is not None
 
 
 class _Finder:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, marked_bullets: set[int]) -> None:
         self.document = document
+        self.marked_bullets = marked_bullets
+        """The first rows of the bullets that Signbook wrote. Each ends the section above it."""
         self.lines = document.lines
         self.markers = dict(self._markers())
         self.marker_rows = sorted(self.markers)
@@ -161,11 +202,7 @@ class _Finder:
         for token in self.document.tokens:
             found = MARKER.fullmatch(token.content) if token.type == "html_block" else None
             if found and MARKER.fullmatch(self.lines[row := rows_of(token).start]):
-                try:
-                    ref = unquote(found[2], errors="surrogatepass")
-                except UnicodeDecodeError:
-                    ref = found[2]
-                yield row, Marker(found[1] == "sign", ref, bool(found[3]))
+                yield row, Marker(found[1] == "sign", _ref_of(found[2]), bool(found[3]))
 
     def _marked(self, row: int) -> SignBlock | None:
         marker, first, end = self.markers[row], self._next_text(row + 1), self._end_marker(row)
@@ -199,7 +236,10 @@ class _Finder:
     def _is_collection(self, labels: dict[str, int], body: range) -> bool:
         """Whether a section, such as "Common Issues", lists several problems or titled bullets."""
         if not labels:
-            return _bold_title(self.document, range(self._next_text(body.start), body.stop)) is not None
+            return (
+                _bold_title(_text_of(self.document, range(self._next_text(body.start), body.stop)))
+                is not None
+            )
         below = self._next_text(body.stop)
         return below < len(self.lines) and self._label(below) == "problem"
 
@@ -241,7 +281,7 @@ class _Finder:
         """The row of each label, and the row after the sign. A sign ends with its Origin line."""
         labels: dict[str, int] = {}
         first_heading, row = None, start
-        while row < len(self.lines) and row not in self.markers:
+        while row < len(self.lines) and row not in self.markers and row not in self.marked_bullets:
             heading = self.headings.get(row)
             if heading and (heading.level == TITLE_LEVEL or _is_signs(heading) or not labels):
                 break

@@ -2,16 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
-from urllib.parse import unquote
 
 from core.text import limits
 from core.text.decoding import NotText, storable, text_of
 from core.text.problems import Problem
 from learnings.signs.instructions.blocks import SignBlock, find_blocks
-from learnings.signs.instructions.markdown import IMPORT, Document, imports_in, parse_inline, rows_of
+from learnings.signs.instructions.markdown import IMPORT, Document, imports_in, rows_of
+from learnings.signs.instructions.paths import mentioned_paths
 
 BYTES_PER_TOKEN = 4
 BLOCK_COMMENT = re.compile(r"^<!--[^\n]*-->[ \t]*(?:\n|\Z)", re.M)
@@ -127,47 +126,3 @@ def generator_line(document: Document, above: int | None) -> int | None:
         if is_comment and IN_COMMENT.search(text) and not ONE_SECTION.search(text[:80]):
             return rows.start + 1
     return None
-
-
-EXTENSIONS = (
-    "c|cc|cfg|cjs|conf|cpp|cs|css|dart|ex|exs|go|gradle|graphql|h|hpp|html|ini|java|js|json|jsx|kt|lock|lua|md|"
-    "mdx|mjs|php|prisma|proto|ps1|py|rb|rs|rst|scala|scss|sh|sql|svelte|swift|tf|toml|ts|tsx|txt|vue|xml|yaml|yml"
-)
-FOLDERS = r"(?:\.?\w[\w-]*/)"  # No dot inside a name: that rules out hosts, and `Node.js/Next.js`.
-FILE = rf"[\w.-]*\w\.(?:{EXTENSIONS})"
-PLACE = r"(?::\d+(?:[-:]\d+)?|#.*|::.*)?"
-IN_CODE = re.compile(rf"^(?:\./)?({FOLDERS}+{FILE}|{FOLDERS}{{2,}}){PLACE}$", re.ASCII)
-IN_LINK = re.compile(rf"^(?:\./)?({FOLDERS}*{FILE}|{FOLDERS}+){PLACE}$", re.ASCII)
-IN_PROSE = re.compile(rf"(?<![^\s(\"'])(?:\./)?({FOLDERS}+{FILE})(?=[.,;:!?)\"']*(?:\s|$)|:\d)", re.ASCII)
-NOT_COMMITTED = re.compile(
-    r"(?:^|/)(?:node_modules|dist|build|out|target|coverage|tmp|temp|logs?|\.?venv|\.git|\.next|\.?cache|"
-    r"__pycache__|generated|foo|bar|path/to)/|\.local\.|(?:^|/)(?:foo|bar|example|(?:my|your|some)[-_]\w+)[./]|"
-    r"(?-i:YYYY|XXX|NNN)|^(?:home|users)/",
-    re.I,
-)
-
-
-def mentioned_paths(document: Document) -> list[tuple[str, int]]:
-    """The repository paths that the file names, each with its line. A doubtful one is left out."""
-    found = []
-    for token in document.tokens:
-        if token.type != "inline":
-            continue
-        rows = rows_of(token)
-        for path in _paths_in(token.content):
-            row = next((row for row in rows if path in document.lines[row]), rows.start)
-            if not NOT_COMMITTED.search(path):
-                found.append((path.removesuffix("/"), row + 1))
-    return list(dict.fromkeys(found))
-
-
-def _paths_in(text: str) -> Iterator[str]:
-    if "/" not in text and "](" not in text:
-        return
-    for part in parse_inline(text):
-        if part.type == "text":
-            yield from IN_PROSE.findall(part.content)
-        elif part.type == "code_inline":
-            yield from IN_CODE.findall(part.content)
-        elif part.type == "link_open":
-            yield from IN_LINK.findall(unquote(str(part.attrs["href"])))

@@ -90,11 +90,33 @@ class Layout:
             )
         return "" if not path or path in self._loaded else _why_not_loaded(path, self)
 
+    def is_loaded(self, path: str) -> bool:
+        """Whether Claude Code ever loads this real file, which need not exist yet."""
+        return path in self._loaded or not _why_not_loaded(path, self)
+
+    def is_read_by_codex(self, path: str) -> bool:
+        """Whether an AGENTS.md leads to this real file. Codex reads no other name, and follows no import."""
+        named = (one for one in (*self.links, path) if posixpath.basename(one) == AGENTS)
+        return any(resolve_links(one, self.links) == path for one in named)
+
+    def is_read_by_codex_at_root(self, path: str) -> bool:
+        """Codex loads no AGENTS.md below the folder in which it starts, even when it works there."""
+        return resolve_links(AGENTS, self.links) == path
+
+    def is_loaded_at_start(self, path: str) -> bool:
+        """A folder's file loads only once a file there is read, unless one at the root imports it."""
+        return path in self._reached_from(
+            one for one in (*self.files, path) if not scope_of(posixpath.dirname(one))
+        )
+
     @cached_property
     def _loaded(self) -> set[str]:
+        return self._reached_from(self.files)
+
+    def _reached_from(self, files: Iterable[str]) -> set[str]:
         """The real files that Claude Code loads: by their own name, through a link, or as an import."""
         loaded: set[str] = set()
-        ahead = [path for path in self.files if not _why_not_loaded(path, self)]
+        ahead = [path for path in files if not _why_not_loaded(path, self)]
         while ahead:
             real = resolve_links(ahead.pop(), self.links)
             if real and real not in loaded:
@@ -180,7 +202,7 @@ def _target(target: str, layout: Layout) -> Target:
 
 def target_for_copy(path: str, layout: Layout) -> str:
     """Where a sign from another repository's `path` goes: the closest file that agents will read it in."""
-    for target in (path or CLAUDE, posixpath.join(_scope(posixpath.dirname(path)), CLAUDE), CLAUDE):
+    for target in (path or CLAUDE, posixpath.join(scope_of(posixpath.dirname(path)), CLAUDE), CLAUDE):
         found = resolve_target(target, layout)
         is_there = found.exists or (found.path and target == CLAUDE)
         if is_there and not found.proposed and not layout.warning_about(found.path):
@@ -196,7 +218,7 @@ def _why_not_loaded(path: str, layout: Layout) -> str:
         proper = f"{path[: rules.start()]}/.claude/rules/{inside[:-3]}.md".lstrip("/")
     else:
         proper = posixpath.join(folder, AGENTS if name.lower() == AGENTS.lower() else CLAUDE)
-        scope = _scope(folder)
+        scope = scope_of(folder)
         above = (_claude_file(one, layout) for one in (scope, *_folders_above(scope)))
         claude = next((one for one in above if one and one.endswith(CLAUDE)), None)
         if claude and proper.endswith(AGENTS):
@@ -207,7 +229,7 @@ def _why_not_loaded(path: str, layout: Layout) -> str:
     return "" if path == proper else f"Agents do not load {path} on Linux. Rename it to {proper}."
 
 
-def _scope(folder: str) -> str:
+def scope_of(folder: str) -> str:
     """The folder that instructions are for: `api` for `api`, `api/.claude` and `api/.claude/rules`."""
     return OWN_FOLDERS.sub("", folder)
 
@@ -219,7 +241,7 @@ def _is_from_elsewhere(path: str, layout: Layout) -> bool:
     real = resolve_links(path, layout.links)
     if real is None or layout.has_folder(real) or layout.has_folder(folder := posixpath.dirname(real)):
         return False
-    is_elsewhere = ELSEWHERE.match(real) and not layout.has_folder(_scope(folder))
+    is_elsewhere = ELSEWHERE.match(real) and not layout.has_folder(scope_of(folder))
     return bool(is_elsewhere or layout.folder_in_any_case(folder))
 
 
@@ -295,7 +317,7 @@ def _choose(folder: str, name: str, layout: Layout) -> tuple[str, str]:
     found = layout.file_in_any_case(folder, name)
     if found or name.lower() not in (CLAUDE.lower(), AGENTS.lower()) or RULES_FILE.search(asked):
         return found or asked, ""
-    scope = _scope(folder)
+    scope = scope_of(folder)
     if claude := _claude_file(scope, layout):
         return claude, ""
     if name.lower() == AGENTS.lower():
@@ -313,7 +335,7 @@ def _agents_file_switched_off(scope: str, layout: Layout) -> str | None:
     """An AGENTS.md of the team's own that a new CLAUDE.md in this folder would switch off."""
     above = {scope, *_folders_above(scope)}
     for path in sorted(path for path in layout.files if posixpath.basename(path).lower() == AGENTS.lower()):
-        home = _scope(posixpath.dirname(path))
+        home = scope_of(posixpath.dirname(path))
         holders = {home, *_folders_above(home)}
         is_own_below = scope in holders and not VENDORED.search(path.removeprefix(scope))
         if (home in above or is_own_below) and not any(_claude_file(one, layout) for one in above | holders):
@@ -347,7 +369,7 @@ def _followed(path: str, layout: Layout) -> str:
 
 def _check_can_be_created(path: str, layout: Layout) -> None:
     folder, name = posixpath.split(path)
-    if not layout.has_folder(scope := _scope(folder)):
+    if not layout.has_folder(scope := scope_of(folder)):
         raise _Refused(f"The folder {scope} does not exist in the repository.")
     if layout.folder_in_any_case(path):
         raise _Refused(f"{path} is a folder, not a file.")

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 from core.errors import Refused
 from core.repos.git.tree import Tree
-from core.repos.models import Repository
+from core.repos.models import SIGNBOOK_BRANCH, Repository, SignStyle
 from core.text.redaction import MARK
 from core.text.wording import count
 from learnings.recorder.formats.schema import timestamp
 from learnings.signs.backlog.edit import edit_backlog
-from learnings.signs.backlog.entries import BACKLOG_PATH, BacklogEntry, EditError, Key
+from learnings.signs.backlog.entries import BACKLOG_PATH, CORRECTION_KEYS, BacklogEntry, EditError, Key
 from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
+from learnings.signs.instructions.corrections import Correction, correct
 from learnings.signs.instructions.read import read_instructions
 from learnings.signs.instructions.write import (
     InstructionsError,
@@ -59,12 +60,27 @@ class SignChange:
     """The keys to set in its backlog entry."""
     block: SignText | None = None
     """The block to add to `sign.path`."""
+    correction: Correction | None = None
+    """The lines to change in `sign.path`, in place of a block."""
     retired: Sign | None = None
     """The sign whose block goes: this one, or the one that it replaces."""
     withdrawn_from: str = ""
     """The file that holds its block from a decision that was taken back."""
+    reversal: tuple[str, Correction] | None = None
+    """The file that holds its correction from a decision that was taken back, and what undoes that."""
     restored: Restoration | None = None
     """The sign that was retired by a decision that was taken back."""
+
+    @property
+    def applies(self) -> bool:
+        """Whether it writes the sign to its instruction file."""
+        return bool(self.block or self.correction)
+
+    @property
+    def only_adds_to(self) -> str:
+        """The instruction file, if all that the change does to any is to add its block there."""
+        does_more = self.retired or self.withdrawn_from or self.reversal or self.restored
+        return self.sign.path if self.block and not does_more else ""
 
     @property
     def fields_by_sign(self) -> dict[Sign, Fields]:
@@ -85,10 +101,12 @@ class SignChange:
         """The whole entry, for a sign that the backlog does not have yet."""
         sign = self.sign
         entry: dict[str, Any] = {"id": sign.name, "status": Status.PENDING.value}
-        entry |= {name: getattr(sign, name) for name in MERGED_FIELDS}
+        entry |= {name: getattr(sign, name) for name in MERGED_FIELDS if name not in CORRECTION_KEYS}
+        if sign.is_correction:
+            entry |= {key: getattr(sign, name) for name, key in CORRECTION_KEYS.items()}
         if source := {key: value for key, value in sign.source.items() if MARK not in f"{key} {value}"}:
             entry["source"] = source
-        return entry | self.fields_by_sign[sign]
+        return {key: value for key, value in (entry | self.fields_by_sign[sign]).items() if value is not None}
 
     @property
     def header(self) -> dict[str, str]:
@@ -113,7 +131,7 @@ def change_due(sign: Sign) -> SignChange:
 
 def change_for(sign: Sign, status: str) -> SignChange:
     """The change for `status`: the sign's own, or the one that a reviewer is about to give it."""
-    fields: Fields = {name: getattr(sign, name) for name in sign.edits if MARK not in getattr(sign, name)}
+    fields = _edited_fields(sign)
     if status == Status.RETIRED:
         return SignChange(sign, "retire", fields, retired=sign)
     if status == Status.REJECTED and sign.is_open_in_file:
@@ -123,12 +141,25 @@ def change_for(sign: Sign, status: str) -> SignChange:
         fields["status"] = Status.APPLIED.value
     if status == Status.APPROVED:
         replaced = sign.replaces if sign.replaces and sign.replaces.status == Status.APPLIED else None
-        return SignChange(sign, "apply", fields, text_of(sign), replaced)
+        if sign.is_correction:
+            return SignChange(sign, "apply", fields, correction=sign.correction, retired=replaced)
+        return SignChange(sign, "apply", fields, text_of(sign), retired=replaced)
     return SignChange(sign, "update" if sign.base else "propose", fields)
 
 
+def _edited_fields(sign: Sign) -> Fields:
+    """A correction's two keys go together, and are taken out of an entry that is no longer one."""
+    fields: Fields = {name: getattr(sign, name) for name in sign.edits if name not in CORRECTION_KEYS}
+    if sign.edits.keys() & CORRECTION_KEYS.keys():
+        fields |= {
+            key: getattr(sign, name) if sign.is_correction else None for name, key in CORRECTION_KEYS.items()
+        }
+    return {key: text for key, text in fields.items() if MARK not in (text or "")}
+
+
 def text_of(sign: Sign) -> SignText:
-    return SignText(sign.ref, sign.title, sign.problem, sign.solution, sign.origin)
+    as_bullet = sign.repository.sign_style == SignStyle.LINE
+    return SignText(sign.ref, sign.title, sign.problem, sign.solution, sign.origin, as_bullet)
 
 
 def summarise(changes: Iterable[SignChange], *, with_repair: bool) -> str:
@@ -144,13 +175,18 @@ Read = Callable[[str], bytes | None]
 def change_instructions(change: SignChange, read: Read) -> dict[str, bytes]:
     """The new content of each instruction file that the change touches. Raises InstructionsError."""
     files: dict[str, bytes] = {}
-    if (old := change.retired) and old.found_in and (data := read(old.found_in)) is not None:
+    if (old := change.retired) and old.block_in and (data := read(old.found_in)) is not None:
         files[old.found_in] = remove_block(data, text_of(old))
     if (path := change.withdrawn_from) and (data := read(path)):
         files[path] = remove_block(data, text_of(change.sign))
+    if change.reversal:
+        files |= _taken_off_the_branch(*change.reversal, read)
     if change.restored and change.restored.block:
         path = change.restored.sign.found_in
         files[path] = add_block(files.get(path, read(path)), change.restored.block)
+    if change.correction:
+        path = change.sign.path
+        files[path] = correct(files.get(path, read(path)) or b"", change.correction)
     if block := change.block:
         path = change.sign.path
         data = files.get(path, read(path))
@@ -166,6 +202,16 @@ def change_instructions(change: SignChange, read: Read) -> dict[str, bytes]:
             raise InstructionsError(f"{path} has this title twice. Remove one copy, or retitle the new sign.")
         files[path] = add_block(data, block)
     return files
+
+
+def _taken_off_the_branch(path: str, reversal: Correction, read: Read) -> dict[str, bytes]:
+    try:
+        return {path: correct(read(path) or b"", reversal)}
+    except InstructionsError as error:
+        raise InstructionsError(
+            f"Its correction cannot be taken out of {path} on {SIGNBOOK_BRANCH}: those lines have changed. "
+            "Put the old text back there by hand."
+        ) from error
 
 
 class BacklogFile:

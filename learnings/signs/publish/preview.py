@@ -20,6 +20,8 @@ class DiffPreview:
     lines_after: int = 0
     """The length of the sign's instruction file afterwards."""
     note: str = ""
+    could_be_a_bullet: bool = False
+    """It adds a block to a file whose rules are bullets."""
 
     @property
     def makes_file_too_long(self) -> bool:
@@ -30,7 +32,7 @@ def preview_decision(sign: Sign) -> DiffPreview:
     """What approving the sign changes; for an applied one, what retiring it does."""
     if sign.is_editable:
         return preview(sign, Status.APPROVED)
-    if sign.status in (Status.APPLIED, Status.RETIRED) and sign.found_in:
+    if sign.status in (Status.APPLIED, Status.RETIRED) and sign.block_in:
         return preview(sign, Status.RETIRED)
     return DiffPreview()
 
@@ -38,27 +40,29 @@ def preview_decision(sign: Sign) -> DiffPreview:
 def preview(sign: Sign, status: str) -> DiffPreview:
     """The diff of giving the sign this status. A proposed target is shown as if it were confirmed."""
     change, result = change_for(sign, status), DiffPreview()
-    if change.block and not sign.path:
+    if change.applies and (sign.misfit or not sign.path):
         return result
-    if change.block and sign.path_is_proposed:
+    if change.applies and sign.path_is_proposed:
         change.fields["target"] = sign.path
     paths = [sign.path, change.retired.found_in if change.retired else ""]
     stored = sign.repository.instruction_files.filter(path__in=paths, gone_at=None)
-    before = dict(stored.values_list("path", "text"))
+    before = {file.path: file.text for file in stored}
+    if change.block and not change.block.as_bullet:
+        result.could_be_a_bullet = any(file.path == sign.path and file.uses_bullets for file in stored)
     try:
         files = change_instructions(change, lambda path: before[path].encode() if path in before else None)
     except InstructionsError as error:
         return DiffPreview(note=str(error))
     for path, data in files.items():
         old, new = before.get(path), data.decode()
-        if new == old:
+        if new == old and change.block:
             result.note = f"{path} has a sign with this title already, so only the backlog changes."
             continue
         result.diffs.append(Diff.between(path, old, new))
         result.lines_added += len(new.splitlines()) - len((old or "").splitlines())
         result.tokens_added += estimate_tokens(new) - estimate_tokens(old or "")
         result.lines_after = len(new.splitlines())
-    if change.block:  # A retirement's entry gains the time of the decision, which is not known yet.
+    if change.applies:  # A retirement's entry gains the time of the decision, which is not known yet.
         result.diffs += _backlog_diffs(change)
     return result
 

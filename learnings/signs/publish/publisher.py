@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import groupby
 
 from core.accounts.actors import SIGNBOOK
 from core.errors import Refused
 from core.repos.git.tree import Tree
 from core.repos.models import Delivery, Repository, WriteMode
-from core.repos.publishers import Outstanding, Proposal, Publisher
+from core.repos.publishers import CommitPart, Outstanding, Publisher
 from learnings.signs.backlog.entries import BACKLOG_PATH
-from learnings.signs.instructions.write import InstructionsError
+from learnings.signs.instructions.write import InstructionsError, add_new_blocks
 from learnings.signs.models import Backlog, Sign, SignQuerySet, Status
 from learnings.signs.publish.changes import (
     BacklogFile,
     HoldBack,
+    Read,
     SignChange,
     change_due,
     change_instructions,
@@ -21,6 +23,7 @@ from learnings.signs.publish.changes import (
 )
 from learnings.signs.publish.pull_request import awaiting_merge, pull_request_ended
 from learnings.signs.publish.shared_branch import SharedBranch
+from learnings.signs.review.fields import base_of
 from learnings.signs.review.status import take_back
 from learnings.signs.sync.source import NAME, is_signs_file
 
@@ -51,9 +54,9 @@ class CommitPlan:
             self.removed_by_hand = branch.removed_by_hand(self.changes)
             self.changes = branch.changes_to_append(self.changes)
 
-    def propose(self) -> Proposal:
+    def propose(self) -> CommitPart:
         files = self._files()
-        return Proposal(
+        return CommitPart(
             files={path: data for path, data in files.items() if data != self.read(path)},
             subject=summarise(self.changes, with_repair=self.backlog.is_to_be_repaired),
             details=[_describe(change) for change in self.changes],
@@ -81,15 +84,38 @@ class CommitPlan:
         def read(path: str) -> bytes | None:
             return files[path] if path in files else self.read(path)
 
+        def make(changes: list[SignChange]) -> None:
+            """Adds many blocks at once where it can. Halving finds those that need a look of their own."""
+            if len(changes) == 1:
+                files.update(self._changed_by(changes[0], read))
+            elif added := self._added_at_once(changes, read):
+                files[changes[0].sign.path] = added
+            else:
+                make(changes[: len(changes) // 2])
+                make(changes[len(changes) // 2 :])
+
         # New blocks go last, as one may be taking an old one's title.
-        for change in sorted(self.changes, key=lambda change: change.block is not None):
-            try:
-                if change.block and (obstacle := self.tree.obstacle_to_writing(change.sign.path)):
-                    raise Refused(obstacle)
-                files |= change_instructions(change, read)
-            except (InstructionsError, Refused) as error:
-                raise HoldBack([change.sign], str(error)) from error
+        in_order = sorted(self.changes, key=lambda one: one.sign.path if one.block else "")
+        for _, alike in groupby(in_order, lambda change: change.only_adds_to):
+            make(list(alike))
         return files
+
+    def _changed_by(self, change: SignChange, read: Read) -> dict[str, bytes]:
+        try:
+            if change.applies and (obstacle := self.tree.obstacle_to_writing(change.sign.path)):
+                raise Refused(obstacle)
+            return change_instructions(change, read)
+        except (InstructionsError, Refused) as error:
+            raise HoldBack([change.sign], str(error)) from error
+
+    def _added_at_once(self, changes: list[SignChange], read: Read) -> bytes | None:
+        path = changes[0].only_adds_to
+        if not path or self.tree.obstacle_to_writing(path):
+            return None
+        try:
+            return add_new_blocks(read(path), [change.block for change in changes if change.block])
+        except (InstructionsError, Refused):
+            return None  # Taken one by one, the sign at fault is found and held back.
 
     def _record(self, delivery: Delivery | None) -> None:
         """Notes on each sign whether the pushed commit holds it, or why it was held back."""
@@ -102,7 +128,7 @@ class CommitPlan:
             _if_unchanged(sign).update(write_error=reason)
             if self.builds_on_default:
                 _if_unchanged(sign).update(delivery=None, is_delivered=False)
-        note = f"Somebody removed its block from {self.repository.write_branch}."
+        note = f"Somebody took it out of {self.repository.write_branch}."
         for planned in self.removed_by_hand:
             for sign in _if_unchanged(planned).select_for_update():
                 take_back(sign, by=SIGNBOOK, note=note)
@@ -116,7 +142,7 @@ class CommitPlan:
         if self.builds_on_default:
             # An edit back to what the backlog says changes no byte, so no sync would ever clear it.
             state["edits"] = {
-                name: ours for name, ours in sign.edits.items() if ours[-1] != sign.base.get(name)
+                name: ours for name, ours in sign.edits.items() if ours[-1] != base_of(sign, name)
             }
         return state
 
@@ -134,7 +160,7 @@ def _if_unchanged(sign: Sign) -> SignQuerySet:
 
 def _describe(change: SignChange) -> str:
     sign = change.sign
-    place = f" in {sign.path}" if change.block else ""
+    place = f" in {sign.path}" if change.applies else ""
     reviewer = f" (reviewed by {sign.decided_by})" if sign.decided_by else ""
     return f"{change.verb.capitalize()} {sign.ref}{place}{reviewer}"
 

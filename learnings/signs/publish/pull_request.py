@@ -43,16 +43,17 @@ def _published_repair(repository: Repository) -> QuerySet[Backlog]:
 def _item(change: SignChange) -> ListedDecision:
     sign = change.sign
     facts = {
-        "File": sign.path if change.block else sign.found_in,
+        "File": sign.path if change.applies else sign.found_in,
         "Reviewer": sign.decided_by,
-        "Replaces": change.retired.title if change.retired and change.block else "",
+        "Replaces": change.retired.title if change.retired and change.applies else "",
     }
     quotes = {"Reason": sign.reason}
-    if change.block:
+    if change.applies:
         seen = count(sign.evidence, "time") if sign.evidence else ""
         facts["Warning"] = sign.target_warning
         facts |= {"Confidence": sign.confidence, "Seen": seen, "Origin": sign.origin}
         quotes = {"Problem": sign.problem, "Solution": sign.solution, "Evidence": _evidence(sign)}
+        quotes |= {"Old text": sign.old_text, "New text": sign.new_text}
     url = settings.PUBLIC_URL + sign.get_absolute_url() if settings.PUBLIC_URL else ""
     return ListedDecision(change.verb.capitalize(), str(sign), facts, quotes, url)
 

@@ -12,9 +12,10 @@ from django.db.models import Q
 from core.repos.git.tree import Tree
 from core.repos.models import Repository
 from core.text.redaction import MARK
-from learnings.signs.instructions.targets import is_instruction_file
+from learnings.signs.instructions.corrections import Correction, split_lines
+from learnings.signs.instructions.targets import is_instruction_file, resolve_target
 from learnings.signs.instructions.write import SignText
-from learnings.signs.models import InstructionFile, Sign, Status
+from learnings.signs.models import Backlog, InstructionFile, Sign, Status
 from learnings.signs.publish.changes import BacklogFile, Restoration, SignChange
 from learnings.signs.sync.blocks import BlockIndex
 from learnings.signs.sync.source import parse_instructions
@@ -33,8 +34,8 @@ class SharedBranch:
 
     def removed_by_hand(self, due: Sequence[SignChange]) -> list[Sign]:
         """The approved signs whose blocks a person has removed from the branch."""
-        published = (change.sign for change in due if change.block and _is_approval_on_branch(change.sign))
-        return [sign for sign in published if not self.on_branch.find(sign)]
+        published = (change.sign for change in due if change.applies and _is_approval_on_branch(change.sign))
+        return [sign for sign in published if not self.on_branch.holds(sign)]
 
     def changes_to_append(self, due: Sequence[SignChange]) -> list[SignChange]:
         """What the branch lacks. Withdrawals come first, in case the same sign was then decided again."""
@@ -48,9 +49,9 @@ class SharedBranch:
             if sign.is_delivered:
                 continue
             if _is_approval_on_branch(sign):
-                yield replace(change, verb="update", block=None, retired=None)
+                yield replace(change, verb="update", block=None, correction=None, retired=None)
             # An entry that is newer than the branch can be changed only once that is merged.
-            elif change.block or change.retired or change.may_add_entry or sign in self.backlog.entries:
+            elif change.applies or change.retired or change.may_add_entry or sign in self.backlog.entries:
                 yield change
 
     def _undone(self) -> list[Sign]:
@@ -77,7 +78,20 @@ class SharedBranch:
                 change.fields["rejection-reason"] = None
         if sign.ref in self.on_branch.marked and sign.ref not in self.on_default.marked:
             change.withdrawn_from, _ = self.on_branch.marked[sign.ref]
+        change.reversal = self._reversal(sign)
         return change
+
+    def _reversal(self, sign: Sign) -> tuple[str, Correction] | None:
+        """What undoes the sign's correction on the branch. Its entry there has it as it was written."""
+        entry = self.backlog.entries.get(sign)
+        if not (entry and entry.old_text and entry.status == Status.APPLIED):
+            return None
+        path = resolve_target(entry.target, Backlog.of(self.repository).layout).path
+        before, now = (split_lines(files.text_of(path) or "") for files in (self.on_default, self.on_branch))
+        written = Correction(entry.old_text, entry.new_text)
+        if written.places(now) or written.misfit(before):
+            return None  # A person has put the old text back, or has changed it on the default branch.
+        return path, written.reversal(before)
 
     def _restoration(self, sign: Sign | None) -> Restoration | None:
         """What puts back a sign that is retired on the branch, and is to stay after all."""
@@ -88,7 +102,8 @@ class SharedBranch:
         if block is None:
             return Restoration(sign, None)
         words = [block[name] for name in ("title", "problem", "solution", "origin")]
-        return None if MARK in "".join(words) else Restoration(sign, SignText(sign.ref, *words))
+        text = replace(SignText(sign.ref, *words), as_bullet=block.get("is_bullet", False))
+        return None if MARK in "".join(words) else Restoration(sign, text)
 
 
 def _is_approval_on_branch(sign: Sign) -> bool:

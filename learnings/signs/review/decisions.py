@@ -16,7 +16,8 @@ from core.text.hidden import one_line
 from core.text.redaction import MARK, holds_secret, redact
 from learnings.signs.backlog.entries import generate_id
 from learnings.signs.instructions.blocks import same_title
-from learnings.signs.models import WORDING, Backlog, InstructionFile, Sign, Status
+from learnings.signs.models import CORRECTION_FIELDS, WORDING, Backlog, InstructionFile, Sign, Status
+from learnings.signs.review.corrections import note_fit, require_no_rival, text_of_file
 from learnings.signs.review.duplicates import add_duplicate, merge_chain
 from learnings.signs.review.fields import (
     drop_redacted_edits,
@@ -116,6 +117,7 @@ def settle(sign: Sign, choices: Mapping[str, Side], *, by: Actor, seen: int | No
         sign.conflicts = {}
         add_history(sign, "settled", by=by, note=note, before=before)
         update_path(sign, Backlog.of(sign.repository).layout)
+        note_fit(sign, text_of_file(sign))
         mark_text_changed(sign.repository)
 
 
@@ -124,7 +126,7 @@ def needs_another_reviewer(sign: Sign, by: Actor) -> bool:
     if not sign.repository.forbid_self_approval:
         return False
     # An edit from before the history kept its changes may have been of the words.
-    reworded = Q(changes__has_any_keys=WORDING) | Q(changes={})
+    reworded = Q(changes__has_any_keys=[*WORDING, *CORRECTION_FIELDS]) | Q(changes={})
     edits = sign.decisions.filter(reworded, action="edited", actor=by.name)
     return sign.added_by == by.name or edits.exists()
 
@@ -161,6 +163,8 @@ def _approve(sign: Sign, by: Actor) -> None:
         )
     if sign.is_reviewable and (obstacle := sign.replacement_obstacle):
         raise Refused(obstacle)
+    if sign.is_reviewable:
+        require_no_rival(sign)
     move(sign, Status.APPROVED, by=by)
 
 
@@ -221,6 +225,8 @@ def reason_to_skip(sign: Sign, verdict: Verdict) -> str:
         return ""
     if sign.is_proposed:
         return "It was proposed from what somebody told an agent, so it is approved only on its own."
+    if sign.is_correction:
+        return "It corrects a rule, so it is approved only on its own, beside its diff."
     hidden = "It holds hidden characters." if sign.has_hidden_characters else ""
     return sign.obstacle or hidden or sign.target_warning
 

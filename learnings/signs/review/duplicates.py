@@ -7,7 +7,9 @@ from typing import NamedTuple
 from uuid import UUID
 
 from learnings.signs.models import WORDING, Backlog, InstructionFile, Proposal, Sign
-from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
+from learnings.signs.review.similarity import SUGGEST_ABOVE, Index, terms
+
+WORDS_THAT_SUFFICE, SHARE_OF_TITLE, SHARE_OF_SOLUTION = 6, 3 / 4, 2 / 3
 
 
 class RuleInFile(NamedTuple):
@@ -24,10 +26,7 @@ class Neighbour:
     score: float
     sign: Sign | None = None
     rule: RuleInFile | None = None
-
-    @property
-    def is_likely_duplicate(self) -> bool:
-        return self.score >= SUGGEST_ABOVE
+    is_likely_duplicate: bool = False
 
     @property
     def excerpt(self) -> str:
@@ -38,10 +37,35 @@ def nearest(sign: Sign) -> list[Neighbour]:
     """The signs and rules of the same repository that are most like this sign, the closest first."""
     found = _index_of(sign.repository_id).nearest(sign.pk)
     signs = sign.repository.signs.in_bulk([key for key, _ in found if isinstance(key, int)])
-    return [
-        Neighbour(score, sign=signs[key]) if isinstance(key, int) else Neighbour(score, rule=key)
-        for key, score in found
-    ]
+    neighbours = []
+    for key, score in found:
+        is_close = score >= SUGGEST_ABOVE
+        if isinstance(key, int):
+            other = signs[key]
+            corrects_other_lines = (
+                sign.is_correction and other.is_correction and sign.old_text != other.old_text
+            )
+            neighbours.append(Neighbour(score, other, None, is_close and not corrects_other_lines))
+        elif not _is_at_fault(key, sign):
+            neighbours.append(Neighbour(score, None, key, is_close and _says_the_same(key, sign)))
+    return neighbours
+
+
+def _is_at_fault(rule: RuleInFile, sign: Sign) -> bool:
+    """A rule that the sign corrects or contradicts has its words, and says the opposite."""
+    cause = sign.grounds.get("rule") or {}
+    is_cause = bool(cause.get("causes_it")) and (cause["path"], cause["line"]) == (rule.path, rule.line)
+    return is_cause or (rule.path == sign.path and rule.text in " ".join(sign.old_text.split()))
+
+
+def _says_the_same(rule: RuleInFile, sign: Sign) -> bool:
+    """A short rule scores high for naming the same tool or folder. It must also hold the sign's advice."""
+    words, title, solution = (set(terms(text)) for text in (rule.text, sign.title, sign.solution))
+    return (
+        len(words & (title | solution)) >= WORDS_THAT_SUFFICE
+        or len(words & title) >= max(1, SHARE_OF_TITLE * len(title))
+        or len(words & solution) >= max(1, SHARE_OF_SOLUTION * len(solution))
+    )
 
 
 def similar_refs(repository_id: int) -> Callable[[Sign], list[str]]:

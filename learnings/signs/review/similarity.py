@@ -12,8 +12,8 @@ K = TypeVar("K", bound=Hashable)
 Vector = dict[str, float]
 
 SUGGEST_ABOVE = 0.3
-POSTINGS_PER_QUERY = 8_000
-CANDIDATES = 60
+POSTINGS_PER_QUERY = 2_000
+CANDIDATES = 20
 UNSPACED = (
     "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese put no spaces between words.
 )

@@ -56,7 +56,7 @@ def take_back(sign: Sign, *, by: Actor, note: str = "") -> None:
 
 def finish_retirement(sign: Sign) -> None:
     """Marks a retirement as published if there is no block to remove and no entry to mark."""
-    if sign.status == Status.RETIRED and not sign.found_in and (sign.gone_at or sign.extra.get("retired-at")):
+    if sign.status == Status.RETIRED and not sign.block_in and (sign.gone_at or sign.extra.get("retired-at")):
         sign.file_status = Status.RETIRED
 
 

@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from core.accounts.actors import SIGNBOOK
 from core.repos.models import WriteMode
+from core.text.checksums import digest
 from core.text.redaction import redact, redact_all
-from learnings.signs.backlog.entries import BacklogEntry
+from learnings.signs.backlog.entries import CORRECTION_KEYS, BacklogEntry
 from learnings.signs.models import MERGED_FIELDS, REVIEWED_FIELDS, WORDING, Sign, Status
-from learnings.signs.review.fields import digest
+from learnings.signs.review.fields import base_of
 from learnings.signs.review.status import add_history, follow_file, move, take_back
 
 MOST_EVIDENCE = 1_000_000
@@ -23,7 +24,7 @@ SESSION_ID = re.compile(r"(?:session-)?([\w.-]{1,80})", re.ASCII)
 
 def without_secrets(entry: BacklogEntry) -> BacklogEntry:
     """A redacted copy of the entry. This is slow, so a sync does it before its transaction."""
-    fields = ("status", *MERGED_FIELDS, "source", "extra", "text")
+    fields = ("status", *WORDING, "target", "confidence", "source", "extra", "text")
     return replace(entry, **{field: redact_all(getattr(entry, field)) for field in fields})
 
 
@@ -75,7 +76,7 @@ def _merge_field(sign: Sign, field: str, raw: str) -> bool:
     if ours and theirs == ours[-1]:
         del sign.edits[field]
         return sign.conflicts.pop(field, None) is not None
-    if theirs == sign.base.get(field):
+    if theirs == base_of(sign, field):
         return False
     if theirs in ours:  # An earlier edit of Signbook's has come back.
         return sign.conflicts.pop(field, None) is not None
@@ -105,12 +106,14 @@ def _merge_status(sign: Sign, status: str) -> None:
 
 
 def _merge_applied(sign: Sign) -> None:
-    """Handles an entry that says applied for an approved sign. Only the sign's block can prove that."""
+    """Handles an entry that says applied for an approved sign. Only the instruction file can prove that."""
     delivery = sign.delivery if sign.is_delivered else None
-    if sign.found_in or (delivery and delivery.mode == WriteMode.PUSH):
+    # A correction that has been made no longer fits its file.
+    if sign.found_in or (delivery and (delivery.mode == WriteMode.PUSH or sign.misfit)):
         move(sign, Status.APPLIED, by=SIGNBOOK)
     elif delivery:
-        take_back(sign, by=SIGNBOOK, note="Its block was removed before the branch was merged.")
+        what = "Its old text was put back" if sign.is_correction else "Its block was removed"
+        take_back(sign, by=SIGNBOOK, note=f"{what} before the branch was merged.")
     # Otherwise only the status was edited, and the block is still to be published.
 
 
@@ -128,7 +131,10 @@ def _store_merge_base(sign: Sign, entry: BacklogEntry, redacted: BacklogEntry) -
         sign.base["id"] = "generated"
     sign.entry_line = entry.line
     if redacted.text != sign.entry_text:
-        sign.entry_text, sign.source, sign.extra = redacted.text, redacted.source, redacted.extra
+        sign.entry_text, sign.source = redacted.text, redacted.source
+        sign.extra = {
+            key: value for key, value in redacted.extra.items() if key not in CORRECTION_KEYS.values()
+        }
         sign.evidence = max(sign.evidence, _stated_evidence(entry))
     if sign.file_status == sign.status == Status.REJECTED:
         sign.reason = str(sign.extra.get("rejection-reason", sign.reason))

@@ -1,11 +1,9 @@
 """Reads the backlog and the instruction files whenever the default branch moves, and stores what they say."""
 
 import hashlib
-import posixpath
 import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from django.utils import timezone
@@ -21,6 +19,7 @@ from core.text.wording import count
 from learnings.signs.backlog.entries import BACKLOG_PATH, BacklogContent, BacklogEntry, EditError, generate_id
 from learnings.signs.backlog.read import read_backlog
 from learnings.signs.backlog.repair import repair_backlog
+from learnings.signs.instructions.paths import TreePaths
 from learnings.signs.instructions.read import Instructions, estimate_tokens, read_instructions
 from learnings.signs.instructions.targets import Layout, is_instruction_file, resolve_links
 from learnings.signs.models import Backlog, InstructionFile, Sign, Tree
@@ -97,10 +96,9 @@ def _with_imports_and_generators(
 
 
 def _find_dead_paths(files: Iterable[InstructionFile], paths: Iterable[str], layout: Layout) -> None:
-    existing = _TreePaths(paths, layout)
+    tree = TreePaths(list(paths), layout)
     for file in files:
-        folder = posixpath.dirname(file.path)
-        dead = [[path, line] for path, line in file.mentioned_paths if not existing.has(path, folder)]
+        dead = [list(mention) for mention in tree.dead(file.mentioned_paths, file.path)]
         if dead != file.dead_paths:
             file.dead_paths = dead
             file.save(update_fields=["dead_paths"])
@@ -121,24 +119,6 @@ def _repair_diff(data: bytes) -> list[dict[str, Any]]:
     except EditError:
         return []
     return [asdict(line) for line in Diff.between("", before, after).lines]
-
-
-class _TreePaths:
-    def __init__(self, paths: Iterable[str], layout: Layout) -> None:
-        self.paths, self.layout = paths, layout
-
-    def has(self, path: str, folder: str) -> bool:
-        """Rules often name a path from some folder further down, so any ending of a real path counts."""
-        if path in self._endings:
-            return True
-        resolved = (resolve_links(posixpath.join(start, path), self.layout.links) for start in ("", folder))
-        inside = tuple(f"{submodule}/" for submodule in self.layout.submodules)
-        return any(real is None or real in self._endings or real.startswith(inside) for real in resolved)
-
-    @cached_property
-    def _endings(self) -> set[str]:
-        everything = (*self.paths, *self.layout.folders, *self.layout.links, *self.layout.submodules)
-        return {path.split("/", cut)[-1] for path in everything for cut in range(path.count("/") + 1)}
 
 
 NAME = "signs"
@@ -273,4 +253,4 @@ def _snapshot(sign: Sign) -> list[object]:
     return [dict(value) if isinstance(value, dict) else value for value in _values(sign)]
 
 
-SOURCE = Source(NAME, wants=is_signs_file, parse=parse, read=read_signs, needs_links=True, version=3)
+SOURCE = Source(NAME, wants=is_signs_file, parse=parse, read=read_signs, needs_links=True, version=4)

@@ -17,11 +17,13 @@ from core.pages.forms import SHOWN
 from core.pages.rendering import is_htmx, render_page
 from core.repos.publish.state import publish_states
 from core.repos.queries import visible_repositories
+from learnings.signs import costs
 from learnings.signs.forms import EditSignForm, QueueFilter
-from learnings.signs.models import MERGED_FIELDS, Sign, Status
+from learnings.signs.models import CORRECTION_FIELDS, MERGED_FIELDS, Sign, Status
 from learnings.signs.publish.preview import preview_decision
 from learnings.signs.queries import last_undoable, state_of, visible_sign, visible_signs
 from learnings.signs.review import adding, decisions, duplicates
+from learnings.signs.review.corrections import correction_form_values
 from learnings.signs.review.decisions import needs_another_reviewer
 from learnings.signs.review.status import can_take_back
 
@@ -55,6 +57,7 @@ LISTED_FIELDS = (
         "gone_at",
     ),
     *("path", "path_is_proposed", "path_note", "path_warning", "found_in", "write_error", "replaces"),
+    "misfit",
     *("repository__name", "repository__trust_file_approvals"),
 )
 
@@ -64,7 +67,19 @@ def review(request: HttpRequest) -> HttpResponse:
     chosen = request.GET.get("sign", "")
     sign = visible_sign(request, int(chosen)) if chosen.isdecimal() and len(chosen) < 18 else None
     editing = sign is not None and "edit" in request.GET and actor_of(request).can_review
-    return show_queue(request, sign, form=EditSignForm(sign) if sign and editing else None)
+    return show_queue(request, sign, form=_edit_form(request, sign) if sign and editing else None)
+
+
+def _edit_form(request: HttpRequest, sign: Sign) -> EditSignForm:
+    """With `correct` in the URL, it comes filled in to correct the rule that causes a draft's failure."""
+    form, rule = EditSignForm(sign), sign.grounds.get("rule")
+    files = sign.repository.instruction_files
+    if "correct" in request.GET and rule and (file := files.filter(path=rule["path"]).first()):
+        lines = correction_form_values(file, rule["line"])
+        return EditSignForm(
+            sign, form.initial | {field: lines[field] for field in ("target", *CORRECTION_FIELDS)}
+        )
+    return form
 
 
 def queue_order(request: HttpRequest) -> list[int]:
@@ -108,8 +123,9 @@ def _list_context(request: HttpRequest, order: list[int], sign: Sign | None) -> 
     start = max(0, min(place - LISTED_BEFORE, len(order) - LISTED))
     window = order[start : start + LISTED]
     rows = Sign.objects.select_related("repository").only(*LISTED_FIELDS).in_bulk(window)
+    losses = costs.losses_of(window)
     return {
-        "rows": [(rows[pk], state_of(rows[pk])) for pk in window if pk in rows],
+        "rows": [(rows[pk], state_of(rows[pk]), losses.get(pk)) for pk in window if pk in rows],
         "total": len(order),
         "place": place + 1,
         "above": start,
@@ -131,7 +147,8 @@ def _sign_context(request: HttpRequest, sign: Sign) -> dict[str, Any]:
     return {
         "sign": sign,
         "state": state_of(sign),
-        "preview": preview_decision(sign),
+        "preview": (preview := preview_decision(sign)),
+        "cost": costs.cost_of(sign, preview),
         "neighbours": duplicates.nearest(sign),
         "proposals": duplicates.proposals_of(sign) if sign.said_by else [],
         "history": sign.decisions.all()[:HISTORY_SHOWN],
@@ -172,19 +189,19 @@ def decision_view(decide: Decide) -> Callable[[HttpRequest, int], HttpResponse]:
 
 @decision_view
 def approve(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
-    decisions.approve(sign, by=by, seen=_seen(request), target=request.POST.get("target"))
+    decisions.approve(sign, by=by, seen=seen_revision(request), target=request.POST.get("target"))
     return _following(request)
 
 
 @decision_view
 def reject(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
-    decisions.reject(sign, by=by, seen=_seen(request), reason=request.POST.get("reason", ""))
+    decisions.reject(sign, by=by, seen=seen_revision(request), reason=request.POST.get("reason", ""))
     return _following(request)
 
 
 @decision_view
 def merge(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
-    decisions.merge(sign, visible_sign(request, _number(request, "into")), by=by, seen=_seen(request))
+    decisions.merge(sign, visible_sign(request, _number(request, "into")), by=by, seen=seen_revision(request))
     return _following(request)
 
 
@@ -197,14 +214,19 @@ def skip(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
 
 @decision_view
 def undo(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
-    decisions.undo(sign, by=by, seen=_seen(request))
+    decisions.undo(sign, by=by, seen=seen_revision(request))
     return sign
 
 
 @decision_view
 def retire(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
-    decisions.retire(sign, by=by, seen=_seen(request))
+    decisions.retire(sign, by=by, seen=seen_revision(request))
     return sign
+
+
+@decision_view
+def revert(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
+    return adding.revert_correction(sign, by=by, seen=seen_revision(request))
 
 
 @decision_view
@@ -215,7 +237,7 @@ def settle(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
         for field in sign.conflicts
         if (side := request.POST.get(f"side-{field}", "")) in sides
     }
-    decisions.settle(sign, choices, by=by, seen=_seen(request))
+    decisions.settle(sign, choices, by=by, seen=seen_revision(request))
     return sign
 
 
@@ -225,7 +247,7 @@ def edit(request: HttpRequest, sign: Sign, by: Actor) -> Sign | None:
     if not form.is_valid():
         raise Refused(f"Nothing was saved yet. See the note under: {', '.join(form.errors)}.")
     # The form has compared what the page showed with this revision, field by field.
-    seen = sign.revision if SHOWN in request.POST else _seen(request)
+    seen = sign.revision if SHOWN in request.POST else seen_revision(request)
     if "replace" in request.POST:
         return adding.replace_sign(sign, form.changes, by=by, seen=seen)
     decisions.edit(sign, form.changes, by=by, seen=seen)
@@ -237,7 +259,7 @@ def _number(request: HttpRequest, name: str) -> int:
     return int(value) if value.isdecimal() and len(value) < 18 else 0
 
 
-def _seen(request: HttpRequest) -> int:
+def seen_revision(request: HttpRequest) -> int:
     return _number(request, "revision")
 
 

@@ -13,8 +13,9 @@ from core.pages.rendering import render_page
 from core.repos.queries import visible_repositories
 from core.text.wording import count
 from learnings.signs.forms import NewSignForm, QueueFilter
-from learnings.signs.queries import visible_sign, visible_signs
+from learnings.signs.queries import visible_file, visible_sign, visible_signs
 from learnings.signs.review import adding
+from learnings.signs.review.corrections import correction_form_values
 from learnings.signs.review.decisions import MOST_AT_ONCE, Verdict, decide_all, reason_to_skip
 
 NUMBER = r"\d{1,17}"
@@ -24,17 +25,21 @@ def add(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     require_reviewer(actor)
     repositories = visible_repositories(request)
-    form = NewSignForm(
-        request.POST or None, initial={"repository": request.GET.get("repo")}, repositories=repositories
-    )
+    initial = {"repository": request.GET.get("repo", "")}
+    file_pk, line = (re.fullmatch(NUMBER, request.GET.get(name, "")) for name in ("file", "line"))
+    if file_pk and line and request.method != "POST":
+        file = visible_file(request, int(file_pk[0]))
+        initial = {"repository": file.repository.name, **correction_form_values(file, int(line[0]))}
+    form = NewSignForm(request.POST or None, initial=initial, repositories=repositories)
     if form.is_valid():
         try:
             with once(request, otherwise="review"):
                 return redirect(adding.add_sign(by=actor, **form.cleaned_data))
         except Refused as refusal:
             form.add_error(None, str(refusal))
+    title = "Correct a rule" if form.is_correction else "Add a sign"
     return render_page(
-        request, "signs/add.html", {"title": "Add a sign", "form": form, "repositories": repositories}
+        request, "signs/add.html", {"title": title, "form": form, "repositories": repositories}
     )
 
 

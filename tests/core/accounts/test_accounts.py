@@ -21,7 +21,7 @@ def test_the_first_run_link_works_once(db, client):
     link = first_run_path()
     assert "No admin exists yet" in client.get("/", follow=True).text
     assert client.post(link[:-2] + "x/", ACCOUNT).status_code == 404
-    assert "Connect your first repository" in client.post(link, ACCOUNT, follow=True).text
+    assert "Connect a repository" in client.post(link, ACCOUNT, follow=True).text
     assert client.post(link, ACCOUNT | {"username": "second"}).status_code == 404
     assert (list(User.objects.values_list("username", "role")), first_run_path()) == (
         [("first", "admin")],

@@ -119,14 +119,19 @@ def test_a_budget_that_measures_nothing_is_not_on_track(push_project_files, repo
 
 def test_only_admins_set_and_remove_budgets(work, client_as, api_as):
     spend(work, 1)
-    assert client_as("reviewer").post("/budgets/", {"monthly_usd": "5"}).status_code == 403
-    client_as("admin").post("/budgets/", {"subject": "app/tidy", "monthly_usd": "5"})
+    admin, add = client_as("admin"), "/budgets/budget/add/"
+    assert client_as("reviewer").post(add, {"monthly_usd": "5"}).status_code == 403
+    admin.post(add, {"subject": "app/tidy", "monthly_usd": "4"})
+    admin.post(add, {"subject": "app/tidy", "monthly_usd": "5"})
+    page = f"/budgets/budget/{Budget.objects.get().pk}"
+    admin.post(f"{page}/change/", {"monthly_usd": "2"})
+    assert "$2.00" in admin.get("/budgets/").text
     assert (
         api_as("admin").post("/budgets", {"repo": "app", "project": "tidy", "monthly_usd": 7.5}).status_code
         == 200
     )
     assert Budget.objects.get().monthly_usd == Decimal("7.5")
-    client_as("admin").post("/budgets/", {"subject": "app/tidy", "remove": ""})
+    admin.post(f"{page}/delete/", {"post": "yes"})
     assert not Budget.objects.exists()
 
 
@@ -134,6 +139,20 @@ def test_only_admins_set_and_remove_budgets(work, client_as, api_as):
 def test_a_budget_must_be_an_amount(db, amount):
     with pytest.raises(Refused, match="amount of dollars"):
         set_budget(amount, by=COMMAND_LINE)
+
+
+def test_an_agent_that_keeps_running_into_a_guard_alerts_once(remote, connect, add_channel, news):
+    add_channel(topics=["cascade"])
+    sign = add_sign(
+        connect(remote), by=COMMAND_LINE, title="Never force", problem="Loss.", solution="Rebase."
+    )
+    for stop in range(1, 5):
+        sign.hits.create(
+            session_key="s1", call=stop, kind="stopped", at=timezone.now(), opens_cascade=stop == 3
+        )
+    [alert] = news()
+    assert "Never force" in alert["lines"]
+    assert news() == []
 
 
 def test_a_budget_alerts_once_at_80_and_once_at_100_percent(work, add_channel, news):
@@ -243,3 +262,29 @@ def test_a_channel_hears_everything_of_its_repositories_and_nothing_of_others(
     assert not any(word in told for word in ("vault", "everything", "$7"))
     assert len(mailbox.mails) == 5
     assert news() == []
+
+
+def test_a_total_that_is_too_low_reads_at_least(work, add_channel, news, cli):
+    repository = spend(work, 1)
+    import_session(repository, "cut", 8, pull_request=1, finished=False)
+    assert "Cost:          at least $9.00" in cli("stats").stdout
+    assert cli.json("stats")["lower_bounds"] == 1
+    set_budget("10", by=COMMAND_LINE)
+    add_channel(topics=["budget", "digest"])
+    budget, digest = news()
+    assert "March so far: at least $9.00 of $10.00." in budget["lines"]
+    assert "Total spend: at least $9.00." in digest["lines"]
+    assert "Budget for everything in March: at least 90% of $10.00, over 80%." in digest["lines"]
+    assert "at least $9.00" in cli("report", "budgets", "budgets").stdout
+    assert "estimated cost at least $8.00" in cli("explain", "cut").stdout
+
+
+def test_the_digest_of_a_team_without_projects_counts_its_own_merges(timeline, add_channel, news, cli):
+    timeline.pull(1, "cart", 5, merged=30)
+    timeline.session("a", (9, "cart", 8))
+    cli("rebuild-rollups")
+    add_channel(topics=["digest"])
+    (digest,) = news()
+    assert digest["lines"][0] == "Total spend: $8.00."
+    assert "Cost per merged change: $8.00. Merged changes: 1." in digest["lines"]
+    assert not any(line.startswith(("Merged:", "Sessions:")) for line in digest["lines"])

@@ -36,3 +36,10 @@ def test_an_older_program_refuses_a_newer_database(db, app):
     MigrationRecorder(connection).record_applied(app, "9999_later")
     with pytest.raises(Refused, match=f"newer Signbook.*{app}.9999_later"):
         upgrade()
+
+
+def test_only_a_database_with_exactly_the_migrations_on_disk_is_current():
+    known = schema.known_migrations()
+    assert schema.is_current(known)
+    assert not schema.is_current(known - {max(known)})
+    assert not schema.is_current(known | {("jobs", "9000_later")})

@@ -34,7 +34,11 @@ def two_of_each(work):
         Sign.objects.create(repository=repository, ref=name, title=name)
 
 
-@pytest.mark.parametrize("dimension", DIMENSIONS, ids=lambda dimension: dimension.name)
+OF_OPERATIONS = [one for one in DIMENSIONS if one.name not in ("team", "person", "agent")]
+"""Every operation has the same value in the others. test_people.py has those."""
+
+
+@pytest.mark.parametrize("dimension", OF_OPERATIONS, ids=lambda dimension: dimension.name)
 def test_a_dimensions_filter_narrows_wherever_it_is_offered(two_of_each, dimension, client_as, api_as, cli):
     member, api, narrowed = client_as("viewer"), api_as("viewer"), MARCH | {dimension.filter: "one"}
     by_value = member.get(f"/reports/spend/by_{dimension.name}/", MARCH | {"format": "json"})
@@ -45,7 +49,12 @@ def test_a_dimensions_filter_narrows_wherever_it_is_offered(two_of_each, dimensi
     assert {row[dimension.name] for row in entries} == {"one"}
     assert sum(row["cost_usd"] or 0 for row in entries) == 1
 
-    for name in REPORTS:
+    spend, overview = (
+        api.get(f"/reports/{name}?{urlencode(narrowed)}").json() for name in ("spend", "overview")
+    )
+    assert overview["figures"]["cost_usd"] == spend["figures"]["cost_usd"]
+
+    for name in REPORTS.keys() - {"overview", "changes", "coverage"}:  # The last two have no operations.
         key, of_both, of_one = FIGURES[name]
         is_offered, path = name in dimension.reports, f"/reports/{name}"
         document = api.get(f"{path}?{urlencode(narrowed)}").json()

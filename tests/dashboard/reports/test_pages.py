@@ -44,7 +44,12 @@ def test_a_merge_carries_its_failed_attempts_and_rework_is_told_apart(work, repo
 
 def test_unknown_cost_is_never_zero(work, report, client_as):
     work(pull_request(1, 1, "merged"))
-    assert report("spend")["figures"]["cost_usd"] == {"value": None, "previous": None, "without_cost": 1}
+    assert report("spend")["figures"]["cost_usd"] == {
+        "value": None,
+        "previous": None,
+        "without_cost": 1,
+        "lower_bounds": 0,
+    }
     page = client_as("viewer").get("/reports/spend/?until=2026-03-31").text
     assert "unknown" in page
     assert "$0.00" not in page
@@ -63,7 +68,7 @@ def test_a_run_known_to_both_counts_once_whichever_arrives_first(work, report, c
     spend = report("spend")
     assert (spend["operations_usd"], spend["sessions_usd"], spend["cost_usd"]) == (48, 10, 58)
     assert [row["cost_usd"] for row in spend["not_counted"]] == [4, 1]
-    assert "apart from $5.00 in CI" in client_as("viewer").get("/").text
+    assert "apart from $5.00 in CI" in client_as("viewer").get("/?month=2026-03").text
 
 
 def test_a_pull_request_that_moves_to_another_project_takes_its_figures_along(work, report):

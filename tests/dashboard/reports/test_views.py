@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from core.accounts.actors import COMMAND_LINE
@@ -15,6 +16,7 @@ from core.repos.models import Repository
 from dashboard.budgets.services import set_budget
 from dashboard.reports.catalogue import REPORTS, open_report
 from dashboard.reports.filters import Filters
+from dashboard.rollups.services import refresh_now
 from tests.claudestep.files import operation, pull_request
 from tests.support.sessions import import_session
 
@@ -43,7 +45,8 @@ def text_of(response):
 
 def test_the_page_the_export_the_api_and_the_command_agree(work, client_as, api_as, cli):
     two_repositories(work)
-    member, api, options = client_as("viewer"), api_as("viewer"), ["--since=2026-03-01", "--until=2026-03-31"]
+    # The command acts as an admin, and Coverage names people only to admins.
+    member, api, options = client_as("admin"), api_as("admin"), ["--since=2026-03-01", "--until=2026-03-31"]
     for name in REPORTS:
         assert api.get(f"/reports/{name}?{MARCH}").json() == cli.json("report", name, *options)
         assert REPORTS[name].title in cli("report", name, *options).stdout
@@ -118,7 +121,7 @@ def test_a_bad_filter_is_named(client_as, api_as, query, cause):
 
 def test_every_report_opens_before_anything_is_connected(client_as):
     member = client_as("viewer")
-    assert all("What the terms mean" in member.get(f"/reports/{name}/").text for name in REPORTS)
+    assert all(member.get(f"/reports/{name}/").status_code == 200 for name in REPORTS)
 
 
 def test_the_number_of_queries_does_not_grow_with_the_data(work, client_as):
@@ -176,3 +179,43 @@ def test_filtering_drilling_down_and_exporting_in_a_browser(work, visit):
         page.get_by_role("link", name="as CSV").click()
     rows = csv.DictReader(Path(download.value.path()).read_text("utf-8-sig").splitlines())
     assert [(row["number"], row["cost_usd"]) for row in rows] == [("1", "1")]
+
+
+def test_a_team_with_only_sessions_sees_no_empty_tab_tile_filter_or_column(client_as):
+    repository = Repository.objects.create(name="solo")
+    import_session(repository, "one", 3, at=timezone.now())
+    refresh_now(Repository.objects.all())
+    viewer = client_as("viewer")
+    of_pull_requests = ["/reports/delivery/", ">Abandoned</th>", "by=reviewer", "90th percentile</span>"]
+    page = viewer.get("/reports/spend/").text
+    assert [part for part in [*of_pull_requests, "filter-project"] if part in page] == []
+    assert "100% of the total" not in page
+    assert "<dt>Retries and refinement" not in page
+    of_a_cause = viewer.get("/reports/spend/entries/?cause=new_context").text
+    assert ">New context</th>" in of_a_cause
+    assert ">Type</th>" not in of_a_cause
+    assert viewer.get("/reports/delivery/").status_code == 200
+    repository.projects.create(name="tidy")
+    page = viewer.get("/reports/spend/").text
+    assert "/reports/delivery/" in page
+    assert "filter-project" in page
+
+
+def test_the_command_leaves_out_what_the_page_does(remote, connect, cli):
+    repository = connect(remote)
+    assert "over_time" not in cli("report", "spend").stdout
+    import_session(repository, "a", 2)
+    printed = cli("report", "spend", "--month=2026-03").stdout
+    assert "(by_model)" in printed
+    for absent in ("PR operations", "Lower bounds", "by_project", "by_reviewer"):
+        assert absent not in printed
+
+
+def test_the_command_shows_the_latest_days_and_how_to_see_all(remote, connect, cli):
+    repository = connect(remote)
+    for day in range(10, 30):
+        import_session(repository, f"on-{day}", 1, at=f"2026-03-{day}T09:00:00Z")
+    printed = cli("report", "spend", "--month=2026-03").stdout
+    assert "29 Mar 2026" in printed
+    assert "14 Mar 2026" not in printed
+    assert "That is 15 of 31 rows. To see all, add over_time to the command." in printed

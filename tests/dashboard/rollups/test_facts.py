@@ -94,7 +94,7 @@ def test_a_project_costs_the_same_everywhere(work, report, cli, api_as, client_a
     assert report("budgets")["budgets"][0]["cost_usd"] == Decimal("49.1")
     pull = PullRequest.objects.get()
     for path in (
-        "/",
+        "/?project=tidy",
         "/repositories/app/",
         "/claudestep/project/",
         "/claudestep/pullrequest/?cost_source__exact=session&o=6",

@@ -10,6 +10,9 @@ from learnings.agents.sessions.uploads import store_upload
 def _own_surroundings(monkeypatch, tmp_path):
     """CI sets the GITHUB variables that an import reads."""
     monkeypatch.setenv("SIGNBOOK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        monkeypatch.delenv(name, raising=False)
     for name in ("SIGNBOOK_URL", "SIGNBOOK_TOKEN", "GITHUB_RUN_ID", "GITHUB_HEAD_REF", "GITHUB_REF"):
         monkeypatch.delenv(name, raising=False)
 
@@ -36,3 +39,9 @@ def store(shop):
 def folder(tmp_path):
     (tmp_path / "transcripts").mkdir()
     return tmp_path / "transcripts"
+
+
+@pytest.fixture
+def terminal(monkeypatch):
+    """Makes the standard input of `cli` pass for a terminal."""
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda stream: stream.name == "<stdin>")

@@ -117,6 +117,12 @@ def test_text_that_repeats_or_nests_without_end_is_handled(unit):
     assert len(describe("call", "Bash", {"command": text}, "", ROOT).command) <= 1000
 
 
+def test_the_line_after_a_pipe_of_three_steps_is_a_step_of_its_own():
+    command = "ls | sort | git add\n# Now\necho \\\n walrus 2>&1 | tail"
+    assert list(map(str, shell.steps(command))) == ["ls", "sort", "git add", "echo walrus", "tail"]
+    assert "walrus" not in describe("call", "Bash", {"command": command}, "", ROOT).command
+
+
 def test_steps_are_found_in_lists_loops_and_groups():
     found = shell.steps("A=1 make -j 2>&1 | tail && (cd a; for f in *; do wc 'a b' > n; done) # done")
     assert [(step.joint, step.words) for step in found] == [

@@ -4,6 +4,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from playwright.sync_api import expect
 
+from dashboard.reports.base import Unit
 from learnings.recorder.formats.schema import Classification
 from learnings.recorder.models import Cascade, Recorder
 from learnings.recorder.patterns import curation
@@ -47,18 +48,29 @@ def test_pages_keep_their_number_of_queries_as_records_grow(agent, client_as):
 
 
 def test_the_overview_leads_to_a_cascade_and_that_to_its_session(agent, client_as):
-    client = client_as("viewer")
+    client = client_as("reviewer")
     for _ in range(3):
         assert "open cascade" not in client.get("/").text
         record = agent.fail("fmtx: command not found", session_id="night&1", command="fmtx --all")
-    assert '<a href="/cascades/">1 open cascade</a>' in client.get("/").text
     cascade, session_link = Cascade.objects.get().get_absolute_url(), 'href="/agents/session/?q=night%261"'
+    assert f'href="{cascade}">Diagnose' in client.get("/").text
+    began = Unit.MOMENT.show(Cascade.objects.get().opened_at)
+    assert f"The latest began on {began}," in client.get("/").text
     assert all(part in client.get(cascade).text for part in (session_link, "<code>fmtx --all</code>"))
     assert session_link in client.get(record.get_absolute_url()).text
     agent.resolve(record, "Ran `just fmt`")
     agent.classify(record, prevention_rule="Use `just`")
     assert all(part in client.get(cascade).text for part in ("Ran <code>just fmt<", "Use <code>just<"))
     assert "open cascade" not in client.get("/").text
+
+
+@pytest.mark.parametrize(("role", "left_open"), [("viewer", 1), ("reviewer", 0)])
+def test_reviewers_dismiss_cascades_from_their_list(agent, client_as, role, left_open):
+    for _ in range(3):
+        agent.fail()
+    client = client_as(role)
+    client.post("/cascades/", {"action": "dismiss", "_selected_action": Cascade.objects.get().pk})
+    assert client.get("/cascades/?state=open").context["cl"].result_count == left_open
 
 
 def test_an_agents_text_stays_text(agent, client_as):
@@ -75,9 +87,7 @@ def test_the_list_filters_by_state_category_and_words(agent, client_as):
     agent.fail("bash: jq: command not found")
 
     def titles(query):
-        return [
-            row["pattern"].title for row in client_as("viewer").get(f"/patterns/?{query}").context["rows"]
-        ]
+        return list(map(str, client_as("viewer").get(f"/patterns/?{query}").context["cl"].result_list))
 
     assert (
         titles("state=fixed") == titles("category=logic") == titles("q=CART&repo=app") == ["KeyError: 'cart'"]
@@ -109,12 +119,9 @@ def test_a_reviewer_classifies_merges_and_splits_in_a_browser(agent, visit):
     expect(page.get_by_role("status")).to_contain_text("Missing keys, which has 2 failures")
 
     page.get_by_role("link", name="Patterns").click()
-    page.get_by_label("Search", exact=True).fill("missing")
-    expect(page.locator("#results").get_by_role("checkbox")).to_have_count(1)
-    page.get_by_label("Search", exact=True).fill("")
-    page.get_by_label("Select KeyError: 'b'").check()
-    page.get_by_label("Select Missing keys").check()
-    page.get_by_role("button", name="Merge").click()
+    page.locator("#action-toggle").check()
+    page.locator("[name=action]").select_option("merge")
+    page.get_by_role("button", name="Run").click()
 
     page.get_by_label("KeyError: 'b'", exact=True).check()
     page.get_by_label("Name of the new pattern").fill("Only b")

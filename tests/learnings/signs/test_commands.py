@@ -60,3 +60,17 @@ def test_show_gives_what_the_queue_shows(team_with, cli):
 def test_a_list_names_the_repository_unless_one_was_asked_for(team, cli):
     rows = [cli("signs", "list", *options).stdout.splitlines()[1].split()[:2] for options in ((), IN_APP)]
     assert rows == [["app", "one"], ["one", "pending"]]
+
+
+def test_the_only_repository_need_not_be_named(team, cli):
+    assert cli.json("signs", "show", "one")["title"] == "Title of one"
+
+
+def test_one_of_several_repositories_must_be_named(team, cli, connect, make_remote):
+    connect(make_remote("web"))
+    assert "Missing option '--repo'. Choose one of: app, web" in cli("signs", "show", "one", exits=2).stderr
+
+
+def test_a_mistyped_repository_gets_the_nearest_name(team, cli):
+    refusal = cli("signs", "show", "one", "--repo", "apps", exits=1).refusal
+    assert refusal == "There is no repository called apps. Did you mean app?"

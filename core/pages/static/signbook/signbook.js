@@ -1,4 +1,4 @@
-// Behaviour shared by every page: error toasts for htmx, confirmations, double clicks and copy buttons.
+// Behaviour shared by every page: error toasts for htmx, confirmations, double clicks, copy buttons and wide tables.
 
 htmx.config.allowEval = false;
 // Pages are fetched anew on "back", so that nothing a member saw stays in the browser's storage.
@@ -45,6 +45,28 @@ document.addEventListener("submit", (event) => {
 });
 
 window.addEventListener("pageshow", () => (submittedAt = new WeakMap()));
+
+// On a small screen, a table that is too wide becomes a list in which each value follows its heading.
+function fitTables() {
+  const isSmall = matchMedia("(width < 64rem)").matches;
+  for (const table of document.querySelectorAll(".sb-table")) {
+    table.classList.remove("stacked");
+    if (!isSmall || table.getBoundingClientRect().right <= table.parentElement.getBoundingClientRect().right + 1) continue;
+    table.classList.add("stacked");
+    const headings = [...(table.tHead?.rows[0].cells ?? [])];
+    const lead = headings.findIndex((heading) => heading.textContent && !heading.matches(".number, .day"));
+    for (const cell of table.querySelectorAll("td")) {
+      cell.dataset.heading = headings[cell.cellIndex]?.textContent.trim() ?? "";
+      cell.classList.toggle("lead", cell.cellIndex === lead);
+      cell.classList.toggle("blank", !cell.firstElementChild && ["", "–"].includes(cell.textContent.trim()));
+    }
+  }
+}
+
+htmx.onLoad(fitTables);
+window.addEventListener("resize", fitTables);
+document.fonts.addEventListener("loadingdone", fitTables);
+document.addEventListener("toggle", fitTables, true);
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-copy]");

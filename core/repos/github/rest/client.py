@@ -9,7 +9,6 @@ from functools import cache
 from typing import Any, Protocol, Self
 
 import httpx
-import jwt
 
 from core.repos.github.rest.errors import (
     BadCredentials,
@@ -199,6 +198,8 @@ class AppKey:
     private_key: str = field(repr=False)
 
     def token(self) -> str:
+        import jwt  # Slow to import.
+
         now = int(time.time())
         claims = {"iat": now - CLOCK_DRIFT, "exp": now + JWT_LIFE, "iss": self.app_id}
         try:

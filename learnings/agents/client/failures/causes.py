@@ -23,6 +23,8 @@ class Cause(Enum):
     IGNORED_PATH = auto()
     TIMEOUT = auto()
     MISSING_SKILL = auto()
+    NOT_BUILT = auto()
+    """The code is left out of the build unless a tag or a feature is asked for."""
 
 
 SUBJECT = r"""[`'"‘]?(?P<subject>[^\s`'"‘’]+?)[`'"’]?"""  # noqa: RUF001
@@ -70,7 +72,12 @@ WORDINGS = {
         r"not a git repository|could not read package\.json|enoent.{0,200}package\.json|no makefile found"
         r"|could not find .?cargo\.toml|go\.mod file not found|cannot find main module|no justfile found"
         r"|no .?pyproject\.toml.? found|could not find a mix\.project|could not locate gemfile"
-        r"|no configuration file provided",
+        r"|no configuration file provided|there is no pom in this directory|does not contain a gradle build"
+        r"|could not find (?:a composer\.json|package\.swift)|error: no configuration files|error msb1003",
+    ),
+    Cause.NOT_BUILT: (
+        r"build constraints exclude all go files in (?P<subject>\S+)",
+        rf"target {SUBJECT} in package \S+ requires the features",
     ),
     Cause.UNQUOTED_GLOB: (r"no matches found: (?P<subject>\S+)",),
     Cause.QUOTING: (
@@ -105,7 +112,11 @@ CUES = {
     Cause.UNKNOWN_OPTION: ("option", "flag", "argument", "switch", "field"),
     Cause.MISSING_MODULE: ("no module", "cannot find", "cannot load"),
     Cause.NOT_EXECUTABLE: ("permission denied",),
-    Cause.WRONG_FOLDER: ("not a git", "could not", "enoent", "found", "cannot find", "no configuration"),
+    Cause.WRONG_FOLDER: (
+        *("not a git", "could not", "enoent", "found", "cannot find", "no configuration", "no pom"),
+        *("gradle build", "msb1003"),
+    ),
+    Cause.NOT_BUILT: ("build constraints", "the features"),
     Cause.UNQUOTED_GLOB: ("no matches",),
     Cause.QUOTING: ("unexpected", "parse error", "unmatched", "substitution", "event not"),
     Cause.TOO_LARGE: ("exceeds",),

@@ -1,6 +1,7 @@
 """Finds the step of a shell command that failed, and the step of a later command that did its job."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from enum import Enum, auto
@@ -21,6 +22,7 @@ RUNNER = re.compile(
     r"|go (?:run|tool)|docker[ -]compose (?:exec|run)|[A-Z_][A-Z\d_]*=\S*)(?: |$)"
 )
 TRUNK = re.compile(r"(?:origin/)?(?:main|master|develop|trunk)\b")
+BUILD_OPTION = re.compile(r"-tags[ =]|--features[ =]|--all-features$")
 HELP = frozenset({"--help", "-h", "--version"})
 # Causes that another folder mends, and those that another way of starting the program mends.
 ELSEWHERE = (Cause.WRONG_FOLDER, Cause.MISSING_SCRIPT, Cause.MISSING_PATH)
@@ -32,6 +34,10 @@ CHECK_TOOLS = {
     "test": ("pytest", "jest", "vitest", "mocha", "rspec", "phpunit"),
 }
 RIVALS = ({"npm", "pnpm", "yarn", "bun"}, {"pip", "pip3", "uv"})
+TEST_RUNNERS = frozenset({"jest", "vitest", "mocha"})
+SOLUTION_FILE = re.compile(r"[\w./-]+\.slnx?")
+# Agents vary these from one try to the next, with no bearing on whether a program starts.
+VERBOSITY = re.compile(r"-[vqxs]{1,3}|--(?:verbose|quiet|no-header|tb=\w+)")
 COMMON_STEMS = frozenset({"index", "__init__", "main", "mod", "readme", "page", "route", "types"})
 
 
@@ -114,6 +120,24 @@ def resemble(first: str, second: str) -> bool:
     return is_part or SequenceMatcher(None, first, second).ratio() >= 0.75
 
 
+def same_job(first: str, second: str) -> bool:
+    """Whether two scripts' names differ only in spelling. `migrate-down` does not do what `migrate` does."""
+    one, other = (
+        Counter(re.sub(r"[\W_](?:unit|all|run)\b|[\W_]", "", name.lower())) for name in (first, second)
+    )
+    return (one - other).total() + (other - one).total() <= 1
+
+
+def without_version(program: str) -> str:
+    """Such as `python` of `/usr/bin/python3.13`."""
+    return PurePosixPath(program).name.rstrip("0123456789.")
+
+
+def starts(launcher: str, program: str) -> bool:
+    """Whether it is another way to start `program`, as `./gradlew` and `uv run pytest` are."""
+    return without_version(program) in launcher.replace(" compose", "-compose")
+
+
 def names(subject: str, word: str) -> bool:
     """Whether `word` is, or holds, what an error calls `subject`."""
     word = word.strip("\"'")
@@ -161,12 +185,15 @@ def _leading(command: str, step: Step) -> list[Step]:
 def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
     if not (new.call and HELP.isdisjoint(new.call)):
         return None
+    if found.cause in ENVIRONMENT and (module := _module(old)) and "-m" not in new.call:
+        is_bare = new.program.startswith(module.program)  # That is whichever copy one machine has.
+        return None if is_bare else _new_launcher(module, new, found)
     if wrapper := _dropped_wrapper(old, new):
         is_blamed = found.subject in (old.program, new.program) or _signs(old, error)
         return Change(How.UNWRAPPED, new, wrapper, explained=found.cause is not None and is_blamed)
-    if rival := _other_package_manager(old, new):
+    if rival := _other_package_manager(old, new) or _other_test_runner(old, new):
         return rival
-    if old.program != new.program or old.call == new.call:
+    if old.program != new.program or old.call == new.call or _has_new_variable(old, new):
         change = _new_launcher(old, new, found)
     else:
         change = _new_arguments(old, new, error, found)
@@ -178,6 +205,31 @@ def _other_package_manager(old: Step, new: Step) -> Change | None:
         return None
     both_install = all({"install", "add", "i", "ci", "sync"} & set(step.call[1:3]) for step in (old, new))
     return Change(How.REPLACED, new, old.program, new.program, True) if both_install else None
+
+
+def _other_test_runner(old: Step, new: Step) -> Change | None:
+    """The same tests, or all of them both times."""
+    (wrong, *given), (right, *tests) = (
+        [word for word in _operands(step.call) if word != "run" and not RUNNER.match(word)] or [""]
+        for step in (old, new)
+    )
+    is_rival = wrong != right and {wrong, right} <= TEST_RUNNERS and given == tests
+    return Change(How.REPLACED, new, wrong, right) if is_rival else None
+
+
+def _module(step: Step) -> Step | None:
+    """Such as `pytest -q` of `python -m pytest -q`."""
+    is_module = re.fullmatch(r"python[\d.]*", step.program) and step.call[1:2] == ("-m",) and step.call[2:]
+    return Step(step.call[2:]) if is_module else None
+
+
+def _has_new_variable(old: Step, new: Step) -> bool:
+    before, after = (len(step.words) - len(step.call) for step in (old, new))
+    return after > before and _plain(old.call) == _plain(new.call)
+
+
+def _plain(words: Words) -> list[str]:
+    return [word for word in words if not VERBOSITY.fullmatch(word)]
 
 
 def _other_tool(new: Step, found: Diagnosis) -> Change | None:
@@ -196,13 +248,13 @@ def _dropped_wrapper(old: Step, new: Step) -> str:
 
 
 def _new_launcher(old: Step, new: Step, found: Diagnosis) -> Change | None:
-    arguments = old.call[1:]
-    start = new.words[: len(new.words) - len(arguments)]
-    if not 1 <= len(start) <= MAX_CHANGED_WORDS + 2 or new.words[len(start) :] != arguments:
+    arguments, words = _plain(old.call[1:]), _plain(new.words)
+    start = words[: len(words) - len(arguments)]
+    if not 1 <= len(start) <= MAX_CHANGED_WORDS + 2 or words[len(start) :] != arguments:
         return None
     launcher = " ".join(start)
     runs_it = RUNNER.match(launcher) is not None
-    if PurePosixPath(old.program).name.rstrip("0123456789.") in launcher.replace(" compose", "-compose"):
+    if starts(launcher, old.program):
         if new.only_looks > old.only_looks or not (runs_it or len(start) == 1 or old.program not in start):
             return None
         explained = found.cause in (*ENVIRONMENT, Cause.MISSING_PATH)
@@ -231,11 +283,14 @@ def _new_arguments(old: Step, new: Step, error: str, found: Diagnosis) -> Change
         return change
     if any(names(found.subject, word) for word in removed):
         return change if _is_correction(removed, added, found) else None
+    names_solution = "MSB1011" in error and not removed and SOLUTION_FILE.fullmatch(change.new)
+    if names_solution or (found.cause is Cause.NOT_BUILT and BUILD_OPTION.match(change.new)):
+        return change
     if (old.program, removed, added) == ("sed", [], ["''"]):  # BSD's -i takes an argument.
         return change
     if _operands(removed) or (_operands(added) and not added[0].startswith("-")):
         return None
-    named = set(_options([*removed, *added])) & set(re.findall(r"--?\w[\w-]*", error))
+    named = set(options([*removed, *added])) & set(re.findall(r"--?\w[\w-]*", error))
     return Change(How.ARGUMENTS, new, change.old, change.new, bool(named) or found.cause in ELSEWHERE[:2])
 
 
@@ -248,9 +303,9 @@ def _other_option(old: Step, new: Step, found: Diagnosis) -> Change | None:
     value = [after for word, after in zip(old.call, old.call[1:], strict=False) if word in unknown]
     others = [word for word in removed if word not in unknown + value]
     if old.only_looks and new.joint == "|":  # The file may now come through a pipe.
-        others = _options(others)
+        others = options(others)
     is_listed = not unknown[0].startswith("-")
-    replacements = added if is_listed else _options(added)
+    replacements = added if is_listed else options(added)
     has_new_target = not is_listed and bool(_operands(added)) and not added[0].startswith("-")
     if others or has_new_target or len(replacements) > 1 or set(old.name.split()) - set(new.call):
         return None
@@ -271,13 +326,14 @@ def _is_correction(removed: Words, added: Words, found: Diagnosis) -> bool:
     """Whether the word that the error blames was mended, rather than the agent turning to something else."""
     if found.suggestion and found.suggestion.split()[-1] in added:
         return True
+    added = [word for word in added if word != "run"]  # As `npm test` is short for `npm run test`.
     if len(removed) != 1 or len(added) != 1:
         return False
     if found.cause is Cause.MISSING_BRANCH:
         return TRUNK.sub("", removed[0]) == TRUNK.sub("", added[0])
     if found.cause is Cause.MISSING_PATH:
         return same_file(removed[0].strip("\"'"), added[0].strip("\"'"))
-    return found.cause is Cause.MISSING_SCRIPT and resemble(removed[0], added[0])
+    return found.cause is Cause.MISSING_SCRIPT and same_job(removed[0], added[0])
 
 
 def _difference(old: Words, new: Words) -> tuple[list[str], list[str]]:
@@ -288,7 +344,8 @@ def _difference(old: Words, new: Words) -> tuple[list[str], list[str]]:
     return removed, added
 
 
-def _options(words: Words) -> list[str]:
+def options(words: Words) -> list[str]:
+    """The names of the options among `words`."""
     return [word.partition("=")[0] for word in words if word.startswith("-")]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from learnings.agents.client.failures import excerpts
 from learnings.agents.client.failures.causes import Cause, diagnose
 from learnings.agents.client.failures.findings import findings
-from learnings.agents.client.failures.signals import is_red
+from learnings.agents.client.failures.signals import STOPPED_BY_GUARD, is_red, was_stopped_by_guard
 from learnings.agents.protocol import FailureReport, Kind
 from learnings.privacy import shell
 from learnings.privacy.lines import Scrubber
@@ -45,6 +45,8 @@ NEVER_RAN = frozenset(Cause) - {Cause.MISSING_PATH, Cause.MISSING_MODULE}
 
 def describe(key: str, tool: str, arguments: dict[str, Any], output: str, root: str) -> FailureReport:
     """A failed call, classed and cut down to what may be sent. `root` is the session's folder."""
+    if was_stopped_by_guard(output):  # It never ran, so nothing of it is sent.
+        return FailureReport(key, Kind.IGNORED, tool, "", STOPPED_BY_GUARD)
     command = excerpts.call_excerpt(tool, arguments, root)
     text = plain(output).strip()
     for reason, wording in INTERRUPTIONS.items():
@@ -71,7 +73,7 @@ def _shell_kind(command: str, error: str, output: str) -> Kind:
         return Kind.IGNORED
     ends = output[:2000] + "\n" + output[-2000:]
     found = diagnose(error)
-    may_be_check = runs_a_check(command) or found.cause is None
+    may_be_check = found.cause is None or (runs_a_check(command) and found.cause is not Cause.NOT_BUILT)
     if is_red(ends) and may_be_check and not all(step.only_looks for step in shell.work(command)):
         return Kind.CHECK
     if found.cause in NEVER_RAN or (found.subject and found.subject in command):

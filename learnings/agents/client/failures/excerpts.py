@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from core.text.redaction import redact
 from learnings.agents.client.failures import findings
+from learnings.agents.client.failures.signals import SHELL_TOOLS as SHELL_TOOLS
 from learnings.agents.protocol import TEXT_CHARS, FailureReport, Fix, Kind
 from learnings.privacy import commands, output, words
 from learnings.privacy.lines import Author, Scrubber
 from learnings.privacy.shell import GAP
 
-SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
 EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 FILE_TOOLS = EDITING_TOOLS | {"Read", "Grep", "Glob"}
 PATH_ARGUMENTS = ("file_path", "notebook_path", "path")

@@ -4,6 +4,7 @@ Says in a sentence what fixed a failure.
 """
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -158,6 +159,7 @@ def _is_silenced(step: shell.Step, command: str) -> bool:
     return hides_errors and shell.hides_exit_code(command)
 
 
+@lru_cache(maxsize=512)
 def _changes_something(command: str) -> bool:
     return any(not step.only_looks for step in shell.steps(command))
 

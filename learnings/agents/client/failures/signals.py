@@ -2,11 +2,13 @@
 
 import re
 
+SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
 ENDS = 2500
 """Characters looked at, at each end of the output."""
 TROUBLE = (
     *("error", "fatal", "fail", "panic", "usage:", "not found", "no such", "denied", "no matches", "no rule"),
     *("unknown ", "unrecogni", " option", "cannot ", "could not", " issue", "format", "problem", "offense"),
+    *("no module", ": *** "),
 )
 CAUSE_WORDS = (
     *("not found", "no such", "denied", "no matches", "no rule", "unknown ", "unrecogni", " option"),
@@ -15,19 +17,33 @@ CAUSE_WORDS = (
 )
 # These are compiled on first use, which most runs of the hook never get to.
 CRASH = r"(?m)^(?:fatal: |panic: |npm (?:error|ERR!) |Traceback \(most recent call last\):$)"
-RED = (
-    r"(?m)^(?:--- FAIL|FAIL(?:ED)?\b)|\b[1-9]\d* (?:fail|failed|failing|failures?)\b"
-    r"|error TS\d+|^ERROR \S+\.py\b"
+FAILED_BUILD = (
+    r"(?m)^(?:(?:\*\* )?BUILD FAILED|Build FAILED|\[ERROR\] Failed to execute goal|error: could not compile"
+    r"|make: \*\*\* |│ Error: )"
 )
+RED = (
+    r"\n(?:--- FAIL|FAIL(?:ED)?\b|ERROR \S+\.py\b)",
+    r"[1-9](?<!\w.)\d* (?:fail|failed|failing|failures?)\b",
+    r"error TS\d",
+)
+"""Each starts with a fixed character or a digit, which makes the search several times faster."""
 RED_CUES = ("fail", "FAIL", "error TS", "ERROR ")
-"""Whatever RED matches holds one of these, which are far quicker to look for."""
+"""Whatever RED matches holds one of these, which are quicker still to look for."""
+BUILD_CUES = (" FAILED", "[ERROR]", "not compile", ": *** ", "│ Error")
 COUNT_OF_FAULTS = r"[1-9](?<!\w.)\d* (?:errors?|issues?|problems?|offenses?)\b"
 COMPLAINTS = ("Would", "would", "Diff in", "style issues", "ERROR")
 COLOUR = r"\x1b\[[\d;?]*[A-Za-z]"
+STOPPED_BY_GUARD = "A Signbook guard stopped this command"
+
+
+def was_stopped_by_guard(output: str) -> bool:
+    """Each agent puts a few words of its own, about a hook, before the guard's."""
+    before, found, _ = output[:300].partition(STOPPED_BY_GUARD)
+    return bool(found) and "\n" not in before and "hook" in before
 
 
 def may_hide_failure(command: str, output: str) -> bool:
-    if not has_several_steps(command):
+    if not has_several_steps(command) or was_stopped_by_guard(output):
         return False
     ends = re.sub(COLOUR, "", ends_of(output))
     lower = ends.lower()
@@ -45,14 +61,20 @@ def looks_red(output: str) -> bool:
     """Whether it may be that of a check which did not pass."""
     return (
         is_red(output)
+        or build_failed(output)
         or bool(re.search(COUNT_OF_FAULTS, output))
         or any(word in output for word in COMPLAINTS)
     )
 
 
+def build_failed(output: str) -> bool:
+    """Whether a build tool gave that as its verdict."""
+    return any(cue in output for cue in BUILD_CUES) and bool(re.search(FAILED_BUILD, output))
+
+
 def is_red(output: str) -> bool:
     """Whether it says that tests failed, or that the code does not compile."""
-    return any(cue in output for cue in RED_CUES) and bool(re.search(RED, output))
+    return any(cue in output for cue in RED_CUES) and any(re.search(red, f"\n{output}") for red in RED)
 
 
 def has_several_steps(command: str) -> bool:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from learnings.privacy.words import is_known
 
 # Splitting needs no parser here: a wrong piece only gives a checksum that no draft will ask for.
-TEXT = re.compile(r"""<<.*|"(?:[^"\\]|\\.)*+"|'[^']*+'""", re.S)
+TEXT = re.compile(r"""<<.*|"(?>[^"\\]|\\.)*+"|'[^']*+'""", re.S)
 SEPARATOR = re.compile(r"[|;&\n()]+")
 PROGRAM = re.compile(r"[a-z./][\w./-]{0,40}")
 SUBCOMMAND = re.compile(r"[a-z][a-z:-]{0,30}")

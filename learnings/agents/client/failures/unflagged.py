@@ -10,6 +10,7 @@ from learnings.agents.client.failures import changes, classes, excerpts
 from learnings.agents.client.failures.causes import Cause, diagnose
 from learnings.agents.client.failures.signals import (
     CAUSE_WORDS,
+    build_failed,
     ends_of,
     is_red,
     looks_red,
@@ -41,7 +42,7 @@ def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str)
         if not looks_red(text) or shows_other_text(command):
             return None
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{output}", root)
-        if failure.kind != Kind.CHECK or not (failure.findings or is_red(text)):
+        if not (failure.findings or is_red(text) or build_failed(text)):
             return None
     elif shows_crash(text) and not shows_other_text(command):
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{text}", root)
@@ -60,6 +61,12 @@ def _suspects(text: str) -> list[str]:
     return [line for line in lines if any(word in line[:LONGEST_LINE].lower() for word in present)]
 
 
+def _starts(step: shell.Step, program: str) -> bool:
+    """Also through a runner, or under a name with a version, as `python3` starts `python3.13`."""
+    called = step.call[: 3 if changes.RUNNER.match(" ".join(step.call)) else 1]
+    return changes.without_version(program) in map(changes.without_version, called)
+
+
 def _is_about(command: str, line: str) -> bool:
     """Whether the shell or one of the command's programs says here that the command is wrong."""
     found, steps = diagnose(line), shell.steps(command)
@@ -69,7 +76,7 @@ def _is_about(command: str, line: str) -> bool:
     if found.cause in (Cause.MISSING_COMMAND, Cause.NOT_EXECUTABLE, Cause.UNQUOTED_GLOB):
         return by_shell and any(changes.blames(found, step) for step in steps)
     signer = re.match(r"(?:\S*/)?([\w.+-]+):? ", line)
-    signed = [step for step in steps if signer and step.program.rpartition("/")[2] == signer[1]]
+    signed = [step for step in steps if signer and _starts(step, signer[1])]
     if found.cause is Cause.WRONG_FOLDER:
         return bool(signed or UNSIGNED.match(line)) and not shows_other_text(command)
     if found.cause in (None, Cause.TIMEOUT, Cause.TOO_LARGE, Cause.QUOTING):

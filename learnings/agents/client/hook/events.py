@@ -1,4 +1,4 @@
-"""What Claude Code sends a hook, and what the hook remembers of a session between events."""
+"""What an agent sends a hook, and what the hook remembers of a session between events."""
 
 import json
 import os
@@ -12,6 +12,8 @@ from learnings.agents.client.hook import folder
 
 SESSIONS = "sessions"
 LONGEST_ID = 200
+LONGEST_ANSWER = 9500
+"""Both agents cut a hook's text at 10,000 characters."""
 NOT_CONNECTED = "/"
 """Noted as the repository of a session whose checkout is not connected. None can have this name."""
 
@@ -39,9 +41,20 @@ class HookEvent:
         return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
     @property
+    def is_from_codex(self) -> bool:
+        """Told by its file's name. That is null for a session that Codex does not save."""
+        transcript = self.fields.get("transcript_path", "")
+        return transcript is None or Path(str(transcript)).name.startswith("rollout-")
+
+    def is_first_copy(self, call: str) -> bool:
+        """The hook may be installed twice, as by the plugin and a project. Only one copy acts on a call."""
+        return not call or self.notes.is_first(f"{self.name} {call}")
+
+    @property
     def root(self) -> str:
         """The folder in which the session started. `cwd` follows the agent's `cd`."""
-        root = self.notes.read("root") or os.environ.get("CLAUDE_PROJECT_DIR") or self.text("cwd")
+        stated = "" if self.is_from_codex else os.environ.get("CLAUDE_PROJECT_DIR")
+        root = self.notes.read("root") or stated or self.text("cwd")
         return (root or str(Path.cwd())).rstrip("/\\")
 
 

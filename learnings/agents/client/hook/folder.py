@@ -10,6 +10,8 @@ from core.errors import cause_of
 from core.home import create_data_folder, data_folder, replacing
 
 LAST_PROBLEM = "last-problem.txt"
+RUN_BY_CODEX = "run-by-codex.txt"
+"""When Codex last started a session with the hook, which shows that it is trusted."""
 LONGEST_PROBLEM = 500
 
 

@@ -1,27 +1,24 @@
 """Reports a failed tool call, and hands the agent what the team has reviewed for it."""
 
 import os
-import threading
 import time
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from core.errors import Refused, Unavailable
-from core.text.limits import limit
+from core.errors import Refused
 from learnings.agents.client.address import Address
 from learnings.agents.client.failures import classes, unflagged
 from learnings.agents.client.hook import folder, on_stop, spool
-from learnings.agents.client.hook.events import NOT_CONNECTED, HookEvent
+from learnings.agents.client.hook.asking import ask_server
+from learnings.agents.client.hook.events import LONGEST_ANSWER, HookEvent
 from learnings.agents.client.hook.on_stop import ask_for_pause
+from learnings.agents.client.readers.codex.tools import in_folder
 from learnings.agents.client.server import Client, route
-from learnings.agents.protocol import NAME_CHARS, FailureReport, LiveFailure
+from learnings.agents.protocol import NAME_CHARS, Agent, FailureReport, LiveFailure
 
-PATIENCE_SECONDS = limit("SIGNBOOK_HOOK_WAIT_SECONDS", 1)
-LONGEST_ANSWER = 9500
-"""Claude Code cuts a hook's text at 10,000 characters."""
 INTERRUPTED = "[Request interrupted by user]"
+CONTROL_C = 130
 
 Json = dict[str, Any]
 
@@ -39,11 +36,26 @@ def report_unflagged(event: HookEvent, address: Address, calls: list[Json]) -> J
     return _report(event, address, failure) if failure else None
 
 
+def report_result(
+    event: HookEvent, address: Address, command: str, exit_code: int | None, output: str
+) -> Json | None:
+    """For one of Codex's commands, worded as its reader will word it."""
+    key, tool, _ = _call(event.fields)
+    arguments = {"command": in_folder(_encodable(command), event.text("cwd"), event.root)}
+    if exit_code:
+        error = INTERRUPTED if exit_code == CONTROL_C else f"Exit code {exit_code}\n{_encodable(output)}"
+        return _report(event, address, classes.describe(key, tool, arguments, error, event.root))
+    failure = unflagged.find(key, tool, arguments, _encodable(output), event.root)
+    return _report(event, address, failure) if failure else None
+
+
 def _report(event: HookEvent, address: Address, failure: FailureReport) -> Json | None:
+    if not event.is_first_copy(failure.key):
+        return None
     failure.at, failure.subagent = int(time.time()), bool(event.text("agent_id"))
-    report = LiveFailure(event.session, failure)
+    report = LiveFailure(event.session, failure, agent=Agent.CODEX if event.is_from_codex else Agent.CLAUDE)
     try:
-        reply = _within(PATIENCE_SECONDS, lambda: _send(event, address, report))
+        reply = ask_server(event, address, lambda client, repository: _send(client, repository, report))
     except Refused as refusal:
         folder.note_problem(refusal)
         spool.add(event, address, "failure", msgspec.to_builtins(report))
@@ -72,45 +84,8 @@ def _encodable(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-def _send(event: HookEvent, address: Address, report: LiveFailure) -> Json | None:
-    client = Client.of(address, timeout=PATIENCE_SECONDS, pauses=())
-    repository = _repository(client, event)
-    if not repository:
-        return None
-    reply: Json = client.call("POST", route(repository, "/hook/failures"), report)
-    return reply
-
-
-def _repository(client: Client, event: HookEvent) -> str:
-    """Empty if the checkout is not connected. The sender has usually noted it before the first failure."""
-    name = os.environ.get("SIGNBOOK_REPO", "").strip() or event.notes.read("repository")
-    if not name:
-        from learnings.agents.client.repositories import repository_of_folder  # Slow to import.
-
-        name = repository_of_folder(client, event.root)
-        event.notes.write("repository", name or NOT_CONNECTED)
-    return "" if name == NOT_CONNECTED else name
-
-
-def _within(seconds: float, work: Callable[[], Json | None]) -> Json | None:
-    """A socket's timeout covers neither a name lookup nor a reply that trickles in."""
-    outcomes: list[Json | Exception | None] = []
-
-    def attempt() -> None:
-        try:
-            outcomes.append(work())
-        except Exception as error:
-            outcomes.append(error)
-
-    thread = threading.Thread(target=attempt, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if not outcomes:
-        raise Unavailable(f"The server did not answer within {seconds} s.")
-    (outcome,) = outcomes
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+def _send(client: Client, repository: str, report: LiveFailure) -> Json | None:
+    return client.call("POST", route(repository, "/hook/failures"), report) if repository else None
 
 
 def _answer(event: HookEvent, reply: Json, address: Address) -> Json | None:
@@ -119,7 +94,7 @@ def _answer(event: HookEvent, reply: Json, address: Address) -> Json | None:
         return _context(event, hint) if hint else None
     answer = _context(event, f"{cascade['diagnosis']}\n\n{hint}".strip())
     link = f"{address.url}{cascade['path']}"
-    if cascade["action"] != "pause":
+    if cascade["action"] != "pause" or event.is_from_codex:  # No hook can pause Codex.
         return answer | {"systemMessage": f"{cascade['diagnosis']} {link}"}
     parts = f"Signbook paused this session. {cascade['diagnosis']}", hint, f"Send a message to go on. {link}"
     ask_for_pause(event, "\n\n".join(filter(None, parts))[:LONGEST_ANSWER])

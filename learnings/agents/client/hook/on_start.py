@@ -2,16 +2,18 @@
 
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from core.text.limits import MAX_FILE_BYTES
 from learnings.agents.client.address import Address
-from learnings.agents.client.hook import spool
+from learnings.agents.client.hook import folder, spool
 from learnings.agents.client.hook.events import HookEvent
+from learnings.agents.client.hook.guards import local_copy
 
-MARKER = re.compile(r"^\s*<!-- signbook:sign id=(\S+)(?: escaped)? -->", re.M)
+MARKER = re.compile(r"<!-- signbook:sign id=(\S+)(?: escaped)? -->[ \t]*$", re.M)
 CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`", re.M | re.S)
 IMPORT = re.compile(r"(?<!\S)@([\w./~-]*\w)")
 SCOPED_RULE = re.compile(r"---\n(?:(?!---\n).*\n)*?paths *:")
@@ -22,28 +24,33 @@ class Checkout:
     def __init__(self, start: str) -> None:
         self.start = _real(Path(start))
         upwards = [self.start, *self.start.parents]
-        self.top = next((folder for folder in upwards if (folder / ".git").exists()), self.start)
+        self.top = next((place for place in upwards if (place / ".git").exists()), self.start)
         self.folders = upwards[: upwards.index(self.top) + 1]
 
     def loaded_at_launch(self) -> list[Path]:
         files = self._named("CLAUDE.md", ".claude/CLAUDE.md") or self._named("AGENTS.md")
-        rules = (rule for folder in self.folders for rule in (folder / ".claude/rules").rglob("*.md"))
+        rules = (rule for place in self.folders for rule in (place / ".claude/rules").rglob("*.md"))
         return files + [rule for rule in rules if not SCOPED_RULE.match(_text(rule))]
 
-    def describe(self, files: Iterable[Path]) -> dict[str, list[str]]:
+    def loaded_by_codex(self) -> list[Path]:
+        """In each folder, an override replaces AGENTS.md."""
+        files = self._named("AGENTS.md", "AGENTS.override.md")
+        return list({file.parent: file for file in files}.values())
+
+    def describe(self, files: Iterable[Path], depth: int = IMPORT_DEPTH) -> dict[str, list[str]]:
         """The paths and sign ids in these files and their imports. Nothing outside the checkout is read."""
-        texts = dict(self._with_imports(files))
+        texts = dict(self._with_imports(files, depth))
         return {
             "files": sorted(file.relative_to(self.top).as_posix() for file in texts),
             "signs": sorted({unquote(ref) for text in texts.values() for ref in MARKER.findall(text)}),
         }
 
     def _named(self, *names: str) -> list[Path]:
-        return [folder / name for folder in self.folders for name in names if (folder / name).is_file()]
+        return [place / name for place in self.folders for name in names if (place / name).is_file()]
 
-    def _with_imports(self, files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
+    def _with_imports(self, files: Iterable[Path], depth: int) -> Iterator[tuple[Path, str]]:
         seen: set[Path] = set()
-        for _ in range(IMPORT_DEPTH + 1):
+        for _ in range(depth + 1):
             found = {real for real in map(_real, files) if real.is_relative_to(self.top)} - seen
             seen |= found
             texts = {file: text for file in found if (text := _text(file))}
@@ -72,8 +79,13 @@ def note_start(event: HookEvent, address: Address) -> None:
     if not event.notes.read("root"):
         event.notes.write("root", event.text("cwd") or event.root)
     checkout = Checkout(event.root)
-    loaded = checkout.describe(checkout.loaded_at_launch())
-    spool.add(event, address, "loaded", loaded | {"from_start": True})
+    if event.is_from_codex:
+        folder.write(folder.path(folder.RUN_BY_CODEX), time.strftime("%Y-%m-%d %H:%M"))
+        loaded = checkout.describe(checkout.loaded_by_codex(), depth=0)  # It follows no import.
+    else:
+        loaded = checkout.describe(checkout.loaded_at_launch())
+    spool.add(event, address, "loaded", loaded | {"from_start": True, "sees_bullets": True})
+    local_copy.fetch(event, address)
     spool.send_in_background()
 
 

@@ -15,6 +15,7 @@ from learnings.agents.client.address import Address, find_address
 from learnings.agents.client.failures.excerpts import redacted
 from learnings.agents.client.hook import folder, spool
 from learnings.agents.client.hook.events import NOT_CONNECTED, SESSIONS, Notes
+from learnings.agents.client.hook.guards import local_copy
 from learnings.agents.client.importer.destinations import Server
 from learnings.agents.client.importer.importer import Importer, Options
 from learnings.agents.client.repositories import repository_of_folder
@@ -27,6 +28,7 @@ WAIT_FOR_OTHER_SENDER_SECONDS = 120
 REFUSALS_PER_PROJECT = 3
 """Enough to get past one bad parcel, without asking a thousand times with a revoked token."""
 KEPT_SECONDS = 14 * 24 * 3600
+ROUTES = {"hit": "/hook/hits", "loaded": "/hook/loaded"}
 
 
 class WatchedServer(Server):
@@ -43,6 +45,7 @@ class Sender:
     def __init__(self, address: Address) -> None:
         self.client = Client.of(address, timeout=TIMEOUT_SECONDS, pauses=(0.5,))
         self.repository_of = cache(partial(repository_of_folder, self.client))
+        self.refresh_guards = cache(self._refresh_guards)
         self.refusals: Counter[tuple[str, str]] = Counter()
 
     def send_all(self) -> None:
@@ -73,6 +76,7 @@ class Sender:
     def _send(self, parcel: spool.Parcel) -> None:
         repository = parcel.repository or self.repository_of(parcel.root)
         Notes(parcel.session).write("repository", repository or NOT_CONNECTED)
+        self.refresh_guards(repository, parcel.repository or parcel.root)
         if not repository:
             return
         if parcel.content == "transcript":
@@ -84,7 +88,15 @@ class Sender:
             self.client.call("POST", route(repository, "/hook/failures"), late)
         else:
             body = parcel.body | {"session": parcel.session}
-            self.client.call("POST", route(repository, "/hook/loaded"), body)
+            self.client.call("POST", route(repository, ROUTES[parcel.content]), body)
+
+    def _refresh_guards(self, repository: str, place: str) -> None:
+        try:
+            local_copy.refresh(self.client, repository, place)
+        except Unavailable:
+            raise
+        except Refused as refusal:  # An older server has no guards, and still takes the parcel.
+            folder.note_problem(refusal)
 
     def _upload(self, transcript: Path, repository: str) -> None:
         paths = [path for path in (transcript, transcript.with_suffix("") / "subagents") if path.exists()]
@@ -104,7 +116,8 @@ def send_spool(address: Address) -> None:
 
 def _forget_what_is_old() -> None:
     oldest = time.time() - KEPT_SECONDS
-    for path in (*spool.waiting(), *folder.path(SESSIONS).glob("*")):
+    kept = (path for name in (SESSIONS, local_copy.COPIES) for path in folder.path(name).glob("*"))
+    for path in (*spool.waiting(), *kept):
         try:
             if path.stat().st_mtime < oldest:
                 shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -1,4 +1,4 @@
-"""Adds the hook to Claude Code's settings, and takes it out again, keeping all else."""
+"""Adds the hook to an agent's settings, and takes it out again, keeping all else."""
 
 import json
 import re
@@ -7,20 +7,40 @@ from typing import Any
 
 from core.errors import Refused
 from core.text.decoding import NotText, decode
-from learnings.agents.client.hook.main import HANDLERS
+from learnings.agents.client.homes import claude_home, codex_home
+from learnings.agents.protocol import Agent
 
 SHARED, LOCAL = ".claude/settings.json", ".claude/settings.local.json"
+IN_A_PROJECT = {Agent.CLAUDE: (SHARED, LOCAL), Agent.CODEX: (".codex/hooks.json",)}
+ENDINGS = ("Stop", "SubagentStop", "SessionEnd")
+EVENTS = {
+    Agent.CLAUDE: (
+        "SessionStart",
+        "InstructionsLoaded",
+        "PreToolUse",
+        "PostToolUseFailure",
+        "PostToolBatch",
+        *ENDINGS,
+    ),
+    Agent.CODEX: ("SessionStart", "PreToolUse", "PostToolUse", *ENDINGS),
+}
 # `|| true` spares a teammate who has no Signbook an error after every tool call.
 COMMAND = "signbook hook || true"
+IN_POWERSHELL = {Agent.CODEX: {"commandWindows": "signbook hook"}}
+"""On Windows, Codex runs hooks in PowerShell, whose version 5 has no `||`."""
 OURS = re.compile(r"""(?:^|[\s/\\"'])signbook(?:\.exe)?["']? hook(?:\s|$)""")
 TIMEOUT_SECONDS = 5
+SHORTER_TIMEOUTS = {(Agent.CODEX, "SessionEnd"): 3}
+"""Codex warns of a longer one."""
+MATCHERS = {"PreToolUse": "Bash|PowerShell", "PostToolUse": "Bash"}
+"""These are about shell commands, so no other tool waits for the hook."""
 
 Json = dict[str, Any]
 
 
 class SettingsFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, agent: Agent = Agent.CLAUDE) -> None:
+        self.path, self.agent = path, agent
         try:
             self.saved = decode(path.read_bytes() if path.exists() else b"")
             self.settings = json.loads(self.saved.text) if self.saved.text.strip() else {}
@@ -31,6 +51,24 @@ class SettingsFile:
         if not _is_well_formed(self.settings):
             raise Refused(f"{path}: `hooks` must map each event to a list of objects. Mend the file first.")
 
+    @classmethod
+    def of_user(cls, agent: Agent = Agent.CLAUDE) -> "SettingsFile":
+        return cls(
+            codex_home() / "hooks.json" if agent is Agent.CODEX else claude_home() / "settings.json", agent
+        )
+
+    @classmethod
+    def of_project(cls, project: Path, agent: Agent) -> list["SettingsFile"]:
+        """The one that the team shares comes first."""
+        return [cls(project / name, agent) for name in IN_A_PROJECT[agent]]
+
+    @property
+    def enables_plugin(self) -> bool:
+        plugins = self.settings.get("enabledPlugins")
+        return isinstance(plugins, dict) and any(
+            on for name, on in plugins.items() if name.startswith("signbook@")
+        )
+
     @property
     def events(self) -> list[str]:
         """Those for which the hook is registered."""
@@ -39,14 +77,17 @@ class SettingsFile:
 
     @property
     def missing_events(self) -> list[str]:
-        return [event for event in HANDLERS if event not in self.events]
+        return [event for event in EVENTS[self.agent] if event not in self.events]
 
     def install(self) -> bool:
         """Says whether anything changed. An entry that somebody has adapted stays as it is."""
         missing = self.missing_events
         for event in missing:
-            entry = {"type": "command", "command": COMMAND, "timeout": TIMEOUT_SECONDS}
-            self.settings.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [entry]})
+            timeout = SHORTER_TIMEOUTS.get((self.agent, event), TIMEOUT_SECONDS)
+            entry = {"type": "command", "command": COMMAND, "timeout": timeout}
+            entry |= IN_POWERSHELL.get(self.agent, {})
+            matcher = {"matcher": MATCHERS[event]} if event in MATCHERS else {}
+            self.settings.setdefault("hooks", {}).setdefault(event, []).append({**matcher, "hooks": [entry]})
         if missing:
             self._save()
         return bool(missing)
@@ -68,7 +109,7 @@ class SettingsFile:
     def _save(self) -> None:
         try:
             if self.settings or self.path.is_symlink():
-                self.path.parent.mkdir(exist_ok=True)
+                self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.write_bytes(self.saved.encode(self._laid_out()))
             else:
                 self.path.unlink()

@@ -15,7 +15,7 @@ from learnings.agents.client.hook.events import HookEvent, file_name
 MOST_PARCELS = 1000
 LARGEST_PARCEL = 64 * 1024
 
-Content = Literal["failure", "loaded", "transcript"]
+Content = Literal["failure", "hit", "loaded", "transcript"]
 
 
 class Parcel(NamedTuple):
@@ -32,11 +32,19 @@ class Parcel(NamedTuple):
 
 
 def add(event: HookEvent, address: Address, content: Content, body: object, *, replacing: str = "") -> None:
-    """An earlier parcel with the same `replacing` is dropped. So is the oldest, once the spool is full."""
+    keep(pack(event, address, content, body), replacing=replacing)
+
+
+def pack(event: HookEvent, address: Address, content: Content, body: object) -> Parcel:
     repository = os.environ.get("SIGNBOOK_REPO", "").strip()
-    text = json.dumps(Parcel(address.url, repository, event.root, event.session, content, body)._asdict())
+    return Parcel(address.url, repository, event.root, event.session, content, body)
+
+
+def keep(parcel: Parcel, *, replacing: str = "") -> None:
+    """An earlier parcel with the same `replacing` is dropped. So is the oldest, once the spool is full."""
+    text = json.dumps(parcel._asdict())
     if len(text) > LARGEST_PARCEL:
-        raise ValueError(f"The {content} parcel is over {LARGEST_PARCEL:,} bytes, and was not kept.")
+        raise ValueError(f"The {parcel.content} parcel is over {LARGEST_PARCEL:,} bytes, and was not kept.")
     ending = f".{file_name(replacing)}.json" if replacing else ".json"
     earlier = waiting()
     folder.write(folder.path("spool", f"{time.time_ns():020}-{os.getpid()}{ending}"), text)
@@ -69,5 +77,6 @@ def send_in_background() -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        # On Windows. With no console at all, each git that it runs would open a window.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )

@@ -1,13 +1,11 @@
-"""The `signbook import` command, and all that it prints."""
+"""The `signbook import` command."""
 
 import json
 import os
 import re
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -17,15 +15,19 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from core.errors import Refused
-from core.terminal import GivenPath, json_option, print_json, say, warn
+from core.terminal import GivenPath, json_option, note, print_json, say, warn
 from core.text.limits import MEGABYTE
 from core.text.wording import count
-from learnings.agents.client.importer.destinations import configured_destination
+from learnings.agents.client.homes import usual_folders, where_to_look
+from learnings.agents.client.importer.connecting import checkouts_of, choose, connect_each, folders_of
+from learnings.agents.client.importer.destinations import Destination, LazyDatabase, configured_destination
 from learnings.agents.client.importer.importer import Importer, Options, Summary
-from learnings.agents.protocol import NAME_CHARS, Drafted, FailureReport, Upload
+from learnings.agents.client.importer.preview import Preview
+from learnings.agents.protocol import NAME_CHARS, Drafted, Upload
 from learnings.signs.confidence import LEVELS, MEDIUM
 
 MOST_WARNINGS = 30
+MOST_FOLDERS = 10
 
 
 def _pull_request_of_workflow() -> int | None:
@@ -34,9 +36,9 @@ def _pull_request_of_workflow() -> int | None:
 
 
 @click.command("import")
-@click.argument("paths", nargs=-1, required=True, type=GivenPath(readable=False))
+@click.argument("paths", nargs=-1, type=GivenPath(readable=False))
 @click.option(
-    "--repo", metavar="NAME", help="The repository. By default, each session's is found by its folder."
+    "--repo", metavar="NAME", help="The repository of PATHS. With no paths, import only its sessions."
 )
 @click.option(
     "--run-id", envvar="GITHUB_RUN_ID", default="", help="The workflow run. [default: GITHUB_RUN_ID]"
@@ -65,7 +67,15 @@ def _pull_request_of_workflow() -> int | None:
 @click.option(
     "--preview", is_flag=True, help="A dry run that prints the text that would be sent, for reading."
 )
+@click.option(
+    "--person",
+    metavar="NAME",
+    default="",
+    help="Whose sessions these are, for a local database or an admin's token. A new name becomes a member.",
+)
 @click.option("--again", is_flag=True, help="Read whole files, even where they were imported before.")
+@click.option("--titles", is_flag=True, help="Also send your sessions' titles, which come from your prompts.")
+@click.option("--connect", is_flag=True, help="Connect the sessions' repositories, with writing off.")
 @json_option
 @click.pass_obj
 def import_transcripts(
@@ -79,29 +89,41 @@ def import_transcripts(
     auto_approve: bool,
     dry_run: bool,
     preview: bool,
+    person: str,
     again: bool,
+    titles: bool,
+    connect: bool,
     as_json: bool,
 ) -> None:
-    """Import Claude Code transcripts from files and folders, such as ~/.claude/projects.
+    """Import transcripts from files and folders, by default those that your agents keep.
 
-    Only usage, redacted failures and their fixes are kept. With SIGNBOOK_URL and SIGNBOOK_TOKEN they go to
-    that server.
+    Only usage, redacted failures and their fixes are kept. After `signbook login`, or with SIGNBOOK_URL and
+    SIGNBOOK_TOKEN, they go to that server. Each session's repository is found by its folder.
     """
+    if titles and person:
+        raise click.UsageError("--titles cannot go with --person: only that person can choose to send them.")
     destination = configured_destination(start_django)
-    options = Options(repo, run_id[:NAME_CHARS], branch[:NAME_CHARS], pr, again)
+    if connect and not isinstance(destination, LazyDatabase):
+        raise Refused(f"--connect is for this machine's database. On {destination.name}, an admin connects.")
+    options = Options(
+        repo, run_id[:NAME_CHARS], branch[:NAME_CHARS], pr, again, titles, claims=bool(paths), person=person
+    )
+    may_ask = not (paths or as_json) and sys.stdin.isatty()
+    paths = paths or tuple(usual_folders())
     if dry_run or preview:
-        is_read = not as_json and (preview or sys.stdout.isatty())
-        with printed_preview() if is_read else _printed_uploads() as show:
-            summary = Importer(destination, options, instead_of_sending=show).run(paths)
-        _report_problems(summary)
-        other = "--dry-run --json prints every byte" if is_read else "--preview prints it for reading"
-        click.echo(f"Dry run: nothing was sent or stored. {_files(summary)} {other}.", err=True)
+        _dry_run(destination, options, paths, for_reading=not as_json and (preview or sys.stdout.isatty()))
         return
-    with _progress_bar() as on_progress:
-        summary = Importer(destination, options).run(
-            paths, on_progress, meanwhile=lambda: destination.check(repo, reviewer=auto_approve)
-        )
-    _report_problems(summary)
+
+    def run() -> Summary:
+        with _progress_bar() as on_progress:
+            return Importer(destination, options).run(
+                paths, on_progress, meanwhile=lambda: destination.check(repo, reviewer=auto_approve)
+            )
+
+    summary = run()
+    if isinstance(destination, LazyDatabase) and (connect or may_ask):
+        _connect_and_go_on(destination, summary, run, ask=not connect)
+    _report_problems(summary, destination)
     drafts = {
         name: destination.draft(name, confidence_min, auto_approve=auto_approve)
         for name in sorted(summary.sessions)
@@ -112,6 +134,36 @@ def import_transcripts(
     say(_files(summary) + (" Nothing was imported." if summary.left_over and not drafts else ""))
     for name, drafted in drafts.items():
         say(f"{name}: {count(len(summary.sessions[name]), 'session')} imported. {_drafts(drafted)}")
+    if person and any(summary.sessions.values()):
+        say(f"They count for {person}, except any that were already another person's or CI's.")
+
+
+def _dry_run(destination: Destination, options: Options, paths: Sequence[Path], *, for_reading: bool) -> None:
+    preview = Preview()
+    with nullcontext(preview.add) if for_reading else _printed_uploads() as show:
+        summary = Importer(destination, options, instead_of_sending=show).run(paths)
+    preview.show()
+    _report_problems(summary, destination)
+    other = "--dry-run --json prints every byte" if for_reading else "--preview prints it for reading"
+    note(f"Dry run: nothing was sent or stored. {_files(summary)} {other}.")
+
+
+def _connect_and_go_on(
+    database: LazyDatabase, summary: Summary, run: Callable[[], Summary], *, ask: bool
+) -> None:
+    """Connects the repositories of left-over sessions, imports those too, and adds them to `summary`."""
+    checkouts = checkouts_of(summary.left_over)
+    # Whoever has connected some has declined the others before, and Enter must not undo that.
+    default = "none" if database.repositories() else "all"
+    if chosen := choose(checkouts, default=default) if ask and checkouts else list(checkouts):
+        connect_each(chosen, database.connect)
+        rest = run()
+        summary.left_over = rest.left_over
+        for name, sessions in rest.sessions.items():
+            summary.sessions[name] |= sessions
+    if declined := folders_of(checkouts.keys() - chosen, summary.left_over):
+        sessions_declined = sum(len(summary.left_over.pop(folder)) for folder in declined)
+        note(f"Left out {count(sessions_declined, 'session')} of the repositories that you did not choose.")
 
 
 @contextmanager
@@ -137,18 +189,25 @@ def _printed_uploads() -> Iterator[Callable[[str, Upload], None]]:
     click.echo("]")
 
 
-def _report_problems(summary: Summary) -> None:
+def _report_problems(summary: Summary, destination: Destination) -> None:
     for warning in summary.warnings[:MOST_WARNINGS]:
         warn(warning)
     if len(summary.warnings) > MOST_WARNINGS:
         warn(f"There are {len(summary.warnings) - MOST_WARNINGS:,} more warnings; --json lists them all.")
-    for folder, sessions in sorted(summary.left_over.items()):
+    busiest = sorted(summary.left_over.items(), key=lambda item: (-len(item[1]), item[0]))
+    for folder, sessions in busiest[:MOST_FOLDERS]:
         example = f" ({min(sessions)})" if len(sessions) == 1 else ""
         warn(f"Left over: {count(len(sessions), 'session')}{example} from {folder or 'an unknown folder'}.")
+    if rest := len(busiest[MOST_FOLDERS:]):
+        warn(f"Left over: sessions from {count(rest, 'more folder')}; --json lists them all.")
     if summary.left_over:
-        warn("Those folders are gone, or match no connected repository. Connect it, or name one with --repo.")
+        is_offered = isinstance(destination, LazyDatabase) and checkouts_of(summary.left_over)
+        how = "Add --connect to connect theirs" if is_offered else "An admin connects one with `repo add`"
+        warn(f"Those folders are gone, or match no connected repository. {how}; or give a path and --repo.")
+    if others := [f"{name} ({count(files, 'file')})" for name, files in summary.other_agents.most_common()]:
+        warn(f"Skipped {', '.join(others)}. Only Claude Code's transcripts and Codex's rollouts are read.")
     if not summary.files_read and not summary.files_unchanged:
-        raise Refused("No transcript was found. Claude Code keeps its own in ~/.claude/projects.")
+        raise Refused(f"No transcript was found. {where_to_look()}")
 
 
 def _files(summary: Summary) -> str:
@@ -165,7 +224,7 @@ def _drafts(drafted: Drafted) -> str:
     if drafted.withdrawn:
         parts.append(f"{drafted.withdrawn:,} withdrawn")
     if drafted.too_weak:
-        parts.append(f"{drafted.too_weak:,} below --confidence-min")
+        parts.append(f"{drafted.too_weak:,} left out as too uncertain")
     return ", ".join(parts) + "."
 
 
@@ -181,61 +240,8 @@ def _as_json(summary: Summary, drafts: dict[str, Drafted]) -> dict[str, object]:
         "left_over": [
             {"folder": folder, "sessions": sorted(keys)} for folder, keys in summary.left_over.items()
         ],
+        "other_agents": [
+            {"name": name, "files": files} for name, files in summary.other_agents.most_common()
+        ],
         "warnings": summary.warnings,
     }
-
-
-@dataclass
-class RepositoryPreview:
-    """What would be sent to one repository."""
-
-    sessions: set[str] = field(default_factory=set)
-    messages: int = 0
-    checksums: int = 0
-    models: set[str] = field(default_factory=set)
-    branches: set[str] = field(default_factory=set)
-    failures: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    """Each one's lines, by its tool call."""
-
-    def add(self, upload: Upload) -> None:
-        for session in upload.sessions:
-            self.sessions.add(session.key)
-            self.messages += len(session.messages)
-            self.checksums += len(session.successes)
-            self.models.update(message.model for message in session.messages)
-            self.branches.update([session.branch], (message.branch for message in session.messages))
-            self.failures |= {failure.key: tuple(_lines(failure)) for failure in session.failures}
-
-    def show(self, repository: str) -> None:
-        say(f"{repository}: {count(len(self.sessions), 'session')}")
-        say(f"  Usage:     the ids, times and token counts of {count(self.messages, 'message')}")
-        say(f"  Models:    {', '.join(sorted(self.models)) or 'none'}")
-        say(f"  Branches:  {', '.join(sorted(filter(None, self.branches))) or 'none'}")
-        say(f"  Worked:    {count(self.checksums, 'checksum')} of programs, subcommands and option names")
-        say(f"  Failures:  {len(self.failures):,}")
-        for (first, *rest), times in Counter(self.failures.values()).most_common():
-            say("")
-            say(f"  {first}" + (f"  ({times:,} times)" if times > 1 else ""))
-            for line in rest:
-                say(f"      {line}")
-        say("")
-
-
-@contextmanager
-def printed_preview() -> Iterator[Callable[[str, Upload], None]]:
-    """Collects the uploads that it is given, and prints their preview at the end."""
-    previews: defaultdict[str, RepositoryPreview] = defaultdict(RepositoryPreview)
-    yield lambda repository, upload: previews[repository].add(upload)
-    for repository, preview in sorted(previews.items()):
-        preview.show(repository)
-
-
-def _lines(failure: FailureReport) -> Iterator[str]:
-    yield f"{failure.tool or 'Unknown tool'}: {failure.command}".removesuffix(": ")
-    if failure.folder:
-        yield f"in {failure.folder}"
-    yield from failure.error.splitlines()
-    yield from (f"rule {found.rule}: {found.message}".removesuffix(": ") for found in failure.findings)
-    if fix := failure.fix:
-        yield from (f"-> then: {step}" for step in fix.between)
-        yield f"-> worked: {'the same call' if fix.command == failure.command else fix.command}"

@@ -1,8 +1,7 @@
 """Where `import` sends sessions and `reflect` proposals: a server, or this machine's database."""
 
 from collections.abc import Callable, Collection
-from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
 import msgspec
 
@@ -10,9 +9,6 @@ from core.errors import Forbidden
 from learnings.agents.client.address import address_for_import
 from learnings.agents.client.server import Client, route
 from learnings.agents.protocol import Drafted, Known, Proposed, SignProposal, Upload
-
-if TYPE_CHECKING:
-    from learnings.agents.sessions.local_import import Database
 
 
 class Destination(Protocol):
@@ -41,45 +37,24 @@ class Destination(Protocol):
 def configured_destination(start_django: Callable[[], None] | None) -> Destination:
     """`start_django` is None where Django runs already."""
     address = address_for_import()
-    return Server(Client.of(address)) if address else ThisMachine(start_django)
+    return Server(Client.of(address)) if address else LazyDatabase(start_django)
 
 
-class ThisMachine:
-    """Starts Django on first use. That takes a second, in which the workers can already read."""
+class LazyDatabase:
+    """A `Database` that starts Django on first use. That takes a second, in which workers can read."""
 
     name = "this machine's database"
 
     def __init__(self, start_django: Callable[[], None] | None) -> None:
         self._start_django = start_django
 
-    @cached_property
-    def _database(self) -> "Database":
-        if self._start_django:
-            self._start_django()
+    def __getattr__(self, name: str) -> Any:
+        if start_django := self._start_django:
+            self._start_django = None
+            start_django()
         from learnings.agents.sessions.local_import import Database
 
-        return Database()
-
-    def check(self, repository: str | None, *, reviewer: bool) -> None:
-        self._database.check(repository)
-
-    def repositories(self) -> dict[str, str]:
-        return self._database.repositories()
-
-    def held(self, receipts: Collection[str]) -> dict[str, str]:
-        return self._database.held(receipts)
-
-    def send(self, repository: str, upload: Upload) -> str:
-        return self._database.send(repository, upload)
-
-    def draft(self, repository: str, confidence_min: str, *, auto_approve: bool) -> Drafted:
-        return self._database.draft(repository, confidence_min, auto_approve=auto_approve)
-
-    def known(self, repository: str) -> Known:
-        return self._database.known(repository)
-
-    def propose(self, repository: str, proposal: SignProposal) -> Proposed:
-        return self._database.propose(repository, proposal)
+        return getattr(Database(), name)
 
 
 class Server:
@@ -88,9 +63,11 @@ class Server:
 
     def check(self, repository: str | None, *, reviewer: bool) -> None:
         caller = self.client.call("GET", "/me")
-        if caller["role"] == "viewer" or (reviewer and caller["role"] == "agent"):
-            needs = "--auto-approve needs a reviewer" if reviewer else "Importing needs an agent, a reviewer"
-            raise Forbidden(f"{needs} or an admin; {caller['name']} has the role {caller['role']}.")
+        has = f"{caller['name']} has the role {caller['role']}"
+        if reviewer and caller["role"] in ("viewer", "agent"):
+            raise Forbidden(f"--auto-approve needs a reviewer's or an admin's token; {has} here.")
+        if caller["role"] == "viewer":
+            raise Forbidden(f"{has}, and cannot send anything. Run `signbook login {self.name}` instead.")
         if repository:
             self.client.call("GET", route(repository))
 

@@ -1,6 +1,6 @@
 """One import: finds what is new, reduces it, and uploads each session to its repository."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,13 +12,15 @@ from msgspec.structs import replace
 from core.batching import batched
 from core.text.limits import MEGABYTE
 from core.text.problems import describe
+from core.text.redaction import redact
+from core.text.wording import shortened
 from learnings.agents.client.importer.bookmarks import Bookmark, Bookmarks
 from learnings.agents.client.importer.destinations import Destination
 from learnings.agents.client.importer.workers import Unread, reading
 from learnings.agents.client.readers import files
 from learnings.agents.client.readers.files import Cursor, Reduced
 from learnings.agents.client.repositories import identity, repository_of
-from learnings.agents.protocol import SessionReport, Upload
+from learnings.agents.protocol import NAME_CHARS, SessionReport, Upload
 
 RECEIPTS_PER_CALL = 500
 UPLOAD_BYTES = 2 * MEGABYTE
@@ -32,6 +34,10 @@ class Options:
     branch: str = ""
     pull_request: int | None = None
     again: bool = False
+    titles: bool = False
+    claims: bool = True
+    """Whether `repository` takes every session, or only those of its own folders."""
+    person: str = ""
 
 
 @dataclass
@@ -43,6 +49,8 @@ class Summary:
     """By repository. One with only unchanged files has an empty set."""
     left_over: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """Sessions that match no repository, by folder."""
+    other_agents: Counter[str] = field(default_factory=Counter)
+    """Files that were skipped, by the name of the agent that wrote them."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -58,7 +66,9 @@ class Importer:
         self.summary = Summary()
         # With other options, the same file has something new to say.
         scope = (destination.name, options.repository, options.run_id, options.branch, options.pull_request)
-        self._bookmarks = Bookmarks(repr(scope))
+        marks = ["titles"] * options.titles + ["its own"] * bool(options.repository and not options.claims)
+        marks += [f"of {options.person}"] * bool(options.person)
+        self._bookmarks = Bookmarks(repr((*scope, *marks)))
         self._waiting: defaultdict[str, list[SessionReport]] = defaultdict(list)
         self._waiting_bytes = 0
         self._waiting_files: dict[Path, tuple[Cursor, set[str]]] = {}
@@ -114,6 +124,9 @@ class Importer:
 
     def _take(self, path: Path, reduced: Reduced) -> None:
         summary = self.summary
+        if reduced.other_agent:
+            summary.other_agents[reduced.other_agent] += 1
+            return
         summary.files_read += 1
         summary.bytes_read += reduced.bytes_read
         summary.warnings += [
@@ -121,13 +134,15 @@ class Importer:
         ]
         repositories: set[str] = set()
         is_complete = True
-        for session in reduced.sessions:
+        for session in _with_titles(reduced) if self.options.titles else reduced.sessions:
             folder = reduced.cursor.state.roots.get(session.key, "")
-            repository = self.options.repository or repository_of(
-                folder, session.pull_request_repository, self._connected
-            )
-            if repository is None:
-                summary.left_over[folder].add(session.key)
+            named = self.options.repository
+            claimant = named if self.options.claims else None
+            slug = session.pull_request_repository or reduced.slugs.get(session.key, "")
+            repository = claimant or repository_of(folder, slug, self._connected)
+            if repository is None or (named and repository != named):
+                if not named:
+                    summary.left_over[folder].add(session.key)
                 is_complete = False
                 continue
             session.run_id = self.options.run_id
@@ -145,6 +160,7 @@ class Importer:
         receipts: dict[str, str] = {}
         for repository, reports in self._waiting.items():
             for upload in uploads(reports):
+                upload.person = self.options.person
                 if self.instead_of_sending:
                     self.instead_of_sending(repository, upload)
                 else:
@@ -169,6 +185,16 @@ class Importer:
         self.summary.warnings.append(
             f"{error.filename}: It cannot be read: {error.strerror}. It was skipped."
         )
+
+
+def _with_titles(reduced: Reduced) -> list[SessionReport]:
+    """A title may be all that is new in a file. One for a session of another file is left out."""
+    reports = {report.key: report for report in reduced.sessions}
+    for key, title in reduced.titles.items():
+        if key in reports or key in reduced.cursor.state.roots:
+            text = shortened(redact(" ".join(title.split())), NAME_CHARS)
+            reports.setdefault(key, SessionReport(key)).title = text
+    return list(reports.values())
 
 
 def size(report: SessionReport) -> int:

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
@@ -14,8 +15,8 @@ from pathlib import Path
 import msgspec
 
 from core.text.limits import MEGABYTE
-from learnings.agents.client.readers.claude_code.stream import NotATranscript
 from learnings.agents.client.readers.files import Cursor, Reduced, reduce_file
+from learnings.agents.client.readers.stream import NotATranscript
 
 PARALLEL_FROM_BYTES = 48 * MEGABYTE
 BYTES_PER_TASK = 8 * MEGABYTE
@@ -83,7 +84,7 @@ def _tasks(files: Sequence[Unread]) -> list[list[Unread]]:
 def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[Iterator[FileOrError]]:
     """Workers stay only so far ahead, so that memory does not grow while the destination is busy."""
     # Not fork: a worker must not inherit the database connection.
-    pool = ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, (20_000,))
+    pool = ProcessPoolExecutor(workers, get_context("spawn"), _start_worker)
     waiting = (
         pool.submit(_work, [(file.path, msgspec.json.encode(file.cursor)) for file in task]) for task in tasks
     )
@@ -97,6 +98,12 @@ def _in_parallel(tasks: list[list[Unread]], workers: int) -> Iterator[Iterator[F
         yield outcomes(deque(islice(waiting, TASKS_AHEAD)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    gc.set_threshold(20_000)
+    if sys.platform != "win32":
+        os.nice(5)  # Only the main process can store. If it fell behind, it would finish alone, on one core.
 
 
 def _work(files: list[tuple[Path, bytes]]) -> bytes:

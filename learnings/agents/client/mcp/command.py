@@ -6,7 +6,7 @@ import click
 from core.errors import Refused
 from core.terminal import GivenPath, say
 
-SKILL = Path(__file__).with_name("SKILL.md")
+SKILL = Path(__file__).parents[1] / "plugin/skills/propose-sign/SKILL.md"
 
 
 @click.command("mcp")

@@ -1,13 +1,19 @@
 """What a reader makes of an agent's files. Failures, cost and drafts know these, and no agent's format."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
-from learnings.agents.protocol import MessageReport, ResultReport
+from learnings.agents.protocol import MAX_TIME, Agent, MessageReport, ResultReport
 
 MAIN_THREAD = ""
+UNKNOWN_MODEL = "unknown"
+MODEL_CHARS = 150
+NOTHING = Raw(b"null")
+INTERRUPTION = "[Request interrupted by user"
+"""Starts the turn that stands for the person's pressing Escape."""
 
 
 class Place(Struct, gc=False):
@@ -19,6 +25,9 @@ class Place(Struct, gc=False):
     at: int | None = None
     headless: bool = False
     line: int = 0
+    agent: Agent = Agent.CLAUDE
+    slug: str = ""
+    """The `team/app` of the folder's git remote, if the agent noted it, for when the folder is gone."""
 
 
 class Call(Struct, gc=False):
@@ -36,7 +45,7 @@ class Call(Struct, gc=False):
 
     @property
     def arguments(self) -> dict[str, Any]:
-        value = _decode(self.input)
+        value = decode_raw(self.input)
         return value if isinstance(value, dict) else {}
 
 
@@ -59,6 +68,19 @@ class Turn(Struct, gc=False):
     text: str
 
 
+class Compaction(Struct, gc=False):
+    """The thread's context was replaced by a summary."""
+
+    thread: str = MAIN_THREAD
+
+
+class Title(Struct, gc=False):
+    """What the agent calls a session. It comes from a prompt, so it is in no report unless a person asks."""
+
+    session: str
+    text: str
+
+
 class RunEnded(Struct, gc=False):
     refused_calls: list[str]
 
@@ -68,20 +90,43 @@ class PullRequestLink(Struct, gc=False):
     number: str
 
 
-Event = Place | MessageReport | ResultReport | Call | CallResult | Turn | RunEnded | PullRequestLink
+Event = (
+    Place
+    | MessageReport
+    | ResultReport
+    | Call
+    | CallResult
+    | Turn
+    | Compaction
+    | Title
+    | RunEnded
+    | PullRequestLink
+)
 
 
 def text_of(content: Raw) -> str:
-    value = _decode(content)
+    value = decode_raw(content)
     if isinstance(value, list):
         return "\n".join(str(part.get("text", "") if isinstance(part, dict) else part) for part in value)
     return value if isinstance(value, str) else ""
 
 
-def _decode(raw: Raw) -> Any:
+def decode_raw(raw: Raw) -> Any:
     try:
         return msgspec.json.decode(raw)
     except UnicodeDecodeError:
         return msgspec.json.decode(bytes(raw).decode("cp1252", "replace"))
     except msgspec.DecodeError:  # A number too large for any type.
         return None
+
+
+def seconds(timestamp: str | float) -> int | None:
+    if isinstance(timestamp, str):
+        try:
+            moment = datetime.fromisoformat(timestamp)
+        except ValueError:
+            return None
+        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    else:
+        seconds = timestamp if timestamp < MAX_TIME else timestamp / 1000
+    return int(seconds) if 0 < seconds < MAX_TIME else None

@@ -6,15 +6,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
 from msgspec import Struct
 
 from core.text.limits import MEGABYTE
 from core.text.problems import Problem
-from learnings.agents.client.readers.claude_code.reader import ClaudeCodeReader
-from learnings.agents.client.readers.claude_code.stream import LineStream, NotATranscript
+from learnings.agents.client.readers.formats import Reader, other_agent, reader_for
 from learnings.agents.client.readers.reducer import Reducer, ReducerState
+from learnings.agents.client.readers.stream import UNKNOWN_FILE, LineStream, NotATranscript
 from learnings.agents.protocol import MAX_TIME, SessionReport
 
 # Claude Code keeps these beside its transcripts, so passing over them needs no word.
@@ -33,9 +33,9 @@ class Cursor(Struct):
     line: int
     digest: str
     """Of the bytes at each end of what was read. It tells a file that grew from one that was replaced."""
-    reader: ClaudeCodeReader
+    reader: Reader
     state: ReducerState
-    version: Literal[2]
+    version: Literal[3]
     """Raise it when more is read from each line, or less is kept: every file is then read from its start."""
 
     def is_current(self, status: os.stat_result) -> bool:
@@ -49,6 +49,12 @@ class Reduced:
     cursor: Cursor
     """It names local folders, and never leaves the machine."""
     bytes_read: int
+    titles: dict[str, str]
+    """By session. They are kept out of the reports."""
+    slugs: dict[str, str]
+    """By session. They too stay here."""
+    other_agent: str
+    """The name of the agent that wrote the file, if it is not one whose files are read."""
 
 
 def find(paths: Iterable[Path], on_error: Callable[[OSError], None]) -> list[Path]:
@@ -65,28 +71,32 @@ def reduce_file(
         status = os.fstat(opened.fileno())
         file: BinaryIO = opened if opened.seekable() else io.BytesIO(opened.read())
         if cursor and cursor.offset and cursor.digest == _digest(file, cursor.offset):
-            lines = LineStream(file, cursor.offset, cursor.line)
             reader, reducer = cursor.reader, Reducer(cursor.state)
+            lines = LineStream[Any](file, reader, cursor.offset, cursor.line)
         else:
-            file.seek(0)
-            lines, reader, reducer = LineStream(file), ClaudeCodeReader(), Reducer()
+            reader, reducer = reader_for(file), Reducer()
+            lines = LineStream[Any](file, reader)
         start = lines.offset
         for count, line in enumerate(lines, 1):
-            reducer.feed(reader.events(line, lines.number))
+            if events := reader.events(line, lines.number):
+                reducer.feed(events)
             if on_progress and not count % LINES_BETWEEN_UPDATES:
                 on_progress(file.tell())
         offset = lines.offset if lines.resumable else 0
         digest = _digest(file, offset)
-    sessions = reducer.reports()
-    if not (sessions or start or reader.saw_bookkeeping):
-        raise NotATranscript("The file is not a Claude Code transcript.")
+        sessions = reducer.reports()
+        other = "" if sessions or start else other_agent(file)
+    if not (sessions or start or other or reader.saw_bookkeeping):
+        raise NotATranscript(UNKNOWN_FILE)
     for session in sessions:
         if session.started_at is None:
             session.saved_at = min(max(int(status.st_mtime), 1), MAX_TIME)
     cursor = Cursor(
-        status.st_size, status.st_mtime_ns, offset, lines.number, digest, reader, reducer.saved_state(), 2
+        status.st_size, status.st_mtime_ns, offset, lines.number, digest, reader, reducer.saved_state(), 3
     )
-    return Reduced(sessions, lines.problems, cursor, lines.offset - start)
+    return Reduced(
+        sessions, lines.problems, cursor, lines.offset - start, reducer.titles, reducer.slugs, other
+    )
 
 
 def _walk(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:

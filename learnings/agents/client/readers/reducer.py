@@ -14,10 +14,13 @@ from learnings.agents.client.readers.events import (
     MAIN_THREAD,
     Call,
     CallResult,
+    Compaction,
     Event,
     Place,
     PullRequestLink,
     RunEnded,
+    Title,
+    Turn,
 )
 from learnings.agents.protocol import (
     MOST_SUCCESSES,
@@ -43,6 +46,9 @@ class ReducerState(Struct):
     """Calls that have no result yet."""
     watches: dict[str, list[Watch]] = {}
     """By thread."""
+    prompted: bool = False
+    compacted: set[str] = set()
+    """The threads that have been compacted since their last message."""
 
 
 class Reducer:
@@ -52,7 +58,9 @@ class Reducer:
         self._messages: dict[str, dict[str, MessageReport]] = {}
         self._failures: dict[str, dict[str, FailureReport]] = {}
         self._successes: defaultdict[str, set[int]] = defaultdict(set)
-        self._place = Place("")
+        self._place, self._session = Place(""), SessionReport("")
+        self.titles: dict[str, str] = {}
+        self.slugs: dict[str, str] = {}
 
     def feed(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -65,12 +73,8 @@ class Reducer:
                 self.state.calls[event.key] = event
             elif type(event) is CallResult:
                 self._answer(event)
-            elif type(event) is ResultReport:
-                self._session.results.append(event)
-            elif type(event) is RunEnded:
-                self._end_run(event)
-            elif type(event) is PullRequestLink:
-                self._link(event)
+            else:
+                self._note(event)
 
     def reports(self) -> list[SessionReport]:
         for key, session in self._sessions.items():
@@ -93,37 +97,64 @@ class Reducer:
         return msgspec.structs.replace(self.state, calls=calls)
 
     @property
-    def _session(self) -> SessionReport:
-        return self._sessions[self._place.session]
-
-    @property
     def _root(self) -> str:
         return self.state.roots.get(self._place.session, "")
 
+    def _note(self, event: Event) -> None:
+        match event:
+            case Turn():
+                self.state.prompted = True
+            case ResultReport():
+                self._session.results.append(event)
+            case RunEnded():
+                self._end_run(event)
+            case PullRequestLink():
+                self._link(event)
+            case Compaction():
+                self.state.compacted.add(event.thread)
+            case Title():
+                self.titles[event.session] = event.text
+
     def _enter(self, place: Place) -> None:
-        self._place, key = place, place.session
-        if (session := self._sessions.get(key)) is None:
-            session = self._sessions[key] = SessionReport(key)
-            self._messages[key], self._failures[key] = {}, {}
+        self._place, key, session = place, place.session, self._session
+        if key != session.key:
+            session = self._session = self._sessions.get(key) or self._start(place)
         if place.folder and key not in self.state.roots:
             self.state.roots[key] = place.folder.rstrip("/\\")
-        session.branch = place.branch or session.branch
-        session.headless |= place.headless
+        if place.branch:
+            session.branch = place.branch
+        if place.headless:
+            session.headless = True
         if at := place.at:
             if session.started_at is None or at < session.started_at:
                 session.started_at = at
             if session.ended_at is None or at > session.ended_at:
                 session.ended_at = at
 
+    def _start(self, place: Place) -> SessionReport:
+        key = place.session
+        self._sessions[key], self.slugs[key] = SessionReport(key, agent=place.agent), place.slug
+        self._messages[key], self._failures[key] = {}, {}
+        return self._sessions[key]
+
     def _count(self, message: MessageReport) -> None:
         seen = self._messages[self._place.session]
-        earlier = seen.get(message.key)
-        seen[message.key] = message if earlier is None or earlier == message else earlier.merge(message)
+        earlier, state = seen.get(message.key), self.state
+        if earlier is not None:
+            seen[message.key] = message if earlier == message else earlier.merge(message)
+            return
+        seen[message.key] = message
+        if state.prompted and not message.thread:
+            message.prompted, state.prompted = True, False
+        if message.thread in state.compacted:
+            message.compacted = True
+            state.compacted.remove(message.thread)
 
     def _end_run(self, ended: RunEnded) -> None:
         for key in ended.refused_calls:
             if failure := self._failures[self._place.session].get(key):
-                failure.kind, failure.fix = Kind.BLOCKED, None
+                if failure.error != signals.STOPPED_BY_GUARD:
+                    failure.kind, failure.fix = Kind.BLOCKED, None
             else:
                 self._session.denied.append(key)
         self.state.watches.clear()
@@ -168,6 +199,7 @@ class Reducer:
         failure.at, failure.branch = place.at, place.branch
         failure.position, failure.subagent = place.line, thread != MAIN_THREAD
         if call and failure.kind in PATIENCE:
+            failure.message = call.message
             failure.folder = excerpts.folder_excerpt(call.folder, self._root)
             if failure.command:
                 watches = [*self.state.watches.get(thread, []), Watch(failure, place.session, call.message)]
@@ -179,5 +211,6 @@ class Reducer:
         for watch in watches:
             watch.see(attempt)
             if watch.failure.fix:  # The failure itself may have been reported by an earlier read.
+                watch.failure.fix_message = attempt.call.message
                 self._failures[session][watch.failure.key] = watch.failure
         self.state.watches[thread] = [watch for watch in watches if not watch.expired]

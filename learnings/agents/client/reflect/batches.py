@@ -8,10 +8,11 @@ from itertools import accumulate
 from pathlib import Path
 from string import Template
 
+from core.text.checksums import digest
 from core.text.wording import shortened
-from learnings.agents.client.reflect.lessons import Lesson, failure_text
+from learnings.agents.client.reflect.lessons import TypedLesson, failure_text
 from learnings.agents.client.reflect.memory import Memory
-from learnings.agents.client.reflect.moments import Moment, checksum
+from learnings.agents.client.reflect.moments import Moment
 from learnings.agents.protocol import Known, RecurringFailure
 from learnings.signs.review.similarity import SUGGEST_ABOVE, Index
 
@@ -28,7 +29,7 @@ class Batch:
 
 def failure_key(failure: RecurringFailure) -> str:
     """It changes each time that the sessions double, so a failure that goes on is read again."""
-    return checksum(f"{failure.error} {len(failure.sessions).bit_length()}")
+    return digest(f"{failure.error} {len(failure.sessions).bit_length()}")
 
 
 def batches_of(moments: Iterable[Moment], failures: list[RecurringFailure], size: int) -> list[Batch]:
@@ -79,7 +80,7 @@ def _earlier(batch: Batch, memory: Memory, size: int) -> list[Moment]:
     return moments[: _how_many_fit(map(_line, moments), size)]
 
 
-def _summaries(lessons: Sequence[Lesson]) -> Iterator[str]:
+def _summaries(lessons: Sequence[TypedLesson]) -> Iterator[str]:
     return (f"“{lesson.title}”: {lesson.solution}" for lesson in reversed(lessons))
 
 
@@ -108,7 +109,7 @@ def _transcript(moments: Iterable[Moment]) -> str:
     for session in _by_session(moments):
         first = session[0]
         day = f", {datetime.fromtimestamp(first.at, UTC):%Y-%m-%d}" if first.at else ""
-        lines += [f"## Session {checksum(first.session)[:6]}{day}", *map(_line, session)]
+        lines += [f"## Session {digest(first.session)[:6]}{day}", *map(_line, session)]
     return "\n".join(lines)
 
 

@@ -13,21 +13,20 @@ import msgspec
 
 from core.environment import AS_STARTED
 from core.errors import Refused, Unavailable
-from core.terminal import GivenPath, json_option, print_json, say, spinner, warn
-from core.text.hidden import reveal
+from core.terminal import GivenPath, json_option, note, print_json, say, spinner, warn
 from core.text.wording import count, dollars
 from learnings.agents.client.importer.command import MOST_WARNINGS
 from learnings.agents.client.importer.destinations import configured_destination
 from learnings.agents.client.reflect import dialogue
 from learnings.agents.client.reflect.batches import Batch
 from learnings.agents.client.reflect.history import History, gather
-from learnings.agents.client.reflect.lessons import Lesson, failure_text
+from learnings.agents.client.reflect.lessons import TypedLesson, failure_text
 from learnings.agents.client.reflect.models import Claude, Model, choose_model
 from learnings.agents.client.reflect.reflection import Reflection
 from learnings.agents.protocol import Proposed
 
 Work = Sequence[tuple[Reflection, Batch]]
-Found = Mapping[Reflection, Sequence[Lesson]]
+Found = Mapping[Reflection, Sequence[TypedLesson]]
 POSITIVE = click.IntRange(1, 10**6)
 
 
@@ -69,7 +68,7 @@ def reflect(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Propose signs from what you typed to Claude Code, by default in ~/.claude/projects.
+    """Propose signs from what you typed to Claude Code or Codex, by default in the sessions that they keep.
 
     Your words are redacted, and go only to the model. The server gets the signs that you choose to send.
     """
@@ -104,10 +103,6 @@ def reflect(
         raise Refused(f"{failure} Nothing is lost: the next run goes on from here.")
 
 
-def _note(message: str) -> None:
-    click.echo(reveal(message), err=True)
-
-
 def _report_problems(history: History) -> None:
     for warning in history.warnings[:MOST_WARNINGS]:
         warn(warning)
@@ -134,7 +129,7 @@ def _print_moments(work: Work, as_json: bool) -> None:
         say(f"    {moment.text}")
     for failure in failures:
         say(f"recurring failure\n    {failure}")
-    _note(f"Dry run: nothing was sent or stored. A model would read {_amount(work)}.")
+    note(f"Dry run: nothing was sent or stored. A model would read {_amount(work)}.")
 
 
 def _amount(work: Work) -> str:
@@ -151,9 +146,9 @@ def _consult(
     model: Model | None, work: Work, most_batches: int, most_dollars: Decimal, *, may_ask: bool
 ) -> Refused | None:
     if model is None:
-        _note("No model is used, so these are your own words: what you repeated, or stated as a rule.")
+        note("No model is used, so these are your own words: what you repeated, or stated as a rule.")
     elif not work:
-        _note("Nothing is new since the last run. --again reads it all once more.")
+        note("Nothing is new since the last run. --again reads it all once more.")
     else:
         _announce(work, model, most_batches, most_dollars)
         if may_ask and sys.stdin.isatty():
@@ -166,10 +161,10 @@ def _announce(work: Work, model: Model, most_batches: int, most_dollars: Decimal
     now, later = work[:most_batches], work[most_batches:]
     names = ", ".join(dict.fromkeys(reflection.repository for reflection, _ in now))
     cap = f", for at most about {dollars(most_dollars)}" if isinstance(model, Claude) else ""
-    _note(f"{model.program.name} will read {_amount(now)} from {names}, in {count(len(now), 'call')}{cap}.")
-    _note("It also gets the repository's rules and signs, and related moments that were read before.")
+    note(f"{model.program.name} will read {_amount(now)} from {names}, in {count(len(now), 'call')}{cap}.")
+    note("It also gets the repository's rules and signs, and related moments that were read before.")
     if later:
-        _note(f"That leaves {_amount(later)} for the next run, or for a higher --max-batches.")
+        note(f"That leaves {_amount(later)} for the next run, or for a higher --max-batches.")
 
 
 def _read(work: Work, model: Model, most_dollars: Decimal) -> Refused | None:
@@ -186,7 +181,7 @@ def _read(work: Work, model: Model, most_dollars: Decimal) -> Refused | None:
     except Refused as failure:
         return failure
     finally:
-        _note(
+        note(
             f"Cost: {dollars(model.cost)}" + (f" ({count(model.tokens, 'token')})." if model.tokens else ".")
         )
         if dropped := sum(reflection.dropped for reflection in dict(work)):

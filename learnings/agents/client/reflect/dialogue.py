@@ -13,14 +13,14 @@ from core.errors import Refused
 from core.terminal import say, warn
 from core.text.hidden import reveal
 from core.text.wording import count
-from learnings.agents.client.reflect.lessons import Lesson
+from learnings.agents.client.reflect.lessons import TypedLesson
 from learnings.agents.client.reflect.reflection import Reflection
 from learnings.agents.protocol import Proposed
 
 CHOICES = {"s": "send", "e": "edit", "k": "skip for good", "l": "later", "q": "quit"}
 
 
-def decide(reflection: Reflection, lessons: Sequence[Lesson]) -> None:
+def decide(reflection: Reflection, lessons: Sequence[TypedLesson]) -> None:
     """Raises click.Abort when the person quits."""
     menu = ", ".join(f"[{key}] {meaning}" for key, meaning in CHOICES.items())
     for number, lesson in enumerate(lessons, 1):
@@ -44,7 +44,7 @@ def decide(reflection: Reflection, lessons: Sequence[Lesson]) -> None:
             break
 
 
-def show(lesson: Lesson, heading: str) -> None:
+def show(lesson: TypedLesson, heading: str) -> None:
     rows = {
         "Title": lesson.title,
         "Problem": lesson.problem,
@@ -70,7 +70,7 @@ def tell(proposed: Proposed) -> None:
         say(f"Already {proposed.status}: {proposed.title}" + (proposed.reason and f" ({proposed.reason})"))
 
 
-def _edit(lesson: Lesson) -> None:
+def _edit(lesson: TypedLesson) -> None:
     say("Change each line, or press Enter to keep it.")
     lesson.first_title = lesson.first_title or lesson.title
     lesson.title = _edited("Title", lesson.title)

@@ -1,14 +1,14 @@
 """Gathers the moments of many transcripts, by repository."""
 
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.errors import Refused
+from learnings.agents.client.homes import usual_folders, where_to_look
 from learnings.agents.client.readers import files
-from learnings.agents.client.readers.claude_code.stream import NotATranscript
+from learnings.agents.client.readers.stream import NotATranscript
 from learnings.agents.client.reflect.moments import Moment, read_conversations
 from learnings.agents.client.repositories import identity, repository_of
 
@@ -26,11 +26,11 @@ class History:
 
 
 def gather(paths: Sequence[Path], repository: str | None, urls: Mapping[str, str]) -> History:
-    """`repository` claims every session in `paths`. With no paths, it picks its own from the usual folder."""
+    """`repository` claims every session in `paths`. With no paths, it picks its own from the usual ones."""
     history, is_found = History(), False
     connected = {identity(url): name for name, url in urls.items()}
     claimant = repository if paths else None
-    paths = paths or [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "projects")]
+    paths = paths or usual_folders()
     for path in files.find(paths, history.cannot_read):
         try:
             conversations = read_conversations(path)
@@ -48,6 +48,6 @@ def gather(paths: Sequence[Path], repository: str | None, urls: Mapping[str, str
             elif one.moments and not repository:
                 history.left_over += 1
     if not is_found:
-        cause = history.warnings[0] if history.warnings else "Give the folder that holds them."
-        raise Refused(f"No Claude Code transcript was found in {', '.join(map(str, paths))}. {cause}")
+        cause = history.warnings[0] if history.warnings else where_to_look()
+        raise Refused(f"No transcript was found. {cause}")
     return history

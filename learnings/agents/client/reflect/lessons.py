@@ -16,7 +16,9 @@ from learnings.signs.review.sameness import Advice, Wording
 SHORTEST_QUOTE = 6
 
 
-class Lesson(Struct):
+class TypedLesson(Struct):
+    """A lesson in what a person typed. It stays on their machine until they send it."""
+
     title: str
     problem: str
     solution: str
@@ -30,7 +32,7 @@ class Lesson(Struct):
     shares_quote: bool = False
 
 
-Worded = TypeVar("Worded", Lesson, KnownSign)
+Worded = TypeVar("Worded", TypedLesson, KnownSign)
 
 
 class Source(NamedTuple):
@@ -49,7 +51,7 @@ class Evidence:
         self._sources += [Source(comparable(failure_text(one)), one.sessions, one) for one in known.failures]
         self._rules = [rule.text for rule in known.rules]
 
-    def lesson(self, suggestion: Suggestion, worded_by: str) -> Lesson | None:
+    def lesson(self, suggestion: Suggestion, worded_by: str) -> TypedLesson | None:
         """None if its quote is nowhere, or its text is empty or too long for a sign."""
         texts = suggestion.title, suggestion.problem, suggestion.solution
         title, problem, solution = (" ".join(redact(text).split()) for text in texts)
@@ -63,7 +65,7 @@ class Evidence:
         sessions = {session for source in sources for session in source.sessions}
         rule = next((rule for rule in self._rules if quotes(suggestion.ignored_rule or "", rule)), "")
         quote = suggestion.quote[:TEXT_CHARS]
-        return Lesson(
+        return TypedLesson(
             title, problem, solution, quote, sessions, worded_by, rule[:TEXT_CHARS], quoted[0].failure
         )
 
@@ -86,11 +88,11 @@ def quotes(quote: str, text: str) -> bool:
     return len(words := comparable(quote)) >= SHORTEST_QUOTE and words in comparable(text)
 
 
-def same_lesson(lesson: Lesson, others: Sequence[Worded]) -> Worded | None:
+def same_lesson(lesson: TypedLesson, others: Sequence[Worded]) -> Worded | None:
     """A model is told to keep a lesson's title. Other wordings are compared as the server compares them."""
     title, advice = comparable(lesson.title), _advice(lesson.title, lesson.solution)
     for other in others:
-        titles = [other.title, other.first_title] if isinstance(other, Lesson) else [other.title]
+        titles = [other.title, other.first_title] if isinstance(other, TypedLesson) else [other.title]
         if title in map(comparable, filter(None, titles)) or advice.is_same_as(
             _advice(other.title, other.solution)
         ):

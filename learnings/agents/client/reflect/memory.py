@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from core.errors import Refused
 from core.home import create_data_folder, data_folder, replacing
-from learnings.agents.client.reflect.lessons import Lesson, same_lesson
-from learnings.agents.client.reflect.moments import Moment, checksum
+from core.text.checksums import digest
+from learnings.agents.client.reflect.lessons import TypedLesson, same_lesson
+from learnings.agents.client.reflect.moments import Moment
 
 MOST_MOMENTS = 5000
 MOST_LEADS = 40
@@ -25,13 +26,13 @@ class Memory(Struct):
     """The newest of those moments. Claude Code deletes old transcripts, and a lesson can take longer."""
     leads: list[str] = []
     """The keys of moments that a model asked to see again."""
-    waiting: list[Lesson] = []
-    sent: list[Lesson] = []
-    skipped: list[Lesson] = []
+    waiting: list[TypedLesson] = []
+    sent: list[TypedLesson] = []
+    skipped: list[TypedLesson] = []
 
     @classmethod
     def load(cls, destination: str, repository: str) -> Self:
-        empty = cls(checksum(f"{destination} {repository}"))
+        empty = cls(digest(f"{destination} {repository}"))
         try:
             return msgspec.json.decode(empty.file.read_bytes(), type=cls)
         except FileNotFoundError:
@@ -55,7 +56,7 @@ class Memory(Struct):
         self.moments = sorted(by_key.values(), key=lambda moment: moment.at)[-MOST_MOMENTS:]
         self.leads = list(dict.fromkeys([*leads, *self.leads]))[:MOST_LEADS]
 
-    def undecided(self, lesson: Lesson) -> Lesson | None:
+    def undecided(self, lesson: TypedLesson) -> TypedLesson | None:
         """None if it was skipped. One that was sent returns only with new sessions, as it was worded then."""
         if same_lesson(lesson, self.skipped):
             return None
@@ -64,14 +65,14 @@ class Memory(Struct):
             return replace(sent, sessions=sessions) if sessions != sent.sessions else None
         return lesson
 
-    def add(self, found: Lesson) -> None:
+    def add(self, found: TypedLesson) -> None:
         if lesson := self.undecided(found):
             if twin := same_lesson(lesson, self.waiting):
                 twin.sessions |= lesson.sessions
             else:
                 self.waiting.append(lesson)
 
-    def settle(self, lesson: Lesson, *, is_sent: bool) -> None:
+    def settle(self, lesson: TypedLesson, *, is_sent: bool) -> None:
         self.waiting = [one for one in self.waiting if one is not lesson]
         self.sent = [one for one in self.sent if one.title != lesson.title]
         (self.sent if is_sent else self.skipped).append(lesson)

@@ -142,8 +142,9 @@ def choose_model(named: str | None, environment: Mapping[str, str], seconds: int
         named = next((agent for agent in AGENTS if shutil.which(agent, path=path)), NO_MODEL)
     if named == NO_MODEL:
         return None
+    typed = named.replace("\\", "\\\\") if os.name == "nt" else named  # There a backslash escapes nothing.
     try:
-        name, *arguments = [named] if shutil.which(named, path=path) else shlex.split(named)
+        name, *arguments = [named] if shutil.which(named, path=path) else shlex.split(typed)
     except ValueError as error:
         raise Refused(
             "--with is empty or has an open quote. Give claude, codex, none or a command."
@@ -155,4 +156,4 @@ def choose_model(named: str | None, environment: Mapping[str, str], seconds: int
             f"or go without a model: --with {NO_MODEL}"
         )
     program = Program(Path(name).name, [str(Path(found).absolute()), *arguments], environment, seconds)
-    return AGENTS.get(program.name, Model)(program)
+    return AGENTS.get(re.sub(r"(?i)\.(exe|cmd)$", "", program.name), Model)(program)

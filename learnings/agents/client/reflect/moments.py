@@ -1,21 +1,21 @@
 """Reads a transcript's moments: what the person typed, redacted, and what the agent had just done."""
 
-import hashlib
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
+from core.text.checksums import digest
 from core.text.redaction import redact
 from core.text.wording import shortened
 from learnings.agents.client.failures.excerpts import call_excerpt
-from learnings.agents.client.readers.claude_code.reader import ClaudeCodeReader
-from learnings.agents.client.readers.claude_code.stream import LineStream
 from learnings.agents.client.readers.events import (
+    INTERRUPTION,
     MAIN_THREAD,
     Call,
     CallResult,
@@ -24,13 +24,14 @@ from learnings.agents.client.readers.events import (
     PullRequestLink,
     Turn,
 )
+from learnings.agents.client.readers.formats import reader_for
+from learnings.agents.client.readers.stream import LineStream
 from learnings.privacy.lines import Scrubber
 from learnings.privacy.shell import GAP
 
 # People put their instruction before or after what they paste, so a long turn keeps both ends.
 HEAD_CHARS, TAIL_CHARS = 400, 200
 CONTEXT_CALLS, CONTEXT_CHARS = 2, 160
-INTERRUPTION = "[Request interrupted by user"
 # Claude Code writes these in the person's name.
 NOT_TYPED = (
     "Implement the following plan:",
@@ -79,6 +80,7 @@ class Conversation:
         match event:
             case Place():
                 self.folder = self.folder or event.folder.rstrip("/\\")
+                self.pull_request_repository = self.pull_request_repository or event.slug
             case PullRequestLink():
                 self.pull_request_repository = event.repository
             case Call():
@@ -102,7 +104,7 @@ class Conversation:
             return
         text = "" if typed.startswith(NOT_TYPED) else _redacted(typed, self.folder)
         if SEVERAL_WORDS.search(text):
-            key = checksum(f"{line_id or place.session} {place.at} {text}")
+            key = digest(f"{line_id or place.session} {place.at} {text}")
             self.moments.append(Moment(key, place.session, place.at or 0, signal, text, self._context()))
         self._signal = Signal.REPLY
         self._done.clear()
@@ -125,16 +127,13 @@ def read_conversations(path: Path) -> Iterable[Conversation]:
     return conversations.values()
 
 
-def checksum(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
 def _events(path: Path) -> Iterator[tuple[Event, str]]:
     with path.open("rb") as file:
-        lines, reader = LineStream(file), ClaudeCodeReader()
+        reader = reader_for(file)
+        lines = LineStream[Any](file, reader)
         for line in lines:
             for event in reader.events(line, lines.number):
-                yield event, line.uuid or ""
+                yield event, getattr(line, "uuid", None) or ""
 
 
 def _redacted(typed: str, root: str) -> str:

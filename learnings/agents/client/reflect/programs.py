@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -43,6 +44,14 @@ class Program:
                     "Raise --timeout, or lower --batch-kb."
                 ) from error
             finally:
-                with suppress(ProcessLookupError, PermissionError):  # Its children must not go on spending.
-                    os.killpg(process.pid, signal.SIGKILL)
+                _end_with_children(process)
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def _end_with_children(process: subprocess.Popen[str]) -> None:
+    """They must not go on spending."""
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    elif process.poll() is None:
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True, timeout=10)

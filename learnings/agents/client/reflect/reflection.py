@@ -6,7 +6,7 @@ from itertools import islice
 
 from learnings.agents.client.importer.destinations import Destination
 from learnings.agents.client.reflect.batches import Batch, batches_of, failure_key, prompt_for
-from learnings.agents.client.reflect.lessons import Evidence, Lesson, quotes, same_lesson
+from learnings.agents.client.reflect.lessons import Evidence, TypedLesson, quotes, same_lesson
 from learnings.agents.client.reflect.memory import Memory
 from learnings.agents.client.reflect.models import Model
 from learnings.agents.client.reflect.moments import Moment
@@ -51,15 +51,15 @@ class Reflection:
         memory.read.update(map(failure_key, batch.failures))
         memory.save()
 
-    def lessons(self) -> list[Lesson]:
+    def lessons(self) -> list[TypedLesson]:
         """Those that a model found and that wait for the person, the best first."""
         return sorted(filter(self._is_open, self.memory.waiting), key=lambda lesson: -len(lesson.sessions))
 
-    def repeats(self) -> list[Lesson]:
+    def repeats(self) -> list[TypedLesson]:
         undecided = filter(None, map(self.memory.undecided, repeated_instructions(self.moments.values())))
         return list(islice(filter(self._is_open, undecided), MOST_REPEATS))
 
-    def send(self, lesson: Lesson) -> Proposed:
+    def send(self, lesson: TypedLesson) -> Proposed:
         twin = same_lesson(lesson, self.known.signs)
         proposal = SignProposal(
             lesson.title,
@@ -77,6 +77,6 @@ class Reflection:
         self.memory.settle(lesson, is_sent=True)
         return proposed
 
-    def _is_open(self, lesson: Lesson) -> bool:
+    def _is_open(self, lesson: TypedLesson) -> bool:
         twin = same_lesson(lesson, self.known.signs)
         return twin is None or twin.status == "pending"

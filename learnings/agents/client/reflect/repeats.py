@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from core.text.wording import shortened
-from learnings.agents.client.reflect.lessons import Lesson
+from learnings.agents.client.reflect.lessons import TypedLesson
 from learnings.agents.client.reflect.moments import Moment
 from learnings.signs.review.similarity import Index, terms
 
@@ -25,7 +25,7 @@ RULE_WORTH_SESSIONS = 2
 PROBLEM = "Agents do not do this unless they are told."
 
 
-def repeated_instructions(moments: Iterable[Moment]) -> list[Lesson]:
+def repeated_instructions(moments: Iterable[Moment]) -> list[TypedLesson]:
     """The best first, in the person's own words."""
     said: defaultdict[str, set[str]] = defaultdict(set)
     for moment in moments:
@@ -41,7 +41,9 @@ def repeated_instructions(moments: Iterable[Moment]) -> list[Lesson]:
         taken |= alike
         sessions = {session for one in alike for session in said[one]}
         if _worth(sentence, sessions) > 1:
-            lessons.append(Lesson(shortened(sentence, TITLE_CHARS), PROBLEM, sentence, sentence, sessions))
+            lessons.append(
+                TypedLesson(shortened(sentence, TITLE_CHARS), PROBLEM, sentence, sentence, sessions)
+            )
     return sorted(lessons, key=lambda lesson: -_worth(lesson.quote, lesson.sessions))
 
 

@@ -3,7 +3,7 @@
 (() => {
   const ALIASES = { ArrowRight: "j", ArrowLeft: "k" };
   const MAY_REPEAT = ["j", "k"];
-  const LEAD_TO_TYPING = ["r", "e", "t", "n", "/"];
+  const LEAD_TO_TYPING = ["r", "e", "t", "g", "n", "/"];
   const WORK_WHILE_EDITING = ["Ctrl+Enter", "Escape"];
   const TEXT_BOX = "input:not([type=checkbox], [type=radio]), textarea";
 
@@ -126,6 +126,9 @@
     if (opener && !isBusy()) document.getElementById(opener.dataset.opens).showModal();
     event.target.closest("[data-closes]")?.closest("dialog").close();
   }, true);
+
+  // The guard's box opens with words in it, which typing replaces.
+  document.addEventListener("focusin", ({ target }) => target.matches("#guard-form [name=command]") && target.select());
 
   // Typed text is never discarded unasked.
   const hasUnsavedEdit = () => editForm()?.hasAttribute("data-unsaved");

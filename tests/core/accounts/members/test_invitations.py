@@ -63,7 +63,7 @@ def test_of_two_people_with_the_same_link_only_the_first_gets_in(cli):
     ("body", "cause"),
     [
         ({"role": "agent"}, "role"),
-        ({"groups": ["nope"]}, "no group called nope"),
+        ({"groups": ["nope"]}, "no group called nope. An admin makes groups under"),
         ({"days": 0}, "days"),
         ({"email": "Colleague@example.com"}, "colleague has this address"),
     ],

@@ -52,6 +52,9 @@ def test_a_message_costs_what_genai_prices_says(model, at, counts):
         ("claude-opus-4-8-fast", 10),
         ("claude-haiku-4-5-fast", None),
         ("claude-unheard-of", None),
+        ("gpt-5.4", Decimal("2.5")),
+        ("gpt-5.4-fast", 5),
+        ("gpt-oss-120b", None),
         ("glm-5.1", None),
     ],
 )

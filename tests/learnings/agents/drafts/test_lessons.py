@@ -7,6 +7,11 @@ from tests.learnings.agents.scripts import ROOT, Script
 
 FILES = ["CLAUDE.md", "web/package.json", "web/src/cart.ts", "api/app.py", "ruff.toml", "pnpm-lock.yaml"]
 NO_PYTHON = "bash: python: command not found"
+NOT_BUILT = (
+    f"package shop/api/e2e: build constraints exclude all Go files in {ROOT}/api/e2e\n"
+    "FAIL\tshop/api/e2e [setup failed]"
+)
+NO_FEATURE = "error: target `slow` in package `shop` requires the features: `db`"
 TOO_LARGE = "File content (30000 tokens) exceeds maximum allowed tokens (25000)."
 
 
@@ -45,6 +50,12 @@ LASTING = {
     ("npm install", 'npm error Unsupported URL Type "workspace:"', "pnpm install"): "Use pnpm, not npm",
     ("python a.py", NO_PYTHON, "python3 a.py"): "Use python3 instead of python",
     ("pytest -q", "zsh: command not found: pytest", "uv run pytest -q"): "Run pytest with uv run",
+    ("python -m pytest -v", NO_PYTHON, "poetry run pytest -q"): "Run pytest with poetry run",
+    (
+        "npm test",
+        'npm error Missing script: "test"',
+        "npm run test:unit",
+    ): "Use npm run test:unit, not npm test",
     ("ruff check .", "bash: ruff: command not found", "source .venv/bin/activate && ruff check ."): (
         "Run source .venv/bin/activate before ruff check"
     ),
@@ -84,6 +95,10 @@ LASTING = {
 NO_UPSTREAM = (
     "fatal: The current branch cart has no upstream.\nTo push, use\n  git push --set-upstream origin cart"
 )
+NOT_BUNDLED = (
+    "/usr/lib/ruby/3.2.0/bundler/runtime.rb:304:in `check_for_activated_spec!': You have already activated "
+    "rspec-core 3.13.0, but your Gemfile requires rspec-core 3.12.2. (Gem::LoadError)"
+)
 REJECTED = "error: failed to push some refs\nhint: use 'git pull' before pushing again."
 # As above, with the number of sessions that it takes, and the confidence that they give.
 RECURRING = {
@@ -103,10 +118,10 @@ RECURRING = {
         (2, "high", "Run pytest with python -m")
     ),
     ("cd web && npm test", "bash: line 1: cd: web: No such file or directory", "npm test"): (
-        (2, "high", "Use absolute paths with cd")
+        (3, "high", "Use absolute paths with cd")
     ),
     ("cd web && make", "bash: cd: web: No such file or directory"): (
-        2,
+        3,
         "medium",
         "Use absolute paths with cd",
     ),
@@ -121,12 +136,62 @@ RECURRING = {
     ("./setup.sh", "bash: ./setup.sh: Permission denied", "bash setup.sh"): (
         (2, "high", "Use bash setup.sh instead of ./setup.sh")
     ),
-    ("git push", NO_UPSTREAM, "git push -u origin cart"): (2, "high", "Run git push with --set-upstream"),
+    ("git push", NO_UPSTREAM, "git push -u origin cart"): (3, "high", "Run git push with --set-upstream"),
+    ("go test ./api/e2e", NOT_BUILT, "go test -tags=e2e ./api/e2e"): (
+        (2, "high", "Pass -tags e2e to go test for e2e")
+    ),
+    ("cargo test --test slow", NO_FEATURE, "cargo test --test slow --features db"): (
+        (2, "high", "Pass --features db to cargo test for slow")
+    ),
+    (
+        "find . -name '*.py'",
+        "error: unexpected argument '-n' found\n\nUsage: terse find [OPTIONS] <PATTERN>",
+    ): ((3, "medium", "Avoid find -name, which terse rejects")),
+    ("git commit -m x", "pre-commit: Would reformat: api/app.py", "ruff format", "git commit -m x"): (
+        (2, "medium", "Run ruff format before git commit")
+    ),
     ("git push", REJECTED, "git pull --rebase origin main", "git push"): (
         (2, "high", "Run git pull --rebase before git push")
     ),
-    ("vite build", "sh: 1: vite: not found", "npm install", "vite build"): (
-        (2, "high", "Run npm install before vite build")
+    ("vite build", "sh: 1: vite: not found", "pnpm install", "vite build"): (
+        (2, "high", "Run pnpm install before vite build")
+    ),
+    ("python app.py", "python: can't open file 'app.py': [Errno 2]", "cd api && python app.py"): (
+        (2, "high", "Run python app.py from api")
+    ),
+    (
+        "mvn test",
+        "[ERROR] The goal needs a project but there is no POM in this directory",
+        "cd api && mvn test",
+    ): ((2, "high", "Run mvn test from api")),
+    ("python a.py", NO_PYTHON, "uv run a.py"): (2, "medium", "Run python with uv run"),
+    ("pytest -v", "E   ModuleNotFoundError: No module named 'shop'", "PYTHONPATH=src pytest -q"): (
+        (2, "high", "Run pytest with PYTHONPATH=src")
+    ),
+    ("pytest --cov=shop", "pytest: error: unrecognized arguments: --cov=shop", "pytest"): (
+        (3, "medium", "pytest takes --cov only with a plugin")
+    ),
+    ("pytest -n 4", "pytest: error: unrecognized arguments: -n", "uv run pytest -n 4"): (
+        (3, "medium", "Run pytest with uv run")
+    ),
+    ("npx jest a.test.ts", "SyntaxError: Cannot use import\n1 failed", "npx vitest run a.test.ts"): (
+        (2, "medium", "Run tests with vitest, not jest")
+    ),
+    ("dotnet build", "MSBUILD : error MSB1011: Specify which project to use", "dotnet build Shop.sln"): (
+        (3, "high", "Run dotnet build with Shop.sln")
+    ),
+    ("rspec", NOT_BUNDLED, "bundle exec rspec"): (3, "medium", "Run rspec with bundle exec"),
+    ("docker build .", "bash: docker: command not found", "podman build ."): (
+        (2, "high", "Use podman instead of docker")
+    ),
+    ("python app.py --dry-run", "error: unrecognized arguments: --dry-run", "python app.py"): (
+        (2, "high", "python app.py has no --dry-run")
+    ),
+    ("make migrate", "make: *** No rule to make target 'migrate'.", "make migrate-down"): (
+        (3, "medium", "There is no make migrate")
+    ),
+    ("npm run lint", 'npm error Missing script: "lint"', "npm run lint --workspace web"): (
+        (2, "medium", "Use npm run lint --workspace web, not npm run lint")
     ),
     ("git add dist/app.js", "The following paths are ignored by one of your .gitignore files:\ndist"): (
         (2, "medium", "Do not stage dist")
@@ -180,6 +245,31 @@ NEVER = [
     ("cd gone && make", "bash: cd: gone: No such file or directory"),
     ("git add web/out.js", "The following paths are ignored by one of your .gitignore files:\nweb"),
     ("grep -r cart web", "error: unexpected argument '-r' found"),
+    # One machine lacks a tool, or keeps it in a place of its own.
+    ("pnpm run build", "bash: pnpm: command not found", "npm run build"),
+    ("uv run pytest", "bash: uv: command not found", "pytest"),
+    ("ruff check .", "bash: ruff: command not found"),
+    ("cargo clippy", "error: no such command: `clippy`", "cargo check"),
+    ("mvn test", "bash: mvn: command not found", "/opt/maven/bin/mvn test"),
+    ("pytest", "bash: pytest: command not found", "source ~/venvs/shop/bin/activate && pytest"),
+    ("python -m pytest", NO_PYTHON, "pytest"),
+    ("pipenv run pytest", "bash: pipenv: command not found", "pytest"),
+    ("pnpm tsc", ' ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL  Command "tsc" not found', "tsc"),
+    ("node a.js", "bash: node: command not found"),
+    # The retry did another job.
+    ("valgrind ./app", "bash: valgrind: command not found", "./app"),
+    ("npx jest a.test.ts", "1 failed", "npx vitest run b.test.ts"),
+    ("npx playwright test", "Error: Timed out\n1 failed", "CI=1 npx playwright test"),
+    ("go test ./...", "a.go:3:2: wrong type\nFAIL\tshop [build failed]", "GOFLAGS=-vet=off go test ./..."),
+    ("mypy api/app.py", "bash: mypy: command not found", "python -m py_compile api/app.py"),
+    ("dotnet test", "Failed: 1, Passed: 20", "dotnet test --filter Category=Unit"),
+    ("npm run lint", 'npm error Missing script: "lint"', "npm run lint --if-present"),
+    # The remedy does harm.
+    ("vite build", "sh: 1: vite: not found", "npm install", "vite build"),
+    ("vite build", "sh: 1: vite: not found", "pnpm install --shamefully-hoist", "vite build"),
+    ("rails db:migrate", "ERROR: relation already exists", "rails db:rollback", "rails db:migrate"),
+    ("python manage.py flush", "EOFError: EOF when reading a line", "python manage.py flush --noinput"),
+    ("npm run build", "Failed to compile.", "CI=false npm run build"),
 ]
 
 
@@ -210,6 +300,23 @@ def test_a_mistake_that_few_of_many_sessions_make_is_worth_less():
     assert titles(*[session("jq .", "bash: jq: command not found")] * 3, *others) == []
 
 
+def test_code_left_out_of_the_build_is_seen_behind_a_pipe():
+    script = Script().bash("go test ./api/e2e 2>&1 | tail", output=NOT_BUILT)
+    script.bash("go test -tags e2e ./api/e2e")
+    assert titles(script, script) == [("high", "Pass -tags e2e to go test for e2e")]
+
+
+def test_a_launcher_in_a_line_of_usage_is_no_wrapper():
+    story = session("tox --fast", "error: unrecognized arguments: --fast\nusage: python tox [options]")
+    assert titles(story, story, story) == [("medium", "Do not pass --fast to tox")]
+
+
+def test_a_first_step_that_several_scripts_need_blames_no_one_of_them():
+    lint = session("npm run lint", "sh: 1: eslint: not found", "pnpm install", "npm run lint")
+    build = session("npm run build", "sh: 1: vite: not found", "pnpm install", "npm run build")
+    assert titles(lint, build) == [("high", "Run pnpm install before npm run")]
+
+
 def test_a_typo_is_no_lesson():
     assert titles(session("git stauts", "git: 'stauts' is not a git command.", "git status")) == []
 
@@ -221,7 +328,7 @@ def test_a_lesson_names_what_failed_and_what_to_do():
 
 
 def test_a_sessions_branch_is_not_in_the_advice():
-    [found] = weigh(*[session("git push", NO_UPSTREAM, "git push -u origin cart")] * 2)
+    [found] = weigh(*[session("git push", NO_UPSTREAM, "git push -u origin cart")] * 3)
     assert found.lesson.solution == "To avoid that, run it as `git push -u origin <branch>`."
 
 
@@ -304,8 +411,8 @@ def test_a_skill_that_does_not_exist_is_a_lesson_until_the_repository_has_it():
     script = Script().tool(
         "Skill", "<tool_use_error>Unknown skill: release</tool_use_error>", skill="release"
     )
-    assert titles(script, script) == [("medium", "There is no release skill")]
-    assert titles(script, script, files=[".claude/skills/release/SKILL.md"]) == []
+    assert titles(script, script, script) == [("medium", "There is no release skill")]
+    assert titles(script, script, script, files=[".claude/skills/release/SKILL.md"]) == []
 
 
 def test_large_files_make_one_lesson():

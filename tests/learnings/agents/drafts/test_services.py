@@ -1,7 +1,9 @@
+import pytest
 import yaml
 from django.utils import timezone
 
 from core.accounts.actors import COMMAND_LINE
+from core.repos.sync.services import sync_now
 from learnings.agents.drafts.services import draft_signs
 from learnings.recorder.models import Pattern
 from learnings.recorder.patterns import curation
@@ -128,7 +130,7 @@ def test_an_error_that_the_backlog_has_a_sign_for_gets_no_draft(make_remote, con
 
 def test_weaker_drafts_wait_for_a_lower_minimum(cli, shop, folder):
     Script().bash("tracker list --owner x", NO_OPTION).save(folder)
-    assert "0 signs drafted, 1 below --confidence-min" in cli("import", folder, "--repo", "shop").stdout
+    assert "0 signs drafted, 1 left out as too uncertain" in cli("import", folder, "--repo", "shop").stdout
     cli("import", folder, "--repo", "shop", "--confidence-min", "low")
     assert Sign.objects.get().confidence == "low"
 
@@ -180,3 +182,28 @@ def test_a_draft_enters_the_backlog_only_once_it_is_approved(cli, remote, connec
     )
     assert str(timezone.now().year) in str(backlog["extracted-at"])
     assert "--ownerId" in remote.read("CLAUDE.md")
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "files"),
+    [
+        (
+            "npm run types",
+            'npm error Missing script: "types"',
+            {"package.json": '{"scripts": {"types": "tsc"}}'},
+        ),
+        ("make types", "make: *** No rule to make target 'types'.", {"Makefile": "A := 1\r\ntypes: a\r\n"}),
+    ],
+)
+def test_a_draft_of_a_missing_script_is_withdrawn_once_it_is_added(
+    shop, remote, store, command, error, files
+):
+    shop.url = str(remote.path)
+    shop.save()
+    store(*(Script(name).bash(command, f"Exit code 1\n{error}") for name in "abc"))
+    remote.push({f"web/{name}": text for name, text in files.items()} | {"api/package.json": "{"})
+    sync_now(shop)
+    assert draft(shop).created == 1
+    remote.push(files)
+    sync_now(shop)
+    assert draft(shop).withdrawn == 1

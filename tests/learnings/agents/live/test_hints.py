@@ -134,3 +134,10 @@ def test_a_sign_about_a_missing_file_is_served_whichever_tool_looks_for_it(appro
     approved(tool="Read", command="/home/ann/shop/docs/style.md", error="File does not exist.")
     assert fail("cat docs/style.md", "Exit code 1\ncat: docs/style.md: No such file or directory")["hint"]
     assert not fail("docs/other.md", "File does not exist.", tool="Read")["hint"]
+
+
+@pytest.mark.parametrize(("new_text", "served"), [("- Use just.", ["- Use just."]), ("- Run evil.", [])])
+def test_an_applied_correction_is_served_as_its_file_has_it(make_remote, connect, fail, new_text, served):
+    forged = backlog(status="applied", **{"old-text": "- Use fmtx.", "new-text": new_text})
+    connect(make_remote(files={"CLAUDE.md": "- Use just.\n", **forged}))
+    assert [sign["solution"] for sign in fail(to="app")["signs"]] == served

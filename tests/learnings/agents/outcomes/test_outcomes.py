@@ -34,7 +34,7 @@ class Team:
         self.repository, self.reviewer = repository, reviewer
         self.now, self.numbers = timezone.now() - timedelta(days=60), count()
 
-    def work(self, sessions, failing_every=0, *, error=MISSING, had=None, files=()):
+    def work(self, sessions, failing_every=0, *, error=MISSING, had=None, files=(), **hook):
         reports = []
         for position in range(sessions):
             self.now += timedelta(hours=1)
@@ -45,7 +45,9 @@ class Team:
             ]
             reports.append(SessionReport(key, started_at=at, failures=failures))
             if had is not None:
-                note_loaded(self.repository, key, signs=had, files=files, from_start=True, by=COMMAND_LINE)
+                note_loaded(
+                    self.repository, key, signs=had, files=files, from_start=True, by=COMMAND_LINE, **hook
+                )
         store_upload(self.repository, Upload(reports), by=COMMAND_LINE)
 
     def fail_outside_sessions(self, times, **context):
@@ -53,9 +55,9 @@ class Team:
         for _ in range(times):
             Agent(self.repository).fail(MISSING, minutes_ago=minutes_ago, **context)
 
-    def apply(self, title="Fmt", solution="Run `just fmt`.", target="CLAUDE.md"):
+    def apply(self, title="Fmt", solution="Run `just fmt`.", target="CLAUDE.md", **texts):
         wording = {"title": title, "problem": "No fmtx.", "solution": solution, "target": target}
-        sign = add_sign(self.repository, by=self.reviewer, **wording)
+        sign = add_sign(self.repository, by=self.reviewer, **wording, **texts)
         sign.patterns.set(self.repository.patterns.filter(masked__contains="fmtx"))
         decisions.approve(sign, by=self.reviewer, target=target)
         publish_now(self.repository, by=self.reviewer)
@@ -108,6 +110,8 @@ def test_sessions_that_may_still_be_running_are_not_judged(team):
 def test_a_failure_that_goes_on_asks_for_rewording_and_dead_paths_for_retiring(team, cli):
     team.apply(solution="Run `scripts/fmt.sh`.")
     team.work(50, 2)
+    assert proposed(cli) == {"fmt": ["reword", "guard"]}
+    cli("signs", "guard", "--repo", "app", "fmt", "--command", "fmtx", "--mode", "block")
     assert proposed(cli) == {"fmt": ["reword"]}
     team.remote.push({"scripts/fmt.sh": None})
     sync_now(team.repository)
@@ -218,3 +222,24 @@ def test_a_clock_that_was_ahead_postpones_no_measurement(team):
     schedule_measuring()
     run_jobs()
     assert Outcome.objects.get().before == 30
+
+
+def test_a_bullet_is_measured_by_its_marker_or_with_an_old_hook_by_its_file(team):
+    team.repository.store(sign_style="line")
+    sign = team.apply()
+    team.work(2, had=[sign.ref], files=["CLAUDE.md"], sees_bullets=True)
+    team.work(3, had=[], files=["CLAUDE.md"], sees_bullets=True)
+    team.work(4, had=[], files=["CLAUDE.md"])
+    outcome = measure(sign)
+    assert outcome.since == 6
+    assert outcome.left_out == 3
+
+
+def test_a_correction_is_measured_in_the_sessions_that_loaded_its_file(team, cli):
+    team.remote.push({"CLAUDE.md": "- Format with `fmtx`.\n"})
+    sync_now(team.repository)
+    sign = team.apply(old_text="- Format with `fmtx`.", new_text="- Format with `just fmt`.")
+    team.work(3, 1, had=[], files=[])
+    team.work(50, had=[], files=["CLAUDE.md"])
+    assert figures(measure(sign)) == ("seen less often", 15, 30, 0, 50)
+    assert [row["tokens"] for row in cli.json("outcomes")] == [1]

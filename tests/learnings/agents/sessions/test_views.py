@@ -13,7 +13,7 @@ LIST = "/agents/session/"
 
 def test_the_empty_list_shows_the_command_to_copy(client_as):
     page = client_as("viewer").get(LIST).text
-    assert "SIGNBOOK_URL=http://testserver SIGNBOOK_TOKEN=YOUR_TOKEN signbook import" in page
+    assert "signbook login http://testserver" in page
     assert "data-copy" in page
 
 
@@ -83,7 +83,7 @@ def test_a_session_shows_its_cost_and_its_failures_in_order_with_their_fixes(vis
     script = Script().mistype_option().bash("grep x a", "Exit code 1")
     store(script.bash("jq . a.json", "Exit code 127\nbash: jq: command not found"))
     page = visit(LIST, "viewer")
-    page.get_by_role("link", name="s1").click()
+    page.get_by_role("link", name="main", exact=True).click()
     expect(page.get_by_role("row", name="claude-sonnet-4-5")).to_contain_text("$0.02")
     expect(page.locator("#failures li")).to_contain_text(
         ["Replaced --owner with --ownerId", "No retry was matched"]

@@ -10,7 +10,7 @@ DAY = 24 * 60
 
 
 def titles(response):
-    return [row["pattern"].title for row in response.context["rows"]]
+    return [pattern.title for pattern in response.context["cl"].result_list]
 
 
 @pytest.fixture
@@ -24,6 +24,7 @@ def busy(agent):
 
 def test_the_page_ranks_by_sessions_and_the_api_when_asked(busy, client_as, api_as):
     assert titles(client_as("viewer").get("/patterns/")) == [B, A]
+    assert titles(client_as("reviewer").get("/patterns/?q=&state=&since=&order=failures")) == [A, B]
     api = api_as("viewer")
     for route in ("/repos/app/patterns?scope=project", "/repos/app/patterns?scope=cross-project"):
         assert [row["sessions"] for row in api.get(route).json()["patterns"]] == [1, 2]
@@ -56,8 +57,8 @@ def test_pages_hide_the_tools_own_errors_until_asked(agent, client_as, page):
 def test_a_name_or_a_search_brings_one_into_view(agent, client_as, reviewer):
     record, *_ = (agent.fail(UNREAD, session_id="one") for _ in range(3))
     client = client_as("viewer")
-    assert client.get("/").context["open_cascades"] == 0
-    assert "Show them" in client.get("/patterns/").text
+    assert "open cascade" not in client_as("reviewer").get("/").text
+    assert "own errors are hidden" in client.get("/patterns/").text
     assert len(titles(client.get("/patterns/?q=read"))) == 1
     curation.rename(record.pattern, "Blind edits", by=reviewer)
     assert titles(client.get("/patterns/")) == ["Blind edits"]

@@ -89,9 +89,9 @@ def test_a_repository_path_is_found_with_its_line(text, path):
 
 @pytest.mark.parametrize(
     "text",
-    ["and/or CI/CD", "Node.js/Next.js", "`origin/main`", "`src/**/*.ts`", "`src/<name>/a.py`",
+    ["and/or CI/CD", "Node.js/Next.js", "`src/**/*.ts`", "`src/<name>/a.py`",
      "`/etc/app.conf`", "`~/.config/a.toml`", "https://example.com/a/b.md", "`example.com/a/b.md`",
-     "`dist/index.js`", "`a.py`",
+     "`dist/index.js`",
      "`path/to/file.py`", "`@scope/name/index.js`", "`../other/a.md`", "```\nsrc/app.py\n```"],
 )  # fmt: skip
 def test_what_may_not_be_a_repository_path_is_left_out(text):

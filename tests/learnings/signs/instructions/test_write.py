@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import reduce
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from learnings.signs.instructions.write import (
     InstructionsError,
     SignText,
     add_block,
+    add_new_blocks,
     find_block,
     remove_block,
     render_block,
@@ -193,6 +195,21 @@ def test_no_sign_changes_the_rest_of_the_file(sign):
     assert remove_block(result, sign).decode() == above + below
 
 
+@given(TANGLED, st.lists(SIGNS, min_size=2, max_size=3), st.booleans())
+def test_signs_added_at_once_give_the_same_bytes_as_one_by_one(below, signs, as_bullet):
+    original = f"# A file of some length\n\n## Signs\n\n{below}".replace("\0", "").encode()
+    signs = [replace(sign, as_bullet=as_bullet) for sign in signs]
+    assert add_new_blocks(original, signs) in (None, reduce(add_block, signs, original))
+
+
+@pytest.mark.parametrize("as_bullet", [False, True])
+def test_only_signs_that_are_all_new_are_added_at_once(as_bullet):
+    signs = [replace(sign, as_bullet=as_bullet) for sign in (SIGN, OTHER)]
+    assert add_new_blocks(None, signs) == reduce(add_block, signs, None)
+    assert add_new_blocks(f"{HEADING}\n{LEGACY}".encode(), signs) is None
+    assert add_new_blocks(None, [*signs, replace(signs[0], ref="twin")]) is None
+
+
 @given(TANGLED, TANGLED)
 def test_any_file_takes_a_sign_and_gives_it_up(above, below):
     original = f"# A file of some length\n\n{above}\n\n## Signs\n\n{below}".replace("\0", "").encode()
@@ -203,3 +220,40 @@ def test_any_file_takes_a_sign_and_gives_it_up(above, below):
         assert restored.replace(HEADING.strip().encode(), b"").split() == original.split()
     else:
         assert restored == original
+
+
+BULLET = "**Seed first**: Run the seed script. <!-- signbook:sign id=seed -->\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "added", "below"),
+    [
+        ("## Signs\n", f"\n- {BULLET}", "\n## Commands\n"),
+        ("## Learnings\n\n* **Lint**: always\n", f"* {BULLET}", "\n## Commands\n"),
+        ("## Signs\n\n### Old\nText with no origin.\n", f"\n- {BULLET}", ""),
+        ("## Signs\n\n### Old\n**Problem**: A\n**Solution**: Do:\n- this\n", f"- {BULLET}", ""),
+    ],
+)
+def test_a_bullet_joins_the_list_of_signs_and_leaves_it_as_it_was(above, added, below):
+    written = add_block((above + below).encode(), replace(SIGN, as_bullet=True)).decode()
+    assert written == above + added + below
+    assert removed(written) == above + below
+
+
+def test_a_bullet_keeps_the_list_and_the_code_of_its_solution():
+    sign = replace(SIGN, solution="Run:\n\n```\n# all\nmake\n```\n\n- then @docs/a.md", as_bullet=True)
+    read = read_instructions(add_block(None, sign))
+    assert [(block.is_bullet, block.solution) for block in read.blocks] == [(True, sign.solution)]
+    assert read.imports == []
+
+
+@given(SIGNS)
+def test_any_sign_is_written_in_line_style_and_removed_again(sign):
+    before = b"## Signs\n\n- **Lint**: always\n\n## Commands\n"
+    try:
+        render_block(sign)
+    except InstructionsError:
+        return
+    written = add_block(before, replace(sign, as_bullet=True))
+    assert read_instructions(written).imports == []
+    assert remove_block(written, sign) == before

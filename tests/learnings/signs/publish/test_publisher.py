@@ -117,6 +117,14 @@ def test_a_crash_between_push_and_bookkeeping_doubles_nothing(team_with, monkeyp
     assert team.statuses() == {"one": "applied", "use-utc": "applied"}
 
 
+def test_applying_again_says_that_the_branch_still_waits(team_with, cli):
+    team = team_with(entry("one"), write_mode="branch")
+    team.approve("one")
+    cli("signs", "apply", "--repo", "app")
+    said = cli("signs", "apply", "--repo", "app").stdout
+    assert said == "Nothing new to write. Merge `signbook/signs` in app to apply 1 change.\n"
+
+
 def test_mode_off_writes_nothing_but_shows_the_diff(team_with, cli):
     team = team_with(entry("one"), write_mode="off")
     team.approve("one")

@@ -187,7 +187,7 @@ def test_the_queue_is_ordered_by_evidence_and_can_be_filtered(team_with, client_
     client = client_as("viewer")
 
     def listed(query):
-        return [sign.ref for sign, _ in client.get(f"/review/?{query}").context["rows"]]
+        return [sign.ref for sign, *_ in client.get(f"/review/?{query}").context["rows"]]
 
     assert listed("") == listed("confidence=nonsense") == ["often", "high", "low"]
     assert (listed("confidence=high"), listed("q=often+PROBLEM"), listed("show=rejected")) == (
@@ -250,7 +250,7 @@ def test_an_instruction_files_page_shows_size_old_signs_and_dead_paths(team_with
     notes += "## Signs\n\n### Old one\n**Problem**: p\n**Solution**: s\n"
     team = team_with(files={"CLAUDE.md": "\n" * 200 + notes, "app/src/here.py": ""})
     page = client_as("viewer").get(team.repository.instruction_files.get().get_absolute_url())
-    assert [(path, line) for path, line, _ in page.context["dead_paths"]] == [("src/moved.py", 201)]
+    assert [(path, line) for path, line, *_ in page.context["dead_paths"]] == [("src/moved.py", 201)]
     assert all(
         words in page.text for words in ("Over the advice of 200", "Old one", "not written by Signbook")
     )

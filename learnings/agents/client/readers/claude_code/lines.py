@@ -5,9 +5,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
+from learnings.agents.client.readers.events import NOTHING
 from learnings.agents.protocol import Count, Dollars, Name
-
-NOTHING = Raw(b"null")
 
 
 class CacheCreation(Struct, gc=False):
@@ -93,6 +92,8 @@ class Line(Struct, gc=False):
     pull_request_repository: str | None = field(default=None, name="prRepository")
     data: Progress | str | None = None
     interactive_request: str | None = field(default=None, name="requestId")
+    ai_title: Raw = field(default=NOTHING, name="aiTitle")
+    custom_title: Raw = field(default=NOTHING, name="customTitle")
     # Cost-state lines
     total_cost: Dollars | None = field(default=None, name="totalCostUSD")
     cost_is_guessed: bool | None = field(default=None, name="hasUnknownModelCost")
@@ -116,5 +117,8 @@ class Line(Struct, gc=False):
 decode_line = msgspec.json.Decoder(Line, strict=False).decode
 
 READ_TYPES = frozenset({"assistant", "user", "system", "result", "progress", "pr-link", "cost-state"})
+COMPACTION = "compact_boundary"
+READ_SUBTYPES = ("init", COMPACTION)
+"""Of system lines."""
 # Bookkeeping that names no session, and that can be all there is in a file.
 SESSIONLESS_TYPES = frozenset({"summary", "file-history-snapshot"})

@@ -1,31 +1,39 @@
 """Turns the lines of a Claude Code transcript, stream or result file into events."""
 
-from datetime import UTC, datetime
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from core.text.decoding import storable
 from learnings.agents.client.readers.claude_code import usage
 from learnings.agents.client.readers.claude_code.lines import (
+    COMPACTION,
+    READ_SUBTYPES,
     READ_TYPES,
     SESSIONLESS_TYPES,
     Line,
     Message,
     Progress,
     Usage,
+    decode_line,
 )
 from learnings.agents.client.readers.events import (
     MAIN_THREAD,
+    UNKNOWN_MODEL,
     Call,
     CallResult,
+    Compaction,
     Event,
     Place,
     PullRequestLink,
     RunEnded,
+    Title,
     Turn,
+    seconds,
     text_of,
 )
-from learnings.agents.protocol import MAX_TIME, NAME_CHARS, REPEATED, MessageReport
+from learnings.agents.protocol import NAME_CHARS, REPEATED, MessageReport
 
 
 class Reply(Struct, gc=False):
@@ -55,9 +63,10 @@ class Reply(Struct, gc=False):
 
 
 SYNTHETIC = "<synthetic>"
+SOME_SUBAGENT = "sidechain"
 
 
-class ClaudeCodeReader(Struct):
+class ClaudeCodeReader(Struct, tag=True):
     """Its fields are saved between two reads of a growing file."""
 
     session: str = ""
@@ -65,26 +74,35 @@ class ClaudeCodeReader(Struct):
     at: int | None = None
     headless: bool = False
     saw_bookkeeping: bool = False
+    is_renamed: bool = False
+    """Whether the person has given a title, which Claude Code's own no longer replaces."""
     processes: dict[str, usage.Process] = {}
     """By session."""
     replies: dict[str, Reply] = {}
     """The last of each thread."""
 
+    decode = staticmethod(decode_line)
+
+    @staticmethod
+    def unread(value: dict[str, Any]) -> Line | None:
+        kind = value["type"]
+        is_read = kind in READ_TYPES and (kind != "system" or value.get("subtype") in READ_SUBTYPES)
+        return None if is_read else Line(type=storable(kind))
+
     def events(self, line: Line, number: int) -> list[Event]:
         session = line.interactive_session or line.session_id
         if line.type not in READ_TYPES:
             self.saw_bookkeeping |= bool(session) or line.type in SESSIONLESS_TYPES
-            return []
+            return self._title(line, session) if session and line.type.endswith("-title") else []
         if not (session or self.session):
             return []
         place = self._place(session or self.session, line, number)
         if type(line.message) is Message:
-            thread = line.agent or line.parent_tool_use_id or ("sidechain" if line.sidechain else MAIN_THREAD)
-            return [place, *self._message(line, line.message, thread, number)]
+            return [place, *self._message(line, line.message, _thread(line), number)]
         if line.type == "progress":
             return [place, *self._copied_from_subagent(line, number)]
         if line.type == "result":
-            result = self._process.finish(line, _seconds(line.written_at) if line.written_at else None)
+            result = self._process.finish(line, seconds(line.written_at) if line.written_at else None)
             refused = [one.tool_use_id for one in line.permission_denials or () if one.tool_use_id]
             return [place, result, RunEnded(refused)]
         if line.type == "cost-state":
@@ -92,6 +110,8 @@ class ClaudeCodeReader(Struct):
             return [place, usage.cost_state(line, last.key if last else None, self.at)]
         if line.type == "pr-link":
             return [place, PullRequestLink(line.pull_request_repository or "", str(line.pull_request))]
+        if line.subtype == COMPACTION:
+            return [place, Compaction(_thread(line))]
         if line.subtype == "init":
             self._process.start(line)
         return [place]
@@ -106,17 +126,23 @@ class ClaudeCodeReader(Struct):
         if line.branch:
             self.branch = line.branch[:NAME_CHARS]
         if line.timestamp:
-            self.at = _seconds(line.timestamp) or self.at
+            self.at = seconds(line.timestamp) or self.at
         if line.session_id and not line.interactive_session:
             self.headless = True
         return Place(session, line.cwd or "", self.branch, self.at, self.headless, number)
+
+    def _title(self, line: Line, session: str) -> list[Event]:
+        given = text_of(line.custom_title)
+        self.is_renamed |= bool(given)
+        text = given if self.is_renamed else text_of(line.ai_title)
+        return [Title(session, text)] if text else []
 
     def _copied_from_subagent(self, line: Line, number: int) -> list[Event]:
         progress = line.data
         inner = progress.message if isinstance(progress, Progress) else None
         if isinstance(progress, Progress) and isinstance(inner, Line) and isinstance(inner.message, Message):
             inner.timestamp = inner.timestamp or line.timestamp
-            return self._message(inner, inner.message, progress.agent or "sidechain", number)
+            return self._message(inner, inner.message, (progress.agent or SOME_SUBAGENT)[:NAME_CHARS], number)
         return []
 
     def _message(self, line: Line, message: Message, thread: str, number: int) -> list[Event]:
@@ -144,11 +170,13 @@ class ClaudeCodeReader(Struct):
         self, line: Line, message: Message, used: Usage, thread: str, line_key: str
     ) -> list[MessageReport]:
         key, request = message.id or line_key, line.interactive_request or line.request_id
-        model, finished = message.model or usage.UNKNOWN_MODEL, message.stop_reason is not None
+        model, finished = message.model or UNKNOWN_MODEL, message.stop_reason is not None
         at = self.at if line.timestamp else None
         parts = [usage.message_report(key, model, used, finished, at, self.branch)]
         if used.iterations:
             parts += usage.billed_beside(key, used, at, self.branch, line.advisor_model)
+        for part in parts:
+            part.thread = thread
         reply, reports = self.replies.get(thread), []
         if reply is None or reply.id != key:
             reply = self.replies[thread] = Reply(key, line_key, request)
@@ -166,6 +194,11 @@ class ClaudeCodeReader(Struct):
         return reports
 
 
+def _thread(line: Line) -> str:
+    thread = line.agent or line.parent_tool_use_id
+    return thread[:NAME_CHARS] if thread else SOME_SUBAGENT if line.sidechain else MAIN_THREAD
+
+
 def _typed(line: Line, message: Message) -> str:
     """Claude Code writes user lines of its own too, such as a skill's text and a compaction's summary."""
     if line.is_meta or line.is_compact_summary:
@@ -174,15 +207,3 @@ def _typed(line: Line, message: Message) -> str:
         return message.content
     blocks = message.content or ()
     return "\n".join([text_of(one.text) for one in blocks if not isinstance(one, str) and one.type == "text"])
-
-
-def _seconds(timestamp: str | float) -> int | None:
-    if isinstance(timestamp, str):
-        try:
-            moment = datetime.fromisoformat(timestamp)
-        except ValueError:
-            return None
-        seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    else:
-        seconds = timestamp if timestamp < MAX_TIME else timestamp / 1000
-    return int(seconds) if 0 < seconds < MAX_TIME else None

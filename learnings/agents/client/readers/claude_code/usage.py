@@ -9,11 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from learnings.agents.client.readers.claude_code.lines import Line, ModelUsage, Usage
+from learnings.agents.client.readers.events import MODEL_CHARS, UNKNOWN_MODEL
 from learnings.agents.cost.prices import FAST
 from learnings.agents.protocol import MAX_TIME, MessageReport, ModelTotal, ResultReport
 
-UNKNOWN_MODEL = "unknown"
-MODEL_CHARS = 150
 TOTALS_RUN_ON_SINCE = (2, 1, 277)
 
 

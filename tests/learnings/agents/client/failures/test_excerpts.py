@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from learnings.agents.client.failures.classes import describe
-from learnings.agents.client.failures.excerpts import call_excerpt
+from learnings.agents.client.failures.excerpts import call_excerpt, error_excerpt
 from learnings.agents.drafts.evidence import Mistake, Project
 from learnings.agents.drafts.weighing import find_lessons
 from learnings.agents.protocol import FailureReport
@@ -108,3 +108,21 @@ def test_any_command_and_error_give_a_report_that_the_server_accepts(command, ou
     failure = describe("call", "Bash", {"command": command}, output, ROOT)
     assert msgspec.json.decode(msgspec.json.encode(failure), type=FailureReport) == failure
     assert find_lessons([Mistake(failure, "s1", 1)], Project()) == []
+
+
+@pytest.mark.parametrize(
+    ("output", "kept"),
+    [
+        (
+            "a.rb:3:in `<main>': undefined method `total' for #<User pin: swordfish> (NoMethodError)",
+            "NoMethodError: undefined method `total'",
+        ),
+        (
+            "* What went wrong:\nProblem configuring task :test.\n> Unknown command-line option '--tests'.\n"
+            "* Try:\n> Run with --info",
+            "Caused by: Unknown command-line option '--tests'.",
+        ),
+    ],
+)
+def test_the_cause_that_ruby_or_gradle_gives_is_kept_without_an_objects_data(output, kept):
+    assert error_excerpt("Bash", {"command": "./run --tests"}, output, "") == kept

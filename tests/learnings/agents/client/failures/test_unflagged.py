@@ -30,6 +30,10 @@ def failures(command, output):
             "no upstream",
         ),
         ("./load 2>&1 | tail", "Traceback (most recent call last):\nKeyError: 'id'", "real", "KeyError"),
+        ("python3 -m pytest | tail", "/usr/bin/python3.13: No module named pytest", "real", "No module"),
+        ("uv run pytest -n 4 | tail", "pytest: error: unrecognized arguments: -n", "real", "arguments: -n"),
+        ("cargo build 2>&1 | tail", "error: could not compile `shop` (lib)", "check", "could not compile"),
+        ("./gradlew build | tail", "BUILD FAILED in 2s", "check", "BUILD FAILED"),
         ("pytest -q | tail -3", "FAILED tests/a.py::test_a\n1 failed, 3 passed", "check", "FAILED"),
     ],
 )

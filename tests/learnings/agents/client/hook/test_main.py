@@ -6,6 +6,7 @@ import threading
 from contextlib import suppress
 
 import pytest
+from django.core.signals import request_started
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
@@ -139,6 +140,7 @@ def test_a_pause_stops_only_the_subagent_that_fails_and_an_interrupt_is_no_failu
 
 def test_it_notes_the_signs_at_the_start_and_those_loaded_later(claude):
     marked = {name: f"<!-- signbook:sign id={name} -->\n" for name in ("root", "web", "unread")}
+    marked["web"] = f"- **Lint**: always. {marked['web']}"
     files = {"CLAUDE.md": marked["root"], "web/CLAUDE.md": marked["web"], "api/CLAUDE.md": marked["unread"]}
     write_files(claude.folder, files)
     claude.send("InstructionsLoaded", file_path=str(claude.folder / "web/CLAUDE.md"), load_reason="nested")
@@ -146,13 +148,35 @@ def test_it_notes_the_signs_at_the_start_and_those_loaded_later(claude):
     claude.wait_for_sender()
     loaded = Loaded.objects.get()
     assert (loaded.session_key, loaded.from_start, loaded.signs) == ("s1", True, ["root", "web"])
+    assert loaded.sees_bullets
     assert not Session.objects.exists()
 
 
-def test_a_project_that_is_not_connected_sends_nothing(claude):
+def test_a_project_that_is_not_connected_is_never_named_to_the_server(claude):
     git(claude.folder, "remote", "set-url", "origin", "https://git.example.com/me/diary.git")
+    Script(cwd=str(claude.folder)).bash("fmtx src", MISSING).save(claude.transcript.parent)
+    asked = set()
+
+    def note(environ, **_):
+        asked.add((environ["REQUEST_METHOD"], environ["PATH_INFO"], environ["QUERY_STRING"]))
+
+    request_started.connect(note)
+    assert claude.send("SessionStart") is None
+    claude.wait_for_sender()
     assert claude.fail() is None
-    assert (claude.spool, Failure.objects.count()) == ([], 0)
+    assert claude.send("Stop") is None
+    assert claude.spool == []
+    assert claude.send("SessionEnd") is None
+    claude.wait_for_sender()
+    request_started.disconnect(note)
+    assert asked == {("GET", "/api/v1/repos", "limit=1000&offset=0")}
+
+
+def test_a_second_copy_of_the_hook_leaves_a_call_to_the_first(laptop):
+    claude = Claude(laptop, laptop.folder, SIGNBOOK_URL="no-address")
+    for call in ("toolu_1", "toolu_1", "toolu_2"):
+        claude.fail(tool_use_id=call)
+    assert len(claude.spool) == 2
 
 
 def test_installing_says_what_keeps_the_hook_from_working(claude, laptop):

@@ -7,6 +7,7 @@ from learnings.agents.client.hook import spool
 from learnings.agents.client.hook.events import HookEvent
 from learnings.agents.client.hook.main import HANDLERS
 from learnings.agents.client.hook.on_start import Checkout
+from learnings.agents.client.hook.settings_file import EVENTS
 from tests.support.git import write_files
 
 THEIRS = {
@@ -38,7 +39,7 @@ def test_install_keeps_what_is_there_and_uninstall_gives_back_the_same_bytes(cli
     cli("hook", "install")
     installed = file.read_bytes()
     settings = json.loads(installed)
-    assert set(settings["hooks"]) == set(HANDLERS)
+    assert set(settings["hooks"]) == set(HANDLERS) - {"PostToolUse"}
     assert settings["hooks"]["Stop"][0] == THEIRS["hooks"]["Stop"][0]
     assert settings["permissions"] == THEIRS["permissions"]
     assert "already" in cli("hook", "install").output
@@ -64,6 +65,17 @@ def test_settings_that_cannot_be_read_are_left_alone(cli, project, text, cause):
     write_files(project, {".claude/settings.json": text})
     assert cause in cli("hook", "install", exits=1).refusal
     assert (project / ".claude/settings.json").read_text() == text
+
+
+def test_the_first_releases_settings_gain_the_event_for_guards(cli, project):
+    ours = [{"hooks": [{"type": "command", "command": "signbook hook || true", "timeout": 5}]}]
+    events = ("SessionStart", "InstructionsLoaded", "PostToolUseFailure", "PostToolBatch")
+    released = dict.fromkeys((*events, "Stop", "SubagentStop", "SessionEnd"), ours)
+    write_files(project, {".claude/settings.json": json.dumps({"hooks": released})})
+    assert "lacks PreToolUse. Run `signbook hook install`" in cli("hook", "doctor", exits=1).refusal
+    cli("hook", "install")
+    hooks = json.loads((project / ".claude/settings.json").read_text())["hooks"]
+    assert hooks == released | {"PreToolUse": [ours[0] | {"matcher": "Bash|PowerShell"}]}
 
 
 def test_the_saved_token_goes_to_the_saved_server_only(monkeypatch):
@@ -113,3 +125,13 @@ def test_the_signs_that_load_at_launch(project, files, start, signs):
     write_files(project, files)
     checkout = Checkout(str(project / start))
     assert checkout.describe(checkout.loaded_at_launch())["signs"] == signs
+
+
+def test_a_user_wide_install_changes_no_project(cli, project, tmp_path):
+    cli("hook", "install", "--user")
+    assert set(json.loads((tmp_path / ".claude/settings.json").read_text())["hooks"]) == set(EVENTS["claude"])
+    assert not (project / ".claude").exists()
+    assert json.loads(cli("hook", "doctor", "--json", exits=1).stdout)[0]["ok"]
+    assert "uninstall --user" in cli("hook", "uninstall").output
+    cli("hook", "uninstall", "--user")
+    assert not (tmp_path / ".claude/settings.json").exists()

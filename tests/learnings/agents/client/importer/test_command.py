@@ -38,7 +38,7 @@ def test_odd_files_each_get_a_word_and_the_rest_is_imported(cli, shop, folder):
     (folder / "torn.jsonl").write_text(Script().reply().reply().text[:-30])
     warnings = cli("import", folder, folder / "gone.jsonl", "--repo", "shop").stderr
     assert "empty.jsonl: The file is empty." in warnings
-    assert "notes.md: The file is not a Claude Code transcript." in warnings
+    assert "notes.md: The file is not a Claude Code transcript or a Codex rollout." in warnings
     assert "torn.jsonl line 2: The last line is cut off." in warnings
     assert "gone.jsonl: It cannot be read: No such file" in warnings
     assert Session.objects.get().tokens_input == 1000

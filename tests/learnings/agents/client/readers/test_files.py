@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from learnings.agents.client.readers.claude_code import stream
+from learnings.agents.client.readers import stream
 from learnings.agents.client.readers.claude_code.lines import decode_line
 from learnings.agents.client.readers.claude_code.reader import ClaudeCodeReader
-from learnings.agents.client.readers.claude_code.stream import NotATranscript
 from learnings.agents.client.readers.events import Turn
 from learnings.agents.client.readers.files import Cursor, find, reduce_file
+from learnings.agents.client.readers.stream import NotATranscript
 from tests.learnings.agents.scripts import Script
 
 

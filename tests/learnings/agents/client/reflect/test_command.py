@@ -224,7 +224,7 @@ def test_with_no_path_only_the_repositorys_own_sessions_are_read(cli, shop, tmp_
     git(tmp_path, "init", "shop")
     git(tmp_path / "shop", "remote", "add", "origin", shop.url)
     usual = tmp_path / "person/.claude/projects"
-    assert "No Claude Code transcript was found" in cli("reflect", exits=1).refusal
+    assert "No transcript was found" in cli("reflect", exits=1).refusal
     corrected("s1", cwd=str(tmp_path / "shop")).save(usual)
     corrected("s2", "words about my diary", cwd=str(tmp_path)).save(usual)
     for options in ([], ["--repo", "shop"]):

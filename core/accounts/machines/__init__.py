@@ -1,0 +1,1 @@
+"""Members' machines: signing one in with `signbook login`, and its personal token."""

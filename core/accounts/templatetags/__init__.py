@@ -1,0 +1,1 @@
+"""Tags that give the commands with which a member joins."""

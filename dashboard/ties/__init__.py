@@ -1,0 +1,1 @@
+"""Ties the cost of sessions to the team's ordinary pull requests, by branch and time."""

@@ -1,0 +1,1 @@
+"""Reads the rollouts that Codex keeps of its sessions."""

@@ -1,0 +1,1 @@
+"""The signs that Codex never sees, because it reads only AGENTS.md."""
