@@ -22,6 +22,7 @@ ROWS = {
     "review": True,
     "record": True,
     "hook": True,
+    "growth": True,
 }
 HEADINGS = ["Work", "Database", "Time, memory", "Reference", "Its time", "Ratio", "Aim", "At a tenth"]
 

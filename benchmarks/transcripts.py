@@ -35,6 +35,11 @@ def write_transcripts(folder: Path, total_bytes: int) -> int:
     return lines
 
 
+def some_text(dice: random.Random, mean_length: int) -> str:
+    start = dice.randrange(len(SOURCE) // 2)
+    return SOURCE[start : start + round(dice.expovariate(1 / mean_length))]
+
+
 class _Session:
     def __init__(self, dice: random.Random) -> None:
         self.dice = dice
@@ -54,7 +59,11 @@ class _Session:
             "cache_creation": {"ephemeral_5m_input_tokens": cached, "ephemeral_1h_input_tokens": 0},
             "service_tier": "standard",
         }
-        thinking = {"type": "thinking", "thinking": self._text(500), "signature": dice.randbytes(150).hex()}
+        thinking = {
+            "type": "thinking",
+            "thinking": some_text(dice, 500),
+            "signature": dice.randbytes(150).hex(),
+        }
         use = {
             "type": "tool_use",
             "id": call,
@@ -64,7 +73,7 @@ class _Session:
         for block, output, stop in ((thinking, 5, None), (use, dice.randrange(50, 900), "tool_use")):
             parts = {"content": [block], "stop_reason": stop, "usage": usage | {"output_tokens": output}}
             yield self._line("assistant", message=message | parts, requestId=request)
-        text = error if fails else self._text(3000)
+        text = error if fails else some_text(dice, 3000)
         result = {"type": "tool_result", "tool_use_id": call, "content": text, "is_error": fails}
         yield self._line(
             "user", message={"role": "user", "content": [result]}, toolUseResult={"stdout": text}
@@ -75,10 +84,6 @@ class _Session:
         place = {"cwd": "/srv/app", "sessionId": self.key, "version": "2.1.240", "gitBranch": self.branch}
         stamp = {"uuid": self._id(), "timestamp": f"{self.at:%Y-%m-%dT%H:%M:%S}.000Z"}
         return {"parentUuid": self._id(), "isSidechain": False, **place, "type": kind, **fields, **stamp}
-
-    def _text(self, mean_length: int) -> str:
-        start = self.dice.randrange(len(SOURCE) // 2)
-        return SOURCE[start : start + round(self.dice.expovariate(1 / mean_length))]
 
     def _id(self) -> str:
         return str(uuid.UUID(int=self.dice.getrandbits(128), version=4))

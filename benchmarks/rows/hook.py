@@ -1,4 +1,4 @@
-"""What the hook adds to a session: on an event that needs no server, and on a failure that gets a sign."""
+"""What the hook adds to a session: on an event that needs no server, before a command, and on a failure."""
 
 import json
 import os
@@ -17,9 +17,12 @@ from core.repos.tokens.services import issue_token
 from dashboard.demo.build import create_remote
 from learnings.signs.backlog.edit import render_entry
 from learnings.signs.backlog.entries import BACKLOG_PATH
+from learnings.signs.guards.models import Mode
+from learnings.signs.guards.services import set_guard
 from learnings.signs.review.decisions import decide_all
 
 ROUNDS = 40
+GUARDS = 50
 ERROR = "Exit code 127\nbash: line 1: tool{n}: command not found"
 
 
@@ -30,6 +33,9 @@ def measure(size: float, folder: Path) -> Iterator[Measurement]:
     repository = connect(folder / "app.git")
     sync_now(repository)
     decide_all([(sign, None) for sign in repository.signs.all()], "approve", by=COMMAND_LINE)
+    guarded = repository.signs.all()[:GUARDS]
+    for sign in guarded:
+        set_guard(sign, f"{sign.ref} --fix", Mode.BLOCK, by=COMMAND_LINE)
     _, token = issue_token("benchmark", Role.AGENT, by=COMMAND_LINE)
     os.environ["SIGNBOOK_WRITE_DELAY_SECONDS"], numbers = "3600", count()
 
@@ -60,15 +66,33 @@ def measure(size: float, folder: Path) -> Iterator[Measurement]:
                 hook_event_name="PostToolUseFailure", error=ERROR.format(n=n % signs), **call
             )
 
+        def is_stopped(command: str) -> bool:
+            return b"deny" in hook(
+                hook_event_name="PreToolUse", tool_name="Bash", tool_input={"command": command}
+            )
+
+        def let_through() -> None:
+            assert not is_stopped("cd src && git status --short | head")
+
+        def block() -> None:
+            assert is_stopped("cd src && tool0 --fix a.py | head")
+
+        def start_python() -> None:
+            subprocess.run([sys.executable, "-c", "pass"], capture_output=True)
+
         quiet, failure, python = medians(
-            lambda: hook(hook_event_name="PostToolBatch", tool_calls=[]),
-            fail,
-            lambda: subprocess.run([sys.executable, "-c", "pass"], capture_output=True),
-            rounds=ROUNDS,
+            lambda: hook(hook_event_name="PostToolBatch", tool_calls=[]), fail, start_python, rounds=ROUNDS
         )
+        # In rounds of their own, since a failure would start a sender for the spooled hits.
+        environment["SIGNBOOK_HOOK_WAIT_SECONDS"] = "30"
+        hook(hook_event_name="SessionStart")
+        allowed, blocked, python_again = medians(let_through, block, start_python, rounds=ROUNDS)
     yield Measurement(
         "`signbook hook` on an event that needs no server", quiet, "`python -c pass`", python, 4
     )
+    for what, seconds in ("lets a command through", allowed), ("blocks a command", blocked):
+        work = f"`signbook hook` {what}, among {len(guarded)} guards"
+        yield Measurement(work, seconds, "`python -c pass`", python_again, 4)
     yield Measurement(
         f"`signbook hook` on a failure, among {signs} signs", failure, "`python -c pass`", python, 10
     )

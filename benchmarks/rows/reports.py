@@ -1,9 +1,9 @@
-"""Every report, over a year of a large company's operations and failure records."""
+"""Every report, over a year of a large company's operations, sessions and failure records."""
 
 import random
 from collections import Counter
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -11,27 +11,35 @@ from django.db import transaction
 from django.utils import timezone
 
 from benchmarks.measuring import Measurement, in_turns, own_megabytes, p95
+from benchmarks.sessions import MODELS, create_people, create_sessions, some_moment
 from benchmarks.site import EMPTY_PAGE, empty_page, opener, settle, signed_in_client
 from claudestep.models import Operation, Project, PullRequest, Task
 from core.inserting import insert
 from core.repos.models import Repository
 from dashboard.reports.catalogue import REPORTS
+from dashboard.reports.filters import OVERVIEW
 from dashboard.rollups.services import refresh_now
 from learnings.recorder.models import Pattern, Record
 from learnings.signs.models import Sign
 
 ROUNDS = 60
 REPOSITORIES, PROJECTS_EACH, PATTERNS_EACH, SIGNS_EACH = 20, 10, 250, 500
-MODELS = ["opus", "sonnet", "haiku"]
 TYPES = ["PRCreation", "PRRefinement", "PRSummary"]
 VIEWS = [
-    *(f"{name}/?days=365" for name in ("spend", "delivery", "learning")),
+    *(f"{name}/?days=365" for name in ("spend", "changes", "delivery", "learning")),
     *(
         f"spend/?{query}"
         for query in ("by=project", "project=project-0", "reviewer=reviewer-3", "model=opus")
     ),
+    *(f"spend/?{query}" for query in ("by=team", "team=team-3", "by=person")),
     "spend/entries/",
     "delivery/pull_requests/?order=cost",
+]
+PATHS = [
+    "/",
+    "/?days=365",
+    *(f"/reports/{name}/" for name in REPORTS if name != OVERVIEW),
+    *(f"/reports/{view}" for view in VIEWS),
 ]
 
 
@@ -41,26 +49,29 @@ def measure(size: float, folder: Path) -> Iterator[Measurement]:
     refresh_now(Repository.objects.all())
     settle()
     client = signed_in_client()
-    for path in ["/", *(f"/reports/{view}" for view in [*(f"{name}/" for name in REPORTS), *VIEWS])]:
+    for path in PATHS:
         ours, theirs = in_turns(opener(client, path), empty_page(client), rounds=ROUNDS)
         yield Measurement(f"`{path}`, p95", p95(ours), EMPTY_PAGE, p95(theirs), 8, own_megabytes())
 
 
 def generate(total: int) -> None:
-    """That many operations, and as many records. Every project is busy all year, which sums up worst."""
-    dice = random.Random(1)
+    """That many operations, as many records, and a fifth as many sessions.
+
+    Every project is busy all year, which sums up worst.
+    """
+    dice, people = random.Random(1), create_people()
     for n in range(REPOSITORIES):
         with transaction.atomic():
-            repository = Repository.objects.create(name=f"repository-{n}", sync_minutes=0)
+            repository = Repository.objects.create(
+                name=f"repository-{n}", default_branch="main", sync_minutes=0
+            )
             for place in range(PROJECTS_EACH):
                 project = repository.projects.create(name=f"project-{n * PROJECTS_EACH + place}")
                 _work(project, total // (REPOSITORIES * PROJECTS_EACH * len(TYPES)), dice)
             _failures(repository, total // REPOSITORIES, dice)
             _signs(repository, dice)
-
-
-def _moment(dice: random.Random) -> datetime:
-    return timezone.now() - timedelta(days=dice.uniform(1, 365))
+            own_people = people[n::REPOSITORIES]
+            create_sessions(repository, own_people, total // REPOSITORIES // 5, dice)
 
 
 def _work(project: Project, pulls: int, dice: random.Random) -> None:
@@ -72,7 +83,7 @@ def _work(project: Project, pulls: int, dice: random.Random) -> None:
         ],
     )
     tasks, attempt, rows = list(project.tasks.values_list("pk", flat=True)), 1, []
-    for number, opened in enumerate(sorted(_moment(dice) for _ in range(pulls))):
+    for number, opened in enumerate(sorted(some_moment(dice) for _ in range(pulls))):
         state = "open" if number >= pulls - 3 else "closed" if dice.random() < 0.15 else "merged"
         rows.append(
             {
@@ -124,11 +135,14 @@ def _failures(repository: Repository, total: int, dice: random.Random) -> None:
             "failure": {"context": {}},
             "id_number": 0,
         }
-        moments = enumerate(_moment(dice) for _ in range(count))
+        moments = enumerate(some_moment(dice) for _ in range(count))
+        lost = {"cost_usd": Decimal(dice.randrange(1, 500)) / 1000, "seconds": dice.randrange(300)}
         insert(
             Record,
             [
-                alike | {"record_id": f"{rank}-{n}", "created_at": at, "session": f"{at:%j %H}"}
+                alike
+                | {"record_id": f"{rank}-{n}", "created_at": at, "session": f"{at:%j %H}"}
+                | ({} if n % 4 else lost)
                 for n, at in moments
             ],
         )
@@ -136,7 +150,7 @@ def _failures(repository: Repository, total: int, dice: random.Random) -> None:
 
 def _signs(repository: Repository, dice: random.Random) -> None:
     signs = [
-        Sign(repository=repository, ref=str(n), title=f"Sign {n}", created_at=_moment(dice))
+        Sign(repository=repository, ref=str(n), title=f"Sign {n}", created_at=some_moment(dice))
         for n in range(SIGNS_EACH)
     ]
     for sign in signs[::2]:

@@ -3,6 +3,7 @@
 import random
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -21,27 +22,33 @@ APPROVE_FORM = re.compile(
 )
 
 
-def measure(size: float, folder: Path) -> Iterator[Measurement]:
-    total, dice = round(10_000 * size), random.Random(1)
+def _words(dice: random.Random, count: int) -> str:
+    return " ".join(dice.choices(VOCABULARY, cum_weights=FREQUENCIES, k=count))
 
-    def words(count: int) -> str:
-        return " ".join(dice.choices(VOCABULARY, cum_weights=FREQUENCIES, k=count))
 
-    entries = "".join(
+def backlog_of(signs: int, dice: random.Random) -> str:
+    words = partial(_words, dice)
+    return "version: 1\nlearnings:\n" + "".join(
         f"  - id: sign-{n}\n    status: pending\n    title: {words(7)}\n    problem: |\n      {words(30)}\n"
         f"    solution: |\n      {words(50)}\n    target: CLAUDE.md\n"
         f"    confidence: {dice.choice(['low', 'medium', 'high'])}\n"
         f"    source:\n      tool: Bash\n      error: {words(8)}\n      instances: {dice.randrange(1, 9)}\n"
-        for n in range(total)
+        for n in range(signs)
     )
+
+
+def instruction_file(dice: random.Random) -> str:
+    words = partial(_words, dice)
     rules = "".join(f"- {words(12)}\n" for _ in range(90))
     signs = "".join(
         f"\n### {words(6)}\n**Problem**: {words(20)}\n**Solution**: {words(25)}\n" for _ in range(15)
     )
-    files = {
-        "CLAUDE.md": f"# App\n\n{rules}\n## Signs\n{signs}",
-        BACKLOG_PATH: f"version: 1\nlearnings:\n{entries}",
-    }
+    return f"# App\n\n{rules}\n## Signs\n{signs}"
+
+
+def measure(size: float, folder: Path) -> Iterator[Measurement]:
+    total, dice = round(10_000 * size), random.Random(1)
+    files = {BACKLOG_PATH: backlog_of(total, dice), "CLAUDE.md": instruction_file(dice)}
     create_remote(folder / "app.git", {"main": files})
     repository, client = connect(folder / "app.git"), signed_in_client()
     sync_now(repository)
