@@ -183,6 +183,11 @@ class Cascade(models.Model):
     cleared_at = models.DateTimeField(null=True, db_index=True)
     cleared_how = models.TextField(blank=True)
     merged_into = models.ForeignKey("self", models.CASCADE, null=True, related_name="absorbed")
+    # Running counts, which cascades/counts.py keeps.
+    size = models.PositiveIntegerField(null=True, help_text="Its records. Null if the counts are not known.")
+    in_run = models.PositiveIntegerField(default=0, help_text="Those in the run of its latest failure.")
+    counted_scope = models.TextField(blank=True, help_text="What selected that run's records.")
+    counted_since = models.DateTimeField(null=True, help_text="When that run began, if it is a span of time.")
 
     def __str__(self) -> str:
         return f"Cascade of {self.pattern}"
@@ -267,7 +272,7 @@ class Record(models.Model):
             ),
             # With these two, recording a failure reads no other row of its cascade.
             models.Index(
-                fields=["pattern", "epic", "session", "cascade", "created_at"],
+                fields=["pattern", "epic", "cascade", "session", "created_at"],
                 condition=UNRESOLVED,
                 name="record_unresolved",
             ),

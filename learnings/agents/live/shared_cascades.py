@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from learnings.agents.live.same_failure import subject_of
 from learnings.recorder.cascades import detection
+from learnings.recorder.cascades.counts import forget_counts
 from learnings.recorder.models import MAY_CASCADE, Cascade, Record, Recorder, RunKind
 
 AT_ONCE = timedelta(minutes=10)
@@ -38,6 +39,7 @@ def join_shared_cascade(record: Record, recorder: Recorder) -> SharedCascade | N
         opened_at=timezone.now(),
     )
     Record.objects.filter(pk__in=[one.pk for one in same], cascade=None).update(cascade=cascade)
+    forget_counts(own)
     return SharedCascade(cascade, sessions)
 
 
@@ -48,7 +50,7 @@ def alike(record: Record, among: QuerySet[Record], *, vague: bool = False) -> li
         command = one.context.get("command") or one.context.get("file", "")
         return subject_of(command, one.context.get("error", ""), vague=vague)
 
-    newest = among.order_by("-created_at", "-pk").only("session", "failure", "pattern")[:RECORDS_COMPARED]
+    newest = among.order_by("-created_at").only("session", "failure", "pattern")[:RECORDS_COMPARED]
     ours = about(record)
     return [one for one in newest if ours is None or about(one) == ours]
 

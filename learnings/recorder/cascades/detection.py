@@ -1,35 +1,16 @@
 """Notices that one failure keeps coming back within a run, and that it has stopped."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Min, Q, QuerySet, Value
+from django.db.models import Count, Exists, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Greatest
 from django.utils import timezone
 
 from core.prepared import Prepared
-from learnings.recorder.models import (
-    UNRESOLVED,
-    Cascade,
-    CascadeAction,
-    Epic,
-    Pattern,
-    Record,
-    Recorder,
-    RunKind,
-)
-
-
-class CascadeRun(NamedTuple):
-    """The epic, session or span of time in which a record's failure may have repeated."""
-
-    kind: RunKind
-    name: str
-    similar: QuerySet[Record]
-    """Its unresolved failures of the record's pattern, those in a cleared cascade included."""
+from learnings.recorder.cascades.counts import add_failures, count_in_run, forget_counts
+from learnings.recorder.cascades.runs import CascadeRun, run_of
+from learnings.recorder.models import UNRESOLVED, Cascade, CascadeAction, Pattern, Record, Recorder, RunKind
 
 
 @dataclass(frozen=True)
@@ -45,27 +26,20 @@ class CascadeCheck:
 
 def check(record: Record, recorder: Recorder, *, may_open: bool = True) -> CascadeCheck:
     """Counts the unresolved failures like `record` in its run. The caller holds the repository's lock."""
-    run = None
-    if record.session and not record.epic:  # The commonest case has a query that is compiled once.
-        counts = _without_cleared(dict(_tally_in_session.rows(record.pattern_id, record.session)))
-    else:
-        run = _run_of(record, recorder)
-        counts = _tally(run, record.pattern)
-    failures, cascade_id = sum(counts.values()), max(filter(None, counts), default=None)
+    run = run_of(record, recorder)
+    outside, counts = _tally(record, run)
+    failures, cascade = outside + sum(counts.values()), next(filter(counts.get, counts), None)
     is_cascade = failures >= recorder.threshold and is_watched(record, recorder)
-    if not (is_cascade and (cascade_id or may_open)):
+    if not (is_cascade and (cascade or may_open)):
         return CascadeCheck(failures, recorder.threshold, "continue")
-    kind, name, similar = run or _run_of(record, recorder)
-    if cascade_id:
-        (cascade,) = _cascade.objects(cascade_id)
-    else:
-        cascade = Cascade(repository=record.repository, run_kind=kind, run=name, opened_at=timezone.now())
-        cascade.pattern = record.pattern
-        cascade.save()
+    opened = cascade is None
+    cascade = cascade or Cascade(run_kind=run.kind, run=run.name, opened_at=timezone.now())
     cascade.repository, cascade.pattern = record.repository, record.pattern
+    if opened:
+        cascade.save()
     if may_open:
-        similar.filter(cascade=None).update(cascade=cascade)
-    return CascadeCheck(failures, recorder.threshold, recorder.action, cascade, opened=not cascade_id)
+        add_failures(cascade, run)
+    return CascadeCheck(failures, recorder.threshold, recorder.action, cascade, opened)
 
 
 def follow_resolution(record: Record) -> None:
@@ -96,7 +70,8 @@ def follow_move(pattern: Pattern) -> None:
     for cascade in _keep_one_per_run(pattern):
         newest = cascade.records.filter(pattern=pattern).order_by("created_at").last()
         if newest and cascade.run_kind != RunKind.SESSIONS:
-            _run_of(newest, recorder).similar.filter(cascade=None).update(cascade=cascade)
+            run_of(newest, recorder).failures.filter(cascade=None).update(cascade=cascade)
+    forget_counts(Cascade.objects.filter(repository=pattern.repository_id))
 
 
 def dissolve_scattered(pattern: Pattern, how: str) -> None:
@@ -148,68 +123,30 @@ def _keep_one_per_run(pattern: Pattern) -> list[Cascade]:
     return list(oldest.values())
 
 
-def _tally(run: CascadeRun, pattern: Pattern) -> dict[int | None, int]:
-    """The number of the run's failures in each open cascade, and in none. Each count reads only an index."""
-    cascades = pattern.cascades.filter(cleared_at=None, run__in=[run.name, ""])
-    counts = run.similar.values_list("cascade").annotate(Count("pk"))
-    return dict(counts.filter(cascade=None).union(counts.filter(cascade__in=cascades), all=True))
+def _tally(record: Record, run: CascadeRun) -> tuple[int, dict[Cascade, int]]:
+    """The number of the run's failures in no cascade, and in each open one."""
+    if run.kind == RunKind.SESSION:  # The commonest case has a query that is compiled once.
+        ((outside, has_cascade),) = _survey_of_session.rows(record.pattern_id, run.name)
+    else:
+        outside, has_cascade = _survey(record.pattern_id, run.name, run.failures).get()
+    cascades = _open_cascades.objects(record.pattern_id, run.name) if has_cascade else []
+    return outside or 0, {cascade: count_in_run(cascade, run) for cascade in cascades}
 
 
-def _without_cleared(counts: dict[int | None, int]) -> dict[int | None, int]:
-    return {pk: count for pk, count in counts.items() if pk is None or not _cascade.objects(pk)[0].cleared_at}
+def _survey(pattern: int, run: str, failures: QuerySet[Record]) -> QuerySet[Pattern, tuple[int | None, bool]]:
+    """How many of the failures are in no cascade, and whether the run has an open one."""
+    outside = failures.filter(cascade=None).values("pattern").annotate(count=Count("pk")).values("count")
+    has_cascade = Exists(_open_cascades.queryset(pattern, run))
+    return Pattern.objects.filter(pk=pattern).values_list(Subquery(outside), has_cascade)
 
 
 @Prepared
-def _cascade(pk: int) -> QuerySet[Cascade]:
-    return Cascade.objects.filter(pk=pk)
+def _survey_of_session(pattern: int, session: str) -> QuerySet[Pattern, tuple[int | None, bool]]:
+    failures = Record.objects.filter(UNRESOLVED, pattern=pattern, epic="", session=session)
+    return _survey(pattern, session, failures)
 
 
 @Prepared
-def _tally_in_session(pattern: int, session: str) -> QuerySet[Record, tuple[Any, ...]]:
-    return _unresolved(pattern, epic="").filter(session=session).values_list("cascade").annotate(Count("pk"))
-
-
-def _unresolved(pattern: int, epic: str) -> QuerySet[Record]:
-    return Record.objects.filter(UNRESOLVED, pattern=pattern, epic=epic)
-
-
-def _run_of(record: Record, recorder: Recorder) -> CascadeRun:
-    similar = _unresolved(record.pattern_id, record.epic)
-    if record.epic:
-        return CascadeRun(
-            RunKind.EPIC, record.epic, similar.filter(_last_stories(record, recorder.window_stories))
-        )
-    similar = similar.filter(session=record.session)
-    if record.session:
-        return CascadeRun(RunKind.SESSION, record.session, similar)
-    since = record.created_at - timedelta(minutes=recorder.window_minutes)
-    return CascadeRun(RunKind.TIME, "", similar.filter(created_at__gte=since))
-
-
-def _last_stories(record: Record, size: int) -> Q:
-    """Selects the records of the `size` stories around this record's."""
-    in_epic = Record.objects.filter(repository=record.repository_id, epic=record.epic).exclude(story="")
-    failing = in_epic.values_list("story").annotate(first=Min("created_at"), last=Max("created_at"))
-    began = {story: first for story, first, _ in failing.order_by("last")}
-    if len(began) <= 1:
-        return Q()
-    current = record.story or list(began)[-1]
-    positions = _positions(record, current, list(began))
-    end = min(max(positions[story] for story in began if story in positions), positions[current] + size - 1)
-    window = [story for story in began if story in positions and end - size < positions[story] <= end]
-    if len(window) == len(began):
-        return Q()
-    return Q(story__in=window) | Q(story="", created_at__gte=min(began[story] for story in window))
-
-
-def _positions(record: Record, current: str, by_last_failure: list[str]) -> dict[str, int]:
-    """The stories' order. Those that went well leave no record, so a queue or numbers are preferred."""
-    queues = Epic.objects.filter(repository=record.repository_id, epic_id=record.epic)
-    queue = queues.values_list("stories", flat=True).first() or []
-    if current in queue:
-        return {story: position for position, story in enumerate(queue)}
-    numbered = re.compile(rf"{re.escape(record.epic)}[-.](\d{{1,9}})\b")
-    numbers = {story: int(match[1]) for story in by_last_failure if (match := numbered.match(story))}
-    return (
-        numbers if current in numbers else {story: position for position, story in enumerate(by_last_failure)}
-    )
+def _open_cascades(pattern: int, run: str) -> QuerySet[Cascade]:
+    """The newest first. One that several sessions share names no run."""
+    return Cascade.objects.filter(Q(run=run) | Q(run=""), pattern=pattern, cleared_at=None).order_by("-pk")

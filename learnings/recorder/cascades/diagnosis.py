@@ -51,7 +51,7 @@ class CascadeDiagnosis:
 def diagnose(cascade: Cascade, visible: QuerySet[Repository]) -> CascadeDiagnosis:
     records, pattern = cascade.records.all(), cascade.pattern
     newest = list(records.order_by("-pk").values_list("record_id", "line", "failure")[:RECORDS_SHOWN])
-    failures = len(newest) if len(newest) < RECORDS_SHOWN else records.count()
+    failures = len(newest) if len(newest) < RECORDS_SHOWN else cascade.size or records.count()
     contexts = [failure["context"] for _, _, failure in reversed(newest)]
     what = count(failures, "similar failure") if failures else "No longer a cascade"
     return CascadeDiagnosis(

@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
             model_name="record",
             index=models.Index(
                 condition=models.Q(("fixed_at", None), ("red_check", False)),
-                fields=["pattern", "epic", "session", "cascade", "created_at"],
+                fields=["pattern", "epic", "cascade", "session", "created_at"],
                 name="record_unresolved",
             ),
         ),

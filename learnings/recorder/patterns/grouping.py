@@ -11,6 +11,7 @@ from core.batching import KEYS_PER_QUERY, batched
 from core.inserting import update_values
 from core.prepared import Prepared
 from learnings.recorder.cascades import detection
+from learnings.recorder.cascades.counts import forget_counts
 from learnings.recorder.fingerprint.categories import suggest_category
 from learnings.recorder.fingerprint.digest import Fingerprint
 from learnings.recorder.models import (
@@ -148,6 +149,7 @@ def recount(pattern: Pattern) -> None:
     for field, value in totals.items():
         setattr(pattern, field, value)
     pattern.save(update_fields=list(totals))
+    forget_counts(Cascade.objects.filter(repository=pattern.repository_id))
 
 
 def recount_losses(patterns: Collection[int]) -> None:
