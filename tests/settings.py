@@ -26,4 +26,6 @@ DATABASES["default"]["CONN_MAX_AGE"] = 0
 # With no provider set up, until a test starts one.
 INSTALLED_APPS += SSO_APPS
 MIDDLEWARE += SSO_MIDDLEWARE
+# Each test client would otherwise list every static file when it starts.
+WHITENOISE_AUTOREFRESH = True
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
