@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec import Raw, Struct, field
 
-from learnings.agents.client.readers.codex import tools
+from learnings.agents.client.readers.codex import branches, tools
 from learnings.agents.client.readers.codex.lines import (
     CALLS,
     OUTPUTS,
@@ -59,6 +59,8 @@ class Waiting(Struct, gc=False):
     tool: str
     confinement: Confinement
     is_cancelled: bool = False
+    targets: list[str] = []
+    """The branches that it may switch to."""
 
 
 class CodexReader(Struct, tag=True, dict=True):
@@ -195,8 +197,13 @@ class CodexReader(Struct, tag=True, dict=True):
         is_free = given.get("sandbox_permissions") == "require_escalated" or given.get(
             "with_escalated_permissions"
         )
-        self.waiting[key] = Waiting(key, tool, Confinement.NONE if is_free else self.confinement)
+        confinement = Confinement.NONE if is_free else self.confinement
+        self.waiting[key] = self._waiting(key, tool, arguments, confinement)
         return [self._called(key, tool, arguments, number)]
+
+    def _waiting(self, key: str, tool: str, arguments: dict[str, str], confinement: Confinement) -> Waiting:
+        targets = branches.targets(arguments.get("command", ""), self.folder)
+        return Waiting(key, tool, confinement, targets=targets)
 
     def _called(self, key: str, tool: str, arguments: dict[str, str], number: int) -> Call:
         """A reply's key is known only after its calls, so those between two results stand for one reply."""
@@ -204,6 +211,9 @@ class CodexReader(Struct, tag=True, dict=True):
 
     def _result(self, call: Waiting, output: Output) -> list[Event]:
         self.replies += 1
+        if call.targets:
+            printed, has_failed = text_of(Raw(output.content)), output.exit_code != 0 and not output.process
+            self.branch = branches.confirmed(call.targets, printed, has_failed=has_failed) or self.branch
         earlier = self._output_so_far.pop(call.key, None)
         content = earlier + output.content[1:] if earlier else output.content
         if output.process:
@@ -236,7 +246,7 @@ class CodexReader(Struct, tag=True, dict=True):
         else:
             return []
         call = self._called(item.id, tool, arguments, number)
-        return [call, *self._result(Waiting(item.id, tool, self.confinement), output)]
+        return [call, *self._result(self._waiting(item.id, tool, arguments, self.confinement), output)]
 
 
 def _root_of(subagent: Payload) -> str | None:

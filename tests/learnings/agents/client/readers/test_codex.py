@@ -16,6 +16,7 @@ from tests.learnings.agents.rollouts import ROOT, Rollout, exited, running
 LAYOUTS = {"2025": {"turn_ids": False}, "old": {}, "new": {"records": True}}
 REPLY_USD = Decimal("0.005")
 NOT_FOUND = "bash: python: command not found"
+SWITCHED = "Switched to a new branch 'cart'\n"
 SANDBOX = {"sandbox_policy": {"type": "workspace-write", "network_access": False}}
 every_layout = pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 
@@ -149,6 +150,51 @@ def test_a_command_that_is_still_running_fixes_nothing_and_saves_no_output(folde
     assert b"hunter2" not in saved
     later = reduce_file(rollout.poll(7, exited(0)).save(folder), msgspec.json.decode(saved, type=Cursor))
     assert later.sessions[0].failures[0].fix.new == "python3"
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "output", "branch"),
+    [
+        ("git switch -c cart", 0, SWITCHED, "cart"),
+        ("git switch -", 0, "Switched to branch 'cart'\r\n", "cart"),
+        ("git fetch && git checkout --track origin/cart", 0, SWITCHED, "cart"),
+        (f"cd {ROOT} && git checkout -B 'cart'", 0, "Switched to and reset branch 'cart'", "cart"),
+        (f"git -C {ROOT} switch -c cart", 0, SWITCHED, "cart"),
+        ("git switch -c cart && pytest", 1, f"{SWITCHED}1 failed", "cart"),
+        ("git switch old; git switch -c cart", 0, f"Switched to branch 'old'\n{SWITCHED}", "cart"),
+        ("git checkout v1", 0, "HEAD is now at 1a2b3c4 Release", "HEAD"),
+        ("git checkout HEAD a.py && git reset --hard", 0, "HEAD is now at 1a2b3c4 Release", "main"),
+        ("git switch -c cart", 128, "fatal: a branch named 'cart' already exists", "main"),
+        ("git switch -c cart", 1, SWITCHED, "main"),
+        ("cat checkout.log", 0, SWITCHED, "main"),
+        ("git checkout -- a.log && cat a.log", 0, SWITCHED, "main"),
+        ("cd ../other && git switch -c cart", 0, SWITCHED, "main"),
+        ("git -C ../other switch -c cart", 0, SWITCHED, "main"),
+        ("GIT_DIR=../other/.git git switch -c cart", 0, SWITCHED, "main"),
+    ],
+)
+def test_the_branch_follows_what_git_confirms(read, command, code, output, branch):
+    session = read(Rollout().turn().reply().run(command, code, output).reply())
+    assert session.messages[0].branch == "main"
+    assert session.messages[-1].branch == branch
+    assert session.branch == branch
+
+
+def test_a_switch_in_another_workdir_is_not_followed_and_one_from_a_script_is(read):
+    rollout = Rollout().turn().run("git switch -c cart", 0, SWITCHED, workdir="/work/other")
+    assert read(rollout).branch == "main"
+    item = {"type": "CommandExecution", "id": "exec-1", "command": ["git", "switch", "-c", "cart"]}
+    item |= {"cwd": f"file://{ROOT}", "aggregated_output": SWITCHED, "exit_code": 0}
+    assert read(rollout.add("event_msg", type="item_completed", item=item).reply()).branch == "cart"
+
+
+def test_a_switch_is_followed_wherever_an_earlier_read_stopped(folder):
+    rollout = Rollout().turn().call("exec_command", {"cmd": "git switch -c cart"}, running(7, SWITCHED))
+    rollout.poll(7, exited(0)).reply()
+    for lines in range(1, len(rollout.lines) - 1):
+        saved = msgspec.json.encode(reduce_file(rollout.save(folder, lines)).cursor)
+        later = reduce_file(rollout.save(folder), msgspec.json.decode(saved, type=Cursor))
+        assert later.sessions[0].messages[-1].branch == "cart"
 
 
 def test_a_server_that_the_agent_stops_is_no_failure(read):
