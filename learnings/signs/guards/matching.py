@@ -5,7 +5,7 @@ In doubt it says no: a guard prevents slips, and must not stop a command that it
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, pairwise, takewhile
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ GLOBAL_OPTIONS = {
 }
 STEPS = ("command", "declaration_command", "unset_command")
 ASSIGNMENT = re.compile(rb"[A-Za-z_]\w*\+?=")
+BEFORE_VALUE = r"=(?!-)|(?==-)"
 QUOTING = r"""(?s)\\\n|\\(.)|'([^']*)'|"((?>[^"\\]|\\.)*+)\""""
 
 Words = Sequence[str]
@@ -51,7 +52,7 @@ def matches(guard: str, command: str) -> bool:
 
 
 def calls(command: str) -> Iterator[Words]:
-    """The words of each program that the command starts, without their quotes."""
+    """The words of each program that the command starts, without quotes unless `_is_text`."""
     for step in _steps(command):
         yield from _unwrapped(step)
 
@@ -70,8 +71,8 @@ def _starts_with(call: Words, wanted: Words) -> bool:
 
 
 def _plain(call: Words) -> Words:
-    """One spelling for a program's path, and for `--option=value`."""
-    parts = (word.split("=", 1) if word.startswith("--") else [word] for word in call[1:])
+    """One spelling for a program's path, and for `--option=value`. A value never becomes an option."""
+    parts = (re.split(BEFORE_VALUE, word, maxsplit=1) if word[:2] == "--" else [word] for word in call[1:])
     return [_program(call[0]), *(part for word in parts for part in word)]
 
 
@@ -162,7 +163,13 @@ def _lines(nodes: Sequence["Node"], source: bytes) -> Iterator[Words]:
         lines[-1][-1] += source[node.start_byte : node.end_byte]
         end = node.end_byte
     for words in lines:
-        yield [_unquoted(word.decode(errors="replace")) for word in dropwhile(ASSIGNMENT.match, words)]
+        typed = [word.decode(errors="replace") for word in dropwhile(ASSIGNMENT.match, words)]
+        yield [word if _is_text(word, before) else _unquoted(word) for before, word in pairwise(["", *typed])]
+
+
+def _is_text(word: str, before: str) -> bool:
+    """The `"--amend"` of `-m "--amend"` is likely a value. It keeps its quotes, so it equals no option."""
+    return before.startswith("-") and word.startswith(("'-", '"-'))
 
 
 def _unquoted(word: str) -> str:
