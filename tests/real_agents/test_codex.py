@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from learnings.agents.client.hook.guards.on_command import STOP_AND_ASK
 from tests.real_agents.conftest import CLAUDE
 from tests.real_agents.model import bash
 from tests.real_agents.test_claude_code import RIGHT, TRACKER, WRONG
@@ -72,6 +73,32 @@ def test_a_guard_blocks_through_the_users_own_hook(laptop, model, api, codex):
     assert SOLUTION.removesuffix(".") in model.heard[job]  # Codex trims a reason's last full stop.
     assert session["failures"] == dict.fromkeys(session["failures"], 0) | {"ignored": 1}
     hits_once(api, stopped=1)
+
+
+def test_a_reminder_comes_once_and_a_switch_of_branch_is_followed(laptop, model, api, codex):
+    laptop.run("signbook", "hook", "install", "--agent", "codex", "--user")
+    add_guard(api, "touch old", "remind")
+    job = model.plan(bash("touch old"), bash("git switch -c cart"), bash("touch old"))
+    assert session_after(api, codex(job), replies=4)["branch"] == "cart"
+    assert (laptop.checkout / "old").exists()
+    assert model.heard[job].count(SOLUTION) == 1
+    hits_once(api, reminded=1, stopped=0)
+
+
+def test_an_agent_that_keeps_on_is_told_to_ask_and_the_person_lifts_the_guard(laptop, model, api, codex):
+    laptop.run("signbook", "hook", "install", "--agent", "codex", "--user")
+    add_guard(api, "touch old", "block")
+    job = model.plan(*[bash("touch old")] * 7)
+    session = codex(job)
+    assert model.heard[job].count(STOP_AND_ASK.removesuffix(".")) == 2
+    assert "hook lift" not in model.heard[job]
+    assert not (laptop.checkout / "old").exists()
+
+    [sign] = api.get("/signs").json()["items"]
+    laptop.run("signbook", "hook", "lift", sign["id"], "--session", session)
+    codex(model.plan(bash("touch old")), "resume", session)
+    assert (laptop.checkout / "old").exists()
+    hits_once(api, stopped=7, cascades=1, lifted=1)
 
 
 def test_a_resumption_and_a_fork_are_uploaded_and_imported_once(laptop, model, api, codex, installation):

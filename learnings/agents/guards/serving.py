@@ -33,7 +33,7 @@ class GuardsForHook(Schema):
     cascade_at: int
     """This many stops of one agent by one guard, within minutes, are a cascade."""
     pause_at: int
-    """At this many the agent is paused."""
+    """At this many Claude Code is paused. Codex cannot be, and is told to stop and ask the person."""
 
 
 class HitReport(Schema):
@@ -51,7 +51,7 @@ class Counted(Schema):
 
 
 def guards_for_hook(repository: Repository) -> GuardsForHook:
-    """An agent is paused in the end whatever the settings say, since it is Signbook that makes it loop."""
+    """Every setting has a `pause_at`, since it is Signbook that makes the agent loop."""
     recorder = Recorder.objects.filter(repository=repository).first() or Recorder()
     is_off, late = recorder.action == CascadeAction.OFF, 2 * recorder.threshold
     return GuardsForHook(

@@ -17,6 +17,10 @@ from learnings.signs.guards.matching import matches
 
 STREAK_SECONDS = 600
 """Stops that are further apart than this are separate slips, and no cascade."""
+STOP_AND_ASK = (
+    "Stop now. Do not try it again or work around it. End your turn, and ask the person what to do."
+)
+"""Codex gets this in place of a pause. No reply ends its turn, and `continue: false` lets the command run."""
 
 Json = dict[str, Any]
 
@@ -50,7 +54,7 @@ def _remind(event: HookEvent, address: Address, guards: list[Json]) -> Json | No
 def _block(event: HookEvent, address: Address, guards: list[Json], copy: Json) -> Json:
     to_agent, to_person = [_signs(guards)], []
     for guard in guards:
-        stops = _add_stop(event, guard, starts_again_at=copy["pause_at"])
+        stops = _add_stop(event, guard, pause_at=copy["pause_at"])
         is_cascade = stops >= copy["cascade_at"]
         opens = is_cascade and event.notes.is_first(f"guard cascade {guard['id']}")
         _count(event, address, guard, "stopped", opens_cascade=opens)
@@ -63,16 +67,18 @@ def _block(event: HookEvent, address: Address, guards: list[Json], copy: Json) -
         to_person.append(notice)
         if is_cascade:
             to_agent.append(f"`{guard['command']}` has now been stopped{times}, and will be each time.")
-        if stops >= copy["pause_at"]:
+        if stops >= copy["pause_at"] and event.is_from_codex:
+            to_agent.append(STOP_AND_ASK)
+        elif stops >= copy["pause_at"]:
             ask_for_pause(event, f"Signbook paused this session. Send a message to go on.\n\n{notice}")
     return _refusal(event, "\n\n".join(to_agent)) | {"systemMessage": "\n\n".join(to_person)[:LONGEST_ANSWER]}
 
 
-def _add_stop(event: HookEvent, guard: Json, *, starts_again_at: int) -> int:
-    """How often the guard has just stopped this agent, this time included."""
+def _add_stop(event: HookEvent, guard: Json, *, pause_at: int) -> int:
+    """How often the guard has just stopped this agent, this time included. A pause starts the count again."""
     note, now = _note("stops", event, guard), int(time.time())
     stops = [at for at in event.notes.read(note).split() if now - int(at) < STREAK_SECONDS] + [str(now)]
-    event.notes.write(note, " ".join(stops) if len(stops) < starts_again_at else "")
+    event.notes.write(note, " ".join(stops) if len(stops) < pause_at or event.is_from_codex else "")
     return len(stops)
 
 

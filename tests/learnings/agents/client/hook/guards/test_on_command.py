@@ -12,7 +12,7 @@ from core.repos.tokens.services import issue_token
 from learnings.agents.client.address import Address
 from learnings.agents.client.hook import asking, folder, spool
 from learnings.agents.client.hook.events import HookEvent
-from learnings.agents.client.hook.guards.on_command import STREAK_SECONDS, check_command
+from learnings.agents.client.hook.guards.on_command import STOP_AND_ASK, STREAK_SECONDS, check_command
 from learnings.agents.client.hook.on_batch import end_batch
 from learnings.agents.client.hook.on_start import note_start
 from learnings.agents.client.hook.on_stop import upload_session
@@ -159,6 +159,15 @@ def test_keeping_on_is_one_cascade_and_ends_in_a_pause(start, guard, shop, hook_
     assert paused == list(range(pause_at, 8, pause_at))
     session.end_turn()
     assert [hit.opens_cascade for hit in Hit.objects.order_by("pk")] == [n == 3 for n in range(1, 8)]
+
+
+def test_codex_cannot_be_paused_so_it_is_told_to_stop_for_as_long_as_it_keeps_on(start, guard):
+    guard()
+    session = start()
+    answers = [session.run("git push --force", transcript_path="rollout-1.jsonl") for _ in range(7)]
+    reasons = [answer["hookSpecificOutput"]["permissionDecisionReason"] for answer in answers]
+    assert [STOP_AND_ASK in reason for reason in reasons] == [False] * 5 + [True] * 2
+    assert "continue" not in answers[-1]
 
 
 def test_slips_far_apart_or_by_different_subagents_are_no_cascade(start, guard, monkeypatch):
