@@ -18,7 +18,12 @@ def dollars(amount: Decimal | None) -> str:
 
 def at_least(amount: Decimal | None, is_low: bool) -> str:
     """Formats an amount, and says if the true one is higher."""
-    return f"at least {dollars(amount)}" if is_low and amount is not None else dollars(amount)
+    return marked_low(dollars(amount), is_low and amount is not None)
+
+
+def marked_low(figure: str, is_low: bool) -> str:
+    """Says of a formatted figure, in any unit, if the true one is higher."""
+    return f"at least {figure}" if is_low else figure
 
 
 def duration(seconds: Decimal | float) -> str:

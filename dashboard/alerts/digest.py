@@ -12,7 +12,7 @@ from core.accounts.actors import Actor, require_admin
 from core.alerts.models import LONGEST_LINE, Alert, AlertMessage, Channel, Topic
 from core.alerts.sending import send_now
 from core.alerts.watching import Event
-from core.text.wording import count, dollars, shortened
+from core.text.wording import count, dollars, marked_low, shortened
 from dashboard.overview import periods
 from dashboard.overview.report import OverviewReport
 from dashboard.reports.base import Figure, Report, Unit, days_in_words
@@ -123,7 +123,7 @@ def _learning(report: LearningReport) -> Iterator[str]:
 def _budgets(report: BudgetsReport) -> Iterator[str]:
     for row in report.table("budgets").rows:
         amount = dollars(row["monthly_usd"])
-        share = ("at least " if row["lower_bound"] else "") + Unit.SHARE.show(row["share"])
+        share = marked_low(Unit.SHARE.show(row["share"]), row["lower_bound"])
         used = amount if row["share"] is None else f"{share} of {amount}"
         yield f"Budget for {row['name']} in {report.period.since:%B}: {used}, {row['state']}."
 
@@ -136,7 +136,7 @@ def _figures(report: Report, *keys: str, brief: bool = False) -> str:
 
 
 def _value(figure: Figure) -> str:
-    return f"at least {figure.text}" if figure.lower_bounds else figure.text
+    return marked_low(figure.text, bool(figure.lower_bounds))
 
 
 def _remarks(figure: Figure) -> str:
