@@ -103,8 +103,8 @@ class LongFilter(admin.SimpleListFilter):
 class SessionAdmin(ScopedAdmin):
     opens_own_page = True
     empty_message = (
-        "Import the transcripts that Claude Code has kept, to see what sessions cost, where they failed, "
-        "and signs drafted from their fixes."
+        "Import the transcripts that Claude Code and Codex have kept, to see what sessions cost, "
+        "where they failed, and signs drafted from their fixes."
     )
     list_before_template: Any = "agents/summary.html"
     list_after_template: Any = "agents/how_to_import.html"

@@ -12,9 +12,11 @@ from core.accounts.encryption import seal, unseal
 from core.accounts.models import AuditEvent, User
 from core.errors import Refused
 from core.jobs.models import Job
-from core.repos.models import Repository
+from core.repos.models import Repository, SignStyle
 from dashboard.maintenance import archive, backup
 from dashboard.maintenance.restore import restore_backup
+from learnings.signs.guards.models import Guard
+from learnings.signs.models import Sign
 
 OLD_KEY, NEW_KEY = "the first installation's key", "the second installation's key"
 
@@ -49,6 +51,9 @@ def file(own_folder):
 
 def test_every_row_of_every_model_comes_back(file, load_demo):
     load_demo()
+    assert Guard.objects.filter(sign__hits__isnull=False).exists()
+    assert Sign.objects.exclude(old_text="").exists()
+    assert Sign.objects.filter(repository__sign_style=SignStyle.LINE, status="applied").exists()
     before = every_row()
     back_up(file)
     Repository.objects.first().delete()

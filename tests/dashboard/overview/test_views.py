@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from core.repos.models import Repository
 from dashboard.rollups.services import refresh_now
 from learnings.agents.models import Loaded
+from learnings.signs.guards.models import Guard
 from tests.support.sessions import import_session
 
 
@@ -29,6 +30,14 @@ def test_old_sessions_open_on_their_last_month_and_new_ones_on_the_week(shop, cl
     total = cli.json("report", "overview")["figures"]["cost_usd"]
     assert total["value"] == 3
     assert total["previous"] == 4
+
+
+def test_it_counts_the_stops_and_reminders_of_the_period(shop, client_as):
+    sign = shop.signs.create(ref="one")
+    Guard.objects.create(sign=sign, command="pytest", mode="block")
+    for call, (kind, month) in enumerate([("stopped", 1), ("stopped", 2), ("stopped", 2), ("reminded", 2)]):
+        sign.hits.create(session_key="s", call=call, kind=kind, at=f"2026-0{month}-10T09:00:00Z")
+    assert "2 stops and 1 reminder" in client_as("viewer").get("/?month=2026-02").text
 
 
 def test_the_chart_puts_a_month_among_its_neighbours(shop, client_as):

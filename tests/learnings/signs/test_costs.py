@@ -32,7 +32,7 @@ def store(repository, *scripts):
     store_upload(repository, Upload([script.reduced() for script in scripts]), by=COMMAND_LINE)
 
 
-def test_a_file_is_written_once_and_reread_by_each_call_of_the_latest_month(app):
+def test_a_file_is_written_once_and_reread_by_each_call_of_the_latest_month(app, client_as):
     script = Script().reply(input=0, cache_creation_input_tokens=9000).reply(cache_read_input_tokens=9000)
     store(app, script, Script("old", start=START - timedelta(days=30)).reply())
     found = {file.path: file.carrying for file in with_carrying(InstructionFile.objects.all())}
@@ -42,6 +42,8 @@ def test_a_file_is_written_once_and_reread_by_each_call_of_the_latest_month(app)
         "api/CLAUDE.md",
         ".claude/rules/db.md",
     }
+    page = client_as("viewer").get(InstructionFile.objects.get(path="CLAUDE.md").get_absolute_url()).text
+    assert f"Estimated cost a month</span><strong>{found['CLAUDE.md'].amount}<" in page
 
 
 def test_with_no_session_the_cost_is_unknown(app, cli):

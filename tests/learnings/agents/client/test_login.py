@@ -91,6 +91,7 @@ def test_nothing_is_installed_or_sent_unasked(
     assert ("fmtx: command not found" in output) == ("show" in typed)
     assert Session.objects.count() == sessions
     assert not (tmp_path / ".claude/settings.json").exists()
+    assert "hooks.json" not in output  # This machine has no Codex.
 
 
 def test_it_slows_down_when_told_and_stops_when_denied(cli, live_server, answers):
@@ -148,11 +149,15 @@ def test_an_address_that_cannot_be_right_is_refused(cli, url):
     assert "must look like" in cli("login", url, exits=1).refusal
 
 
-def test_a_plugin_from_managed_settings_counts_as_the_hook(cli, live_server, answers, tmp_path):
+def test_a_plugin_from_managed_settings_counts_as_the_hook_but_not_codexs(
+    cli, live_server, answers, tmp_path
+):
+    (tmp_path / ".codex").mkdir()
     installed = {"version": 2, "plugins": {"signbook@signbook": [{"scope": "managed"}]}}
     write_files(tmp_path, {".claude/plugins/installed_plugins.json": json.dumps(installed)})
     cli("login", live_server.url, "--yes")
     assert not (tmp_path / ".claude/settings.json").exists()
+    assert "signbook hook" in (tmp_path / ".codex/hooks.json").read_text()
     assert cli.json("hook", "doctor", "--project", tmp_path, exits=1)[0]["ok"]
 
 

@@ -83,8 +83,9 @@ def proposed(cli):
     return {row["id"]: [one["action"] for one in row["proposals"]] for row in cli.json("outcomes")}
 
 
-def test_sessions_count_once_and_those_without_the_sign_are_left_out(team, client_as, cli):
+def test_sessions_count_once_and_those_without_the_sign_are_left_out(team, client_as, api_as, cli):
     sign = team.apply()
+    sign.hits.create(session_key="s1", kind="stopped", at=team.now)
     team.work(12, 1, had=[])
     team.work(20, 10, had=[sign.ref])
     assert figures(measure(sign)) == ("collecting", 15, 30, 2, 20)
@@ -96,6 +97,8 @@ def test_sessions_count_once_and_those_without_the_sign_are_left_out(team, clien
         page = client_as("viewer").get(url).text
         assert "Seen in 15 of 30 sessions before and 2 of 50 since." in page
         assert "<canvas" in page
+        assert "Stopped once in 1 session." in page
+    assert api_as("viewer").get("/outcomes").json()["items"][0]["hits"]["stopped"] == 1
     assert proposed(cli) == {"fmt": []}  # Silence retires nothing.
 
 

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -15,6 +16,15 @@ def test_the_empty_list_shows_the_command_to_copy(client_as):
     page = client_as("viewer").get(LIST).text
     assert "signbook login http://testserver" in page
     assert "data-copy" in page
+    assert "Claude Code and Codex" in page
+
+
+def test_the_first_click_on_cost_lists_the_dearest_first(client_as, store):
+    store(Script("dear").reply().reply(), Script("unknown").reply(model="coder"), Script("cheap").reply())
+    client = client_as("viewer")
+    [link] = re.findall(r'<a href="(\?o=[^"]+)"[^>]*>\s*Cost\s*</a>', client.get(LIST).text)
+    listed = client.get(LIST + link).context["cl"].result_list
+    assert [session.key for session in listed] == ["dear", "cheap", "unknown"]
 
 
 @pytest.mark.parametrize(
