@@ -9,7 +9,6 @@ from typing import Any, Generic, TypeVar
 from django.db import models
 
 from core.inserting import columns_of, insert_values, update
-from core.unsaved import unsaved
 
 M = TypeVar("M", bound=models.Model)
 
@@ -29,7 +28,7 @@ class TrackedRows(Generic[M]):
 
     def add(self, **values: Any) -> M:
         """Returns a new row with these columns. A foreign key is given by its column, as `project_id`."""
-        row = unsaved(self._stored.model, **values)
+        row = self._stored.model(**values)
         self._new.append(row)
         return row
 

@@ -16,7 +16,6 @@ from core.batching import batched
 from core.inserting import create, update
 from core.prepared import Prepared
 from core.repos.models import Repository
-from core.unsaved import unsaved
 from learnings.recorder.cascades import detection
 from learnings.recorder.fingerprint import digest
 from learnings.recorder.fingerprint.digest import Fingerprint
@@ -156,8 +155,7 @@ def set_failure(record: Record, new: NewFailure) -> None:
 
 
 def _new_record(repository: Repository, new: NewFailure) -> Record:
-    record = unsaved(
-        Record,
+    record = Record(
         alias=new.stated_id,
         external_key=new.key or None,
         created_at=new.created_at,
