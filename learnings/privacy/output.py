@@ -69,7 +69,7 @@ DIAGNOSTIC = re.compile(
     rf"{EXCEPTION}(?: \[\w+\])?[:)]"
     r"|(?:\S+ )?\[?ERROR\b|E {2,}assert |E: |E[A-Z]{4,}: |\s*\d+:\d+ +error |[A-Z]{1,4}\d{3,4} |CONFLICT \("
     r"|(?:(?:[a-z_]\w*\.)+[A-Z]\w+|(?:[A-Z][a-z]+){2,})(?:: |$)"  # An exception of any other name.
-    r"|\s?ERR_PNPM_\w+\s"
+    r"|\s?ERR_PNPM_\w+\s| +error [•-] "
     r"|\*\* \(\w|\s*! \[|thread '.*panicked|HTTP/[\d.]+ [45]\d\d|> Task \S+ FAILED| +\^-+\^? SC\d"
     r"|\s*(?:FAIL|FAILED|\(fail\)|[●×✖]) |\s*FAIL$| +error: (?:undefined|unused) "  # noqa: RUF001
 )

@@ -8,7 +8,7 @@ ENDS = 2500
 TROUBLE = (
     *("error", "fatal", "fail", "panic", "usage:", "not found", "no such", "denied", "no matches", "no rule"),
     *("unknown ", "unrecogni", " option", "cannot ", "could not", " issue", "format", "problem", "offense"),
-    *("no module", ": *** "),
+    *("no module", ": *** ", "exception", "** (", "×", "✖"),  # noqa: RUF001
 )
 CAUSE_WORDS = (
     *("not found", "no such", "denied", "no matches", "no rule", "unknown ", "unrecogni", " option"),
@@ -21,6 +21,12 @@ FAILED_BUILD = (
     r"(?m)^(?:(?:\*\* )?BUILD FAILED|Build FAILED|\[ERROR\] Failed to execute goal|error: could not compile"
     r"|make: \*\*\* |│ Error: )"
 )
+ERROR_LINE = (
+    r"(?m)^ {0,2}(?:(?:\w+ ?: )?(?i:error|fatal)\b ?(?:[:\[•]|- |[A-Z]+\d+:)|\*\* \(\w"
+    r"|[\w.:]*(?:Error|Exception)(?::| \[)|! \[(?:remote )?rejected|[×✖] |ERR_PNPM|ELIFECYCLE)"  # noqa: RUF001
+)
+WENT_WELL = r"(?i)\b(?:pass(?:ed|ing)?|succe\w+|ok|built|done|finished|ready|0 (?:errors|fail\w*))\b|[✓✔]"
+LAST_LINES = 15
 RED = (
     r"\n(?:--- FAIL|FAIL(?:ED)?\b|ERROR \S+\.py\b)",
     r"[1-9](?<!\w.)\d* (?:fail|failed|failing|failures?)\b",
@@ -50,11 +56,18 @@ def may_hide_failure(command: str, output: str) -> bool:
     if not any(word in lower for word in TROUBLE):
         return False
     # Source code and passing tests speak of errors too, but seldom in these forms.
-    return any(word in lower for word in CAUSE_WORDS) or looks_red(ends) or shows_crash(ends)
+    names_a_cause = any(word in lower for word in CAUSE_WORDS)
+    return names_a_cause or looks_red(ends) or shows_crash(ends) or ends_in_error(ends)
 
 
 def shows_crash(output: str) -> bool:
     return bool(re.search(CRASH, output))
+
+
+def ends_in_error(output: str) -> bool:
+    """Whether its last lines report an error. A run that logs one and passes says that too."""
+    last = "\n".join(output.strip().splitlines()[-LAST_LINES:])
+    return bool(re.search(ERROR_LINE, last)) and not re.search(WENT_WELL, last)
 
 
 def looks_red(output: str) -> bool:

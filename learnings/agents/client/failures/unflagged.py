@@ -11,6 +11,7 @@ from learnings.agents.client.failures.causes import Cause, diagnose
 from learnings.agents.client.failures.signals import (
     CAUSE_WORDS,
     build_failed,
+    ends_in_error,
     ends_of,
     is_red,
     looks_red,
@@ -23,6 +24,7 @@ from learnings.privacy.output import SHELL_SIGNATURE, plain, shows_other_text
 
 LONGEST_LINE = 400
 MOST_LINES = 6
+CUTTERS = ("tail", "head", "tee", "cat")
 UNSIGNED = re.compile(r"(?i)(?:error|fatal|npm (?:error|err!)|unknown|flag provided)\b|make(?:\[\d\])?: ")
 
 
@@ -38,19 +40,29 @@ def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str)
         # Lines that follow it give the usage or a suggestion. In a file's company they may be the file's.
         said = "\n".join(text[text.index(own) :].splitlines()[:MOST_LINES])
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{said}", root)
+    elif shows_other_text(command):
+        return None
     elif classes.runs_a_check(command):
-        if not looks_red(text) or shows_other_text(command):
+        has_given_up = _has_given_up(command, text)
+        if not (has_given_up or looks_red(text)):
             return None
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{output}", root)
-        if not (failure.findings or is_red(text) or build_failed(text)):
+        if not (has_given_up or failure.findings or is_red(text) or build_failed(text)):
             return None
-    elif shows_crash(text) and not shows_other_text(command):
+    elif shows_crash(text) or _has_given_up(command, text):
         failure = classes.describe(key, tool, arguments, f"Exit code 1\n{text}", root)
     else:
         return None
     # It was classed as its flagged twin would be, but its exit code is not known.
     failure.error, failure.flagged = failure.error.removeprefix("Exit code 1").strip(), False
     return failure if failure.kind in (Kind.REAL, Kind.CHECK) and failure.error else None
+
+
+def _has_given_up(command: str, text: str) -> bool:
+    """Whether a command whose output is only cut short, as by `| tail`, ends with an error."""
+    is_only_cut = all(step.program in CUTTERS for step in shell.steps(command) if step.joint == "|")
+    works = not any(step.only_looks or step.joint in ("||", "&") for step in shell.work(command))
+    return ends_in_error(text) and is_only_cut and works
 
 
 def _suspects(text: str) -> list[str]:
