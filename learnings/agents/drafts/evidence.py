@@ -17,6 +17,7 @@ from learnings.privacy.shell import GAP, Step
 
 Key = TypeVar("Key", bound=Hashable)
 OUTSIDE_THE_PROJECT = re.compile(r"[/~$]|[A-Za-z]:|\.\.")
+COMMIT_RULE = re.compile(r"^✖ +(.+) \[((?:type|scope|subject|header|body|footer)-[a-z-]+)\]$", re.M)
 LOCK_FILES = {
     "npm": "package-lock.json",
     "pnpm": "pnpm-lock.yaml",
@@ -29,7 +30,7 @@ LOCK_FILES = {
 def may_teach(failure: FailureReport) -> bool:
     """Whether any lesson could rest on it. The others are never read again."""
     if failure.kind == Kind.CHECK:
-        return bool(failure.findings) or (
+        return bool(failure.findings or COMMIT_RULE.search(failure.error)) or (
             failure.fix is not None and failure.fix.how in ("changed", "prepared")
         )
     was_mended = failure.tool in excerpts.SHELL_TOOLS and failure.fix is not None

@@ -103,9 +103,11 @@ def name_of(mistakes: Mistakes) -> str:
 
 
 def in_common(mended: Mistakes) -> str:
-    """The call that worked, with only the words that it had in every session."""
-    calls = [in_general(str(one.change.worked), one).split() for one in mended if one.change]
-    words = [word if all(word in call for call in calls) and GAP not in word else "..." for word in calls[-1]]
+    """The call that worked, with only the words that mended it or that it had in every session."""
+    made = [(one, one.change) for one in mended if one.change]
+    calls = [in_general(str(change.worked), one).split() for one, change in made]
+    kept = set(calls[0]).intersection(*calls) | set(made[-1][1].new.split())
+    words = [word if word in kept and GAP not in word else "..." for word in calls[-1]]
     return re.sub(r"(?: \.\.\.)+", " ...", " ".join(words))
 
 

@@ -16,6 +16,7 @@ MANIFESTS = (
     *("package.json", "Cargo.toml", "go.mod", "pyproject.toml", "Makefile", "justfile", "Gemfile", "mix.exs"),
     *("composer.json", "pom.xml", "Package.swift"),
 )
+CD_FOR_CMD = re.compile(r"\bcd (?:/d |[A-Z]:\\)")
 MOST_NAMED = 4
 SESSIONS_FOR_A_GUESS = 3
 """Agents guess paths all the time. A guess that no rule prompts must recur this often to be worth a sign."""
@@ -36,6 +37,22 @@ def shell_folder(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             group,
             mended[-1] if mended else None,
             is_slight=len(group.sessions) < SESSIONS_FOR_A_GUESS,
+        )
+
+
+def windows_paths(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    lost = mistakes.caused_by(Cause.MISSING_FOLDER)
+    group = Mistakes(one for one in lost if CD_FOR_CMD.search(one.failure.command))
+    _, mended = group.commonest(lambda one: one.change and one.change.how is How.FOLDER)
+    if group:
+        yield Lesson(
+            "windows paths",
+            "On Windows, write paths for bash",
+            "The shell is Git Bash, not cmd. It has no `cd /d`, and drops backslashes outside quotes.",
+            "Write `cd C:/path/to/folder`, with forward slashes.",
+            rate(group, mended),
+            group,
+            mended[-1] if mended else None,
         )
 
 

@@ -6,18 +6,23 @@ of those could be complete, so only remedies that are known to be harmless are e
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
-from learnings.agents.client.failures import changes
+from learnings.agents.client.failures import changes, signals
 from learnings.agents.client.failures.changes import How
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
 from learnings.agents.drafts.lessons import Lesson, error_of, in_common, name_of, rate
 from learnings.agents.protocol import Kind
 from learnings.privacy import shell
+from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.fingerprint.masking import mask
-from learnings.signs.confidence import LOW
 
 SESSIONS_UNEXPLAINED = 3
-"""A remedy that the error does not ask for may be a coincidence, so it takes this many sessions."""
+"""A remedy that the error does not ask for may be a coincidence, so this many must have met the error."""
+LEAST_ALIKE = 0.6
+"""The share of words that two errors must have in common to count as one."""
+ERRORS_TRIED = 20
 
 OPTIONS = frozenset(
     {
@@ -25,7 +30,8 @@ OPTIONS = frozenset(
         *("--extra", "--all-extras", "--group", "--all-groups", "--dev", "--with", "--features", "-tags"),
         *("--all-features", "--bin", "--package", "--workspace", "--filter", "-am", "--also-make", "-C"),
         *("--project", "--directory", "--prefix", "--manifest-path", "--settings", "--config", "--rootdir"),
-        *("--set-upstream", "--memory-limit", "--max-old-space-size"),
+        *("--set-upstream", "--memory-limit", "--max-old-space-size", "-workspace", "--workspace-root"),
+        *("--preset", "--watchAll", "--no-watch"),
     }
 )
 # With one of these, a red check may have passed by checking less.
@@ -33,58 +39,93 @@ NARROWING = frozenset({"--filter", "--package", "--workspace", "--project", "--b
 FIRST_STEP_OPTIONS = OPTIONS | {
     *("--frozen-lockfile", "--immutable", "--locked", "--frozen", "--rebase", "--init", "--recursive", "-r"),
     *("-d", "--detach", "--wait", "--build", "-e", "-m", "-p", "-q", "--quiet", "-B", "-S", "-backend"),
-    *("--silent", "--all", "--tags", "--unshallow"),
+    *("--silent", "--all", "--tags", "--unshallow", "--delete-conflicting-outputs", "-chdir"),
 }
 VARIABLES = re.compile(
     r"(?:PYTHONPATH|CGO_ENABLED|GOWORK|GIT_EDITOR|\w+_OFFLINE|\w+_SETTINGS_MODULE|CI(?==(?:true|1))"
     r"|GOFLAGS(?==-(?:mod|tags|buildvcs)=)"
     r"|NODE_OPTIONS(?==--(?:max|experimental))|\w+_ENV(?==(?:test|dev)))=[\w.,=…-]*$"
 )
-DISPENSABLE = frozenset({"-it", "-ti", "-t", "--tty", "--lib"})
+DISPENSABLE = frozenset({"-it", "-ti", "-t", "--tty", "--lib", "-project"})
 PREPARES = re.compile(
-    r"(?:^|[ :./_-])(?:install|ci|sync|deps(?:\.get)?|restore|tidy|vendor|build|compile|generate|gen|codegen"
-    r"|init|setup|bootstrap|prepare|activate|fmt|format)(?:$|[ :])|compose up\b|^(?:nvm|fnm) use\b"
+    r"(?:^|[ :./_-])(install|ci|sync|deps(?:\.get)?|restore|tidy|vendor|build|compile|generate|gen|codegen"
+    r"|mocks|protos?|sqlc|init|setup|bootstrap|prepare|activate|fmt|format)(?:$|[ :])"
+    r"|(compose up)\b|^(?:nvm|fnm) (use)\b|^git (fetch|pull --rebase|submodule update)\b"
     # Any other word after these may undo or wipe, as in `db:rollback`.
-    r"|[ :/_-](?:migrate|db(?::up|:start|:create)?)(?: \w+_ENV=test)?$"
-    r"|^git (?:fetch|pull --rebase|submodule update)\b"
+    r"|[ :/_-](migrate|upgrade head|db(?::up|:start|:create)?)(?: \w+_ENV=test)?$"
 )
+REPORTS_STATE = re.compile(r"(?:\S+ ){1,3}(?:ps|ls|list|logs|status|current|info|showmigrations)(?: |$)")
 IS_RISKY = re.compile(
-    r"(?:^|[\W_])(?:sudo|rm|kill|prod\w*|live|admin|force\w*|fresh|refresh|reset|drop|wipe|clean|destroy|load"
-    r"|deploy|apply|publish|release|stash|checkout|skip\w*|ignore\w*|insecure|disable|fake|break|global"
-    r"|staging|flush|purge|delete|no-verify|if-present|unsafe)(?:$|[\W_])|^git restore| -[fg]\b"
+    r"(?:^|[\W_])(?:sudo|(?<!--)rm|kill|prod\w*|live|admin|force\w*|fresh|refresh|reset|drop|wipe|clean"
+    r"|destroy|load|deploy|apply|publish|release|stash|checkout|skip\w*|ignore\w*|insecure|disable|fake|break"
+    r"|global|staging|flush|purge|delete(?!-conflicting-outputs)|no-verify|if-present|unsafe)(?:$|[\W_])"
+    r"|^git restore| -[fg]\b"
     r"|(?:^|[ =\"'])(?:[~/]|\$HOME|[A-Z]:[/\\])",  # A path outside the project is one machine's.
     re.I,
 )
 # Installing one named thing mends a machine for good, so it is no step to take each time.
 INSTALLS_ONCE = re.compile(r"\b(?:install|i) (?!-|\.)\S|^(?:brew|apt\S*|apk|dnf|pipx|gem) ")
+COMPILES_NOT = re.compile(r"error TS\d|\[(?:build|setup) failed\]")
 PASSES_BY_ITSELF = re.compile(
     r"EAI_AGAIN|ENOTFOUND|ECONNRESET|ETIMEDOUT|resolve host|reach host|network|rate limit|\b50[234]\b", re.I
 )
+
+
+class Remedy(NamedTuple):
+    words: str
+    """A step to take first, or a change to the call, such as "with bundle exec"."""
+    gist: str
+    """What its spellings have in common, as `make generate` and `go generate ./...` do."""
+    is_a_step: bool = False
 
 
 def remedies(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     lasting = Mistakes(
         one for one in mistakes if one.step.words and not PASSES_BY_ITSELF.search(one.failure.error)
     )
-    for (program, remedy, is_a_step), mended in lasting.by(_remedy):
-        is_explained = any(one.failure.fix and one.failure.fix.explained for one in mended)
-        masked, alike = mended.commonest(_masked_error)
-        error, name = alike.commonest(error_of)[0], name_of(alike)
-        if not error or len(alike.sessions) < (2 if is_explained else SESSIONS_UNEXPLAINED):
+    words_of = cache(lambda one: set(mask(error_of(one)).split()))
+
+    def with_error_of(mistake: Mistake, among: Mistakes) -> Mistakes:
+        return Mistakes(one for one in among if _are_alike(words_of(mistake), words_of(one)))
+
+    remedy_of = {one: remedy for one in lasting if (remedy := _remedy(one))}
+    for _, tried in Mistakes(remedy_of).by(lambda one: remedy_of[one].gist):
+        clusters = ((one, with_error_of(one, tried)) for one in reversed(tried[-ERRORS_TRIED:]))
+        typical, mended = max(clusters, key=lambda cluster: len(cluster[1].sessions))
+        if not mended.recurs:
             continue
-        if is_a_step:
-            title, solution = f"Run {remedy} before {name}", f"To avoid that, run `{remedy}` first."
-        else:
-            call = in_common(alike)
-            title, solution = f"Run {name} {remedy}", f"To avoid that, run it as `{call}`."
-        others = {one.session for one in lasting if one.failure.fix and _masked_error(one) == masked}
-        confidence = rate(alike, alike) if 2 * len(alike.sessions) >= len(others) else LOW
-        problem = f"`{name}` can fail with `{error}`."
-        key, is_obvious = f"remedy {program}: {remedy}", is_explained and not is_a_step
-        use = remedy if is_a_step else ""
-        yield Lesson(
-            key, title, problem, solution, confidence, alike, alike[-1], use=use, is_slight=is_obvious
-        )
+        remedy, _ = mended.commonest(remedy_of.get)
+        group = with_error_of(typical, lasting)
+        is_usual = 2 * len(mended.sessions) >= len({one.session for one in group if one.failure.fix})
+        if remedy and is_usual:
+            # An error that names no cause is like any other, so only the remedy's own sessions count.
+            yield from _advise(remedy, mended if _is_vague(typical) else group, mended)
+
+
+def _advise(remedy: Remedy, group: Mistakes, mended: Mistakes) -> Iterator[Lesson]:
+    is_explained = any(one.failure.fix and one.failure.fix.explained for one in mended)
+    if not is_explained and len(group.sessions) < SESSIONS_UNEXPLAINED:
+        return
+    example = next(one for one in reversed(mended) if _remedy(one) == remedy)
+    name = name_of(mended)
+    if remedy.is_a_step:
+        called, _ = mended.commonest(lambda one: one.step.name if " " in one.step.name else "")
+        name = name if " " in name else called or example.step.program
+        title, solution = f"Run {remedy.words} before {name}", f"To avoid that, run `{remedy.words}` first."
+    else:
+        name, call = name or example.step.program, in_common(Mistakes([*mended, example]))
+        title, solution = f"Run {name} {remedy.words}", f"To avoid that, run it as `{call}`."
+    yield Lesson(
+        f"remedy {remedy.gist}",
+        title,
+        f"`{name}` can fail with `{_common_error(mended)}`.",
+        solution,
+        rate(group, mended),
+        group,
+        example,
+        use=remedy.words if remedy.is_a_step else "",
+        is_slight=is_explained and not remedy.is_a_step,
+    )
 
 
 def is_harmless_launcher(words: str) -> bool:
@@ -107,46 +148,71 @@ def first_step(mistake: Mistake) -> str:
     else:
         commands = fix.between if fix and fix.how == "prepared" else ()
     steps = {
-        re.sub(r" (?:origin|upstream)\b.*", "", str(step))
+        re.sub(r" (?:origin|upstream)\b.*", "", str(step)): _moves(command)
         for command in commands
         for step in shell.steps(command)
-        if not step.only_looks and step.program != "cd" and step.words != mistake.step.words
+        if not (step.only_looks or step.program == "cd" or REPORTS_STATE.match(str(step)))
+        and step.words != mistake.step.words
     }
-    step = steps.pop() if len(steps) == 1 else ""
+    step, moves = steps.popitem() if len(steps) == 1 else ("", [])
     is_preparation = PREPARES.search(step) and not INSTALLS_ONCE.search(step)
     is_harmless = is_harmless_launcher(step) and FIRST_STEP_OPTIONS.issuperset(changes.options(step.split()))
-    return step if is_preparation and is_harmless else ""
+    if not (is_preparation and is_harmless):
+        return ""
+    elsewhere = [move for move in moves if move not in (*_moves(mistake.failure.command), "cd .")]
+    return "" if IS_RISKY.search(" ".join(elsewhere)) else " && ".join([*elsewhere[:1], step])
 
 
-def _masked_error(mistake: Mistake) -> str:
-    return mask(error_of(mistake))
+def _moves(command: str) -> list[str]:
+    return [str(step) for step in shell.steps(command) if step.program == "cd"]
 
 
-def _remedy(mistake: Mistake) -> tuple[str, str, bool] | None:
-    """The failing program, what mended it, and whether that is a step of its own."""
-    name, change = mistake.step.program, mistake.change
-    if step := first_step(mistake):
-        return name, step, True
+def _are_alike(one: set[str], other: set[str]) -> bool:
+    """Whether two errors are the same but for a few words, such as the name of a file or a field."""
+    return bool(one) and len(one & other) >= LEAST_ALIKE * len(one | other)
+
+
+def _is_vague(mistake: Mistake) -> bool:
+    is_a_red_test = signals.is_red(mistake.failure.error) and not COMPILES_NOT.search(mistake.failure.error)
+    return is_a_red_test or fingerprint(mistake.failure.error).vague
+
+
+def _common_error(mistakes: Mistakes) -> str:
+    """The latest error, without the words that no other session's has."""
+    latest = mistakes[-1]
+    others = {word for one in mistakes if one.session != latest.session for word in error_of(one).split()}
+    words = [word if word in others else "..." for word in error_of(latest).split()]
+    return re.sub(r"\.\.\.(?: \.\.\.)+", "...", " ".join(words))
+
+
+def _remedy(mistake: Mistake) -> Remedy | None:
+    if (step := first_step(mistake)) and (kind := PREPARES.search(step.rpartition(" && ")[2])):
+        return Remedy(step, "".join(kind.groups("")), is_a_step=True)
+    program, words = mistake.step.program.rpartition("/")[2], _change_of_call(mistake)
+    # The first two words after "with" name a launcher, whatever its options are.
+    return Remedy(words, " ".join([program, *words.split()[:3]])) if words else None
+
+
+def _change_of_call(mistake: Mistake) -> str:
+    change = mistake.change
     if change and change.how is How.LAUNCHER and change.new.endswith(f" {change.old}"):
         front = change.new.removesuffix(f" {change.old}")
         is_known = changes.RUNNER.match(front) and is_harmless_launcher(front)
         # With CI set, test runners retry or skip what is red.
         is_excused = mistake.failure.kind == Kind.CHECK and re.search(r"\bCI=", front)
-        return (name, f"with {front}", False) if is_known and not is_excused else None
+        return f"with {front}" if is_known and not is_excused else ""
     if not change or change.how is not How.ARGUMENTS:
-        return None
+        return ""
     if IS_RISKY.search(" ".join((*mistake.step.call[:3], change.new))):
-        return None
-    if change.old:
-        return (
-            (name, f"without {change.old}", False) if change.old in DISPENSABLE and not change.new else None
-        )
+        return ""
+    if change.old and (change.old not in DISPENSABLE or not change.new):
+        return f"without {change.old}" if change.old in DISPENSABLE else ""
     if changes.SOLUTION_FILE.fullmatch(change.new):
-        return name, f"with {change.new}", False
+        return f"with {change.new}"
     options = [
         "--set-upstream" if (mistake.step.name[:8], option) == ("git push", "-u") else option
         for option in changes.options(change.new.split())
     ]
     if mistake.failure.kind == Kind.CHECK and NARROWING.intersection(options):
-        return None
-    return (name, f"with {' '.join(options)}", False) if options and OPTIONS.issuperset(options) else None
+        return ""
+    return f"with {' '.join(options)}" if options and OPTIONS.issuperset(options) else ""

@@ -111,22 +111,6 @@ def quoting(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         )
 
 
-def branches(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
-    trunks = mistakes.caused_by(Cause.MISSING_BRANCH)
-    for wrong, group in trunks.by(lambda one: re.sub(r"^origin/|\.\..*", "", one.found.subject)):
-        _, mended = group.commonest(lambda one: put_in(one, How.ARGUMENTS))
-        if (right := project.default_branch) and right != wrong:
-            yield Lesson(
-                f"branch {wrong}",
-                f"The default branch is {right}, not {wrong}",
-                f"There is no branch `{wrong}`, so git commands that name it fail.",
-                f"Compare with, and branch from, `{right}`.",
-                rate(group, mended, lasts=True),
-                group,
-                mended[-1] if mended else None,
-            )
-
-
 def timeouts(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     for name, group in mistakes.caused_by(Cause.TIMEOUT).by(lambda one: one.step.name):
         longer, mended = group.commonest(lambda one: one.failure.fix and one.failure.fix.new)
@@ -192,14 +176,29 @@ def package_managers(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 
 
 def rival_runners(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
-    """Tests that failed under one runner passed, unedited, under another."""
-    replaced = Mistakes(one for one in mistakes if put_in(one, How.REPLACED) in changes.TEST_RUNNERS)
-    for (wrong, right), group in replaced.by(_old_and_new):
-        if not project.sessions_where_it_worked("npx", wrong) | project.sessions_where_it_worked(wrong):
-            problem = f"Tests that fail under `{wrong}` pass under `{right}`."
-            solution = f"Run them as `{in_common(group)}`."
-            title, confidence = f"Run tests with {right}, not {wrong}", rate(group, group)
-            yield Lesson(f"runner {wrong}", title, problem, solution, confidence, group, group[-1])
+    """Tests that failed or hung under one runner passed, unedited, under another."""
+    replaced = Mistakes(one for one in mistakes if changes.RUNS_TESTS.fullmatch(put_in(one, How.REPLACED)))
+    for wrong, group in replaced.by(lambda one: one.change and one.change.old):
+        right, mended = group.commonest(lambda one: put_in(one, How.REPLACED))
+        starts = [wrong.split(), ["npx", wrong], ["bunx", wrong]]
+        if any(project.sessions_where_it_worked(*words) for words in starts):
+            continue
+        hangs = group[-1].cause is Cause.TIMEOUT
+        problem = f"Tests that {'never end' if hangs else 'fail'} under `{wrong}` pass under `{right}`."
+        solution = f"Run them as `{in_common(mended)}`."
+        title, confidence = f"Run tests with {right}, not {wrong}", rate(group, mended)
+        if mended.recurs:
+            yield Lesson(f"runner {wrong}", title, problem, solution, confidence, group, mended[-1])
+
+
+def unknown_names(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    """A package, service or scheme that sessions call by another name than it has."""
+    for wrong, group in mistakes.caused_by(Cause.UNKNOWN_NAME).by(lambda one: one.found.subject):
+        right, mended = group.commonest(lambda one: put_in(one, How.ARGUMENTS))
+        if right and mended.recurs:
+            problem, solution = f"`{mended[-1].step.name}` {fails_with(group)}.", f"Call it `{right}`."
+            title, confidence = f"The name is {right}, not {wrong}", rate(group, mended)
+            yield Lesson(f"name {wrong}", title, problem, solution, confidence, group, mended[-1])
 
 
 def _launcher(project: Project, mistake: Mistake) -> str:
@@ -237,12 +236,14 @@ def _other_launcher(
 
 def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
     name = Step(tuple(name_of(prepared).split())).name or prepared[-1].step.program
+    # A missing module may be that one script's, so it takes a second session.
+    lasts = changes.activates(setup) and bool(prepared.caused_by(Cause.MISSING_COMMAND))
     return Lesson(
         f"setup {setup}",
         f"Run {setup} before {name}",
         f"Until the checkout is set up, `{name}` {fails_with(prepared)}.",
         f"In a fresh checkout or worktree, or a new shell, run `{setup}` first.",
-        rate(prepared, prepared, lasts=bool(re.search(r"\bactivate\b|\bnvm use\b", setup))),
+        rate(prepared, prepared, lasts=lasts),
         prepared,
         prepared[-1],
         use=setup,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from learnings.agents.drafts import checks, options, paths, usage
+from learnings.agents.drafts import checks, git, options, paths, usage
 from learnings.agents.drafts.evidence import LOCK_FILES, Mistake, Mistakes, Project, RuleLine, oldest_first
 from learnings.agents.drafts.lessons import SESSIONS_WITHOUT_A_FIX, Lesson
 from learnings.agents.drafts.remedies import remedies
@@ -17,14 +17,18 @@ RULES = (
     options.wrapped_programs,
     options.build_options,
     usage.quoting,
-    usage.branches,
     usage.timeouts,
     usage.skills,
     usage.modules,
     usage.sed_suffix,
     usage.package_managers,
     usage.rival_runners,
+    usage.unknown_names,
+    git.branches,
+    git.protected_branch,
+    git.commit_messages,
     paths.shell_folder,
+    paths.windows_paths,
     paths.working_folders,
     paths.missing_paths,
     paths.large_files,

@@ -25,6 +25,9 @@ class Cause(Enum):
     MISSING_SKILL = auto()
     NOT_BUILT = auto()
     """The code is left out of the build unless a tag or a feature is asked for."""
+    UNKNOWN_NAME = auto()
+    """Of a workspace's package, a service, a scheme or the like."""
+    PROTECTED_BRANCH = auto()
 
 
 SUBJECT = r"""[`'"‘]?(?P<subject>[^\s`'"‘’]+?)[`'"’]?"""  # noqa: RUF001
@@ -35,6 +38,7 @@ WORDINGS = {
         rf"\bcd:\d*:? no such file or directory: {SUBJECT}$",
         rf"\bcd: {SUBJECT}: no such file or directory",
         rf"\bcd: can't cd to {SUBJECT}$",
+        r"\bcd: too many arguments",
     ),
     Cause.MISSING_COMMAND: (
         rf"command not found: {SUBJECT}$",
@@ -43,6 +47,7 @@ WORDINGS = {
         rf"(?:^|\s){SUBJECT} is not recognized as (?:an internal|the name|a name)",
         rf"^env: {SUBJECT}: no such file",
         r"^python was not found",
+        rf"^error: failed to spawn: {SUBJECT}$",
     ),
     Cause.MISSING_SCRIPT: (
         rf"(?:missing script:|script not found|no rule to make target|not contain recipes?) {SUBJECT}{END}",
@@ -79,6 +84,14 @@ WORDINGS = {
         r"build constraints exclude all go files in (?P<subject>\S+)",
         rf"target {SUBJECT} in package \S+ requires the features",
     ),
+    Cause.UNKNOWN_NAME: (
+        rf"(?:no package found with name|no such service:|cannot find project|a scheme named) {SUBJECT}{END}",
+        rf"package id specification {SUBJECT} did not match",
+        rf"no workspaces found:\n.*--workspace={SUBJECT}$",
+    ),
+    Cause.PROTECTED_BRANCH: (
+        r"\[remote rejected\] \S+ -> (?P<subject>\S+) \((?:protected branch|.* repository rule)",
+    ),
     Cause.UNQUOTED_GLOB: (r"no matches found: (?P<subject>\S+)",),
     Cause.QUOTING: (
         r"unexpected eof while looking|syntax error near unexpected|parse error near|unmatched ['\"`]"
@@ -105,7 +118,7 @@ WORDINGS = {
 # Each wording of a cause holds one of its cues. Looking for those first spares most of the searches.
 CUES = {
     Cause.MISSING_FOLDER: ("cd:",),
-    Cause.MISSING_COMMAND: ("not found", "not recognized", "env: "),
+    Cause.MISSING_COMMAND: ("not found", "not recognized", "env: ", "to spawn"),
     Cause.MISSING_SCRIPT: (
         *("missing script", "found", "no rule", "recipe", "command", "build task", "choice:", "not exist"),
     ),
@@ -117,6 +130,15 @@ CUES = {
         *("gradle build", "msb1003"),
     ),
     Cause.NOT_BUILT: ("build constraints", "the features"),
+    Cause.UNKNOWN_NAME: (
+        "no package",
+        "no such service",
+        "find project",
+        "scheme",
+        "package id",
+        "workspaces",
+    ),
+    Cause.PROTECTED_BRANCH: ("remote rejected",),
     Cause.UNQUOTED_GLOB: ("no matches",),
     Cause.QUOTING: ("unexpected", "parse error", "unmatched", "substitution", "event not"),
     Cause.TOO_LARGE: ("exceeds",),

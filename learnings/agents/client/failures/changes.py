@@ -34,7 +34,8 @@ CHECK_TOOLS = {
     "test": ("pytest", "jest", "vitest", "mocha", "rspec", "phpunit"),
 }
 RIVALS = ({"npm", "pnpm", "yarn", "bun"}, {"pip", "pip3", "uv"})
-TEST_RUNNERS = frozenset({"jest", "vitest", "mocha"})
+TEST_RUNNERS = frozenset({"jest", "vitest", "mocha", "bun test"})
+RUNS_TESTS = re.compile(r"(?:^(?:npm|pnpm|yarn|bun)(?: run)? test|\b(?:jest|vitest|mocha))(?= |$)")
 SOLUTION_FILE = re.compile(r"[\w./-]+\.slnx?")
 # Agents vary these from one try to the next, with no bearing on whether a program starts.
 VERBOSITY = re.compile(r"-[vqxs]{1,3}|--(?:verbose|quiet|no-header|tb=\w+)")
@@ -98,6 +99,9 @@ def compare(failed: str, error: str, retry: str) -> Change | None:
     tried = {other.words for other in shell.steps(failed)}
     edits = [edit for new in later if new.words not in tried and (edit := _edit(step, new, error, found))]
     if explained := next((edit for edit in edits if edit.explained), None):
+        activation = [lead for lead in shell.steps(retry) if lead.words not in tried and activates(str(lead))]
+        if activation and explained.how is How.LAUNCHER:  # The other launcher works only after that.
+            return Change(How.SETUP, explained.worked, new=str(activation[0]), explained=True)
         return explained
     if any(new.words == step.words for new in later):
         return _surroundings(failed, retry, step, found)
@@ -176,6 +180,10 @@ def installs(command: str) -> bool:
     )
 
 
+def activates(command: str) -> bool:
+    return re.search(r"\bactivate\b|\b(?:nvm|fnm) use\b", command) is not None
+
+
 def _leading(command: str, step: Step) -> list[Step]:
     steps = shell.steps(command)
     end = [other.words for other in steps].index(step.words)
@@ -191,10 +199,12 @@ def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
     if wrapper := _dropped_wrapper(old, new):
         is_blamed = found.subject in (old.program, new.program) or _signs(old, error)
         return Change(How.UNWRAPPED, new, wrapper, explained=found.cause is not None and is_blamed)
-    if rival := _other_package_manager(old, new) or _other_test_runner(old, new):
+    if rival := _other_package_manager(old, new) or _other_test_runner(old, new, found):
         return rival
     if old.program != new.program or old.call == new.call or _has_new_variable(old, new):
         change = _new_launcher(old, new, found)
+    elif found.cause is Cause.UNKNOWN_NAME:
+        change = _other_name(old, new, found)
     else:
         change = _new_arguments(old, new, error, found)
     return change or _other_tool(new, found)
@@ -207,14 +217,25 @@ def _other_package_manager(old: Step, new: Step) -> Change | None:
     return Change(How.REPLACED, new, old.program, new.program, True) if both_install else None
 
 
-def _other_test_runner(old: Step, new: Step) -> Change | None:
-    """The same tests, or all of them both times."""
-    (wrong, *given), (right, *tests) = (
-        [word for word in _operands(step.call) if word != "run" and not RUNNER.match(word)] or [""]
-        for step in (old, new)
-    )
-    is_rival = wrong != right and {wrong, right} <= TEST_RUNNERS and given == tests
-    return Change(How.REPLACED, new, wrong, right) if is_rival else None
+def _other_test_runner(old: Step, new: Step, found: Diagnosis) -> Change | None:
+    """The same tests, or all of them both times. A bare runner may skip what the project's script does."""
+    (wrong, given), (right, tests) = _test_runner(old), _test_runner(new)
+    if not (wrong and right) or wrong == right or given != tests:
+        return None
+    is_script = wrong not in TEST_RUNNERS
+    if is_script and (right not in TEST_RUNNERS or found.cause is not Cause.TIMEOUT):
+        return None
+    return Change(How.REPLACED, new, wrong, right)
+
+
+def _test_runner(step: Step) -> tuple[str, list[str]]:
+    """The runner or the project's script, if the step starts one, and the tests that it is given."""
+    call = " ".join(_operands(step.call))
+    found = RUNS_TESTS.search(call)
+    before = call[: found.start()].split() if found else []
+    if not found or not all(word in ("run", "exec") or RUNNER.match(word) for word in before):
+        return "", []
+    return found[0], [word for word in call[found.end() :].split() if word != "run"]
 
 
 def _module(step: Step) -> Step | None:
@@ -314,6 +335,16 @@ def _other_option(old: Step, new: Step, found: Diagnosis) -> Change | None:
     if len(found.subject.lstrip("-")) == 1 and len(wrong) == len(right) and len(letters) == 1:
         wrong, right = f"-{found.subject[-1]}", f"-{letters.pop()}"  # One letter of a cluster, as in `-oP`.
     return Change(How.ARGUMENTS, new, wrong, right, explained=True)
+
+
+def _other_name(old: Step, new: Step, found: Diagnosis) -> Change | None:
+    """The same call, with one other name in place of the unknown one."""
+    wrong, right = (
+        _unquoted(_operands([word.rpartition("=")[2] for word in words]))
+        for words in _difference(old.call, new.call)
+    )
+    is_renamed = wrong == [found.subject] and len(right) == 1
+    return Change(How.ARGUMENTS, new, found.subject, right[0], explained=True) if is_renamed else None
 
 
 def _spelled_out(old: Step, new: Step, error: str) -> bool:

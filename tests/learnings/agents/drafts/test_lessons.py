@@ -1,11 +1,8 @@
 import pytest
 
-from learnings.agents.client.failures.excerpts import redacted
-from learnings.agents.drafts.evidence import Mistake, Project, RuleLine, may_teach
-from learnings.agents.drafts.weighing import find_lessons
+from tests.learnings.agents.drafts.stories import FILES, session, titles, weigh
 from tests.learnings.agents.scripts import ROOT, Script
 
-FILES = ["CLAUDE.md", "web/package.json", "web/src/cart.ts", "api/app.py", "ruff.toml", "pnpm-lock.yaml"]
 NO_PYTHON = "bash: python: command not found"
 NOT_BUILT = (
     f"package shop/api/e2e: build constraints exclude all Go files in {ROOT}/api/e2e\n"
@@ -13,31 +10,6 @@ NOT_BUILT = (
 )
 NO_FEATURE = "error: target `slow` in package `shop` requires the features: `db`"
 TOO_LARGE = "File content (30000 tokens) exceeds maximum allowed tokens (25000)."
-
-
-def weigh(*scripts, files=FILES, rules=(), weak=False):
-    reports = [script.reduced() for script in scripts]
-    mistakes = [
-        Mistake(failure, f"s{number}", failure.at)
-        for number, report in enumerate(reports)
-        for failure in map(redacted, report.failures)
-        if may_teach(failure)
-    ]
-    lines = [RuleLine("CLAUDE.md", number, text) for number, text in enumerate(rules, 1)]
-    successes = {f"s{number}": report.successes for number, report in enumerate(reports)}
-    found = find_lessons(mistakes, Project(files, "master", lines, successes, len(scripts)))
-    return [weighed for weighed in found if weak or weighed.lesson.confidence != "low"]
-
-
-def titles(*scripts, **project):
-    return [(one.lesson.confidence, one.lesson.title) for one in weigh(*scripts, **project)]
-
-
-def session(failed, error, *later):
-    script = Script().bash(failed, f"Exit code 1\n{error}")
-    for command in later:
-        script.bash(command)
-    return script
 
 
 # The failed command, its error and the commands after it; then the lesson that one session teaches.
@@ -100,6 +72,10 @@ NOT_BUNDLED = (
     "rspec-core 3.13.0, but your Gemfile requires rspec-core 3.12.2. (Gem::LoadError)"
 )
 REJECTED = "error: failed to push some refs\nhint: use 'git pull' before pushing again."
+PROTECTED = (
+    "remote: error: Changes must be made through a pull request.\n"
+    " ! [remote rejected] {0} -> {0} (protected branch hook declined)"
+)
 # As above, with the number of sessions that it takes, and the confidence that they give.
 RECURRING = {
     ("cat -A a.py | head", "cat: illegal option -- A", "cat -v a.py | head"): (
@@ -207,6 +183,35 @@ RECURRING = {
     ("python3 -c 'import yaml'", "ModuleNotFoundError: No module named 'yaml'"): (
         (3, "medium", "Plain python3 has no yaml")
     ),
+    ("bun test a.test.ts", "ReferenceError: document is not defined\n1 fail", "bun run test a.test.ts"): (
+        (2, "medium", "Run tests with bun run test, not bun test")
+    ),
+    ("npm test", "Command timed out after 2m 0s", "npx vitest run"): (
+        (2, "medium", "Run tests with vitest, not npm test")
+    ),
+    ("docker compose restart api", "no such service: api", "docker compose restart backend"): (
+        (2, "high", "The name is backend, not api")
+    ),
+    (
+        "cargo test -p core",
+        "error: package ID specification `core` did not match any packages",
+        "cargo test -p shop-core",
+    ): (2, "high", "The name is shop-core, not core"),
+    ("uv run pytest", "error: Failed to spawn: `pytest`", "uv sync --group dev", "uv run pytest"): (
+        (2, "high", "Run uv sync --group dev before uv run pytest")
+    ),
+    (
+        "python3 -m pytest",
+        "E   ModuleNotFoundError: No module named 'yaml'",
+        "source .venv/bin/activate && python -m pytest",
+    ): (2, "high", "Run source .venv/bin/activate before python3"),
+    ("cd /d C:\\shop && make", "bash: line 1: cd: too many arguments", "cd C:/shop && make"): (
+        (2, "high", "On Windows, write paths for bash")
+    ),
+    ("git push", PROTECTED.format("master")): (2, "medium", "Do not push to master"),
+    ("git commit -m x", "✖   type may not be empty [type-empty]\nhusky - commit-msg script failed"): (
+        (2, "medium", "Write commit messages that pass commitlint")
+    ),
     ("seed-db", "error: connection refused", "make db", "seed-db"): (
         3,
         "medium",
@@ -264,7 +269,11 @@ NEVER = [
     ("mypy api/app.py", "bash: mypy: command not found", "python -m py_compile api/app.py"),
     ("dotnet test", "Failed: 1, Passed: 20", "dotnet test --filter Category=Unit"),
     ("npm run lint", 'npm error Missing script: "lint"', "npm run lint --if-present"),
+    ("npm test", "1 failed", "npx vitest run"),
+    ("docker compose restart api", "no such service: api", "docker compose restart api-prod"),
+    ("git push", PROTECTED.format("release")),
     # The remedy does harm.
+    ("make test", "error: table exists", "make db-reset", "make generate", "make test"),
     ("vite build", "sh: 1: vite: not found", "npm install", "vite build"),
     ("vite build", "sh: 1: vite: not found", "pnpm install --shamefully-hoist", "vite build"),
     ("rails db:migrate", "ERROR: relation already exists", "rails db:rollback", "rails db:migrate"),
