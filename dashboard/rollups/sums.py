@@ -8,7 +8,8 @@ from typing import Any
 
 from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
 
-from core.inserting import insert
+from core.inserting import columns_of, insert, insert_raw
+from core.prepared import Prepared
 from dashboard.reports.dimensions import DIMENSIONS
 from dashboard.rollups.facts import TOKENS, Row
 from dashboard.rollups.models import COUNTED, Expense, Finish, FinishSum, SpendSum
@@ -19,6 +20,9 @@ IN_EVERY_FACET = ("repository_id", "model")
 IN_EVERY_SPEND_FACET = (*IN_EVERY_FACET, "agent")
 """A model nearly always has one agent, so this adds hardly any sums."""
 LOWER_BOUND = Q(lower_bound=True, cost_usd__isnull=False)
+
+Grouping = tuple[Sequence[str], Prepared[Any]]
+"""Some columns, and the query that adds up by them. Building it anew would take most of a small refresh."""
 
 
 @dataclass(frozen=True)
@@ -90,16 +94,18 @@ class Rollup:
         longest = 1 if daily else 7 if "day" in columns else SPANS[-1]
         covering = selection.period.sums(longest=longest, facet=facet)
         sums = self._counted(self._sums.filter(covering, selection.condition), needed)
-        return self._added(sums, columns, measures)
+        return self._grouped(sums, columns, {name: Sum(name) for name in measures})
 
     def replace_period(self, repository_id: int, period: Period, facts: Sequence[Row]) -> None:
         """Replaces a period's facts, and every sum that covers it. Call it in a transaction."""
         its_own = {"repository": repository_id, "day__in": period.days}
         self.fact_model._default_manager.filter(**its_own).delete()
-        self._sums.filter(facet__in=self.facets, days=1, **its_own).delete()
+        had_sums, _ = self._sums.filter(facet__in=self.facets, days=1, **its_own).delete()
         if facts:
             insert(self.fact_model, facts)
-            self._store_days(self.fact_model._default_manager.filter(**its_own))
+            self._store_days(repository_id, period)
+        elif not had_sums:
+            return
         for shorter, longer in pairwise(SPANS):
             for span in period.spans(longer):
                 self._replace_span(repository_id, span, shorter)
@@ -108,21 +114,52 @@ class Rollup:
     def _sums(self) -> QuerySet[Any]:
         return self.sum_model._default_manager.all()
 
-    def _store_days(self, facts: QuerySet[Any]) -> None:
-        for facet, kept in self.facets.items():
-            columns = ["day", *self.in_every_facet, *kept]
-            days = self._grouped(self._counted(facts, kept), columns, self.measures)
-            insert(self.sum_model, [row | {"facet": facet, "days": 1} for row in days])
+    def _store_days(self, repository_id: int, period: Period) -> None:
+        for facet, (columns, query) in self._day_queries.items():
+            rows = query.rows(repository_id, str(period.since), str(period.until))
+            self._store(columns, rows, facet=facet, days=1)
 
     def _replace_span(self, repository_id: int, span: Period, shorter: int) -> None:
-        its_own = self._sums.filter(facet__in=self.facets, repository=repository_id)
-        its_own.filter(days=len(span), day=span.since).delete()
-        columns = ["facet", *self.in_every_facet, *dict.fromkeys(chain(*self.facets.values()))]
-        rows = self._added(its_own.filter(days=shorter, day__in=span.days[::shorter]), columns, self.measures)
-        insert(self.sum_model, [row | {"days": len(span), "day": span.since} for row in rows])
+        self._sums.filter(
+            facet__in=self.facets, repository=repository_id, days=len(span), day=span.since
+        ).delete()
+        columns, query = self._span_query
+        rows = query.rows(repository_id, shorter, str(span.since), str(span.until))
+        self._store(columns, rows, days=len(span), day=span.since)
 
-    def _added(self, sums: QuerySet[Any], columns: Sequence[str], measures: Collection[str]) -> list[Row]:
-        return self._grouped(sums, columns, {name: Sum(name) for name in measures})
+    def _store(self, columns: Sequence[str], rows: Sequence[tuple[Any, ...]], **alike: object) -> None:
+        """Each row has `columns` and then the measures, as the database gave them."""
+        given = [*columns, *self.measures]
+        others = (one for one in columns_of(self.sum_model) if one.attname not in given)
+        rest = {one.attname: one.get_default() for one in others} | alike
+        insert_raw(self.sum_model, [*given, *rest], ((*row, *rest.values()) for row in rows))
+
+    @cached_property
+    def _day_queries(self) -> dict[str, Grouping]:
+        def grouping(kept: Sequence[str]) -> Grouping:
+            columns = ["day", *self.in_every_facet, *kept]
+
+            def days(repository: int, since: str, until: str) -> QuerySet[Any]:
+                facts = self.fact_model._default_manager.filter(
+                    repository=repository, day__range=(since, until)
+                )
+                return self._counted(facts, kept).values_list(*columns).annotate(**_aliased(self.measures))
+
+            return columns, Prepared(days)
+
+        return {facet: grouping(kept) for facet, kept in self.facets.items()}
+
+    @cached_property
+    def _span_query(self) -> Grouping:
+        columns = ["facet", *self.in_every_facet, *dict.fromkeys(chain(*self.facets.values()))]
+
+        def span(repository: int, shorter: int, since: str, until: str) -> QuerySet[Any]:
+            parts = self._sums.filter(
+                facet__in=self.facets, repository=repository, days=shorter, day__range=(since, until)
+            )
+            return parts.values_list(*columns).annotate(*map(Sum, self.measures))
+
+        return columns, Prepared(span)
 
     def _from_facts(self, selection: Selection, columns: Sequence[str], measures: Sequence[str]) -> list[Row]:
         facts = self._counted(self.facts(selection), [*columns, *selection.where])
@@ -134,8 +171,7 @@ class Rollup:
     def _grouped(
         self, rows: QuerySet[Any], columns: Sequence[str], measures: Mapping[str, Aggregate]
     ) -> list[Row]:
-        # An annotation may not have the name of a field.
-        aliased = {f"sum_{name}": aggregate for name, aggregate in measures.items()}
+        aliased = _aliased(measures)
         if not columns:
             totals = zip(measures, rows.aggregate(**aliased).values(), strict=True)
             return [{name: self.nothing[name] if total is None else total for name, total in totals}]
@@ -148,6 +184,11 @@ class SpendRollup(Rollup):
         """What might be counted twice is in no total, unless the question is about parts."""
         # A sum that is not grouped by part has none.
         return rows if "part" in columns else rows.filter(part__in=[*COUNTED, ""])
+
+
+def _aliased(measures: Mapping[str, Aggregate]) -> dict[str, Aggregate]:
+    """An annotation may not have the name of a field."""
+    return {f"sum_{name}": aggregate for name, aggregate in measures.items()}
 
 
 def _facets_of(model: type[Model]) -> dict[str, tuple[str, ...]]:
