@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
@@ -188,19 +188,26 @@ class LazyRows:
 class GroupedRows:
     """Groups that a light query has put in order. Only those that are shown get all their totals."""
 
-    groups: Sequence[Any]
+    groups: QuerySet[Any, Any]
     totals_of: Callable[[Sequence[Any]], Iterable[Row]]
     complete: Callable[[Row], Row]
 
     def __len__(self) -> int:
-        return len(self.groups)
+        return self._size
 
     def __getitem__(self, part: slice) -> list[Row]:
-        return list(replace(self, groups=self.groups[part]))
+        return list(self._completed(self.groups[part]))
 
     def __iter__(self) -> Iterator[Row]:
-        for batch in batched(self.groups, KEYS_PER_QUERY):
+        return self._completed(self.groups)
+
+    def _completed(self, groups: Iterable[Any]) -> Iterator[Row]:
+        for batch in batched(groups, KEYS_PER_QUERY):
             yield from map(self.complete, self.totals_of(batch))
+
+    @cached_property
+    def _size(self) -> int:
+        return self.groups.count()
 
 
 Rows = list[Row] | LazyRows | GroupedRows

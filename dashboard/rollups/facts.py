@@ -211,7 +211,7 @@ def finishes_of(repository_id: int, period: Period) -> Iterator[Row]:
             continue
         merged, siblings = pull["state"] == State.MERGED, attempts.get(pull["task_id"], [])
         tries = [pull, *(_failed_before(pull, siblings) if merged else ())]
-        costs = [_total(shares[one["pk"]].values()) for one in tries]
+        costs = [known_total(shares[one["pk"]].values()) for one in tries]
         models = shares[pull["pk"]]
         is_latest = bool(siblings) and siblings[0]["pk"] == pull["pk"]
         yield {
@@ -224,7 +224,7 @@ def finishes_of(repository_id: int, period: Period) -> Iterator[Row]:
             "merged": merged,
             "completes_task": merged and is_latest and not pull["orphan"],
             "attempts": len(tries),
-            "cost_usd": None if costs[0] is None else _total(costs),
+            "cost_usd": None if costs[0] is None else known_total(costs),
             "cost_is_whole": None not in costs and partly_known.isdisjoint(one["pk"] for one in tries),
             "seconds": _seconds_to_merge(pull) if merged else None,
         }
@@ -263,12 +263,12 @@ def _read_expenses(pulls: Collection[int]) -> tuple[dict[int, dict[str, Decimal 
     for batch in batched(pulls, KEYS_PER_QUERY):
         expenses = Expense.objects.filter(pull__in=batch, part__in=COUNTED)
         for pull, model, cost in expenses.values_list("pull", "model", "cost_usd"):
-            shares[pull][model] = _total([shares[pull].get(model), cost])
+            shares[pull][model] = known_total([shares[pull].get(model), cost])
             if cost is None:
                 partly_known.add(pull)
     return shares, partly_known
 
 
-def _total(costs: Iterable[Decimal | None]) -> Decimal | None:
+def known_total(costs: Iterable[Decimal | None]) -> Decimal | None:
     known = [cost for cost in costs if cost is not None]
     return sum(known, Decimal(0)) if known else None

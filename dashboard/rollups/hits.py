@@ -53,8 +53,9 @@ def dearest_patterns(selection: Selection, limit: int) -> list[PatternCost]:
 
 
 def _hits(selection: Selection, *, hidden: Q) -> QuerySet[PatternHit]:
-    hits = PatternHit.objects.filter(selection.period.sums(), repository__in=selection.repositories)
-    return hits.exclude(pattern__in=Pattern.objects.filter(hidden))
+    # Given a list of repositories for the hits themselves, PostgreSQL reads the whole table.
+    shown = Pattern.objects.filter(repository__in=selection.repositories).exclude(hidden)
+    return PatternHit.objects.filter(selection.period.sums(), pattern__in=shown)
 
 
 def changed_patterns() -> QuerySet[Pattern]:

@@ -2,6 +2,7 @@
 
 Facts (`Expense`, `Finish`) are the single rows that a figure drills down to. Sums (`SpendSum`, `FinishSum`)
 add them up by day, by week and by longer spans. A sum's `facet` names the columns that it is grouped by.
+`BranchSum` and `PullSum` are what the Changes report ranks.
 """
 
 from typing import Any
@@ -117,7 +118,7 @@ class Expense(Spending):
             models.Index(fields=["project", "day"], name="expense_by_project"),
             models.Index(fields=["pull"], name="expense_by_pull"),
             models.Index(fields=["reviewer", "day"], name="expense_by_reviewer"),
-            # These two hold all that the Changes report adds up, so that it need not read the rows.
+            # These two hold all that the Changes report shows of a row, so that it need not read the rows.
             models.Index(
                 fields=["listed_pull", "day", "session", "cost_usd", "lower_bound"],
                 condition=models.Q(listed_pull__isnull=False),
@@ -188,6 +189,41 @@ class FinishSum(SharedColumns, SpanOfDays):
         ]
 
 
+class BranchSum(DatedRow):
+    """What sessions cost on one branch in one day. Most branches last days, so there are no longer spans."""
+
+    branch = models.TextField(blank=True)
+    listed_pull = _reference(ListedPullRequest)
+    team = models.TextField(blank=True)
+    person = models.TextField(blank=True)
+    agent = models.TextField(blank=True)
+    cost_usd = DollarsField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["day", "repository"], name="branches_by_day"),
+            models.Index(fields=["repository", "branch", "day", "cost_usd"], name="branches_by_name"),
+        ]
+
+
+class PullSum(DatedRow):
+    """What all the sessions of a listed pull request cost. Its day is when it ended, or else was opened."""
+
+    listed_pull = _reference(ListedPullRequest)
+    state = models.CharField(max_length=10)
+    billionths = models.BigIntegerField(null=True, help_text="Of a dollar. Decimals would be slow to read.")
+    without_cost = models.BigIntegerField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["listed_pull"], name="pulls_by_key"),
+            models.Index(
+                fields=["state", "billionths", "listed_pull", "day", "repository", "without_cost"],
+                name="pulls_by_cost",
+            ),
+        ]
+
+
 class MergeSample(DatedRow, SpanOfDays):
     """Every value of some merged pull requests. Medians cannot be added up, but these lists can be joined."""
 
@@ -212,7 +248,7 @@ class PatternHit(DatedRow, SpanOfDays):
     class Meta:
         indexes = [
             models.Index(
-                fields=["days", "day", "repository", "pattern", "sessions", "cost_usd", "seconds"],
+                fields=["days", "day", "pattern", "sessions", "cost_usd", "seconds"],
                 name="hit_by_day",
             )
         ]

@@ -17,14 +17,14 @@ from core.jobs.kinds import Progress, job_kind
 from core.jobs.queueing import enqueue_unless_busy
 from core.jobs.running import run_now
 from core.repos.models import Repository, RepositoryQuerySet
-from dashboard.rollups import changes, hits, samples
+from dashboard.rollups import changes, hits, rankings, samples
 from dashboard.rollups.facts import Row, expenses_of, finishes_of
 from dashboard.rollups.models import Build, Change, PatternMark, ProjectProgress
 from dashboard.rollups.periods import WEEK, Period, periods_covering
 from dashboard.rollups.sums import FINISHES, SPEND
 from learnings.agents.cost.services import request_recompute
 
-VERSION = 6
+VERSION = 7
 """Raise it when a rule for facts or sums changes, and every repository's are built again."""
 MOST_CHANGES = 5000
 """If more changes than this are waiting, the repository's rollups are built from nothing."""
@@ -133,6 +133,7 @@ def _replace_periods(repository_id: int, periods: list[Period], has_costs: bool,
         for part, facts in _in_parts(period, expenses):
             with transaction.atomic():
                 SPEND.replace_period(repository_id, part, facts)
+                rankings.replace_period(repository_id, part, facts)
     for period in periods:
         progress(f"Pull requests from {period.since} to {period.until}")
         for part, facts in _in_parts(period, list(finishes_of(repository_id, period))):

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
-from django.db.models import BigIntegerField, Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
+from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum
 
 from claudestep.models import State
 from core.repos.github.models import Cursor, ListedPullRequest
 from core.repos.github.rest.feeds import PULL_REQUESTS
 from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.rollups.facts import Row
-from dashboard.rollups.models import UNTIED, Expense
+from dashboard.rollups.models import UNTIED, BranchSum, Expense, PullSum
+from dashboard.rollups.rankings import BRANCH_COLUMNS, PULL_MEASURES
 from dashboard.rollups.sums import SPEND, Selection
 from learnings.agents.models import Session
 
@@ -31,24 +33,19 @@ TOTALS = {
 DEAREST_FIRST = F("total_usd").desc(nulls_last=True)
 
 
-def pull_request_costs(selection: Selection, states: Sequence[State]) -> dict[str, list[PullCost]]:
-    """Returns by state those that ended in the period, or were opened before its end, the dearest first."""
-    start, end = selection.period.moments
-    pulls = ListedPullRequest.objects.filter(repository__in=selection.repositories, state__in=states)
-    # Not an OR, which would keep the database from searching the index by time.
-    ended, still_open = pulls.filter(ended_at__range=(start, end)), pulls.filter(state=State.OPEN)
-    chosen = ended.values("pk").union(still_open.filter(created_at__lte=end).values("pk"), all=True)
-    rows = _expenses_of(selection, chosen).values_list("listed_pull")
-    # As plain integers: a Decimal for each cost would take longer than the query.
-    sums = rows.annotate(
-        total_usd=Sum("cost_usd", output_field=BigIntegerField()),
-        unknown=TOTALS["without_cost"],
-        state=Min("listed_pull__state"),
-    )
-    found: dict[str, list[PullCost]] = {state: [] for state in states}
-    for pull, cost, unknown, state in sums.order_by(DEAREST_FIRST, "-listed_pull"):
-        found[state].append((pull, cost, unknown))
-    return found
+def dearest_pulls(selection: Selection, state: State) -> QuerySet[Any, PullCost]:
+    """Returns those that ended in the period or, if they are open, were opened before its end."""
+    period, alike = selection.period, Q(repository__in=selection.repositories, state=state)
+    rows: QuerySet[Any, Any]
+    if selection.where:  # The stored sums are of all a pull request's sessions, but only some count now.
+        start, end = period.moments
+        in_time = Q(created_at__lte=end) if state == State.OPEN else Q(ended_at__range=(start, end))
+        pulls = ListedPullRequest.objects.filter(alike, in_time)
+        rows = _expenses_of(selection, pulls).values_list("listed_pull").annotate(**PULL_MEASURES)
+    else:
+        days = date.min if state == State.OPEN else period.since, period.until
+        rows = PullSum.objects.filter(Q(day__range=days), alike).values_list("listed_pull", *PULL_MEASURES)
+    return rows.order_by(F("billionths").desc(nulls_last=True), "-listed_pull")
 
 
 def by_pull_request(selection: Selection, pulls: Sequence[PullCost]) -> Iterable[Row]:
@@ -59,10 +56,14 @@ def by_pull_request(selection: Selection, pulls: Sequence[PullCost]) -> Iterable
     return list(rows.annotate(**TOTALS).order_by(DEAREST_FIRST, "-listed_pull"))
 
 
-def dearest_branches(selection: Selection) -> list[Branch]:
-    rows = _of_sessions(selection).values_list("repository", "branch")
-    sums = rows.annotate(total_usd=Sum("cost_usd", output_field=BigIntegerField()))
-    return [row[:2] for row in sums.order_by(DEAREST_FIRST, "repository_id", "branch")]
+def dearest_branches(selection: Selection) -> QuerySet[Any, Branch]:
+    if selection.where.keys() <= set(BRANCH_COLUMNS):
+        days = selection.period.since, selection.period.until
+        rows = BranchSum.objects.filter(selection.condition, day__range=days)
+    else:
+        rows = _of_sessions(selection)
+    sums = rows.values("repository", "branch").annotate(total_usd=TOTALS["total_usd"])
+    return sums.order_by(DEAREST_FIRST, "repository_id", "branch").values_list("repository", "branch")
 
 
 def by_branch(selection: Selection, branches: Sequence[Branch]) -> Iterable[Row]:

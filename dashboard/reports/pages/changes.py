@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -139,8 +139,9 @@ class ChangesReport(Report):
         return SPEND.by(self.selection.during(self.period.before), ["tie"], "cost_usd")
 
     @cached_property
-    def _pulls(self) -> dict[str, list[queries.PullCost]]:
-        return queries.pull_request_costs(self.selection, list(State))
+    def _pulls(self) -> dict[State, QuerySet[Any, queries.PullCost]]:
+        """The figures read all the merged ones, and their table then needs no query to rank them."""
+        return {state: queries.dearest_pulls(self.selection, state) for state in State}
 
     @cached_property
     def _over_time(self) -> list[Row]:
@@ -216,7 +217,7 @@ class ChangesReport(Report):
 
     def _merge_figures(self) -> list[Figure]:
         merged, earlier_days = self._pulls[State.MERGED], self.selection.during(self.period.before)
-        before = queries.pull_request_costs(earlier_days, [State.MERGED])[State.MERGED]
+        before = queries.dearest_pulls(earlier_days, State.MERGED)
         costs, earlier = (
             Sample.of(cost for _, cost, _ in pulls if cost is not None) for pulls in (merged, before)
         )

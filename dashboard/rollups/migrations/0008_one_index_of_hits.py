@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="patternhit",
             index=models.Index(
-                fields=["days", "day", "repository", "pattern", "sessions", "cost_usd", "seconds"],
+                fields=["days", "day", "pattern", "sessions", "cost_usd", "seconds"],
                 name="hit_by_day",
             ),
         ),

@@ -10,6 +10,7 @@ from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Team
 from core.repos.models import Repository
 from dashboard.reports.catalogue import open_report
+from dashboard.reports.dimensions import NONE
 from dashboard.reports.filters import Filters
 from learnings.agents.models import Session
 from learnings.agents.protocol import Agent
@@ -50,6 +51,34 @@ def test_a_merged_change_costs_all_its_sessions_and_one_with_none_is_left_out(bu
     assert changes["median_merge_usd"] == 37
     assert changes["figures"]["median_merge_usd"]["without_cost"] == 1
     assert report("changes", since="2026-02-01", until="2026-02-28")["merged"] == []
+
+
+@pytest.mark.parametrize(
+    ("since", "until"),
+    [("2026-02-01", "2026-03-01"), ("2026-03-02", "2026-03-02"), ("2026-03-03", "2026-04-30")],
+)
+def test_the_stored_rankings_equal_those_from_single_rows(busy, report, settings, since, until):
+    settings.TIME_ZONE = "America/Los_Angeles"  # There, the pull requests open and end a day earlier.
+    stored = report("changes", since=since, until=until)
+    # No session has a reviewer, so this leaves none out, but no ranking is stored for it.
+    from_rows = report("changes", since=since, until=until, reviewer=NONE)
+    for key in ("merged", "open", "abandoned", "by_branch", "median_merge_usd", "mean_merge_usd", "merges"):
+        assert stored[key] == from_rows[key], key
+
+
+def test_the_rankings_follow_a_late_merge_and_work_that_passes_to_another_pull_request(timeline, report):
+    def listed(key):
+        return column(report("changes")[key], "number", "cost_usd")
+
+    timeline.pull(2, "fix", 400)
+    timeline.session("a", (9, "fix", 1))
+    assert listed("open") == [(2, 1)]
+    timeline.pull(2, "fix", 400, merged=500)
+    assert listed("open") == []
+    assert listed("merged") == [(2, 1)]
+    timeline.pull(1, "fix", 5, closed=30)
+    assert listed("abandoned") == [(1, 1)]
+    assert report("changes")["merges"] is None
 
 
 @pytest.mark.parametrize("key", ["merged", "by_branch"])
