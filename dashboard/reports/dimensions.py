@@ -3,7 +3,8 @@
 A row of `DIMENSIONS` gives a filter in the URL, the API, the command and the page's form, a breakdown in the
 Spend report, a column in its export of single rows, and stored sums. To add one, also give its column to
 `Spending` in rollups/models.py (or to `SharedColumns`, if finished pull requests have it too), fill
-it in rollups/facts.py, and raise `VERSION` in rollups/services.py.
+it in rollups/facts.py, and raise `VERSION` in rollups/services.py. If the Changes report offers it, give the
+column to `BranchSum` and to `BRANCH_COLUMNS` in rollups/rankings.py too.
 """
 
 from dataclasses import dataclass

@@ -53,7 +53,7 @@ def dearest_patterns(selection: Selection, limit: int) -> list[PatternCost]:
 
 
 def _hits(selection: Selection, *, hidden: Q) -> QuerySet[PatternHit]:
-    # Given a list of repositories for the hits themselves, PostgreSQL reads the whole table.
+    # By their patterns: PostgreSQL would rather read all hits than search their index for many repositories.
     shown = Pattern.objects.filter(repository__in=selection.repositories).exclude(hidden)
     return PatternHit.objects.filter(selection.period.sums(), pattern__in=shown)
 

@@ -195,7 +195,6 @@ class BranchSum(DatedRow):
     branch = models.TextField(blank=True)
     listed_pull = _reference(ListedPullRequest)
     team = models.TextField(blank=True)
-    person = models.TextField(blank=True)
     agent = models.TextField(blank=True)
     cost_usd = DollarsField()
 

@@ -15,7 +15,8 @@ from dashboard.rollups.facts import Row, known_total
 from dashboard.rollups.models import BranchSum, Expense, PullSum
 from dashboard.rollups.periods import Period
 
-BRANCH_COLUMNS = ("repository_id", "day", "branch", "listed_pull_id", "team", "person", "agent")
+BRANCH_COLUMNS = ("repository_id", "day", "branch", "listed_pull_id", "team", "agent")
+"""They include each dimension that the Changes report can be filtered by."""
 PULL_MEASURES = {
     "billionths": Sum("cost_usd", output_field=BigIntegerField()),
     "without_cost": Count("pk", filter=Q(cost_usd=None)),
@@ -28,7 +29,7 @@ def replace_period(repository_id: int, period: Period, expenses: Sequence[Row]) 
     for expense in expenses:
         if expense.get("tie"):
             groups[tuple(map(expense.get, BRANCH_COLUMNS))].append(expense["cost_usd"])
-    sums = [
+    sums: list[Row] = [
         dict(zip(BRANCH_COLUMNS, key, strict=True), cost_usd=known_total(costs))
         for key, costs in groups.items()
     ]

@@ -139,7 +139,7 @@ class Rollup:
         def grouping(kept: Sequence[str]) -> Grouping:
             columns = ["day", *self.in_every_facet, *kept]
 
-            def days(repository: int, since: str, until: str) -> QuerySet[Any]:
+            def days(repository: int, since: str, until: str) -> Any:
                 facts = self.fact_model._default_manager.filter(
                     repository=repository, day__range=(since, until)
                 )
@@ -153,7 +153,7 @@ class Rollup:
     def _span_query(self) -> Grouping:
         columns = ["facet", *self.in_every_facet, *dict.fromkeys(chain(*self.facets.values()))]
 
-        def span(repository: int, shorter: int, since: str, until: str) -> QuerySet[Any]:
+        def span(repository: int, shorter: int, since: str, until: str) -> Any:
             parts = self._sums.filter(
                 facet__in=self.facets, repository=repository, days=shorter, day__range=(since, until)
             )
@@ -209,8 +209,9 @@ SPEND = SpendRollup(
         "part": ("part", "work"),
         "tie": ("tie",),
         **_facets_of(Expense),
-        # A team has too many facts for its own Spend page to be added up from them.
+        # A team has too many facts for its own Spend and Changes pages to be added up from them.
         "team": ("team", "part", "work"),
+        "team_tie": ("team", "tie"),
         "person": ("person", "team", "part", "work"),
     },
     in_every_facet=IN_EVERY_SPEND_FACET,

@@ -13,7 +13,7 @@ from core.repos.github.rest.feeds import PULL_REQUESTS
 from core.repos.models import Repository, RepositoryQuerySet
 from dashboard.rollups.facts import Row
 from dashboard.rollups.models import UNTIED, BranchSum, Expense, PullSum
-from dashboard.rollups.rankings import BRANCH_COLUMNS, PULL_MEASURES
+from dashboard.rollups.rankings import PULL_MEASURES
 from dashboard.rollups.sums import SPEND, Selection
 from learnings.agents.models import Session
 
@@ -57,11 +57,8 @@ def by_pull_request(selection: Selection, pulls: Sequence[PullCost]) -> Iterable
 
 
 def dearest_branches(selection: Selection) -> QuerySet[Any, Branch]:
-    if selection.where.keys() <= set(BRANCH_COLUMNS):
-        days = selection.period.since, selection.period.until
-        rows = BranchSum.objects.filter(selection.condition, day__range=days)
-    else:
-        rows = _of_sessions(selection)
+    days = selection.period.since, selection.period.until
+    rows = BranchSum.objects.filter(selection.condition, day__range=days)
     sums = rows.values("repository", "branch").annotate(total_usd=TOTALS["total_usd"])
     return sums.order_by(DEAREST_FIRST, "repository_id", "branch").values_list("repository", "branch")
 
@@ -69,7 +66,8 @@ def dearest_branches(selection: Selection) -> QuerySet[Any, Branch]:
 def by_branch(selection: Selection, branches: Sequence[Branch]) -> Iterable[Row]:
     """Returns all the totals of these branches in the period, in the order given."""
     owners, names = map(set, zip(*branches, strict=True))
-    rows = _of_sessions(replace(selection, repositories=owners)).filter(branch__in=names)
+    expenses = SPEND.facts(replace(selection, repositories=owners))
+    rows = expenses.filter(session__isnull=False, branch__in=names).exclude(tie="")
     totals = rows.values("repository", "branch").annotate(
         **TOTALS, untied_usd=Sum("cost_usd", filter=Q(tie__in=UNTIED))
     )
@@ -98,10 +96,6 @@ def lacking_pull_requests(repositories: RepositoryQuerySet) -> QuerySet[Reposito
         Exists(Session.objects.filter(repository=OuterRef("pk"))),
         Q(~Exists(read), github__isnull=False) | Q(~Exists(listed), github__isnull=True),
     ).select_related("github")
-
-
-def _of_sessions(selection: Selection) -> QuerySet[Any]:
-    return SPEND.facts(selection).filter(session__isnull=False).exclude(tie="")
 
 
 def _expenses_of(selection: Selection, pulls: QuerySet[Any, Any] | list[int]) -> QuerySet[Any]:

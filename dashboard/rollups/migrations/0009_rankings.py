@@ -24,7 +24,6 @@ class Migration(migrations.Migration):
                 ("day", models.DateField()),
                 ("branch", models.TextField(blank=True)),
                 ("team", models.TextField(blank=True)),
-                ("person", models.TextField(blank=True)),
                 ("agent", models.TextField(blank=True)),
                 ("cost_usd", core.money.DollarsField(editable=False, null=True)),
                 (

@@ -10,7 +10,6 @@ from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Team
 from core.repos.models import Repository
 from dashboard.reports.catalogue import open_report
-from dashboard.reports.dimensions import NONE
 from dashboard.reports.filters import Filters
 from learnings.agents.models import Session
 from learnings.agents.protocol import Agent
@@ -57,12 +56,12 @@ def test_a_merged_change_costs_all_its_sessions_and_one_with_none_is_left_out(bu
     ("since", "until"),
     [("2026-02-01", "2026-03-01"), ("2026-03-02", "2026-03-02"), ("2026-03-03", "2026-04-30")],
 )
-def test_the_stored_rankings_equal_those_from_single_rows(busy, report, settings, since, until):
+def test_the_stored_costs_of_pull_requests_equal_those_from_single_rows(busy, report, settings, since, until):
     settings.TIME_ZONE = "America/Los_Angeles"  # There, the pull requests open and end a day earlier.
     stored = report("changes", since=since, until=until)
-    # No session has a reviewer, so this leaves none out, but no ranking is stored for it.
-    from_rows = report("changes", since=since, until=until, reviewer=NONE)
-    for key in ("merged", "open", "abandoned", "by_branch", "median_merge_usd", "mean_merge_usd", "merges"):
+    # This filter leaves no session out, but has pull requests added up from their expenses.
+    from_rows = report("changes", since=since, until=until, agent="claude")
+    for key in ("merged", "open", "abandoned", "median_merge_usd", "mean_merge_usd", "merges"):
         assert stored[key] == from_rows[key], key
 
 
