@@ -53,8 +53,9 @@ def dearest_patterns(selection: Selection, limit: int) -> list[PatternCost]:
 
 
 def _hits(selection: Selection, *, hidden: Q) -> QuerySet[PatternHit]:
-    hits = PatternHit.objects.filter(selection.period.sums(), repository__in=selection.repositories)
-    return hits.exclude(pattern__in=Pattern.objects.filter(hidden))
+    # By their patterns: PostgreSQL would rather read all hits than search their index for many repositories.
+    shown = Pattern.objects.filter(repository__in=selection.repositories).exclude(hidden)
+    return PatternHit.objects.filter(selection.period.sums(), pattern__in=shown)
 
 
 def changed_patterns() -> QuerySet[Pattern]:
