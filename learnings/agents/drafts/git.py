@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from learnings.agents.client.failures.causes import Cause
 from learnings.agents.client.failures.changes import How
 from learnings.agents.drafts.evidence import COMMIT_RULE, Mistakes, Project
+from learnings.agents.drafts.harmless import put_in
 from learnings.agents.drafts.lessons import Lesson, rate
-from learnings.agents.drafts.remedies import put_in
 
 MOST_RULES = 4
 CONVENTIONAL = "start the subject with its type, as in `fix: …` or `feat(scope): …`"

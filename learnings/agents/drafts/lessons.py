@@ -73,6 +73,11 @@ def is_lasting_program(mistake: Mistake) -> bool:
     return bool(mistake.step.words) and not TEMPORARY.match(mistake.step.program)
 
 
+def is_unmended(mistakes: Mistakes) -> bool:
+    """Only then can a lesson say that something does not exist, and not that it needs something else."""
+    return len(mistakes.sessions) >= SESSIONS_WITHOUT_A_FIX and not any(one.failure.fix for one in mistakes)
+
+
 def is_typo(wrong: str, right: str) -> bool:
     """The same letters in another order, which the next session will not repeat."""
     wrong, right = (re.sub(r"[\W_]", "", text.rpartition(" ")[2]) for text in (wrong, right))

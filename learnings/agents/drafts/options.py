@@ -9,6 +9,7 @@ from learnings.agents.client.failures import changes
 from learnings.agents.client.failures.causes import Cause
 from learnings.agents.client.failures.changes import How
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
+from learnings.agents.drafts.harmless import put_in
 from learnings.agents.drafts.lessons import (
     INTERPRETER,
     SESSIONS_WITHOUT_A_FIX,
@@ -19,7 +20,6 @@ from learnings.agents.drafts.lessons import (
     listed,
     rate,
 )
-from learnings.agents.drafts.remedies import put_in
 from learnings.signs.confidence import LOW, MEDIUM
 
 # GNU's options that macOS lacks, with what does the same on both.
@@ -88,7 +88,7 @@ def unknown_options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             if SAFEGUARD.search(option):
                 title = f"{name} has no {option}"
                 solution = f"Do not just leave `{option}` out. Look in the help for what does its job."
-            elif right and not mended:
+            elif not mended and (right or f"{option}=" in str(group[-1].step)):
                 solution = f"`{name}` has no `{option}`. Look in its help for the option that does the job."
             # Without its option, a search or a listing answers another question.
             is_needless = mended.recurs or not group[-1].step.only_looks

@@ -1,16 +1,14 @@
-"""Lessons about how a command is called: its program, its subcommand and what it needs first."""
+"""Lessons about how a command is called: its subcommand, its arguments and the runner of its tests."""
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from learnings.agents.client.failures import changes
 from learnings.agents.client.failures.causes import Cause
 from learnings.agents.client.failures.changes import How
-from learnings.agents.client.failures.classes import is_check
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
+from learnings.agents.drafts.harmless import IS_RISKY, asked_for_step, put_in
 from learnings.agents.drafts.lessons import (
-    INTERPRETER,
     SESSIONS_WITHOUT_A_FIX,
     Lesson,
     as_in,
@@ -18,40 +16,15 @@ from learnings.agents.drafts.lessons import (
     in_common,
     is_lasting_program,
     is_typo,
-    name_of,
+    is_unmended,
     rate,
 )
-from learnings.agents.drafts.remedies import IS_RISKY, first_step, put_in
-from learnings.privacy.commands import PROJECT_TOOLS
-from learnings.privacy.shell import Step
 from learnings.signs.confidence import MEDIUM
 
-# Any other program that took a missing one's arguments may have done another job, as `bash -n` for a linter.
-STAND_INS = (
-    *({"docker", "podman"}, {"terraform", "tofu"}, {"rg", "grep"}, {"fd", "find"}, {"wget", "curl"}),
-    *({"sha256sum", "shasum"}, {"md5sum", "md5"}, {"python", "python3", "py"}),
-)
 # Their subcommands can be plugins, which one machine has and another lacks.
 TAKES_PLUGINS = re.compile(r"(?:cargo|docker|dotnet|git|kubectl|helm) \S+$")
-# A command does the same job without these. Any other wrapper may give it its environment, or check it.
-NEEDLESS_WRAPPERS = frozenset({"timeout", "gtimeout", "time", "stdbuf", "unbuffer", "nice", "ionice"})
 RUNS_SCRIPTS = re.compile(r"(?:npm run|pnpm|yarn|bun|make|just) ")
 ONE_OFF = re.compile(r" (?:-[ce]|-|<<\S*)(?: |$)")
-
-
-def programs(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
-    """A program that is missing, or that must be started another way."""
-    for program, group in mistakes.caused_by(*changes.ENVIRONMENT).by(_program):
-        launcher, mended = group.commonest(partial(_launcher, project))
-        setup, prepared = group.commonest(_preparation)
-        _, unwrapped = group.commonest(lambda one: one.change and one.change.how is How.UNWRAPPED)
-        best = max(mended, prepared, unwrapped, key=lambda ones: len(ones.sessions))
-        if best and best is mended:
-            yield _other_launcher(program, launcher or "", group, mended, project)
-        elif best and best is prepared:
-            yield _prepare_first(setup or "", prepared)
-        elif missing := Mistakes(one for one in group if one.found.subject == one.step.program):
-            yield from _not_installed(program, missing, unwrapped, project)
 
 
 def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
@@ -87,7 +60,7 @@ def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             solution = f"Run `{right}` instead{where}."
             title = f"Use {right}, not {wrong}{f',{where}' if where else ''}"
             yield Lesson(key, title, problem, solution, confidence, group, mended[-1], wrong, right)
-        elif _is_unmended(group) and not worked_in and not TAKES_PLUGINS.match(wrong):
+        elif is_unmended(group) and not worked_in and not TAKES_PLUGINS.match(wrong):
             solution = f"Do not run `{wrong}`. Look at what `{parent}` offers here before choosing a command."
             yield Lesson(
                 key, f"There is no {wrong}", problem, solution, MEDIUM, group, avoid=wrong, is_slight=True
@@ -140,7 +113,7 @@ def skills(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 def modules(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     """A library that one-off scripts keep reaching for."""
     scripts = (one for one in mistakes.caused_by(Cause.MISSING_MODULE) if ONE_OFF.search(str(one.step)))
-    unmended = Mistakes(one for one in scripts if not (one.change or _preparation(one)))
+    unmended = Mistakes(one for one in scripts if not (one.change or asked_for_step(one)))
     for (program, module), group in unmended.by(lambda one: (one.step.program, one.found.subject)):
         if len(group.sessions) >= SESSIONS_WITHOUT_A_FIX:
             problem = f"A one-off `{program}` script that imports `{module}` {fails_with(group)}."
@@ -178,7 +151,7 @@ def package_managers(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
 def rival_runners(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     """Tests that failed or hung under one runner passed, unedited, under another."""
     replaced = Mistakes(one for one in mistakes if changes.RUNS_TESTS.fullmatch(put_in(one, How.REPLACED)))
-    for wrong, group in replaced.by(lambda one: one.change and one.change.old):
+    for wrong, group in replaced.by(lambda one: one.change.old if one.change else ""):
         right, mended = group.commonest(lambda one: put_in(one, How.REPLACED))
         starts = [wrong.split(), ["npx", wrong], ["bunx", wrong]]
         if any(project.sessions_where_it_worked(*words) for words in starts):
@@ -199,114 +172,6 @@ def unknown_names(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             problem, solution = f"`{mended[-1].step.name}` {fails_with(group)}.", f"Call it `{right}`."
             title, confidence = f"The name is {right}, not {wrong}", rate(group, mended)
             yield Lesson(f"name {wrong}", title, problem, solution, confidence, group, mended[-1])
-
-
-def _launcher(project: Project, mistake: Mistake) -> str:
-    """What started the same program, or one that is known to do its job."""
-    launcher = put_in(mistake, How.LAUNCHER)
-    old = _module(mistake) or mistake.step.program
-    if launcher == "uv run" and old.startswith("python"):
-        return "uv run python"  # It was given a script, and this form takes any arguments.
-    new = launcher.partition(" ")[0]
-    is_equal = any({old, new} <= some for some in STAND_INS) or project.prefers(new, old)
-    return launcher if is_equal or changes.starts(launcher, old) else ""
-
-
-def _other_launcher(
-    program: str, launcher: str, group: Mistakes, mended: Mistakes, project: Project
-) -> Lesson:
-    example = mended[-1]
-    worked = example.change.worked if example.change else example.step
-    if launcher.endswith(f" {program}"):
-        title = f"Run {program} with {launcher.removesuffix(f' {program}')}"
-    else:
-        title = f"Use {launcher} instead of {program}"
-    # A missing module or permission may be that one script's, so it takes a second session.
-    lasts = any(one.change and one.change.explained and one.cause is Cause.MISSING_COMMAND for one in mended)
-    # So does a stand-in such as `podman`, which may be one person's choice.
-    lasts = lasts and (changes.starts(launcher, program) or project.prefers(launcher, program))
-    confidence = rate(group, mended, _worked_elsewhere(program, group, project), lasts=lasts)
-    called, alike = group.commonest(lambda one: " ".join(one.step.call[:3]) if _module(one) else program)
-    problem = f"`{called}` {fails_with(alike)}."
-    solution = f"Run `{launcher}` instead of `{called}`{as_in(worked)}."
-    return Lesson(
-        f"program {program}", title, problem, solution, confidence, group, example, program, launcher
-    )
-
-
-def _prepare_first(setup: str, prepared: Mistakes) -> Lesson:
-    name = Step(tuple(name_of(prepared).split())).name or prepared[-1].step.program
-    # A missing module may be that one script's, so it takes a second session.
-    lasts = changes.activates(setup) and bool(prepared.caused_by(Cause.MISSING_COMMAND))
-    return Lesson(
-        f"setup {setup}",
-        f"Run {setup} before {name}",
-        f"Until the checkout is set up, `{name}` {fails_with(prepared)}.",
-        f"In a fresh checkout or worktree, or a new shell, run `{setup}` first.",
-        rate(prepared, prepared, lasts=lasts),
-        prepared,
-        prepared[-1],
-        use=setup,
-    )
-
-
-def _not_installed(program: str, group: Mistakes, unwrapped: Mistakes, project: Project) -> Iterator[Lesson]:
-    if program in PROJECT_TOOLS or "/" in program or INTERPRETER.match(program):
-        return  # The machine needs mending. Doing without the project's own tool is no lesson.
-    worked_in, key = _worked_elsewhere(program, group, project), f"program {program}"
-    problem = f"`{program}` is not installed, and {fails_with(group)}."
-    if unwrapped and program in NEEDLESS_WRAPPERS:
-        solution = f"Run the command by itself, without `{program}` in front."
-        solution += " The shell tool has a timeout of its own." if program == "timeout" else ""
-        confidence = rate(group, unwrapped, worked_in, lasts=True)
-        title = f"Do not wrap commands in {program}"
-        yield Lesson(key, title, problem, solution, confidence, group, unwrapped[-1], avoid=program)
-    elif _is_unmended(group) and not project.sessions_where_it_worked(program):
-        if any(is_check(one.step) for one in group):
-            return  # Agents would take it for leave to skip the check.
-        solution = (
-            f"Check with `command -v {program}` before you rely on it. "
-            "Where it is missing, use another tool for the job, or ask for it to be installed."
-        )
-        yield Lesson(
-            key,
-            f"{program} is not installed",
-            problem,
-            solution,
-            MEDIUM,
-            group,
-            avoid=program,
-            is_slight=True,
-        )
-
-
-def _worked_elsewhere(program: str, group: Mistakes, project: Project) -> set[str]:
-    """A session that failed may have activated or installed the program since."""
-    return project.sessions_where_it_worked(program) - group.sessions
-
-
-def _program(mistake: Mistake) -> str:
-    is_blamed = mistake.cause is Cause.MISSING_COMMAND and changes.blames(mistake.found, mistake.step)
-    program = _module(mistake) or (mistake.found.subject if is_blamed else mistake.step.program)
-    return program if is_lasting_program(mistake) and re.match(r"[\w./]", program) else ""
-
-
-def _module(mistake: Mistake) -> str:
-    """Such as `pytest` of `python -m pytest`, if the retry started it as a program."""
-    change = mistake.change
-    is_started = change and change.how is How.LAUNCHER and change.old != mistake.step.program
-    return change.old if change and is_started else ""
-
-
-def _preparation(mistake: Mistake) -> str:
-    """The step that had to come first, if the error points at it."""
-    fix = mistake.failure.fix
-    return first_step(mistake) if fix and fix.explained else ""
-
-
-def _is_unmended(mistakes: Mistakes) -> bool:
-    """Only then can a lesson say that something does not exist, and not that it needs something else."""
-    return len(mistakes.sessions) >= SESSIONS_WITHOUT_A_FIX and not any(one.failure.fix for one in mistakes)
 
 
 def _up_to_subject(mistake: Mistake) -> str:

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from learnings.agents.drafts import checks, git, options, paths, usage
+from learnings.agents.drafts import checks, git, options, paths, programs, usage
 from learnings.agents.drafts.evidence import LOCK_FILES, Mistake, Mistakes, Project, RuleLine, oldest_first
 from learnings.agents.drafts.lessons import SESSIONS_WITHOUT_A_FIX, Lesson
 from learnings.agents.drafts.remedies import remedies
 from learnings.signs.confidence import LEVELS, LOW, MEDIUM
 
 RULES = (
-    usage.programs,
+    programs.launching,
     usage.subcommands,
     options.unknown_options,
     options.wrapped_programs,

@@ -164,7 +164,7 @@ def _keep_records(repository: Repository, rows: Collection[Failure], by: Actor) 
         row.record = record
         if record.session != row.session.key:
             Record.objects.filter(pk=record.pk).update(session=row.session.key)
-            forget_counts(Cascade.objects.filter(pk=record.cascade_id))
+            forget_counts(Cascade.objects.filter(records=record))
     for row in rows:
         if row.record and not _gets_a_record(row):
             pattern = row.record.pattern

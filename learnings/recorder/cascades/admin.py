@@ -48,8 +48,8 @@ class CascadeAdmin(ScopedAdmin):
     list_after_template: Any = "recorder/parts/cascade_panels.html"
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
-        panels = [render(request) for render in PANELS]
-        return super().changelist_view(request, {"panels": panels, **(extra_context or {})})
+        context: dict[str, Any] = {"panels": [render(request) for render in PANELS], **(extra_context or {})}
+        return super().changelist_view(request, context)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Cascade]:
         return with_sizes(super().get_queryset(request).filter(merged_into=None))

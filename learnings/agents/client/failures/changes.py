@@ -33,6 +33,7 @@ CHECK_TOOLS = {
     "format|fmt": ("prettier", "biome", "black", "ruff", "gofmt"),
     "test": ("pytest", "jest", "vitest", "mocha", "rspec", "phpunit"),
 }
+TASK_RUNNER = r"(?:make|just|task|(?:mise|npm|bun) run|(?:pnpm|yarn)(?: run)?)"
 RIVALS = ({"npm", "pnpm", "yarn", "bun"}, {"pip", "pip3", "uv"})
 TEST_RUNNERS = frozenset({"jest", "vitest", "mocha", "bun test"})
 RUNS_TESTS = re.compile(r"(?:^(?:npm|pnpm|yarn|bun)(?: run)? test|\b(?:jest|vitest|mocha))(?= |$)")
@@ -256,6 +257,8 @@ def _plain(words: Words) -> list[str]:
 def _other_tool(new: Step, found: Diagnosis) -> Change | None:
     if found.cause is not Cause.MISSING_SCRIPT or new.only_looks or installs(str(new)):
         return None
+    if re.fullmatch(rf"{TASK_RUNNER} {re.escape(found.subject)}", new.name):
+        return Change(How.REPLACED, new, found.subject, new.name)
     tools = next((tools for script, tools in CHECK_TOOLS.items() if re.fullmatch(script, found.subject)), ())
     runs_one = any(word.rpartition("/")[2] in tools for word in new.call[:3])
     return Change(How.REPLACED, new, found.subject, str(new)) if runs_one else None

@@ -8,7 +8,7 @@ ENDS = 2500
 TROUBLE = (
     *("error", "fatal", "fail", "panic", "usage:", "not found", "no such", "denied", "no matches", "no rule"),
     *("unknown ", "unrecogni", " option", "cannot ", "could not", " issue", "format", "problem", "offense"),
-    *("no module", ": *** ", "exception", "** (", "×", "✖"),  # noqa: RUF001
+    *("no module", ": *** ", "exception", "err_", "** (", "×", "✖"),  # noqa: RUF001
 )
 CAUSE_WORDS = (
     *("not found", "no such", "denied", "no matches", "no rule", "unknown ", "unrecogni", " option"),
@@ -22,10 +22,13 @@ FAILED_BUILD = (
     r"|make: \*\*\* |│ Error: )"
 )
 ERROR_LINE = (
-    r"(?m)^ {0,2}(?:(?:\w+ ?: )?(?i:error|fatal)\b ?(?:[:\[•]|- |[A-Z]+\d+:)|\*\* \(\w"
+    r"(?m)^ {0,2}(?:(?:\w+ ?: |\S+:\d+: )?(?i:error|fatal)\b ?(?:[:\[•]|- |[A-Z]+\d+:)|FAILED: |\*\* \(\w"
     r"|[\w.:]*(?:Error|Exception)(?::| \[)|! \[(?:remote )?rejected|[×✖] |ERR_PNPM|ELIFECYCLE)"  # noqa: RUF001
 )
-WENT_WELL = r"(?i)\b(?:pass(?:ed|ing)?|succe\w+|ok|built|done|finished|ready|0 (?:errors|fail\w*))\b|[✓✔]"
+WENT_WELL = (
+    r"(?i)\b(?:pass(?:ed|ing)?|succe\w+|ok|built|done|finished|ready)\b|[✓✔]"
+    r"|\b0 (?:errors|fail\w*+)(?!, 1 error)"
+)
 LAST_LINES = 15
 RED = (
     r"\n(?:--- FAIL|FAIL(?:ED)?\b|ERROR \S+\.py\b)",

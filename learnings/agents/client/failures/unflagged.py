@@ -61,7 +61,9 @@ def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str)
 def _has_given_up(command: str, text: str) -> bool:
     """Whether a command whose output is only cut short, as by `| tail`, ends with an error."""
     is_only_cut = all(step.program in CUTTERS for step in shell.steps(command) if step.joint == "|")
-    works = not any(step.only_looks or step.joint in ("||", "&") for step in shell.work(command))
+    works = not any(
+        step.only_looks or step.joint in ("||", "&") or "<<" in str(step) for step in shell.work(command)
+    )
     return ends_in_error(text) and is_only_cut and works
 
 

@@ -212,6 +212,22 @@ RECURRING = {
     ("git commit -m x", "✖   type may not be empty [type-empty]\nhusky - commit-msg script failed"): (
         (2, "medium", "Write commit messages that pass commitlint")
     ),
+    ("make test", "make: *** No rule to make target 'test'.", "just test"): (
+        (2, "medium", "Use just test, not make test")
+    ),
+    (
+        "alembic heads",
+        "error: no script_location key in the configuration",
+        "cd api && alembic heads",
+    ): ((3, "medium", "Run alembic heads from api")),
+    (
+        "yarn build",
+        "error: the engine node is incompatible",
+        "source ~/.nvm/nvm.sh && nvm use && yarn build",
+    ): ((3, "medium", "Run source ~/.nvm/nvm.sh && nvm use before yarn build")),
+    ("seed", "error: settings are not configured", "export DJANGO_SETTINGS_MODULE=config.dev && seed"): (
+        (3, "medium", "Run seed with DJANGO_SETTINGS_MODULE=config.dev")
+    ),
     ("seed-db", "error: connection refused", "make db", "seed-db"): (
         3,
         "medium",
@@ -270,9 +286,13 @@ NEVER = [
     ("dotnet test", "Failed: 1, Passed: 20", "dotnet test --filter Category=Unit"),
     ("npm run lint", 'npm error Missing script: "lint"', "npm run lint --if-present"),
     ("npm test", "1 failed", "npx vitest run"),
+    ("pytest", "FAILED web/test_a.py::test_a\n1 failed", "cd api && pytest"),
+    ("terraform plan", "│ Error: No valid credential sources", "export AWS_PROFILE=ops && terraform plan"),
     ("docker compose restart api", "no such service: api", "docker compose restart api-prod"),
     ("git push", PROTECTED.format("release")),
+    ("cd web && seed", "error: the port is in use", "cd api && seed"),
     # The remedy does harm.
+    ("rspec", "error: database shop_test does not exist", "RAILS_ENV=development rspec"),
     ("make test", "error: table exists", "make db-reset", "make generate", "make test"),
     ("vite build", "sh: 1: vite: not found", "npm install", "vite build"),
     ("vite build", "sh: 1: vite: not found", "pnpm install --shamefully-hoist", "vite build"),
@@ -324,6 +344,20 @@ def test_a_first_step_that_several_scripts_need_blames_no_one_of_them():
     lint = session("npm run lint", "sh: 1: eslint: not found", "pnpm install", "npm run lint")
     build = session("npm run build", "sh: 1: vite: not found", "pnpm install", "npm run build")
     assert titles(lint, build) == [("high", "Run pnpm install before npm run")]
+
+
+def test_programs_that_need_one_runner_make_one_lesson():
+    tests = session("pytest", "bash: pytest: command not found", "uv run pytest")
+    lint = session("ruff check", "bash: ruff: command not found", "uv run ruff check")
+    [alone], [found] = weigh(tests), weigh(tests, tests, lint)
+    assert (found.lesson.title, found.lesson.key) == ("Run pytest and ruff with uv run", alone.lesson.key)
+    assert len(found.lesson.mistakes.sessions) == 3
+
+
+def test_an_option_with_a_value_is_not_just_dropped():
+    story = session("npm test -- --grep=cart", "error: Unknown option `--grep`", "npm test -- src/cart.ts")
+    [found] = weigh(story, story, story)
+    assert found.lesson.solution.endswith("Look in its help for the option that does the job.")
 
 
 def test_a_typo_is_no_lesson():
