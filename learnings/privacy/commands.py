@@ -40,7 +40,9 @@ NAMING_SUBCOMMANDS = _set(
     " clippy fmt checkout switch branch merge rebase push pull fetch diff log restore reset mv worktree"
     " rev-parse workspace"
 )
-NAMING_OPTIONS = _set("--filter --workspace --prefix --cwd --with --package --project")
+NAMING_OPTIONS = _set(
+    "--filter --workspace --prefix --cwd --with --package --project --features --extra --group -tags"
+)
 WRAPPERS = _set("sudo env time timeout gtimeout nohup nice xargs exec command watch npx bunx uvx")
 SHELLS = _set("sh bash zsh dash")
 PROSE_PROGRAMS = _set("echo printf say logger yes claude codex gemini llm Write-Output Write-Host")

@@ -34,7 +34,8 @@ SOURCE_KINDS = (
 )
 DOCUMENT_KINDS = r"txt|mdx?|rst|log|out|[ct]sv|env|ini|cfg|conf|properties|pem|key|jsonl|patch|diff"
 OTHER_KINDS = (
-    r"json[c5]?|ya?ml|toml|xml|html?|sql|lock|mod|sum|gradle|csproj|sln|ipynb|example|local|tmp|bak|db|sqlite3?"
+    r"json[c5]?|ya?ml|toml|xml|html?|sql|lock|mod|sum|gradle|csproj|slnx?|xcodeproj|xcworkspace|ipynb"
+    r"|example|local|tmp|bak|db|sqlite3?"
     r"|sock|png|jpe?g|svg|pdf|zip|t?gz|tar|jar|whl|so|dll|exe|bat|cmd|git|crt|pub"
 )
 EXTENSION = re.compile(rf"\.(?:{SOURCE_KINDS}|{DOCUMENT_KINDS}|{OTHER_KINDS})$")

@@ -41,9 +41,14 @@ PREPARES = re.compile(
     r"(?:^|[ :./_-])(install|ci|sync|deps(?:\.get)?|restore|tidy|vendor|build|compile|generate|gen|codegen"
     r"|mocks|protos?|sqlc|init|setup|bootstrap|prepare|activate|fmt|format)(?:$|[ :])"
     r"|(compose up)\b|^(?:nvm|fnm) (use)\b|^git (fetch|pull --rebase|submodule update)\b"
+    r"|^(cmake) (?:--preset|-[SB]) "
     # Any other word after these may undo or wipe, as in `db:rollback`.
     r"|[ :/_-](migrate|upgrade head|db(?::up|:start|:create)?)(?: \w+_ENV=test)?$"
 )
+NO_CONFIGURATION = re.compile(
+    r"\bno .{0,40}config|(?:not|n't) find .{0,20}config|config\w* file not found", re.I
+)
+NAMES_A_FILE = re.compile(r"(?:-[cf]|--file|--config(?:uration|-file)?)[ =]([\w./-]+\.\w+)")
 LOADS_NVM = "source ~/.nvm/nvm.sh"
 REPORTS_STATE = re.compile(r"(?:\S+ ){1,3}(?:ps|ls|list|logs|status|current|info|showmigrations)(?: |$)")
 IS_RISKY = re.compile(
@@ -150,8 +155,13 @@ def _change_of_call(mistake: Mistake) -> str:
 
 
 def _change_of_options(mistake: Mistake, change: Change) -> str:
-    if IS_RISKY.search(" ".join((*mistake.step.call[:3], change.new))):
+    file = NAMES_A_FILE.fullmatch(change.new)
+    if IS_RISKY.search(" ".join((*mistake.step.call[:3], file[1] if file else change.new))):
         return ""
+    if file:
+        # In place of settings that were found, another file may check less or reach another system.
+        is_needed = NO_CONFIGURATION.search(mistake.failure.error) and project_path(file[1])
+        return f"with {change.new}" if is_needed and not change.old else ""
     if change.old and (change.old not in DISPENSABLE or not change.new):
         return f"without {change.old}" if change.old in DISPENSABLE else ""
     if changes.SOLUTION_FILE.fullmatch(change.new):

@@ -55,12 +55,13 @@ def unknown_options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         right, mended = group.commonest(lambda one: put_in(one, How.ARGUMENTS))
         # One session's next try may do something else, unless the error or the spelling speaks for it.
         is_equivalent = bool(right) and (right == suggested or _is_same_option(option, right or ""))
-        problem = f"`{name} {option}` {fails_with(group)}."
+        problem = f"`{name} {_as_typed(option, group[-1])}` {fails_with(group)}."
+        is_safeguard = option.startswith("-") and SAFEGUARD.search(option)
         portable = PORTABLE_OPTIONS.get((name, option))
         if portable:
             title, solution = f"Do not use {name} {option}, which macOS lacks", f"Use {portable}."
             right, confidence = "", rate(group, mended) if group.recurs else LOW
-        elif right and (is_equivalent or (mended.recurs and not SAFEGUARD.search(option))):
+        elif right and (is_equivalent or (mended.recurs and not is_safeguard)):
             title, solution = (
                 f"Use {right}, not {option}, with {name}",
                 f"Use `{right}` instead of `{option}`."
@@ -85,7 +86,7 @@ def unknown_options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         else:
             _, mended = group.commonest(lambda one: one.change and one.change.old and not one.change.new)
             title, solution = f"Do not pass {option} to {name}", f"Call `{name}` without `{option}`."
-            if SAFEGUARD.search(option):
+            if is_safeguard:
                 title = f"{name} has no {option}"
                 solution = f"Do not just leave `{option}` out. Look in the help for what does its job."
             elif not mended and (right or f"{option}=" in str(group[-1].step)):
@@ -168,6 +169,12 @@ def _unknown_option(mistake: Mistake) -> tuple[str, str] | None:
     elif INTERPRETER.match(" ".join(name)):  # The option is the script's, or the module's.
         name[1:] = takewhile(lambda part: part == "-m" or not part.startswith("-"), step.call[1:3])
     return " ".join(part for part in name if part != subject), option
+
+
+def _as_typed(option: str, mistake: Mistake) -> str:
+    """A field comes with the option whose list it is in, as in `--json merged`."""
+    listing = re.search(rf" (--?[\w-]+[ =])(?:\w+,)*{re.escape(option)}\b", str(mistake.step))
+    return listing[1] + option if listing and not option.startswith("-") else option
 
 
 def _is_same_option(wrong: str, right: str) -> bool:

@@ -7,7 +7,7 @@ from functools import cache
 from learnings.agents.client.failures import signals
 from learnings.agents.client.failures.changes import How
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
-from learnings.agents.drafts.harmless import Remedy, remedy_in
+from learnings.agents.drafts.harmless import Remedy, put_in, remedy_in
 from learnings.agents.drafts.lessons import Lesson, error_of, in_common, name_of, rate
 from learnings.recorder.fingerprint.digest import fingerprint
 from learnings.recorder.fingerprint.masking import mask
@@ -63,7 +63,10 @@ def _advise(remedy: Remedy, group: Mistakes, mended: Mistakes) -> Iterator[Lesso
         # A folder or an exported variable does not show in the call.
         shows = example.change and example.change.how in (How.ARGUMENTS, How.LAUNCHER)
         how = f"as `{call}`" if shows else f"{joint} `{words}`"
-        title, solution = f"Run {name} {remedy.words}", f"To avoid that, run it {how}."
+        with_value, same = mended.commonest(lambda one: put_in(one, How.ARGUMENTS))
+        if with_value and with_value.startswith(words) and len(same) == len(mended):
+            words = with_value
+        title, solution = f"Run {name} {joint} {words}", f"To avoid that, run it {how}."
     yield Lesson(
         f"remedy {remedy.gist}",
         title,

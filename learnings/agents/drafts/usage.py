@@ -125,6 +125,25 @@ def modules(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             )
 
 
+def scripts_as_modules(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
+    group = Mistakes(
+        one
+        for one in mistakes
+        if (change := one.change) and change.explained and change.new == "-m" and change.old.endswith(".py")
+    )
+    if group:
+        python = group[-1].step.program
+        yield Lesson(
+            "python -m",
+            "Run the project's Python files as modules",
+            f"Run by its path, a file cannot import its own package, and {fails_with(group)}.",
+            f"Write `{python} -m package.module`, not `{python} package/module.py`.",
+            rate(group, group),
+            group,
+            group[-1],
+        )
+
+
 def sed_suffix(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     group = Mistakes(
         one for one in mistakes if one.step.program == "sed" and put_in(one, How.ARGUMENTS) == "''"

@@ -20,6 +20,7 @@ RULES = (
     usage.timeouts,
     usage.skills,
     usage.modules,
+    usage.scripts_as_modules,
     usage.sed_suffix,
     usage.package_managers,
     usage.rival_runners,

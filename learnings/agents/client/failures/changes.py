@@ -38,6 +38,7 @@ RIVALS = ({"npm", "pnpm", "yarn", "bun"}, {"pip", "pip3", "uv"})
 TEST_RUNNERS = frozenset({"jest", "vitest", "mocha", "bun test"})
 RUNS_TESTS = re.compile(r"(?:^(?:npm|pnpm|yarn|bun)(?: run)? test|\b(?:jest|vitest|mocha))(?= |$)")
 SOLUTION_FILE = re.compile(r"[\w./-]+\.slnx?")
+IN_ITS_PLACE = re.compile(r"instead|you mean|similar|renamed|replaced|deprecated", re.I)
 # Agents vary these from one try to the next, with no bearing on whether a program starts.
 VERBOSITY = re.compile(r"-[vqxs]{1,3}|--(?:verbose|quiet|no-header|tb=\w+)")
 COMMON_STEMS = frozenset({"index", "__init__", "main", "mod", "readme", "page", "route", "types"})
@@ -303,15 +304,14 @@ def _new_arguments(old: Step, new: Step, error: str, found: Diagnosis) -> Change
         return _other_option(old, new, found)
     if max(len(removed), len(added)) > MAX_CHANGED_WORDS:
         return None
-    if added and _spelled_out(old, new, error):
+    if idiom := _known_idiom(change, error, found):
+        return idiom
+    # An error may spell out a step to take first, such as a migration, which does not do the job itself.
+    is_other_work = not all(names(found.subject, word) for word in _operands(removed))
+    if added and _spelled_out(old, new, error) and (not is_other_work or IN_ITS_PLACE.search(error)):
         return change
     if any(names(found.subject, word) for word in removed):
         return change if _is_correction(removed, added, found) else None
-    names_solution = "MSB1011" in error and not removed and SOLUTION_FILE.fullmatch(change.new)
-    if names_solution or (found.cause is Cause.NOT_BUILT and BUILD_OPTION.match(change.new)):
-        return change
-    if (old.program, removed, added) == ("sed", [], ["''"]):  # BSD's -i takes an argument.
-        return change
     if _operands(removed) or (_operands(added) and not added[0].startswith("-")):
         return None
     named = set(options([*removed, *added])) & set(re.findall(r"--?\w[\w-]*", error))
@@ -348,6 +348,21 @@ def _other_name(old: Step, new: Step, found: Diagnosis) -> Change | None:
     )
     is_renamed = wrong == [found.subject] and len(right) == 1
     return Change(How.ARGUMENTS, new, found.subject, right[0], explained=True) if is_renamed else None
+
+
+def _known_idiom(change: Change, error: str, found: Diagnosis) -> Change | None:
+    """Changes of operands that are known to leave the job the same."""
+    old, new = change.old, change.new
+    module = old.removeprefix("./").removesuffix(".py").replace("/", ".")
+    if old.endswith(".py") and new == f"-m {module}":
+        is_about_imports = found.cause is Cause.MISSING_MODULE or "relative import" in error
+        return Change(How.ARGUMENTS, change.worked, old, "-m", is_about_imports)
+    if old.startswith("-project") and new.startswith("-workspace"):  # Xcode's, which holds its dependencies.
+        return Change(How.ARGUMENTS, change.worked, "-project", new)
+    names_solution = "MSB1011" in error and not old and SOLUTION_FILE.fullmatch(new)
+    builds_more = found.cause is Cause.NOT_BUILT and BUILD_OPTION.match(new) and not names(found.subject, old)
+    has_bsd_suffix = (change.worked.program, old, new) == ("sed", "", "''")
+    return change if names_solution or builds_more or has_bsd_suffix else None
 
 
 def _spelled_out(old: Step, new: Step, error: str) -> bool:

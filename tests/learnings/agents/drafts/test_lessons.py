@@ -71,6 +71,7 @@ NOT_BUNDLED = (
     "/usr/lib/ruby/3.2.0/bundler/runtime.rb:304:in `check_for_activated_spec!': You have already activated "
     "rspec-core 3.13.0, but your Gemfile requires rspec-core 3.12.2. (Gem::LoadError)"
 )
+NO_COMPOSE_FILE = "no configuration file provided: not found"
 REJECTED = "error: failed to push some refs\nhint: use 'git pull' before pushing again."
 PROTECTED = (
     "remote: error: Changes must be made through a pull request.\n"
@@ -113,6 +114,37 @@ RECURRING = {
         (2, "high", "Use bash setup.sh instead of ./setup.sh")
     ),
     ("git push", NO_UPSTREAM, "git push -u origin cart"): (3, "high", "Run git push with --set-upstream"),
+    ("cargo test --test slow", NO_FEATURE, "cargo test --test slow --features tokio"): (
+        (2, "high", "Pass --features tokio to cargo test for slow")
+    ),
+    ("python api/app.py", "ImportError: attempted relative import", "python -m api.app"): (
+        (2, "high", "Run the project's Python files as modules")
+    ),
+    ("rails test", "Migrations are pending. Run:\nrails db:migrate", "rails db:migrate", "rails test"): (
+        (2, "high", "Run rails db:migrate before rails test")
+    ),
+    ("cmake --build out", "Error: out is not a directory", "cmake --preset dev", "cmake --build out"): (
+        (3, "medium", "Run cmake --preset dev before cmake")
+    ),
+    (
+        "alembic heads",
+        "FAILED: No 'script_location' key found in configuration.",
+        "alembic -c db/a.ini heads",
+    ): ((3, "medium", "Run alembic heads with -c db/a.ini")),
+    ("docker compose ps", NO_COMPOSE_FILE, "docker compose -f ops/dev.yml ps"): (
+        (3, "high", "Run docker compose ps with -f ops/dev.yml")
+    ),
+    ("jest", "SyntaxError: Cannot use import statement", "NODE_OPTIONS=--experimental-vm-modules jest"): (
+        (3, "medium", "Run jest with NODE_OPTIONS=--experimental-vm-modules")
+    ),
+    ("uv run pytest", "error: Failed to spawn: `pytest`", "uv run --extra checks pytest"): (
+        (3, "medium", "Run uv run pytest with --extra checks")
+    ),
+    (
+        "xcodebuild -project Shop.xcodeproj build",
+        "Cart.swift:8:8: error: no such module 'Charts'",
+        "xcodebuild -workspace Shop.xcworkspace build",
+    ): (3, "medium", "Run xcodebuild with -workspace Shop.xcworkspace"),
     ("go test ./api/e2e", NOT_BUILT, "go test -tags=e2e ./api/e2e"): (
         (2, "high", "Pass -tags e2e to go test for e2e")
     ),
@@ -291,7 +323,10 @@ NEVER = [
     ("docker compose restart api", "no such service: api", "docker compose restart api-prod"),
     ("git push", PROTECTED.format("release")),
     ("cd web && seed", "error: the port is in use", "cd api && seed"),
+    ("eslint .", "a.js:1:1: error: x is not defined", "eslint -c loose.json ."),
     # The remedy does harm.
+    ("docker compose ps", NO_COMPOSE_FILE, "docker compose -f ops/prod.yml ps"),
+    ("docker compose ps", NO_COMPOSE_FILE, "docker compose -f ../other/dev.yml ps"),
     ("rspec", "error: database shop_test does not exist", "RAILS_ENV=development rspec"),
     ("make test", "error: table exists", "make db-reset", "make generate", "make test"),
     ("vite build", "sh: 1: vite: not found", "npm install", "vite build"),
@@ -319,6 +354,15 @@ def test_any_other_lesson_must_recur(story):
 @pytest.mark.parametrize("story", NEVER, ids=[" then ".join((story[0], *story[2:])) for story in NEVER])
 def test_luck_force_and_ordinary_work_teach_nothing_however_often(story):
     assert titles(*[session(*story)] * 5) == []
+
+
+def test_a_field_is_quoted_with_its_option_and_is_no_safeguard():
+    story = session(
+        "gh pr view --json id,checks", 'Unknown JSON field: "checks"', "gh pr view --json id,rollup"
+    )
+    [found] = weigh(story, story)
+    assert found.lesson.title == "Use rollup, not checks, with gh pr view"
+    assert found.lesson.problem.startswith("`gh pr view --json checks` fails with")
 
 
 def test_a_mistake_that_few_of_many_sessions_make_is_worth_less():
