@@ -16,9 +16,8 @@ from learnings.agents.drafts.evidence import may_teach
 from learnings.agents.models import FAILURE_COUNTS, UNFLAGGED, Failure, Session, moment
 from learnings.agents.protocol import FORMATTING, FailureReport, Kind, SessionReport
 from learnings.agents.sessions import permissions
-from learnings.recorder.cascades.counts import forget_counts
+from learnings.recorder.cascades.detection import move_to_session
 from learnings.recorder.formats import schema
-from learnings.recorder.models import Cascade, Record
 from learnings.recorder.patterns import grouping
 from learnings.recorder.records.recording import record_history
 from learnings.recorder.records.storage import NewFailure
@@ -163,8 +162,7 @@ def _keep_records(repository: Repository, rows: Collection[Failure], by: Actor) 
     for row, record in zip(real, records, strict=True):
         row.record = record
         if record.session != row.session.key:
-            Record.objects.filter(pk=record.pk).update(session=row.session.key)
-            forget_counts(Cascade.objects.filter(records=record))
+            move_to_session(record, row.session.key)
     for row in rows:
         if row.record and not _gets_a_record(row):
             pattern = row.record.pattern

@@ -74,6 +74,14 @@ def follow_move(pattern: Pattern) -> None:
     forget_counts(Cascade.objects.filter(repository=pattern.repository_id))
 
 
+def move_to_session(record: Record, session: str) -> None:
+    """A session's cascade goes along with the last of its records."""
+    Record.objects.filter(pk=record.pk).update(session=session)
+    cascade = Cascade.objects.filter(records=record)
+    cascade.filter(run_kind=RunKind.SESSION).exclude(records__session=record.session).update(run=session)
+    forget_counts(cascade)
+
+
 def dissolve_scattered(pattern: Pattern, how: str) -> None:
     """Ends the open cascades that a split has left with too few records in any one pattern."""
     for cascade in Cascade.objects.filter(pk__in=pattern.records.values("cascade"), cleared_at=None):

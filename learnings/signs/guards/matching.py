@@ -169,7 +169,7 @@ def _lines(nodes: Sequence["Node"], source: bytes) -> Iterator[Words]:
 
 def _is_text(word: str, before: str) -> bool:
     """The `"--amend"` of `-m "--amend"` is likely a value. It keeps its quotes, so it equals no option."""
-    return before.startswith("-") and word.startswith(("'-", '"-'))
+    return before.startswith("-") and "=" not in before and word.startswith(("'-", '"-'))
 
 
 def _unquoted(word: str) -> str:

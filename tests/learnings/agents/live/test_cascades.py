@@ -104,3 +104,14 @@ def test_a_bad_body_is_refused(api_as):
     response = api_as("admin").post("/repos/shop/hook/failures", {"session": "s"})
     assert response.status_code == 422
     assert "failure" in response.json()["detail"]
+
+
+def test_a_cascade_follows_its_failures_to_the_session_that_first_had_them(fail, store):
+    script = Script("original")
+    for _ in range(3):
+        call = script.ask("Bash", {"command": "fmtx src"})
+        script.answer(call, MISSING, failed=True)
+        fail(key=call, session="fork")
+    store(script)
+    assert actions([fail(session="original")]) == ["pause"]
+    assert Cascade.objects.get().run == "original"

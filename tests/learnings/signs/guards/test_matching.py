@@ -83,7 +83,7 @@ def test_it_leaves_other_commands_alone(command):
         ("pytest --tb=long", 'pytest --tb "long"', 'pytest -k "--tb=long"'),
         ("git commit --amend", 'git commit "--amend"', 'git commit -m "--amend"'),
         ("git commit --amend", "git commit -m '--' --amend", "git commit -am '--amend'"),
-        ("git commit --amend", 'git commit --message="a" --amend', 'git commit --message="--amend"'),
+        ("git commit --amend", 'git commit --message="a" "--amend"', 'git commit --message="--amend"'),
     ],
 )
 def test_it_tells_a_mistake_from_its_fix(guard, caught, spared):

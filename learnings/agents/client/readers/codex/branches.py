@@ -10,6 +10,7 @@ CONFIRMATION = re.compile(
     r"^(?:(?:Switched to (?:a new |and reset )?branch|Reset branch|Already on) '(\S+)'\r?$|HEAD is now at )",
     re.M,
 )
+UNTOLD = re.compile(r"-|-q|--quiet|\$.*|@\{.*")
 DETACHED = "HEAD"
 ANY_BRANCH = "?"
 """No branch can have this name."""
@@ -21,18 +22,21 @@ def targets(command: str, root: str) -> list[str]:
         return []
     if "GIT_DIR=" in command:
         return []
-    names: list[str] = []
+    switches: list[list[str]] = []
     is_in_root = True
     for step in steps(command):
         match [word.strip("'\"").rstrip("/") for word in step.call]:
             case ["cd" | "pushd" | "popd", *words]:
                 is_in_root = words == [root]
             case ["git", "-C", folder, verb, *words] if folder == root and verb in SWITCHES:
-                names += words
+                switches.append(words)
             case ["git", verb, *words] if is_in_root and verb in SWITCHES:
-                names += words
+                switches.append(words)
+    names = [word for words in switches for word in words]
     if names and sum(step.program != "cd" for step in steps(command)) == 1:
         return [ANY_BRANCH]  # All of the output is git's, so it also tells where `git switch -` went.
+    if names and any(map(UNTOLD.fullmatch, switches[-1])):
+        return []  # It most likely went back to where it was.
     return names + [name.partition("/")[2] for name in names]  # `--track origin/cart` makes `cart`.
 
 
