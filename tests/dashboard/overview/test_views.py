@@ -10,6 +10,12 @@ from learnings.agents.models import Loaded
 from learnings.signs.guards.models import Guard
 from tests.support.sessions import import_session
 
+CHOOSE_JANUARY_AFTER_A_SWAP = """() => addEventListener("htmx:afterSwap", () => setTimeout(() => {
+  const month = document.getElementById("month");
+  month.value = "2026-01";
+  month.dispatchEvent(new Event("change", { bubbles: true }));
+}), { once: true })"""
+
 
 @pytest.fixture
 def shop(db):
@@ -73,9 +79,8 @@ def test_a_member_steps_between_months_and_keeps_the_repository(shop, visit):
     refresh_now(Repository.objects.all())
     page = visit("/", "viewer")
     total = page.locator("#total strong")
+    page.evaluate(CHOOSE_JANUARY_AFTER_A_SWAP)
     page.get_by_label("Repository").select_option("shop")
-    page.wait_for_url("**/?repo=shop")
-    page.get_by_label("Month", exact=True).select_option("2026-01")
     expect(total).to_have_text("$10.00")
     page.get_by_label("Later").click()
     expect(total).to_have_text("$15.00")

@@ -4,6 +4,8 @@ htmx.config.allowEval = false;
 // Pages are fetched anew on "back", so that nothing a member saw stays in the browser's storage.
 htmx.config.historyCacheSize = 0;
 htmx.config.refreshOnHistoryMiss = true;
+// Until new content has settled, its controls do nothing.
+htmx.config.defaultSettleDelay = 0;
 
 function showToast(message, tone) {
   document.querySelector(".sb-toast")?.remove();

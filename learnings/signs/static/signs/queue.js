@@ -7,7 +7,7 @@
   const WORK_WHILE_EDITING = ["Ctrl+Enter", "Escape"];
   const TEXT_BOX = "input:not([type=checkbox], [type=radio]), textarea";
 
-  const isBusy = () => document.querySelector("#queue-page .htmx-request, #queue.htmx-settling, #queue.htmx-added");
+  const isBusy = () => document.querySelector("#queue-page .htmx-request");
   // A form that was sent or cancelled is about to go, so keys are meant for the page that follows it.
   const isLeaving = (element) => element?.closest("#queue form")?.matches(".htmx-request, :has(.htmx-request)");
   const editForm = () => document.getElementById("edit");
