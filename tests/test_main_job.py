@@ -60,6 +60,7 @@ def test_from_the_first_run_link_to_the_commit(make_remote, new_installation, pa
         create_admin(page, server.first_run_link)
         expect(page.locator("#total")).to_contain_text("$1.25")
         page.get_by_role("link", name="Signs waiting").click()
+        page.wait_for_url("**/review/")  # Until it has loaded, htmx has not wired its buttons.
         page.get_by_role("button", name="Approve").first.click()
         wait_until(lambda: "signbook/signs" in remote.branches())
         assert "### Title of one" in remote.read("CLAUDE.md", "signbook/signs")

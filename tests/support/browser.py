@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 
 import pytest
 from django.db import connections
@@ -11,6 +12,8 @@ from tests.support.programs import require_program
 
 PASSWORD = "a long test password"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
+# With a function in place of this pattern, every request would wait until the test next calls Playwright.
+ANOTHER_HOST = re.compile(r"^(?!http://(?:127\.0\.0\.1|localhost))")
 
 expect.set_options(timeout=30_000)
 
@@ -45,7 +48,7 @@ def page(chromium):
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
     asyncio._set_running_loop(loop)
     page = browser.new_page(viewport={"width": 1400, "height": 900})
-    page.route(lambda url: not url.startswith(("http://127.0.0.1", "http://localhost")), refuse)
+    page.route(ANOTHER_HOST, refuse)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     yield page
