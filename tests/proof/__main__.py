@@ -5,11 +5,12 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import click
+import httpx
 
 from tests.proof import checks
 from tests.proof.deployments import PATIENCE, Embedded, ScaledOut
@@ -58,6 +59,19 @@ def figures(team, faults):
     }
 
 
+@contextmanager
+def explaining_a_stall(team, deployment):
+    """The database goes with its disk, and a stall may not come again."""
+    try:
+        yield
+    except AssertionError:
+        with suppress(httpx.HTTPError):
+            click.echo(f"Unfinished jobs: {[job for job in team.list('/jobs') if job['state'] != 'done']}")
+        for process in deployment.processes:
+            process.log_threads_and_end()
+        raise
+
+
 def prove(kind, folder, kills, chance):
     """Prints the figures, and returns what is wrong."""
     with ExitStack() as stack:
@@ -68,7 +82,11 @@ def prove(kind, folder, kills, chance):
         deployment.revive()
         team = Team(remote, deployment, random.Random(chance.random()))
         faults = Faults(deployment, team, disk, chance)
-        with click.progressbar(plan(faults, kills, chance), label=kind.name, file=sys.stderr) as steps:
+        planned = plan(faults, kills, chance)
+        with (
+            explaining_a_stall(team, deployment),
+            click.progressbar(planned, label=kind.name, file=sys.stderr) as steps,
+        ):
             for step in steps:
                 step()
                 wait_until(lambda: deployment.revive() or team.resend(), PATIENCE)

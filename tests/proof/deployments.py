@@ -18,6 +18,7 @@ SETTINGS = {
     "SIGNBOOK_JOB_RETRY_SECONDS": "1",
     "SIGNBOOK_GIT_TIMEOUT_SECONDS": "10",
     "SIGNBOOK_LOG_LEVEL": "WARNING",
+    "PYTHONFAULTHANDLER": "1",
 }
 PATIENCE = 300
 
@@ -39,6 +40,10 @@ class Process:
     def start(self):
         if self.running is None or self.running.poll() is not None:
             self.running = self.installation.start(*self.arguments)
+
+    def log_threads_and_end(self):
+        self.running.send_signal(signal.SIGABRT)
+        self.running.wait()
 
     def kill(self, *, with_git=True):
         """Git has a process group of its own. It dies with a container, and outlives a single process."""

@@ -37,7 +37,9 @@ class Member:
             while not self._collect(login):
                 assert not login.was_confirmed, f"The confirmation of {login.machine} was lost."
                 answer = {"code": login.codes["user_code"], "answer": "confirmed"}
-                self._submit("/device/", answer).raise_for_status()
+                page = self._submit("/device/", answer).raise_for_status().text
+                # An attempt that a kill cuts off counts as a wrong guess.
+                assert "too many attempts" not in page, f"The confirmation of {login.machine} was throttled."
                 login.was_confirmed = True
         except httpx.TransportError:
             return False
