@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from core.text.redaction import holds_secret
-from learnings.agents.client.failures.changes import resemble
+from learnings.agents.client.failures.likeness import resemble
 from learnings.agents.drafts.evidence import Project
 from learnings.agents.drafts.lessons import Lesson
 from learnings.agents.drafts.weighing import FORBIDDING

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from learnings.agents.client.failures import changes, excerpts, successes
+from learnings.agents.client.failures import blame, changes, excerpts, successes
 from learnings.agents.client.failures.causes import Cause, Diagnosis, diagnose
 from learnings.agents.client.failures.changes import Change
 from learnings.agents.protocol import FailureReport, Kind
@@ -62,7 +62,7 @@ class Mistake:
     def step(self) -> Step:
         """The step that failed. It has no words if that is not known."""
         failure = self.failure
-        return (changes.failed_step(failure.command, failure.error) if self.is_shell else None) or Step(())
+        return (blame.failed_step(failure.command, failure.error) if self.is_shell else None) or Step(())
 
     @cached_property
     def change(self) -> Change | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from learnings.agents.client.failures import changes
+from learnings.agents.client.failures import blame, changes, likeness
 from learnings.agents.client.failures.causes import Cause
 from learnings.agents.client.failures.changes import How
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
@@ -69,7 +69,7 @@ def unknown_options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
                 else f"`{name}` has no `{option}`. `{right}` served in its place.",
             )
             confidence = rate(group, mended, worked_in, lasts=is_equivalent and not is_typo(option, right))
-        elif suggested and changes.resemble(option, suggested):
+        elif suggested and likeness.resemble(option, suggested):
             right, mended = suggested, Mistakes()
             title = f"Use {right}, not {option}, with {name}"
             solution = f"Use `{right}` instead of `{option}`, as the error suggests."
@@ -158,9 +158,9 @@ def _wrapper(mistake: Mistake) -> str:
 def _unknown_option(mistake: Mistake) -> tuple[str, str] | None:
     """The program with its subcommands, and the option as it was typed."""
     subject, step = mistake.found.subject.partition("=")[0].lstrip("-"), mistake.step
-    if not (is_lasting_program(mistake) and changes.blames(mistake.found, step)):
+    if not (is_lasting_program(mistake) and blame.blames(mistake.found, step)):
         return None
-    word = next(word for word in step.call[1:] if changes.names(subject, word)).partition("=")[0]
+    word = next(word for word in step.call[1:] if blame.names(subject, word)).partition("=")[0]
     is_cluster = len(subject) == 1 and len(word) <= 4  # As `-oP` is, and `-name` is not.
     option = subject if not word.startswith("-") else f"-{subject}" if is_cluster else word
     name = step.name.rpartition("/")[2].split()
@@ -178,4 +178,4 @@ def _as_typed(option: str, mistake: Mistake) -> str:
 
 
 def _is_same_option(wrong: str, right: str) -> bool:
-    return len(wrong.lstrip("-")) > 2 and changes.resemble(wrong, right)
+    return len(wrong.lstrip("-")) > 2 and likeness.resemble(wrong, right)

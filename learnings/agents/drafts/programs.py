@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from learnings.agents.client.failures import changes
+from learnings.agents.client.failures import blame, changes, likeness
 from learnings.agents.client.failures.causes import Cause
 from learnings.agents.client.failures.changes import How
 from learnings.agents.client.failures.classes import is_check
@@ -79,7 +79,7 @@ def _launcher(project: Project, mistake: Mistake) -> str:
         return "uv run python"  # It was given a script, and this form takes any arguments.
     new = launcher.partition(" ")[0]
     is_equal = any({old, new} <= some for some in STAND_INS) or project.prefers(new, old)
-    return launcher if is_equal or changes.starts(launcher, old) else ""
+    return launcher if is_equal or likeness.starts(launcher, old) else ""
 
 
 def _other_launcher(
@@ -94,7 +94,7 @@ def _other_launcher(
     # A missing module or permission may be that one script's, so it takes a second session.
     lasts = any(one.change and one.change.explained and one.cause is Cause.MISSING_COMMAND for one in mended)
     # So does a stand-in such as `podman`, which may be one person's choice.
-    lasts = lasts and (changes.starts(launcher, program) or project.prefers(launcher, program))
+    lasts = lasts and (likeness.starts(launcher, program) or project.prefers(launcher, program))
     confidence = rate(group, mended, _worked_elsewhere(program, group, project), lasts=lasts)
     called, alike = group.commonest(lambda one: " ".join(one.step.call[:3]) if _module(one) else program)
     problem = f"`{called}` {fails_with(alike)}."
@@ -156,7 +156,7 @@ def _worked_elsewhere(program: str, group: Mistakes, project: Project) -> set[st
 
 
 def _program(mistake: Mistake) -> str:
-    is_blamed = mistake.cause is Cause.MISSING_COMMAND and changes.blames(mistake.found, mistake.step)
+    is_blamed = mistake.cause is Cause.MISSING_COMMAND and blame.blames(mistake.found, mistake.step)
     program = _module(mistake) or (mistake.found.subject if is_blamed else mistake.step.program)
     return program if is_lasting_program(mistake) and re.match(r"[\w./]", program) else ""
 

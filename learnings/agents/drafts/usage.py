@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from learnings.agents.client.failures import changes
+from learnings.agents.client.failures import changes, likeness
 from learnings.agents.client.failures.causes import Cause
 from learnings.agents.client.failures.changes import How
 from learnings.agents.drafts.evidence import Mistake, Mistakes, Project
@@ -55,7 +55,7 @@ def subcommands(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         elif right:
             where = f" in {folder}" if folder else ""
             other = right.rpartition(" ")[2]
-            is_renamed = other != name and changes.same_job(name, other) and not is_typo(name, other)
+            is_renamed = other != name and likeness.same_job(name, other) and not is_typo(name, other)
             confidence = rate(group, mended, worked_in, lasts=is_renamed)
             solution = f"Run `{right}` instead{where}."
             title = f"Use {right}, not {wrong}{f',{where}' if where else ''}"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from learnings.agents.client.failures.changes import failed_step
+from learnings.agents.client.failures.blame import failed_step
 from learnings.agents.drafts.evidence import Project, RuleLine
 from learnings.agents.drafts.services import rule_lines, working_call
 from learnings.agents.models import Failure

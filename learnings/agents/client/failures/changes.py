@@ -1,16 +1,15 @@
-"""Finds the step of a shell command that failed, and the step of a later command that did its job."""
+"""Finds the step of a later command that did a failed step's job, and what was changed."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 from enum import Enum, auto
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from msgspec import Struct
 
+from learnings.agents.client.failures.blame import blames, failed_step, has_signed, names
 from learnings.agents.client.failures.causes import Cause, Diagnosis, diagnose
+from learnings.agents.client.failures.likeness import same_file, same_job, starts
 from learnings.privacy import shell
 from learnings.privacy.shell import GAP, Step
 
@@ -41,7 +40,6 @@ SOLUTION_FILE = re.compile(r"[\w./-]+\.slnx?")
 IN_ITS_PLACE = re.compile(r"instead|you mean|similar|renamed|replaced|deprecated", re.I)
 # Agents vary these from one try to the next, with no bearing on whether a program starts.
 VERBOSITY = re.compile(r"-[vqxs]{1,3}|--(?:verbose|quiet|no-header|tb=\w+)")
-COMMON_STEMS = frozenset({"index", "__init__", "main", "mod", "readme", "page", "route", "types"})
 
 
 class How(Enum):
@@ -69,26 +67,6 @@ class Change(Struct, frozen=True):
     """Whether the error itself points at what was changed."""
 
 
-@lru_cache(maxsize=64)  # A failure is compared with each of the calls after it.
-def failed_step(command: str, error: str) -> Step | None:
-    """The step that the error blames or is signed by, or the only one that does work. None if in doubt."""
-    found, work = diagnose(error), shell.work(command)
-    steps = [step for step in shell.steps(command) if not step.is_setup and step.program != "echo"]
-    if found.cause is Cause.MISSING_FOLDER:
-        return next(iter(work), None)
-    signed = [step for step in steps if _signs(step, error)]
-    blamed = [step for step in steps if blames(found, step)]
-    suspects = [step for step in blamed if step in signed] or blamed or signed
-    return suspects[0] if suspects else work[0] if len(work) == 1 else None
-
-
-def blames(found: Diagnosis, step: Step) -> bool:
-    """Whether the step holds the word that the error names, in a place where it could be the cause."""
-    if found.cause in (Cause.MISSING_COMMAND, Cause.NOT_EXECUTABLE):
-        return found.subject in step.call[: 1 if step.only_looks else 3]
-    return any(names(found.subject, word) for word in step.call[1:])
-
-
 @lru_cache(maxsize=256)  # Between two edits, an agent runs the same commands again.
 def compare(failed: str, error: str, retry: str) -> Change | None:
     """None unless a step of `retry` does the work of the step that failed, on the same target."""
@@ -108,56 +86,6 @@ def compare(failed: str, error: str, retry: str) -> Change | None:
     if any(new.words == step.words for new in later):
         return _surroundings(failed, retry, step, found)
     return next(iter(edits), None)
-
-
-def same_file(missing: str, found: str) -> bool:
-    """Whether two paths plausibly mean one file: the same name elsewhere, or another extension in place."""
-    first, second = (PurePosixPath(path.replace("\\", "/")) for path in (missing, found))
-    if first.name == second.name:
-        # Every package has an index, so there the folder must agree as well.
-        return first.stem.lower() not in COMMON_STEMS or first.parent.name == second.parent.name
-    return (first.parent, first.stem) == (second.parent, second.stem)
-
-
-def resemble(first: str, second: str) -> bool:
-    """Whether two names could be two spellings of one, as `typecheck` and `type-check` are."""
-    first, second = (re.sub(r"[\W_]", "", name).lower() for name in (first, second))
-    is_part = min(len(first), len(second)) >= 4 and (first in second or second in first)
-    return is_part or SequenceMatcher(None, first, second).ratio() >= 0.75
-
-
-def same_job(first: str, second: str) -> bool:
-    """Whether two scripts' names differ only in spelling. `migrate-down` does not do what `migrate` does."""
-    one, other = (
-        Counter(re.sub(r"[\W_](?:unit|all|run)\b|[\W_]", "", name.lower())) for name in (first, second)
-    )
-    return (one - other).total() + (other - one).total() <= 1
-
-
-def without_version(program: str) -> str:
-    """Such as `python` of `/usr/bin/python3.13`."""
-    return PurePosixPath(program).name.rstrip("0123456789.")
-
-
-def starts(launcher: str, program: str) -> bool:
-    """Whether it is another way to start `program`, as `./gradlew` and `uv run pytest` are."""
-    return without_version(program) in launcher.replace(" compose", "-compose")
-
-
-def names(subject: str, word: str) -> bool:
-    """Whether `word` is, or holds, what an error calls `subject`."""
-    word = word.strip("\"'")
-    if letter := re.fullmatch(r"-?([A-Za-z])", subject):
-        return re.fullmatch(rf"-\w*{letter[1]}\w*", word) is not None
-    bare = subject.partition("=")[0].lstrip("-")
-    is_part = bool(bare) and bare in re.split(r"[=,]", word.lstrip("-"))
-    return is_part or subject == word or subject.endswith(f"/{word.removeprefix('./')}")
-
-
-def _signs(step: Step, error: str) -> bool:
-    program = step.program.rpartition("/")[2]
-    signature = rf"(?mi)^(?:usage: +|\S*/)?{re.escape(program)}[: ]"
-    return program.lower() in error.lower() and re.search(signature, error) is not None
 
 
 def _surroundings(failed: str, retry: str, step: Step, found: Diagnosis) -> Change:
@@ -199,7 +127,7 @@ def _edit(old: Step, new: Step, error: str, found: Diagnosis) -> Change | None:
         is_bare = new.program.startswith(module.program)  # That is whichever copy one machine has.
         return None if is_bare else _new_launcher(module, new, found)
     if wrapper := _dropped_wrapper(old, new):
-        is_blamed = found.subject in (old.program, new.program) or _signs(old, error)
+        is_blamed = found.subject in (old.program, new.program) or has_signed(old, error)
         return Change(How.UNWRAPPED, new, wrapper, explained=found.cause is not None and is_blamed)
     if rival := _other_package_manager(old, new) or _other_test_runner(old, new, found):
         return rival

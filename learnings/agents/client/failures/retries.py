@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from learnings.agents.client.failures import changes, excerpts
+from learnings.agents.client.failures import changes, excerpts, likeness
 from learnings.agents.client.failures.causes import Cause, diagnose
 from learnings.agents.client.failures.changes import Change, How
 from learnings.agents.client.readers.events import Call, CallResult
@@ -142,7 +142,7 @@ class Watch(Struct):
             if (
                 cause is Cause.MISSING_PATH
                 and path != attempt.command
-                and changes.same_file(path, attempt.command)
+                and likeness.same_file(path, attempt.command)
             ):
                 return Fix("changed", attempt.command, path, attempt.command, explained=True, at=attempt.at)
             return None

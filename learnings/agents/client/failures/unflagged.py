@@ -6,7 +6,7 @@ A file, a log or a search can show any error. So a line counts only if it is abo
 import re
 from typing import Any
 
-from learnings.agents.client.failures import changes, classes, excerpts
+from learnings.agents.client.failures import blame, changes, classes, excerpts, likeness
 from learnings.agents.client.failures.causes import Cause, diagnose
 from learnings.agents.client.failures.signals import (
     CAUSE_WORDS,
@@ -60,11 +60,13 @@ def find(key: str, tool: str, arguments: dict[str, Any], output: str, root: str)
 
 def _has_given_up(command: str, text: str) -> bool:
     """Whether a command whose output is only cut short, as by `| tail`, ends with an error."""
+    if not ends_in_error(text):
+        return False
     is_only_cut = all(step.program in CUTTERS for step in shell.steps(command) if step.joint == "|")
     works = not any(
         step.only_looks or step.joint in ("||", "&") or "<<" in str(step) for step in shell.work(command)
     )
-    return ends_in_error(text) and is_only_cut and works
+    return is_only_cut and works
 
 
 def _suspects(text: str) -> list[str]:
@@ -78,7 +80,7 @@ def _suspects(text: str) -> list[str]:
 def _starts(step: shell.Step, program: str) -> bool:
     """Also through a runner, or under a name with a version, as `python3` starts `python3.13`."""
     called = step.call[: 3 if changes.RUNNER.match(" ".join(step.call)) else 1]
-    return changes.without_version(program) in map(changes.without_version, called)
+    return likeness.without_version(program) in map(likeness.without_version, called)
 
 
 def _is_about(command: str, line: str) -> bool:
@@ -88,7 +90,7 @@ def _is_about(command: str, line: str) -> bool:
     if found.cause is Cause.MISSING_FOLDER:
         return by_shell and any(step.program == "cd" and found.subject in str(step) for step in steps)
     if found.cause in (Cause.MISSING_COMMAND, Cause.NOT_EXECUTABLE, Cause.UNQUOTED_GLOB):
-        return by_shell and any(changes.blames(found, step) for step in steps)
+        return by_shell and any(blame.blames(found, step) for step in steps)
     signer = re.match(r"(?:\S*/)?([\w.+-]+):? ", line)
     signed = [step for step in steps if signer and _starts(step, signer[1])]
     if found.cause is Cause.WRONG_FOLDER:
@@ -98,4 +100,4 @@ def _is_about(command: str, line: str) -> bool:
     if not signed and UNSIGNED.match(line):
         # A search for an error finds a line that names the search's own words.
         signed = [step for step in steps if found.cause is Cause.UNKNOWN_OPTION or not step.only_looks]
-    return any(changes.blames(found, step) for step in signed)
+    return any(blame.blames(found, step) for step in signed)
