@@ -3,9 +3,18 @@
 from learnings.agents.client.failures.excerpts import redacted
 from learnings.agents.drafts.evidence import Mistake, Project, RuleLine, may_teach
 from learnings.agents.drafts.weighing import find_lessons
-from tests.learnings.agents.scripts import Script
+from tests.learnings.agents.scripts import ROOT, Script
 
 FILES = ["CLAUDE.md", "web/package.json", "web/src/cart.ts", "api/app.py", "ruff.toml", "pnpm-lock.yaml"]
+NO_PYTHON = "bash: python: command not found"
+NOT_BUILT = (
+    f"package shop/api/e2e: build constraints exclude all Go files in {ROOT}/api/e2e\n"
+    "FAIL\tshop/api/e2e [setup failed]"
+)
+TOO_LARGE = "File content (30000 tokens) exceeds maximum allowed tokens (25000)."
+NO_UPSTREAM = (
+    "fatal: The current branch cart has no upstream.\nTo push, use\n  git push --set-upstream origin cart"
+)
 
 
 def weigh(*scripts, files=FILES, rules=(), weak=False):
