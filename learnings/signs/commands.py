@@ -1,5 +1,6 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 import click
@@ -15,6 +16,7 @@ from core.repos.publish.state import publish_state
 from core.repos.queries import warnings_of
 from core.repos.sync.services import sync_now
 from core.terminal import json_option, print_json, print_table, say, spinner, warn
+from core.text.wording import count
 from learnings.signs import costs
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.guards.models import Guard, Mode
@@ -96,7 +98,7 @@ def _file_as_json(file: Any) -> dict[str, Any]:
 @click.argument("ref", metavar="ID")
 @json_option
 def show(name: str, ref: str, as_json: bool) -> None:
-    """Show a sign, its likely duplicates, its costs and its diff.
+    """Show a sign, its evidence, likely duplicates, costs and diff.
 
     The diff is what approving it changes or, for an applied sign, what retiring it does.
     """
@@ -114,6 +116,8 @@ def show(name: str, ref: str, as_json: bool) -> None:
         say(_describe_guard(sign.guard))
     elif hasattr(sign, "suggested_guard"):
         say(f"Suggested guard: `{sign.suggested_guard}`. {sign.suggested_guard.evidence}")
+    if "failing" in sign.grounds:
+        say("\n" + "\n".join(_describe_evidence(sign.grounds)))
     if alike := [_describe_duplicate(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
         say(f"\nLikely duplicates: {', '.join(alike)}")
     preview = preview_decision(sign)
@@ -296,6 +300,18 @@ def _publish(repository: Repository, dry_run: bool) -> list[str]:
 
 def _describe_guard(guard: Guard) -> str:
     return f"Guard: {guard}. {guard.obstacle or 'Sessions get it when they start or end a turn.'}"
+
+
+def _describe_evidence(grounds: Mapping[str, Any]) -> Iterator[str]:
+    failures, sessions = count(grounds["failures"], "failure"), count(grounds["sessions"], "session")
+    last_day = timezone.localdate(datetime.fromisoformat(grounds["last_seen"]))
+    yield f"{failures} in {sessions}, the last on {last_day}."
+    for label, key in (("Failed:", "failing"), ("Error:", "error"), ("Worked:", "working")):
+        if grounds[key]:
+            yield f"{label:8}" + grounds[key].replace("\n", "\n" + " " * 8)
+    if rule := grounds["rule"]:
+        finding = "leads agents into this mistake" if rule["causes_it"] else "says so, and is not followed"
+        yield f"{rule['path']} line {rule['line']} {finding}: {rule['text']}"
 
 
 def _describe_duplicate(near: duplicates.Neighbour) -> str:

@@ -66,7 +66,7 @@ def unknown_options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
                 f"Use {right}, not {option}, with {name}",
                 f"Use `{right}` instead of `{option}`."
                 if is_equivalent
-                else f"`{name}` has no `{option}`. `{right}` served in its place.",
+                else f"`{name}` has no `{option}`. Use `{right}` in its place.",
             )
             confidence = rate(group, mended, worked_in, lasts=is_equivalent and not is_typo(option, right))
         elif suggested and likeness.resemble(option, suggested):

@@ -74,7 +74,7 @@ def quoting(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
     if group:
         yield Lesson(
             "quoting",
-            "Quote arguments that hold ?, * or brackets",
+            "In zsh, quote arguments that hold ?, * or brackets",
             f"zsh takes such an argument for a file pattern, so `{(mended or group)[-1].step.name}` stops "
             "with `no matches found` before it runs.",
             "Put quotes round a URL with `?`, a path with brackets, and a pattern meant for the program.",
@@ -102,7 +102,7 @@ def skills(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
                 f"skill {name}",
                 f"There is no {name} {kind}",
                 f"Asking for the {kind} `{name}` {fails_with(group)}.",
-                f"Do the work with the ordinary tools, and use only a {kind} that the session lists.",
+                f"Do not ask for the {kind} `{name}`. Do that work yourself, with the ordinary tools.",
                 rate(group, Mistakes()),
                 group,
                 avoid=f"/{name}",

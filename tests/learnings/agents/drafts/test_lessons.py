@@ -62,7 +62,7 @@ LASTING = {
         "git add app/[id]/page.tsx",
         "(eval):1: no matches found: app/[id]/page.tsx",
         "git add 'app/[id]/page.tsx'",
-    ): ("Quote arguments that hold ?, * or brackets"),
+    ): ("In zsh, quote arguments that hold ?, * or brackets"),
     ("git diff main...HEAD", "fatal: ambiguous argument 'main...HEAD': unknown", "git diff master...HEAD"): (
         "The default branch is master, not main"
     ),

@@ -43,7 +43,7 @@ def test_a_lesson_gets_one_draft_whose_evidence_and_confidence_grow(shop, store)
 
 
 def test_a_draft_shows_its_commands_its_sessions_and_the_rule_that_causes_it(
-    make_remote, connect, store, client_as
+    make_remote, connect, store, client_as, cli
 ):
     repository = connect(
         make_remote(files={"CLAUDE.md": "# App\n\nFind work with `tracker list --owner ID`.\n"})
@@ -55,6 +55,15 @@ def test_a_draft_shows_its_commands_its_sessions_and_the_rule_that_causes_it(
     assert "tracker list --ownerId …" in page
     assert repository.sessions.get(key="a").get_absolute_url() in page
     assert "CLAUDE.md line 3</a>\n      leads agents into this mistake" in page
+    assert (
+        "2 failures in 2 sessions, the last on 2026-03-02.\n"
+        "Failed: tracker list --owner …\n"
+        "Error:  Exit code 1\n"
+        "        error: unknown option '--owner'\n"
+        "        (Did you mean --ownerId?)\n"
+        "Worked: tracker list --ownerId …\n"
+        "CLAUDE.md line 3 leads agents into this mistake: Find work with `tracker list --owner ID`.\n"
+    ) in cli("signs", "show", "--repo", "app", Sign.objects.get().ref).stdout
 
 
 def test_a_draft_that_the_evidence_no_longer_bears_is_withdrawn_and_can_return(shop, store):
