@@ -49,6 +49,8 @@ class Lesson:
     """The file that it is about. A lesson about the shell has none."""
     is_slight: bool = False
     """Whether it is worth a sign only if it is common, having no fix or an obvious one."""
+    is_general: bool = False
+    """Whether it is a habit that holds in any project, which a team may not want in its own file."""
     wrapper: str = ""
     """A program that it says to leave out in front of another."""
 

@@ -20,6 +20,7 @@ from learnings.agents.drafts.lessons import (
     listed,
     rate,
 )
+from learnings.privacy.shell import Step
 from learnings.signs.confidence import LOW, MEDIUM
 
 # GNU's options that macOS lacks, with what does the same on both.
@@ -54,7 +55,7 @@ def unknown_options(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
         suggested, _ = group.commonest(lambda one: one.found.suggestion)
         right, mended = group.commonest(lambda one: put_in(one, How.ARGUMENTS))
         # One session's next try may do something else, unless the error or the spelling speaks for it.
-        is_equivalent = bool(right) and (right == suggested or _is_same_option(option, right or ""))
+        is_equivalent = bool(right) and (right == suggested or _is_same_option(option, right or "", mended))
         problem = f"`{name} {_as_typed(option, group[-1])}` {fails_with(group)}."
         is_safeguard = option.startswith("-") and SAFEGUARD.search(option)
         portable = PORTABLE_OPTIONS.get((name, option))
@@ -177,5 +178,14 @@ def _as_typed(option: str, mistake: Mistake) -> str:
     return listing[1] + option if listing and not option.startswith("-") else option
 
 
-def _is_same_option(wrong: str, right: str) -> bool:
-    return len(wrong.lstrip("-")) > 2 and likeness.resemble(wrong, right)
+def _is_same_option(wrong: str, right: str, mended: Mistakes) -> bool:
+    """If the value had to change too, advice that names only the option would fail as well."""
+    keeps_value = any(
+        one.change and _value_of(wrong, one.step) == _value_of(right, one.change.worked) for one in mended
+    )
+    return len(wrong.lstrip("-")) > 2 and likeness.resemble(wrong, right) and keeps_value
+
+
+def _value_of(option: str, step: Step) -> str:
+    given = re.search(rf" {re.escape(option)}[ =]([^-\s]\S*)", str(step)) if option.startswith("-") else None
+    return given[1].strip("\"'") if given else ""

@@ -37,6 +37,7 @@ def shell_folder(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             group,
             mended[-1] if mended else None,
             is_slight=len(group.sessions) < SESSIONS_FOR_A_GUESS,
+            is_general=True,
         )
 
 

@@ -81,6 +81,7 @@ def quoting(mistakes: Mistakes, project: Project) -> Iterator[Lesson]:
             rate(group, mended, lasts=True),
             group,
             mended[-1] if mended else None,
+            is_general=True,
         )
 
 

@@ -8,7 +8,7 @@ from learnings.agents.drafts import checks, git, options, paths, programs, usage
 from learnings.agents.drafts.evidence import LOCK_FILES, Mistake, Mistakes, Project, RuleLine, oldest_first
 from learnings.agents.drafts.lessons import SESSIONS_WITHOUT_A_FIX, Lesson
 from learnings.agents.drafts.remedies import remedies
-from learnings.signs.confidence import LEVELS, LOW, MEDIUM
+from learnings.signs.confidence import HIGH, LEVELS, LOW, MEDIUM
 
 RULES = (
     programs.launching,
@@ -74,11 +74,11 @@ def _by_how_common(lesson: Lesson, project: Project) -> Lesson:
     """A sign is read in every session, so a mistake that few of them make is worth less."""
     sessions = len(lesson.mistakes.sessions)
     is_common = sessions >= min(COMMON_SESSIONS, COMMON_SHARE * project.sessions)
-    if lesson.confidence == LOW or (
-        is_common and (sessions >= SESSIONS_WITHOUT_A_FIX or not lesson.is_slight)
-    ):
-        return lesson
-    return replace(lesson, confidence=LOW if lesson.is_slight else MEDIUM)
+    if lesson.is_slight and not (is_common and sessions >= SESSIONS_WITHOUT_A_FIX):
+        return replace(lesson, confidence=LOW)
+    if lesson.confidence == HIGH and (lesson.is_general or not is_common):
+        return replace(lesson, confidence=MEDIUM)
+    return lesson
 
 
 def _ignores_lock_file(lesson: Lesson, project: Project) -> bool:

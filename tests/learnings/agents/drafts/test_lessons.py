@@ -58,11 +58,6 @@ LASTING = {
         'Unknown JSON field: "merged"',
         "gh pr view 4711 --json title,mergedAt",
     ): ("Use mergedAt, not merged, with gh pr view"),
-    (
-        "git add app/[id]/page.tsx",
-        "(eval):1: no matches found: app/[id]/page.tsx",
-        "git add 'app/[id]/page.tsx'",
-    ): ("In zsh, quote arguments that hold ?, * or brackets"),
     ("git diff main...HEAD", "fatal: ambiguous argument 'main...HEAD': unknown", "git diff master...HEAD"): (
         "The default branch is master, not main"
     ),
@@ -95,7 +90,7 @@ RECURRING = {
         (2, "high", "Run pytest with python -m")
     ),
     ("cd web && npm test", "bash: line 1: cd: web: No such file or directory", "npm test"): (
-        (3, "high", "Use absolute paths with cd")
+        (3, "medium", "Use absolute paths with cd")
     ),
     ("cd web && make", "bash: cd: web: No such file or directory"): (
         3,

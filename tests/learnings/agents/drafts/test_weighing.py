@@ -61,6 +61,22 @@ def test_an_option_with_a_value_is_not_just_dropped():
     assert found.lesson.solution.endswith("Look in its help for the option that does the job.")
 
 
+def test_one_retry_with_another_option_and_another_value_shows_no_equivalent():
+    failed, error = "tracker edit --set-label kind=bug", "Error: unknown flag: --set-label"
+    assert titles(session(failed, error, "tracker edit --label kind=bug")) == [
+        ("high", "Use --label, not --set-label, with tracker edit")
+    ]
+    assert titles(session(failed, error, """tracker edit --label '{"kind": "bug"}'""")) == []
+
+
+def test_a_habit_for_any_project_is_never_high():
+    story = session("git add a/[id].ts", "(eval):1: no matches found: a/[id].ts", "git add 'a/[id].ts'")
+    for sessions in (1, 6):
+        assert titles(*[story] * sessions) == [
+            ("medium", "In zsh, quote arguments that hold ?, * or brackets")
+        ]
+
+
 def test_a_typo_is_no_lesson():
     assert titles(session("git stauts", "git: 'stauts' is not a git command.", "git status")) == []
 
