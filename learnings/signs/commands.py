@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -116,8 +116,7 @@ def show(name: str, ref: str, as_json: bool) -> None:
         say(_describe_guard(sign.guard))
     elif hasattr(sign, "suggested_guard"):
         say(f"Suggested guard: `{sign.suggested_guard}`. {sign.suggested_guard.evidence}")
-    if "failing" in sign.grounds:
-        say("\n" + "\n".join(_describe_evidence(sign.grounds)))
+    _say_evidence(sign.grounds)
     if alike := [_describe_duplicate(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
         say(f"\nLikely duplicates: {', '.join(alike)}")
     preview = preview_decision(sign)
@@ -302,16 +301,19 @@ def _describe_guard(guard: Guard) -> str:
     return f"Guard: {guard}. {guard.obstacle or 'Sessions get it when they start or end a turn.'}"
 
 
-def _describe_evidence(grounds: Mapping[str, Any]) -> Iterator[str]:
+def _say_evidence(grounds: Mapping[str, Any]) -> None:
+    """Only a draft has any."""
+    if "failing" not in grounds:
+        return
     failures, sessions = count(grounds["failures"], "failure"), count(grounds["sessions"], "session")
     last_day = timezone.localdate(datetime.fromisoformat(grounds["last_seen"]))
-    yield f"{failures} in {sessions}, the last on {last_day}."
+    say(f"\n{failures} in {sessions}, the last on {last_day}.")
     for label, key in (("Failed:", "failing"), ("Error:", "error"), ("Worked:", "working")):
         if grounds[key]:
-            yield f"{label:8}" + grounds[key].replace("\n", "\n" + " " * 8)
+            say(f"{label:8}" + grounds[key].replace("\n", "\n" + " " * 8))
     if rule := grounds["rule"]:
         finding = "leads agents into this mistake" if rule["causes_it"] else "says so, and is not followed"
-        yield f"{rule['path']} line {rule['line']} {finding}: {rule['text']}"
+        say(f"{rule['path']} line {rule['line']} {finding}: {rule['text']}")
 
 
 def _describe_duplicate(near: duplicates.Neighbour) -> str:
