@@ -3,10 +3,12 @@
 Only for what a profile shows to be hot. Values reach the driver unconverted: keep to text and numbers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from itertools import product
+from typing import Any, Generic, NamedTuple, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Expression, Model, QuerySet
 
@@ -24,6 +26,14 @@ class Slot(Expression):
         return "%s", [self]
 
 
+class Compiled(NamedTuple, Generic[M]):
+    model: type[M]
+    sql: str
+    """Empty if no row could match."""
+    parameters: Sequence[Any]
+    converters: Mapping[int, tuple[Sequence[Callable[..., Any]], Expression]]
+
+
 class Prepared(Generic[M]):
     """Decorates a function that returns a queryset, whose SQL must not depend on the arguments' values."""
 
@@ -32,32 +42,35 @@ class Prepared(Generic[M]):
 
     def objects(self, *values: str | int) -> list[M]:
         """For a queryset of whole rows of one model."""
-        model, rows = self._compiled[0], [list(row) for row in self.rows(*values)]
-        database = connections[DEFAULT_DB_ALIAS]  # `connection` is a proxy, too slow to use for each value.
-        for place, column, convert in self._converters:
-            for row in rows:
-                row[place] = convert(row[place], column, database)
+        model = self._compiled.model
         names = [field.attname for field in model._meta.concrete_fields]
-        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in rows]
+        return [model.from_db(DEFAULT_DB_ALIAS, names, row) for row in self.converted_rows(*values)]
+
+    def converted_rows(self, *values: str | int) -> list[list[Any]]:
+        """With the values that the queryset would give, such as dates and decimals."""
+        rows = [list(row) for row in self.rows(*values)]
+        database = connections[DEFAULT_DB_ALIAS]  # `connection` is a proxy, too slow to use for each value.
+        for place, (converters, column) in self._compiled.converters.items():
+            for convert, row in product(converters, rows):
+                row[place] = convert(row[place], column, database)
+        return rows
 
     def rows(self, *values: str | int) -> list[tuple[Any, ...]]:
+        compiled = self._compiled
+        if not compiled.sql:
+            return []
+        parameters = [values[one.position] if isinstance(one, Slot) else one for one in compiled.parameters]
         with connection.cursor() as cursor:
-            cursor.execute(self._compiled[1], self._parameters(values))
+            cursor.execute(compiled.sql, parameters)
             return list(cursor.fetchall())
 
     @cached_property
-    def _compiled(self) -> tuple[type[M], str, tuple[Any, ...]]:
+    def _compiled(self) -> Compiled[M]:
         queryset = self.queryset(*map(Slot, range(self.queryset.__code__.co_argcount)))
-        return queryset.model, *queryset.query.sql_with_params()
-
-    @cached_property
-    def _converters(self) -> list[tuple[int, Expression, Callable[..., Any]]]:
-        columns = (field.cached_col for field in self._compiled[0]._meta.concrete_fields)
-        return [
-            (place, column, convert)
-            for place, column in enumerate(columns)
-            for convert in connection.ops.get_db_converters(column) + column.get_db_converters(connection)
-        ]
-
-    def _parameters(self, values: tuple[str | int, ...]) -> list[Any]:
-        return [values[one.position] if isinstance(one, Slot) else one for one in self._compiled[2]]
+        compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        try:
+            sql, parameters = compiler.as_sql()
+        except EmptyResultSet:
+            return Compiled(queryset.model, "", (), {})
+        columns = [column for column, *_ in compiler.select]
+        return Compiled(queryset.model, sql, parameters, compiler.get_converters(columns))

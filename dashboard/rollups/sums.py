@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import chain, pairwise
+from functools import cached_property, lru_cache
+from itertools import chain, pairwise, repeat
 from typing import Any
 
-from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum
+from django.db.models import Aggregate, Count, Model, Q, QuerySet, Sum, Value
 
 from core.inserting import columns_of, insert, insert_raw
 from core.prepared import Prepared
@@ -34,6 +34,14 @@ class Selection:
     where: Mapping[str, Collection[Any]] = field(default_factory=dict)
     """The values that a column may have. None stands for null."""
 
+    def __post_init__(self) -> None:
+        """Copies the collections, so that it can be a cache's key."""
+        object.__setattr__(self, "repositories", tuple(self.repositories))
+        object.__setattr__(self, "where", {column: tuple(values) for column, values in self.where.items()})
+
+    def __hash__(self) -> int:
+        return hash((self.repositories, self.period, frozenset(self.where.items())))
+
     def during(self, period: Period) -> "Selection":
         return replace(self, period=period)
 
@@ -49,7 +57,7 @@ class Selection:
         return Q(*terms, repository__in=self.repositories)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rollup:
     """A table of facts, and the table of their sums.
 
@@ -87,14 +95,26 @@ class Rollup:
         Unless `daily`, a row's "day" may be a Monday that stands for its whole week.
         """
         measures = measures or tuple(self.measures)
+        rows = _prepared(self, selection, tuple(columns), measures, daily).converted_rows()
+        if columns:
+            return [dict(zip([*columns, *measures], values, strict=True)) for values in rows]
+        totals = zip(measures, rows[0][1:] if rows else repeat(None), strict=False)
+        return [{name: self.nothing[name] if total is None else total for name, total in totals}]
+
+    def query(
+        self, selection: Selection, columns: Sequence[str], measures: Sequence[str], daily: bool
+    ) -> Any:
+        """Gives `columns`, or one constant if there are none, and then the measures."""
         needed = {*columns, *selection.where} - {"day", *self.in_every_facet}
         facet = next((name for name, kept in self.facets.items() if needed.issubset(kept)), None)
         if facet is None:
-            return self._from_facts(selection, columns, measures)
-        longest = 1 if daily else 7 if "day" in columns else SPANS[-1]
-        covering = selection.period.sums(longest=longest, facet=facet)
-        sums = self._counted(self._sums.filter(covering, selection.condition), needed)
-        return self._grouped(sums, columns, {name: Sum(name) for name in measures})
+            rows, aggregates = self.facts(selection), {name: self.measures[name] for name in measures}
+        else:
+            longest = 1 if daily else 7 if "day" in columns else SPANS[-1]
+            rows = self._sums.filter(selection.period.sums(longest=longest, facet=facet), selection.condition)
+            aggregates = {name: Sum(name) for name in measures}
+        kept: Sequence[Any] = columns or [Value(1)]
+        return self._counted(rows, needed).values_list(*kept).annotate(**_aliased(aggregates))
 
     def replace_period(self, repository_id: int, period: Period, facts: Sequence[Row]) -> None:
         """Replaces a period's facts, and every sum that covers it. Call it in a transaction."""
@@ -161,22 +181,8 @@ class Rollup:
 
         return columns, Prepared(span)
 
-    def _from_facts(self, selection: Selection, columns: Sequence[str], measures: Sequence[str]) -> list[Row]:
-        facts = self._counted(self.facts(selection), [*columns, *selection.where])
-        return self._grouped(facts, columns, {name: self.measures[name] for name in measures})
-
     def _counted(self, rows: QuerySet[Any], columns: Collection[str]) -> QuerySet[Any]:
         return rows
-
-    def _grouped(
-        self, rows: QuerySet[Any], columns: Sequence[str], measures: Mapping[str, Aggregate]
-    ) -> list[Row]:
-        aliased = _aliased(measures)
-        if not columns:
-            totals = zip(measures, rows.aggregate(**aliased).values(), strict=True)
-            return [{name: self.nothing[name] if total is None else total for name, total in totals}]
-        groups = rows.values_list(*columns).annotate(**aliased)
-        return [dict(zip([*columns, *measures], values, strict=True)) for values in groups]
 
 
 class SpendRollup(Rollup):
@@ -184,6 +190,14 @@ class SpendRollup(Rollup):
         """What might be counted twice is in no total, unless the question is about parts."""
         # A sum that is not grouped by part has none.
         return rows if "part" in columns else rows.filter(part__in=[*COUNTED, ""])
+
+
+@lru_cache(maxsize=1024)
+def _prepared(
+    rollup: Rollup, selection: Selection, columns: tuple[str, ...], measures: tuple[str, ...], daily: bool
+) -> Prepared[Any]:
+    """Caches the SQL, not its result. A page asks some twenty questions, and the same ones all day."""
+    return Prepared(lambda: rollup.query(selection, columns, measures, daily))
 
 
 def _aliased(measures: Mapping[str, Aggregate]) -> dict[str, Aggregate]:

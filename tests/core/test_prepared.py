@@ -1,10 +1,13 @@
-from django.db.models import Model
+from decimal import Decimal
+
+from django.db.models import Model, Sum
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import Role
 from core.prepared import Prepared
 from core.repos.models import Repository
 from core.repos.tokens.services import issue_token
+from learnings.agents.models import Price
 from learnings.recorder.models import Recorder
 
 
@@ -23,6 +26,13 @@ def test_it_gives_what_the_queryset_gives(db):
         for query, values in ((repositories, (name, 7)), (recorders, (made.pk,))):
             assert list(map(columns, query.objects(*values))) == [columns(query.queryset(*values).get())]
     assert repositories.objects("app", 8) == []
+
+
+def test_it_converts_sums_and_knows_when_nothing_can_match(db):
+    Price.objects.create(model="one", input="0.1", output="2")
+    sums = Prepared(lambda: Price.objects.values_list("model").annotate(Sum("input")))
+    assert sums.converted_rows() == [["one", Decimal("0.1")]]
+    assert Prepared(lambda: Price.objects.filter(model__in=[])).rows() == []
 
 
 def test_a_busy_route_follows_each_change_of_access(db, client):
