@@ -80,13 +80,13 @@ def run_now(kind: JobKind[Result], *, key: str, progress: Progress | None = None
     """Does the work in this process, once, as soon as the key is free. Errors reach the caller."""
     give_up_at = time.monotonic() + LONGEST_WAIT_FOR_KEY.total_seconds()
     while time.monotonic() < give_up_at:
-        release_expired()
         job = Job(kind=kind.name, key=key, arguments=arguments, attempts_left=0, restarts_left=0)
         job.state, job.attempt, job.lease_until = State.RUNNING, 1, new_lease()
         try:
             with transaction.atomic():
                 job.save()
         except IntegrityError:
+            release_expired()
             time.sleep(0.2)
         else:
             result: Result = _run(job, progress)

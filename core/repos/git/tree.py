@@ -18,6 +18,7 @@ class Tree:
     def __init__(self, mirror: Mirror, commit: str) -> None:
         self.mirror, self.commit = mirror, commit
         self._entries = mirror.list_tree(commit)
+        self._read: dict[str, bytes] = {}
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -42,10 +43,12 @@ class Tree:
         """None if there is no such ordinary file."""
         if path not in self.files:
             return None
-        contents, too_large = self.read_many([path])
-        if too_large:
-            raise Refused(f"{path}: {limits.too_large(too_large[path])}")
-        return contents[path]
+        if path not in self._read:
+            contents, too_large = self.read_many([path])
+            if too_large:
+                raise Refused(f"{path}: {limits.too_large(too_large[path])}")
+            self._read |= contents
+        return self._read[path]
 
     def read_many(self, paths: Iterable[str]) -> tuple[dict[str, bytes], dict[str, int]]:
         """The contents, and the size of each file that is over the limit."""
