@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError
+from ninja.openapi.schema import OpenAPISchema, get_schema
 from ninja.operation import Operation
 
 from core.accounts.authentication import BearerToken, TokenThrottle, member_or_token_required
@@ -24,6 +26,11 @@ FIRST_OPERATION_IDS: dict[str, str] = json.loads(Path(__file__).with_name("opera
 
 
 class Api(NinjaAPI):
+    def get_openapi_schema(
+        self, *, path_prefix: str | None = None, path_params: dict[str, Any] | None = None
+    ) -> OpenAPISchema:
+        return _description(self.get_root_path(path_params or {}) if path_prefix is None else path_prefix)
+
     def get_openapi_operation_id(self, operation: Operation) -> str:
         """Generated clients name their methods after this, so it must not change when a module moves."""
         path = re.sub(r"\{\w+:", "{", operation.path)
@@ -59,6 +66,12 @@ api.add_router("", "learnings.agents.guards.api.router", tags=["Signs"])
 api.add_router("", "dashboard.reports.api.router", tags=["Reports"])
 api.add_router("", "dashboard.budgets.api.router", tags=["Reports"])
 api.add_router("", "dashboard.search.router", tags=["Search"])
+
+
+@cache
+def _description(path_prefix: str) -> OpenAPISchema:
+    """Ninja would build it for each request, which takes a quarter of a second."""
+    return get_schema(api, path_prefix)
 
 
 @api.exception_handler(Refused)

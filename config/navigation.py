@@ -104,7 +104,7 @@ def _item(request: HttpRequest, entry: Entry, contents: set[str]) -> dict[str, A
         "icon": entry.icon,
         "link": link,
         "active": active,
-        "permission": None if is_shown else False,
+        "has_permission": is_shown,
         "link_callback": None,
         "badge": None,
     }

@@ -6,7 +6,10 @@ from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.decorators import method_decorator
 from django.utils.module_loading import import_string
+from django.views.decorators.http import require_http_methods
 from unfold.sites import UnfoldAdminSite
+
+page_methods = require_http_methods(["GET", "HEAD", "POST"])
 
 
 class Site(UnfoldAdminSite):
@@ -19,6 +22,18 @@ class Site(UnfoldAdminSite):
     def has_permission(self, request: HttpRequest) -> bool:
         """Every member uses these pages; roles, not Django's staff flag, say what they may do."""
         return request.user.is_active
+
+    def admin_view(self, view: Any, cacheable: bool = False) -> Any:
+        """Django would answer a PUT or a DELETE with the page, as if it had worked."""
+        return super().admin_view(page_methods(view), cacheable)
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        """Django lists every model for each page, but the sidebar has entries of its own."""
+        return super().get_app_list(request, app_label) if app_label else []
+
+    def get_sidebar_list(self, request: HttpRequest) -> list[dict[str, Any]]:
+        """The entries come finished, so Unfold need not copy each one and look for callbacks in it."""
+        return list(self._get_value(self._get_config("SIDEBAR", request)["navigation"], request))
 
     def get_urls(self) -> list[Any]:
         # This shortcut redirects to any row's page, which would give away the names of hidden repositories.

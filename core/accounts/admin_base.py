@@ -19,7 +19,7 @@ from core.errors import NotFound
 
 def list_view(model: type[Model]) -> Callable[[HttpRequest], HttpResponse]:
     """Serves a model's admin list at a short address of its own."""
-    return lambda request: admin.site.get_model_admin(model).changelist_view(request)
+    return admin.site.admin_view(lambda request: admin.site.get_model_admin(model).changelist_view(request))
 
 
 class ReadOnlyAdmin(ModelAdmin):
