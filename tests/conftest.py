@@ -1,9 +1,11 @@
 import gc
 import json
+import shutil
 
 import hypothesis
 import pytest
 from click.testing import CliRunner
+from django.conf import settings
 from django.db.models.signals import post_migrate
 from django.test import Client
 
@@ -11,6 +13,7 @@ from config.cli.main import COMMANDS
 from core.accounts.actors import COMMAND_LINE, Actor
 from core.accounts.models import Role, User
 from core.errors import Refused
+from core.repos.git.process import BASE_CONFIG
 from core.repos.services import form_for, save_repository
 from core.repos.sync.services import sync_now
 from core.repos.tokens.services import issue_token
@@ -23,6 +26,7 @@ pytest_plugins = [
     "tests.support.databases",
     "tests.support.demo",
     "tests.support.receivers",
+    "tests.support.stack",
 ]
 
 hypothesis.settings.register_profile(
@@ -37,12 +41,14 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
     # Roles take the place of Django's permissions, which it would make again after each browser test.
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+    BASE_CONFIG["core.fsync"] = "none"  # No test cuts the power.
 
 
 @pytest.fixture(autouse=True)
-def _own_mirrors(settings, tmp_path_factory, request):
-    if {"db", "transactional_db", "live_server"} & set(request.fixturenames):
-        settings.MIRRORS_FOLDER = tmp_path_factory.mktemp("mirrors")
+def _no_mirrors_left():
+    """The next test's repositories get the same numbers."""
+    yield
+    shutil.rmtree(settings.MIRRORS_FOLDER, ignore_errors=True)
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 import pytest
 from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 from django.urls import resolve
 from django.utils import timezone
 
@@ -56,9 +55,15 @@ def _no_copies_of_contexts(monkeypatch):
 
 @contextmanager
 def nothing_written(what):
-    with CaptureQueriesContext(connection) as queries:
+    writes = []
+
+    def note(execute, sql, *rest):
+        if sql.startswith(("INSERT", "UPDATE", "DELETE")):
+            writes.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
         yield
-    writes = [query["sql"] for query in queries if query["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
     assert writes == [], what
 
 
@@ -76,6 +81,12 @@ def test_a_stranger_gets_nothing_anywhere(db, client):
 def test_a_mistyped_route_is_refused_in_json(db, client_as, url):
     response = caller("token", "agent", client_as).post(url)
     assert (response.status_code, "no such route" in response.json()["detail"]) == (404, True)
+
+
+@pytest.mark.parametrize("url", ["/", "/signs/sign/", "/patterns/"])
+def test_a_page_takes_no_put_or_delete(db, client_as, url):
+    client = client_as("admin")
+    assert [send(url).status_code for send in (client.get, client.put, client.delete)] == [200, 405, 405]
 
 
 def test_a_token_opens_no_page_and_a_session_no_route(db, client_as):
@@ -169,13 +180,14 @@ def test_every_reply_is_the_same_whether_or_not_other_repositories_exist(
     member("reviewer").groups.add(visible.groups.create(name="shop"))
     client = caller(kind, "reviewer", client_as, repositories=[visible])
     paths = reachable(kind, list(dict.fromkeys(urls(VISIBLE) + urls(HIDDEN) + urls(VISIBLE, HIDDEN))))
-    asked = [("get", url, None) for url in variants_of(client, paths, guesses_at(hidden))]
+    variants, known = variants_of(client, paths, guesses_at(hidden))
+    asked = [("get", url, None) for url in variants]
     asked += [("get", url, None) for url in every_report(kind)]
     body = writes_that_name(hidden)[kind]
     asked += [("post", url, body) for url in paths if resolve(url).namespace != "admin"]
     asked += failures_like_those_of(hidden) if kind == "token" else []
 
-    with_others = replies_to(client, asked)
+    with_others = replies_to(client, asked, known)
     for other in Repository.objects.exclude(pk=visible.pk):
         remove_repository(other, by=COMMAND_LINE)
     alone = replies_to(client, asked)
@@ -204,7 +216,7 @@ def test_every_reply_to_a_member_is_the_same_whichever_colleague_spent_it(db, ki
     theirs = Session.objects.filter(person=one).first()
     lists = [url for url in reachable(kind, urls(VISIBLE)) if re.search(r"^/$|session(s|/$)|spend/?$", url)]
     guesses = {"person": [one.username], "team": ["Shop"], "by": ["person"], "q": [one.username]}
-    paths = variants_of(client, lists, lambda name: guesses.get(name, ()))
+    paths, known = variants_of(client, lists, lambda name: guesses.get(name, ()))
     paths += [
         *every_report(kind),
         f"/api/v1/repos/{VISIBLE}/sessions/{theirs.key}",
@@ -214,7 +226,7 @@ def test_every_reply_to_a_member_is_the_same_whichever_colleague_spent_it(db, ki
     paths += [f"/agents/session/?{column}={one.username}" for column in ("person", "person__username")]
     asked = [("get", url, None) for url in reachable(kind, paths)]
 
-    before = replies_to(client, asked)
+    before = replies_to(client, asked, known)
     Session.objects.filter(person=one).update(person=other)
     for rollup in (Expense, SpendSum):
         rollup.objects.filter(person=one.username).update(person=other.username)

@@ -3,17 +3,19 @@
 import asyncio
 import os
 import re
+from contextlib import contextmanager
 
 import pytest
 from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.programs import require_program
+from tests.support.programs import require_program, wait_until
 
 PASSWORD = "a long test password"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
-# With a function in place of this pattern, every request would wait until the test next calls Playwright.
-ANOTHER_HOST = re.compile(r"^(?!http://(?:127\.0\.0\.1|localhost))")
+# `page.route` could refuse other hosts too, but it turns the browser's cache off.
+ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
+ANOTHER_HOST = re.compile(r"(?!http://(?:127\.0\.0\.1|localhost)\b|data:|blob:)")
 
 expect.set_options(timeout=30_000)
 
@@ -27,7 +29,7 @@ def chromium():
     # The headless shell opens a page in a quarter of the time.
     program = require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=QUIET)
+        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, ONLY_LOOPBACK])
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
         yield browser, loop
@@ -41,14 +43,10 @@ def page(chromium):
     browser, loop = chromium
     faults = []
 
-    def refuse(route):
-        faults.append(f"request to {route.request.url}")
-        route.abort()
-
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
     asyncio._set_running_loop(loop)
     page = browser.new_page(viewport={"width": 1400, "height": 900})
-    page.route(ANOTHER_HOST, refuse)
+    page.on("request", lambda sent: ANOTHER_HOST.match(sent.url) and faults.append(f"request to {sent.url}"))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     yield page
@@ -71,6 +69,17 @@ def visit(live_server, page, client_as):
         return page
 
     return open_page
+
+
+@contextmanager
+def late_reply(page, address="**/review/**"):
+    """The first request that is made inside the block is answered when the block ends."""
+    held = []
+    # Not `times=1`: the end of a page's last route can race with the start of its next.
+    page.route(address, lambda route: route.fallback() if held else held.append(route))
+    yield
+    wait_until(lambda: page.evaluate("null") or held)
+    held[0].continue_()
 
 
 def create_admin(page, first_run_link):

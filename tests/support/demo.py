@@ -8,7 +8,7 @@ from django.apps import apps
 from django.contrib.auth.models import Permission
 from django.contrib.contenttypes.models import ContentType
 from django.core.management.color import no_style
-from django.db import connection, transaction
+from django.db import DEFAULT_DB_ALIAS, connection, connections, transaction
 from django.test import override_settings
 from filelock import FileLock
 
@@ -30,6 +30,14 @@ def _build_rows(folder):
     return rows
 
 
+def _for_the_driver(model, rows):
+    fields, database = model._meta.concrete_fields, connections[DEFAULT_DB_ALIAS]
+    return [
+        [field.get_db_prep_save(value, database) for field, value in zip(fields, row, strict=True)]
+        for row in rows[model._meta.db_table]
+    ]
+
+
 @transaction.atomic
 def _load_rows(rows):
     """With plain SQL, so that no signal is sent and no timestamp is renewed."""
@@ -37,12 +45,8 @@ def _load_rows(rows):
     with connection.cursor() as cursor:
         for model in models:
             table, fields = model._meta.db_table, model._meta.concrete_fields
-            prepared = [
-                [field.get_db_prep_save(value, cursor.db) for field, value in zip(fields, row, strict=True)]
-                for row in rows[table]
-            ]
             cursor.execute(f"DELETE FROM {connection.ops.quote_name(table)}")
-            insert_raw(model, [field.column for field in fields], prepared)
+            insert_raw(model, [field.column for field in fields], rows[table])
         for statement in connection.ops.sequence_reset_sql(no_style(), models):
             cursor.execute(statement)
         if connection.vendor == "postgresql":
@@ -60,5 +64,6 @@ def load_demo(django_db_setup, django_db_blocker, tmp_path_factory):
     with FileLock(folder / "lock"), django_db_blocker.unblock():
         if not file.exists():
             file.write_bytes(pickle.dumps(_build_rows(folder)))
-    rows = pickle.loads(file.read_bytes())
+    built = pickle.loads(file.read_bytes())
+    rows = {model._meta.db_table: _for_the_driver(model, built) for model in _models()}
     return lambda: _load_rows(rows)

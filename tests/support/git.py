@@ -15,6 +15,17 @@ ENVIRONMENT = {
     "GIT_COMMITTER_NAME": "Colleague",
     "GIT_COMMITTER_EMAIL": "colleague@example.com",
 }
+# Without autogc and fsync, a push saves a process and the wait for the disk.
+BARE_CONFIG = """\
+[uploadpack]
+allowFilter = true
+allowAnySHA1InWant = true
+[receive]
+autogc = false
+[core]
+bare = true
+fsync = none
+"""
 
 
 def git(folder, *arguments, stdin=None):
@@ -63,12 +74,9 @@ class Remote:
 
     def __init__(self, path):
         self.path = path
-        path.mkdir(parents=True)
-        git(path, "init", "--bare", "--template=", "--initial-branch=main")
-        with (path / "config").open("a") as config:
-            config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
-            # Saves a process after each push, and the wait for the disk.
-            config.write("[receive]\nautogc = false\n[core]\nfsync = none\n")
+        for folder in ("objects", "refs/heads"):
+            (path / folder).mkdir(parents=True)
+        write_files(path, {"HEAD": "ref: refs/heads/main\n", "config": BARE_CONFIG})
 
     @contextmanager
     def checkout(self, branch="main"):
@@ -81,7 +89,8 @@ class Remote:
             git(work, "push", "--force", "origin", branch)
 
     def push(self, files, branch="main"):
-        commit_files(self.path, branch, files, is_new=branch not in self.branches())
+        # Nothing here packs refs, so each branch is a file.
+        commit_files(self.path, branch, files, is_new=not (self.path / "refs/heads" / branch).is_file())
 
     def merge(self, branch, *, squash=False):
         with self.checkout() as work:

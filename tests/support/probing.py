@@ -28,9 +28,13 @@ def text_of(response):
     return response.getvalue().decode()
 
 
-def replies_to(client, requests):
+def replies_to(client, requests, known=None):
+    """`known` has the replies to URLs that were just asked, which need not be asked again."""
     _number_rows_from(1_000_000)
-    replies = [reply_to(client, *request) for request in requests]
+    replies = [
+        (method == "get" and not data and (known or {}).get(url)) or reply_to(client, method, url, data)
+        for method, url, data in requests
+    ]
     _number_rows_from(next(UNUSED_NUMBERS))  # Rows that stay must not take another walk's numbers.
     return replies
 
@@ -96,18 +100,21 @@ def documented_choices(url, schema):
 
 
 def variants_of(client, urls, values_for):
-    """Each URL bare, as its page links to it, and with `values_for(name)` in each parameter that it reads."""
-    schema, linked, probes = api.get_openapi_schema(), {}, []
+    """Each URL bare, as its page links to it, and with `values_for(name)` in each parameter that it reads.
+
+    Also returns the replies to the bare ones.
+    """
+    schema, linked, probes, replies = api.get_openapi_schema(), {}, [], {}
     for url in urls:
         with noting_query_parameters() as names:
-            response = client.get(url)
+            replies[url] = reply_to(client, "get", url, None)
         probes.append(url)
-        if response.status_code != 200:
+        if not replies[url].startswith("200"):
             continue
-        linked = linked_variants(url, text_of(response)) | linked
+        linked = linked_variants(url, replies[url]) | linked
         if resolve(url).view_name.endswith("_changelist"):
             names |= LIST_PARAMETERS
         choices = {name: [] for name in names} | documented_choices(url, schema)
         for name, fixed in sorted(choices.items()):
             probes += [f"{url}?{urlencode({name: value})}" for value in fixed or values_for(name)]
-    return list(dict.fromkeys([*probes, *linked.values()]))
+    return list(dict.fromkeys([*probes, *linked.values()])), replies

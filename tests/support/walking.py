@@ -3,6 +3,7 @@
 import re
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cache
 from uuid import UUID
 
 from django.apps import apps
@@ -71,6 +72,7 @@ def demo_site(load_demo, django_db_blocker):
         later = timezone.now() + timedelta(hours=1)  # Keeps /healthz content during a slow walk.
         Routine.objects.create(name=SWEEP, ran_at=later)
         Job.objects.filter(state=State.QUEUED).update(run_at=later)
+        urls.cache_clear()
         yield
         transaction.set_rollback(True)
 
@@ -94,6 +96,7 @@ def admin_row(route, repository):
     return rows.values_list("pk", flat=True).first() or 0
 
 
+@cache
 def urls(name, last_from=None):
     """With `last_from`, a route's last parameter names something in that repository instead."""
     usual, last = (Repository.objects.get(name=one) for one in (name, last_from or name))

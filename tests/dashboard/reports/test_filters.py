@@ -9,6 +9,7 @@ from core.errors import Refused
 from dashboard.reports.filters import Filters
 from tests.claudestep.files import operation, pull_request
 from tests.dashboard.reports.test_views import MARCH, two_repositories
+from tests.support.browser import late_reply
 
 
 def test_last_month_is_the_calendar_month_before_this_one():
@@ -45,12 +46,10 @@ def test_the_form_keeps_typed_dates_and_drops_another_repositorys_project(work, 
     page.locator("#filter-project").select_option("tidy")
     expect(page).to_have_url(re.compile(rf"\?{MARCH}&project=tidy$"))
 
-    held = []
-    page.route("**/reports/**", lambda route: held.append(route), times=1)
-    with page.expect_request("**/reports/**"):
-        page.locator("#filter-repo").select_option("vault")
-    page.get_by_label("From").fill("2026-02-02")
-    held[0].continue_()
+    with late_reply(page, "**/reports/**"):
+        with page.expect_request("**/reports/**"):
+            page.locator("#filter-repo").select_option("vault")
+        page.get_by_label("From").fill("2026-02-02")
     expect(page).to_have_url(re.compile(rf"\?{MARCH}&repo=vault$"))
     expect(page.get_by_role("link", name="Total spend")).to_contain_text("$4.00")
     expect(page.get_by_label("From")).to_have_value("2026-02-02")

@@ -1,23 +1,11 @@
 """The queue with two reviewers, fast fingers and replies that come late."""
 
-from contextlib import contextmanager
-
 from playwright.sync_api import expect
 
 from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.review import adding, decisions
 from tests.learnings.signs.backlogs import entry
-
-
-@contextmanager
-def late_reply(page):
-    """The first request that is made inside the block is answered when the block ends."""
-    held = []
-    page.route("**/review/**", lambda route: held.append(route), times=1)
-    yield
-    while not held:
-        page.evaluate("new Promise(requestAnimationFrame)")
-    held[0].continue_()
+from tests.support.browser import late_reply
 
 
 def test_what_is_typed_for_a_dialog_ends_up_in_it(team_with, visit):
