@@ -88,9 +88,8 @@ def open_mirror(folder: Path, remote: Remote) -> Iterator["Mirror"]:
 class Mirror:
     def __init__(self, folder: Path, remote: Remote) -> None:
         self.folder, self.remote = folder, remote
-        # Nothing else changes the mirror while it is open, so git need not be asked twice.
         self._absent: dict[str, set[str]] = {}
-        self._heads: dict[str, str] = {}
+        """By commit, the objects that are not downloaded yet. Listing them walks its whole tree."""
 
     def start_afresh(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -105,7 +104,7 @@ class Mirror:
 
     def fetch(self, heads: Mapping[str, str]) -> dict[str, str]:
         """Fetches the branches that are not at these commits yet, and returns where they all are now."""
-        present = self._heads if heads.items() <= self._heads.items() else self._branches()
+        present = self._branches()
         if behind := [branch for branch, commit in heads.items() if present.get(branch) != commit]:
             self._fetch(behind, depth=1)
             present = self._branches()
@@ -124,12 +123,11 @@ class Mirror:
         """Downloads what is missing in one request; left to itself, git would make one per file."""
         if not blobs:
             return {}
-        absent = self._absent_from(commit)
-        if wanted := absent.intersection(blobs):
+        if wanted := self._absent_from(commit).intersection(blobs):
             self._git(
                 "-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--stdin", "origin", stdin=_lines(wanted)
             )
-            absent -= wanted
+            self._absent[commit] -= wanted
         sizes = self._git("cat-file", "--batch-check=%(objectsize)", stdin=_lines(blobs)).split()
         return dict(zip(blobs, map(int, sizes), strict=True))
 
@@ -205,9 +203,7 @@ class Mirror:
     def history(self, branch: str, depth: int) -> list[str]:
         """Fetches the branch's last commits, and lists them from its head backwards."""
         self._fetch([branch], depth)
-        commits = self._git("rev-list", "--topo-order", f"refs/heads/{branch}").decode().split()
-        self._heads[branch] = commits[0]
-        return commits
+        return self._git("rev-list", "--topo-order", f"refs/heads/{branch}").decode().split()
 
     def fork_point(self, branch: str, on: str) -> str | None:
         """The newest commit that two fetched branches share. It fetches more history only if it must."""
@@ -264,11 +260,9 @@ class Mirror:
 
     def _branches(self) -> dict[str, str]:
         listing = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
-        self._heads = dict(line.split(" ") for line in listing.decode(errors="replace").splitlines())
-        return self._heads
+        return dict(line.split(" ") for line in listing.decode(errors="replace").splitlines())
 
     def _fetch(self, branches: Sequence[str], depth: int) -> None:
-        self._heads = {}
         self._git(
             *FETCH, f"--depth={depth}", "origin", *(f"+refs/heads/{b}:refs/heads/{b}" for b in branches)
         )
