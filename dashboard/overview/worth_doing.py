@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from decimal import Decimal
 from functools import partial
 
 from django.db.models import Count, Exists, Max, OuterRef, Q, Sum
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.text import capfirst
 
 from core.accounts.actors import SIGNBOOK
@@ -149,12 +147,12 @@ def _approvable(scope: Scope) -> SignQuerySet:
 
 
 def _seen(sign: Sign) -> str:
-    if "last_seen" not in sign.grounds:
+    if not sign.last_seen:
         if not (sign.said or sign.evidence):
             return "It waits for review."
         return capfirst(sign.said or f"seen {count(sign.evidence, 'time')}") + "."
     grounds = sign.grounds
-    last = Unit.DAY.show(timezone.localdate(datetime.fromisoformat(grounds["last_seen"])))
+    last = Unit.DAY.show(sign.last_seen)
     seen = (
         f"{count(grounds['failures'], 'failure')} in {count(sign.sessions, 'session')}, the last on {last}."
     )

@@ -1,6 +1,5 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import asdict
-from datetime import datetime
 from typing import Any
 
 import click
@@ -116,7 +115,7 @@ def show(name: str, ref: str, as_json: bool) -> None:
         say(_describe_guard(sign.guard))
     elif hasattr(sign, "suggested_guard"):
         say(f"Suggested guard: `{sign.suggested_guard}`. {sign.suggested_guard.evidence}")
-    _say_evidence(sign.grounds)
+    _say_evidence(sign)
     if alike := [_describe_duplicate(near) for near in duplicates.nearest(sign) if near.is_likely_duplicate]:
         say(f"\nLikely duplicates: {', '.join(alike)}")
     preview = preview_decision(sign)
@@ -301,13 +300,13 @@ def _describe_guard(guard: Guard) -> str:
     return f"Guard: {guard}. {guard.obstacle or 'Sessions get it when they start or end a turn.'}"
 
 
-def _say_evidence(grounds: Mapping[str, Any]) -> None:
+def _say_evidence(sign: Sign) -> None:
     """Only a draft has any."""
+    grounds = sign.grounds
     if "failing" not in grounds:
         return
     failures, sessions = count(grounds["failures"], "failure"), count(grounds["sessions"], "session")
-    last_day = timezone.localdate(datetime.fromisoformat(grounds["last_seen"]))
-    say(f"\n{failures} in {sessions}, the last on {last_day}.")
+    say(f"\n{failures} in {sessions}, the last on {sign.last_seen}.")
     for label, key in (("Failed:", "failing"), ("Error:", "error"), ("Worked:", "working")):
         if grounds[key]:
             say(f"{label:8}" + grounds[key].replace("\n", "\n" + " " * 8))

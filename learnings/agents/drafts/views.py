@@ -1,7 +1,5 @@
 """Shows a draft's evidence in the review queue."""
 
-from datetime import datetime
-
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
@@ -19,7 +17,6 @@ def evidence_panel(request: HttpRequest, sign: Sign) -> str:
     context = {
         "sign": sign,
         "grounds": grounds,
-        "last_seen": datetime.fromisoformat(grounds["last_seen"]),
         "sessions": sessions,
         "more_sessions": grounds["sessions"] - len(sessions),
         "rule_file": file,

@@ -1,5 +1,7 @@
 """A sign, and the states that it can be in."""
 
+from datetime import date, datetime
+
 from django.db import models
 from django.db.models import Case, F, Q, When
 from django.urls import reverse
@@ -224,6 +226,12 @@ class Sign(models.Model):
     def sessions(self) -> int:
         """How many sessions show this very lesson. Only a draft's and a proposal's are known."""
         return max(int(self.grounds.get("sessions", 0)), self.said_in)
+
+    @property
+    def last_seen(self) -> date | None:
+        """The day of a draft's latest failure."""
+        moment = self.grounds.get("last_seen")
+        return timezone.localdate(datetime.fromisoformat(moment)) if moment else None
 
     @property
     def said(self) -> str:
