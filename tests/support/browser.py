@@ -75,7 +75,7 @@ def visit(live_server, page, client_as):
 def late_reply(page, address="**/review/**"):
     """The first request that is made inside the block is answered when the block ends."""
     held = []
-    # Not `times=1`: the end of a page's last route can race with the start of its next.
+    # Not `times=1`: when a page's last route ends, so does all holding of its requests.
     page.route(address, lambda route: route.fallback() if held else held.append(route))
     yield
     wait_until(lambda: page.evaluate("null") or held)

@@ -71,7 +71,7 @@ def find_lessons(mistakes: Iterable[Mistake], project: Project) -> list[Weighed]
 
 
 def _by_how_common(lesson: Lesson, project: Project) -> Lesson:
-    """A sign is read in every session, so a mistake that few of them make is worth less."""
+    """A sign is read in every session, so a rare mistake or a general habit is worth less."""
     sessions = len(lesson.mistakes.sessions)
     is_common = sessions >= min(COMMON_SESSIONS, COMMON_SHARE * project.sessions)
     if lesson.is_slight and not (is_common and sessions >= SESSIONS_WITHOUT_A_FIX):

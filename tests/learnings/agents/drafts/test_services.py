@@ -9,11 +9,11 @@ from learnings.recorder.models import Pattern
 from learnings.recorder.patterns import curation
 from learnings.signs.models import Sign
 from learnings.signs.review import decisions
+from tests.learnings.agents.drafts.stories import TOO_LARGE
 from tests.learnings.agents.scripts import ROOT, TOKEN, Script
 
 BACKLOG = ".claude/learnings/backlog.yaml"
 NO_OPTION = "Exit code 1\nerror: unknown option '--owner'\n(Did you mean --ownerId?)"
-TOO_LARGE = "File content (30000 tokens) exceeds maximum allowed tokens (25000)."
 
 
 def draft(repository, level="medium", **options):
