@@ -4,8 +4,10 @@ import asyncio
 import os
 import re
 from contextlib import contextmanager
+from threading import Event
 
 import pytest
+from django.core.signals import request_started
 from django.db import connections
 from playwright.sync_api import expect, sync_playwright
 
@@ -72,14 +74,25 @@ def visit(live_server, page, client_as):
 
 
 @contextmanager
-def late_reply(page, address="**/review/**"):
-    """The first request that is made inside the block is answered when the block ends."""
-    held = []
-    # Not `times=1`: when a page's last route ends, so does all holding of its requests.
-    page.route(address, lambda route: route.fallback() if held else held.append(route))
-    yield
-    wait_until(lambda: page.evaluate("null") or held)
-    held[0].continue_()
+def late_reply():
+    """The server answers the first htmx request of the block only when the block ends.
+
+    `page.route` is no use here: it can miss a request that the page sends just after the route is set.
+    """
+    arrived, ended = Event(), Event()
+
+    def hold(environ, **_):
+        if "HTTP_HX_REQUEST" in environ and not arrived.is_set():
+            arrived.set()
+            ended.wait()
+
+    request_started.connect(hold)
+    try:
+        yield
+        wait_until(arrived.is_set)
+    finally:
+        request_started.disconnect(hold)
+        ended.set()
 
 
 def create_admin(page, first_run_link):

@@ -46,7 +46,7 @@ def test_the_form_keeps_typed_dates_and_drops_another_repositorys_project(work, 
     page.locator("#filter-project").select_option("tidy")
     expect(page).to_have_url(re.compile(rf"\?{MARCH}&project=tidy$"))
 
-    with late_reply(page, "**/reports/**"):
+    with late_reply():
         with page.expect_request("**/reports/**"):
             page.locator("#filter-repo").select_option("vault")
         page.get_by_label("From").fill("2026-02-02")

@@ -13,17 +13,17 @@ def test_what_is_typed_for_a_dialog_ends_up_in_it(team_with, visit):
     page = visit("/review/")
     reason = page.get_by_label("Why?")
 
-    with late_reply(page):
+    with late_reply():
         page.keyboard.type("jrtoo ")
     expect(reason).to_be_focused()
     page.keyboard.type("vague")
-    with late_reply(page):
+    with late_reply():
         page.keyboard.type("\nra duplicate\n")
     expect(page.get_by_role("dialog")).to_contain_text("Title of c")
     expect(reason).to_have_value("a duplicate")
 
     page.keyboard.press("Escape")
-    with late_reply(page):
+    with late_reply():
         page.get_by_role("button", name="Edit").click()
         page.keyboard.type("a ")
     expect(page.get_by_role("textbox", name="Title")).to_have_value("a Title of c")
