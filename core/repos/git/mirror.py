@@ -23,8 +23,8 @@ FETCH = (
     "--filter=blob:none",
 )
 RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
-# Hosts allow a fetch without file contents. A folder does not by default, and would send every file.
-FILTERING_UPLOAD_PACK = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack"
+# Raise it when git could not use a mirror that an earlier Signbook made, which is then replaced.
+LAYOUT = 2
 # Each fetch adds a pack. Starting afresh is quicker than repacking, and bounds the size.
 MOST_PACKS = 200
 FILE_MODE, LINK_MODE, SUBMODULE_MODE = "100644", "120000", "160000"
@@ -76,28 +76,25 @@ def open_mirror(folder: Path, remote: Remote) -> Iterator["Mirror"]:
         ) from error
     with lock:
         mirror, closed = Mirror(folder, remote), folder / "closed"
-        url = remote.address.url.encode()
-        if closed.is_file() and closed.read_bytes() == url and mirror.pack_count() <= MOST_PACKS:
+        stamp = f"{LAYOUT} {remote.address.url}".encode()
+        if closed.is_file() and closed.read_bytes() == stamp and mirror.pack_count() <= MOST_PACKS:
             closed.unlink()
         else:
             mirror.start_afresh()
         yield mirror
-        closed.write_bytes(url)
+        closed.write_bytes(stamp)
 
 
 class Mirror:
     def __init__(self, folder: Path, remote: Remote) -> None:
         self.folder, self.remote = folder, remote
-        self._absent: dict[str, set[str]] = {}
-        """By commit, the objects that are not downloaded yet. Listing them walks its whole tree."""
+        self._sizes: dict[str, int] | None = None
+        """Of each object that is downloaded. None until it is asked for, and after a fetch of commits."""
 
     def start_afresh(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(exist_ok=True)
         self._git("init", "--quiet", "--bare", "--template=")
-        self._git("config", "--", "remote.origin.url", self.remote.address.url)
-        if self.remote.address.transport == "local":
-            self._git("config", "remote.origin.uploadpack", FILTERING_UPLOAD_PACK)
 
     def pack_count(self) -> int:
         return sum(1 for _ in self.folder.glob("objects/pack/*.pack"))
@@ -119,17 +116,16 @@ class Mirror:
             entries[path.decode(errors="replace")] = mode, object_id
         return entries
 
-    def measure_blobs(self, commit: str, blobs: Collection[str]) -> dict[str, int]:
+    def measure_blobs(self, blobs: set[str]) -> dict[str, int]:
         """Downloads what is missing in one request; left to itself, git would make one per file."""
         if not blobs:
             return {}
-        if wanted := self._absent_from(commit).intersection(blobs):
-            self._git(
-                "-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--stdin", "origin", stdin=_lines(wanted)
-            )
-            self._absent[commit] -= wanted
-        sizes = self._git("cat-file", "--batch-check=%(objectsize)", stdin=_lines(blobs)).split()
-        return dict(zip(blobs, map(int, sizes), strict=True))
+        if self._sizes is None:
+            self._sizes = self._measure("--batch-all-objects", "--unordered")
+        if missing := _lines(blobs - self._sizes.keys()):
+            self._git("-c", "fetch.negotiationAlgorithm=noop", *FETCH, "--stdin", "origin", stdin=missing)
+            self._sizes |= self._measure(stdin=missing)
+        return {blob: self._sizes[blob] for blob in blobs}
 
     def read_blobs(self, blobs: Collection[str]) -> dict[str, bytes]:
         """Call `measure_blobs` first."""
@@ -251,18 +247,16 @@ class Mirror:
                 return False
         return True
 
-    def _absent_from(self, commit: str) -> set[str]:
-        if commit not in self._absent:
-            listing = ("rev-list", "--objects", "--no-object-names", "--missing=print", f"{commit}^{{tree}}")
-            lines = self._git(*listing).decode().splitlines()
-            self._absent[commit] = {line[1:] for line in lines if line.startswith("?")}
-        return self._absent[commit]
+    def _measure(self, *options: str, stdin: bytes = b"") -> dict[str, int]:
+        listing = self._git("cat-file", "--batch-check=%(objectname) %(objectsize)", *options, stdin=stdin)
+        return {name: int(size) for name, size in map(str.split, listing.decode().splitlines())}
 
     def _branches(self) -> dict[str, str]:
         listing = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
         return dict(line.split(" ") for line in listing.decode(errors="replace").splitlines())
 
     def _fetch(self, branches: Sequence[str], depth: int) -> None:
+        self._sizes = None
         self._git(
             *FETCH, f"--depth={depth}", "origin", *(f"+refs/heads/{b}:refs/heads/{b}" for b in branches)
         )

@@ -28,6 +28,8 @@ BASE_ENVIRONMENT = {
     "LC_ALL": "C",
 }
 BASE_CONFIG = {"gc.auto": "0", "maintenance.auto": "false"}
+# Hosts allow a fetch without file contents. A folder does not by default, and would send every file.
+FILTERING_UPLOAD_PACK = "git -c uploadpack.allowFilter=true -c uploadpack.allowAnySHA1InWant=true upload-pack"
 # Git asks a helper only for the origin that it is set for, so a redirect to another host gets no token.
 CREDENTIAL_HELPER = (
     r"""!f() { printf 'username=%s\npassword=%s\n' "$SIGNBOOK_GIT_USER" "$SIGNBOOK_GIT_TOKEN"; }; f"""
@@ -62,7 +64,7 @@ def run_git(
     stdin: bytes = b"",
     env: Mapping[str, str] = {},
 ) -> Output:
-    """Runs git in the bare repository `folder`, or in none."""
+    """Runs git in the bare repository `folder`, or in none. It knows the remote as `origin`."""
     with _environment(remote) as environment:
         try:
             process = subprocess.Popen(
@@ -106,6 +108,9 @@ def _environment(remote: Remote) -> Iterator[dict[str, str]]:
     environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | BASE_ENVIRONMENT
     # git outlives a killed Signbook, and would then wait for ever on a server that hangs.
     config = BASE_CONFIG | {"http.lowSpeedLimit": "1", "http.lowSpeedTime": str(int(remote.timeout) + 5)}
+    config["remote.origin.url"] = remote.address.url
+    if remote.address.transport == "local":
+        config["remote.origin.uploadpack"] = FILTERING_UPLOAD_PACK
     if remote.token:
         config[f"credential.{remote.address.origin}.helper"] = CREDENTIAL_HELPER
         environment |= {

@@ -53,7 +53,7 @@ class Tree:
     def read_many(self, paths: Iterable[str]) -> tuple[dict[str, bytes], dict[str, int]]:
         """The contents, and the size of each file that is over the limit."""
         blobs = {path: self._entries[path][1] for path in paths}
-        sizes = self.mirror.measure_blobs(self.commit, set(blobs.values()))
+        sizes = self.mirror.measure_blobs(set(blobs.values()))
         contents = self.mirror.read_blobs(
             [blob for blob, size in sizes.items() if size <= limits.MAX_FILE_BYTES]
         )
