@@ -6,6 +6,7 @@ import ssl
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from datetime import datetime, timedelta
+from functools import cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 import httpx
@@ -126,10 +127,16 @@ def _pinned(url: httpx.URL, address: Address, body: str, headers: Mapping[str, s
     )
 
 
+@cache
+def trust_store() -> ssl.SSLContext:
+    """Loading the system's certificates takes longer than a request does."""
+    return ssl.create_default_context()
+
+
 def _send(request: httpx.Request, host: str) -> None:
     # Unlike a client, a bare transport follows no redirect, uses no proxy and does not log the URL.
     with (
-        httpx.HTTPTransport(verify=ssl.create_default_context()) as transport,
+        httpx.HTTPTransport(verify=trust_store()) as transport,
         closing(transport.handle_request(request)) as response,
     ):
         if response.is_success:

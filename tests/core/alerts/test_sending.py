@@ -100,6 +100,7 @@ def test_the_checked_address_is_used_and_the_certificate_must_fit_the_name(
     authority.issue_cert("hooks.invalid").configure_cert(tls)
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    monkeypatch.setattr(http, "trust_store", http.trust_store.__wrapped__)
     # No resolver knows these names, so a request that arrives was not looked up a second time.
     monkeypatch.setattr(http, "resolve", lambda url: [ip_address("127.0.0.1")])
     with http_server(tls) as server:
