@@ -79,3 +79,4 @@ def test_the_main_pages_work_under_the_policy_and_an_inline_script_does_not(visi
     inject = "document.body.append(Object.assign(document.createElement('script'), {text: 'window.ran = 1'}))"
     unwatched.evaluate(inject)
     assert unwatched.evaluate("window.ran") is None
+    unwatched.close()

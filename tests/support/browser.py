@@ -15,6 +15,8 @@ from tests.support.programs import require_program, wait_until
 
 PASSWORD = "a long test password"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-gpu"]
+# A new renderer would unpack the fonts and compile the scripts again, for a third of a test's time.
+ONE_RENDERER = ["--process-per-site", "--disable-site-isolation-trials"]
 # `page.route` could refuse other hosts too, but it turns the browser's cache off.
 ONLY_LOOPBACK = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"
 ANOTHER_HOST = re.compile(r"(?!http://(?:127\.0\.0\.1|localhost)\b|data:|blob:)")
@@ -23,37 +25,46 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
-def chromium():
-    """One browser for all tests, and the event loop that Playwright runs in this thread to drive it.
+def tab():
+    """One tab for all tests, and the event loop that Playwright runs in this thread to drive it.
 
-    Django and asyncio would take other tests for async code, so the loop is set only while a page is open.
+    Django and asyncio would take other tests for async code, so the loop is set only while `page` is used.
     """
     # The headless shell opens a page in a quarter of the time.
     program = require_program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=[*QUIET, ONLY_LOOPBACK])
-        loop = asyncio.get_running_loop()
+        flags = [*QUIET, *ONE_RENDERER, ONLY_LOOPBACK]
+        browser = playwright.chromium.launch(executable_path=program, args=flags)
+        page, loop = browser.new_page(), asyncio.get_running_loop()
         asyncio._set_running_loop(None)
-        yield browser, loop
+        yield page, loop
         asyncio._set_running_loop(loop)
         browser.close()
 
 
 @pytest.fixture
-def page(chromium):
+def page(tab):
     """Fails the test if a page throws, breaks the content security policy, or calls another host."""
-    browser, loop = chromium
+    page, loop = tab
     faults = []
+    listeners = {
+        "request": lambda sent: ANOTHER_HOST.match(sent.url) and faults.append(f"request to {sent.url}"),
+        "pageerror": lambda error: faults.append(str(error)),
+        "console": lambda line: "Content Security Policy" in line.text and faults.append(line.text),
+    }
 
     os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"
     asyncio._set_running_loop(loop)
-    page = browser.new_page(viewport={"width": 1400, "height": 900})
-    page.on("request", lambda sent: ANOTHER_HOST.match(sent.url) and faults.append(f"request to {sent.url}"))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    page.set_viewport_size({"width": 1400, "height": 900})
+    page.emulate_media(color_scheme="light")
+    for event, listener in listeners.items():
+        page.on(event, listener)
     yield page
-    for context in browser.contexts:
-        context.close()
+    page.evaluate("if (location.host) { localStorage.clear(); sessionStorage.clear() }")
+    page.goto("about:blank")
+    page.context.clear_cookies()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     connections.close_all()  # While a loop is set, Django gives this thread a second connection.
     asyncio._set_running_loop(None)
     del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]

@@ -73,7 +73,7 @@ def test_a_browser_signs_a_machine_in_and_out(live_server, visit, shop, tmp_path
 
     page.goto(f"{live_server.url}/machines/")
     expect(page.get_by_role("row", name="walnut")).to_contain_text(VERSION)
-    page.on("dialog", lambda dialog: dialog.accept())
+    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_text("No machine of yours is signed in")).to_be_visible()
     assert f"signbook login {live_server.url}" in laptop.run("whoami", exits=1).stderr
