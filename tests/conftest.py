@@ -14,7 +14,7 @@ from core.accounts.actors import COMMAND_LINE, Actor
 from core.accounts.models import Role, User
 from core.errors import Refused
 from core.repos.git.process import BASE_CONFIG
-from core.repos.services import form_for, save_repository
+from core.repos.services import form_for
 from core.repos.sync.services import sync_now
 from core.repos.tokens.services import issue_token
 from tests.support.git import Remote
@@ -38,10 +38,16 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_finish():
     """Walking all that was imported, again and again, took a tenth of the time of tests that render pages."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000, 50)
     # Roles take the place of Django's permissions, which it would make again after each browser test.
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     BASE_CONFIG["core.fsync"] = "none"  # No test cuts the power.
+
+
+def pytest_sessionfinish():
+    """pytest is about to collect five times over, which would walk all that the tests left each time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -71,9 +77,11 @@ def connect(db):
     """connect(remote, **settings) connects and syncs, in write mode push unless told otherwise."""
 
     def connect_and_sync(remote, **values):
-        repository = save_repository(
-            form_for({"url": str(remote.path), "write_mode": "push", **values}), by=COMMAND_LINE
-        )
+        form = form_for({"url": str(remote.path), "write_mode": "push", **values})
+        assert form.is_valid(), form.errors
+        # Not `save_repository`, which would first ask the remote what the sync is about to ask.
+        form.save_changes()
+        repository = form.instance
         sync_now(repository)
         return repository
 

@@ -6,7 +6,7 @@ import core.money
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("github", "0003_read_pull_requests_again"),
+        ("github", "0002_listed_pull_requests"),
         ("repos", "0004_sign_style"),
         ("rollups", "0008_one_index_of_hits"),
     ]

@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.models import AuditEvent
+from core.repos.models import Repository
 from core.repos.services import remove_repository
 
 FORMULAS = ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "\uff1d1"]
@@ -72,15 +73,14 @@ def actions_of(api, repository):
     return [event["action"] for event in api.get(f"/audit?repository={repository}").json()["items"]][::-1]
 
 
-def test_a_renamed_repository_keeps_its_trail_and_takes_no_others(
-    connect, make_remote, cli, api_as, client_as
-):
+def test_a_renamed_repository_keeps_its_trail_and_takes_no_others(make_remote, cli, api_as, client_as):
     api = api_as("admin")
-    remove_repository(connect(make_remote("before"), name="app"), by=COMMAND_LINE)
-    connect(make_remote("app"))
+    cli("repo", "add", make_remote("before").path, "--name", "app")
+    remove_repository(Repository.objects.get(), by=COMMAND_LINE)
+    cli("repo", "add", make_remote("app").path)
     cli("repo", "set", "app", "--name", "shop")
     cli("repo", "set", "shop", "--name", "store")
-    connect(make_remote("after"), name="app")
+    cli("repo", "add", make_remote("after").path, "--name", "app")
     renamed = ["repository renamed", "repository changed"]
     assert actions_of(api, "store") == ["repository connected", *renamed, *renamed]
     assert actions_of(api, "shop") == renamed

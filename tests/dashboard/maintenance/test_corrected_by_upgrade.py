@@ -1,8 +1,10 @@
 """What the first release stored wrongly is put right by migrations, which a restore runs too."""
 
 import pytest
+from django.apps import apps
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from claudestep.models import Operation
@@ -10,15 +12,25 @@ from core.repos.models import Repository
 from dashboard.budgets.models import Budget
 from dashboard.maintenance.upgrade import migrate
 
-FIRST_RELEASE = [(app, "0001_initial") for app in ("budgets", "rollups", "claudestep")]
+APPS = ("budgets", "rollups", "claudestep")
+"""No other app's table refers to theirs."""
+
+
+def with_tables(models):
+    return [model for model in models if model._meta.app_label in APPS and not model._meta.proxy]
 
 
 @pytest.fixture
 def released(transactional_db):
-    """The models of the first release, over tables that have its shape."""
-    executor = MigrationExecutor(connection)
-    executor.migrate(FIRST_RELEASE)
-    yield executor.loader.project_state(FIRST_RELEASE).apps.get_model
+    """The models of the first release, over tables that have its shape. Migrating back is much slower."""
+    then = MigrationLoader(None).project_state([(app, "0001_initial") for app in APPS]).apps
+    with connection.schema_editor() as editor:
+        for model in with_tables(apps.get_models()):
+            editor.delete_model(model)
+        for model in with_tables(then.get_models()):
+            editor.create_model(model)
+    MigrationRecorder(connection).migration_qs.filter(app__in=APPS).exclude(name="0001_initial").delete()
+    yield then.get_model
     migrate()
 
 

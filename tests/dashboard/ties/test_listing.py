@@ -1,5 +1,5 @@
 from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 
 from core.repos.github.models import Link, ListedPullRequest
@@ -52,7 +52,7 @@ def test_an_upgrade_reads_the_pull_requests_that_were_passed_over(transactional_
     app = github.create("acme/app", {"README.md": "App"})
     app.open_pull("fix")
     repository = pick(app)
-    MigrationExecutor(connection).migrate([("github", "0002_listed_pull_requests")])
+    MigrationRecorder(connection).record_unapplied("github", "0003_read_pull_requests_again")
     ListedPullRequest.objects.all().delete()
     migrate()
     sync_now(repository)

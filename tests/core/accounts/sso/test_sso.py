@@ -27,7 +27,7 @@ def provider(db, settings):
 
 def callback_for(browser, way, query=""):
     started = browser.get(f"/sso/{way}/{query}")
-    return httpx.get(started.url, trust_env=False).headers["Location"]
+    return httpx.get(started.url, trust_env=False, verify=False).headers["Location"]
 
 
 def arrive(way, query=""):
