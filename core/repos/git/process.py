@@ -57,6 +57,13 @@ class GitFailed(Exception):
         super().__init__(self.stderr.strip())
 
 
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """With a timeout Popen sleeps between looks. Git closes its output only as it ends, so needs none."""
+        is_ending = all(pipe and pipe.closed for pipe in (self.stdout, self.stderr))
+        return super().wait(None if is_ending else timeout)
+
+
 def run_git(
     remote: Remote,
     *arguments: str,
@@ -67,7 +74,7 @@ def run_git(
     """Runs git in the bare repository `folder`, or in none. It knows the remote as `origin`."""
     with _environment(remote) as environment:
         try:
-            process = subprocess.Popen(
+            process = _Process(
                 ["git", *arguments],
                 # Without GIT_DIR, git would read the settings of whatever checkout it was started in.
                 env={**environment, "GIT_DIR": str(folder or os.devnull), **env},
@@ -95,7 +102,7 @@ def run_git(
     return Output(stdout, stderr.decode(errors="replace"))
 
 
-def _stop_with_children(process: "subprocess.Popen[bytes]") -> None:
+def _stop_with_children(process: _Process) -> None:
     # SIGTERM first: it lets git remove its lock files, in a local remote too.
     for stop in (signal.SIGTERM, signal.SIGKILL):
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):

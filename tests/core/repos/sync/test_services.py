@@ -52,13 +52,20 @@ def test_a_source_gets_only_what_changed(make_remote, connect, readings):
     assert repository.files.get(path="c.txt").gone_at is not None
 
 
-def test_an_unchanged_repository_costs_one_git_call(remote, connect, readings, monkeypatch):
-    repository, commands, run_git = connect(remote), [], mirror.run_git
+@pytest.fixture
+def git_calls(monkeypatch):
+    calls, run_git = [], mirror.run_git
     monkeypatch.setattr(
-        mirror, "run_git", lambda *args, **kwargs: commands.append(args[1]) or run_git(*args, **kwargs)
+        mirror, "run_git", lambda *args, **kwargs: calls.append(args[1:]) or run_git(*args, **kwargs)
     )
+    return calls
+
+
+def test_an_unchanged_repository_costs_one_git_call(remote, connect, readings, git_calls):
+    repository = connect(remote)
+    git_calls.clear()
     sync_now(repository)
-    assert commands == ["ls-remote"]
+    assert [call[0] for call in git_calls] == ["ls-remote"]
 
 
 def test_only_wanted_files_are_downloaded_and_nothing_is_written(make_remote, connect, readings):
@@ -137,6 +144,27 @@ def test_the_mirror_is_disposable(remote, connect, readings, damage):
     remote.push({"a.txt": "a"})
     sync_now(repository)
     assert readings[-1][1] == {"a.txt": b"a"}
+
+
+def test_a_mirror_of_the_first_release_is_replaced(remote, connect):
+    """It names its remote itself. Told the address a second time, git would push twice."""
+    repository = connect(remote)
+    folder = mirror_folder(repository)
+    git(folder, "config", "remote.origin.url", repository.url)
+    (folder / "closed").write_text(repository.url)
+    remote.push({"a.txt": "a"})
+    sync_now(repository)
+    assert repository.url not in (folder / "config").read_text()
+
+
+def test_a_file_is_downloaded_once_under_whatever_name(make_remote, connect, readings, git_calls):
+    remote = make_remote(files={"a.txt": "same"})
+    repository = connect(remote)
+    remote.push({"b.txt": "same"})
+    git_calls.clear()
+    sync_now(repository)
+    assert readings[-1][1] == {"b.txt": b"same"}
+    assert sum("fetch" in call for call in git_calls) == 1  # For the new commit.
 
 
 def test_rewritten_history_is_followed(make_remote, connect, readings):
