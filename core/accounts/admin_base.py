@@ -28,6 +28,7 @@ class ReadOnlyAdmin(ModelAdmin):
     empty_message = ""
     """Markdown shown in place of an empty list. It says what to do next."""
     list_per_page = 50
+    list_sections = ()  # Unfold's template asks twice in each row, and a missing attribute is slow.
     view_on_site = False
     opens_own_page = False
     """If true, a row leads to its `get_absolute_url()` in place of the admin's form."""
