@@ -287,18 +287,6 @@ def test_a_viewer_changes_nothing_through_the_pages(db, client_as):
                 getattr(viewer, method)(url)
 
 
-@pytest.mark.parametrize("kind", ["member", "token"])
-def test_everything_opens_for_an_admin_and_opening_changes_nothing(db, client_as, kind):
-    client = caller(kind, "admin", client_as)
-    for url in reachable(kind, urls(HIDDEN)):
-        with nothing_written(f"get {url}"):
-            response = client.get(url)
-        assert response.status_code < 500, url
-        assert not re.search(
-            r"""<(?:script|link|img)[^>]*(?:src|href)=["']?(?:https?:)?//""", text_of(response)
-        ), url
-
-
 @pytest.mark.parametrize("role", ["viewer", "reviewer"])
 def test_administration_is_for_admins(db, client_as, role):
     pages = [

@@ -1,16 +1,19 @@
-"""No page or route asks the database once for each row that it shows."""
+"""An admin opens every page and route of the demo."""
 
+import re
 from collections import Counter
 
 import pytest
 from django.db import connection
 
 from dashboard.reports.catalogue import REPORTS
-from tests.support.walking import VISIBLE, caller, demo_site, reachable, urls
+from tests.support.probing import text_of
+from tests.support.walking import HIDDEN, VISIBLE, caller, demo_site, reachable, urls
 
 MOST_REPEATS = 2
 """Fewer than the rows in the demo's lists."""
 MOST_QUERIES = 40
+FROM_ANOTHER_HOST = re.compile(r"""<(?:script|link|img)[^>]*(?:src|href)=["']?(?:https?:)?//""")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -19,7 +22,8 @@ def _demo(load_demo, django_db_blocker):
         yield
 
 
-def statements_of(client, url):
+def opened(client, url):
+    """The reply's status and text, and how often each SQL statement ran."""
     statements = Counter()
 
     def note(execute, sql, *rest):
@@ -27,15 +31,19 @@ def statements_of(client, url):
         return execute(sql, *rest)
 
     with connection.execute_wrapper(note):
-        client.get(url).getvalue()
-    return statements
+        response = client.get(url)
+        return response.status_code, text_of(response), statements
 
 
 @pytest.mark.parametrize("kind", ["member", "token"])
-def test_no_url_repeats_a_query(db, client_as, kind):
+def test_each_url_opens_by_itself_changes_nothing_and_repeats_no_query(db, client_as, kind):
     client, wasteful = caller(kind, "admin", client_as), {}
-    for url in reachable(kind, [*urls(VISIBLE), *(f"/reports/{name}/" for name in REPORTS)]):
-        statements = statements_of(client, url)
+    reports = [f"/reports/{name}/" for name in REPORTS]
+    for url in reachable(kind, dict.fromkeys([*urls(VISIBLE), *urls(HIDDEN), *reports])):
+        status, text, statements = opened(client, url)
+        assert status < 500, url
+        assert not FROM_ANOTHER_HOST.search(text), url
+        assert not [sql for sql in statements if sql.startswith(("INSERT", "UPDATE", "DELETE"))], url
         if statements.total() > MOST_QUERIES or max(statements.values(), default=0) > MOST_REPEATS:
             wasteful[url] = statements.total(), statements.most_common(1)
     assert not wasteful, "\n".join(map(str, wasteful.items()))
