@@ -5,7 +5,6 @@ import shutil
 import hypothesis
 import pytest
 from click.testing import CliRunner
-from django.conf import settings
 from django.db.models.signals import post_migrate
 from django.test import Client
 
@@ -19,6 +18,7 @@ from core.repos.sync.services import sync_now
 from core.repos.tokens.services import issue_token
 from tests.support.git import Remote
 from tests.support.installation import Installation
+from tests.support.repeating import GIT_FOLDERS, REMOTES_FOLDER
 
 pytest_plugins = [
     "tests.fake_github.fixtures",
@@ -51,16 +51,17 @@ def pytest_sessionfinish():
 
 
 @pytest.fixture(autouse=True)
-def _no_mirrors_left():
-    """The next test's repositories get the same numbers."""
+def _no_git_folders_left():
+    """The next test's repositories get the same names and numbers."""
     yield
-    shutil.rmtree(settings.MIRRORS_FOLDER, ignore_errors=True)
+    for folder in GIT_FOLDERS:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture
-def make_remote(tmp_path):
+def make_remote():
     def make(name="app", files=None):
-        remote = Remote(tmp_path / f"{name}.git")
+        remote = Remote(REMOTES_FOLDER / f"{name}.git")
         remote.push({"README.md": "# App\n", **(files or {})})
         return remote
 

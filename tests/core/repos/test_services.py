@@ -27,11 +27,11 @@ def test_a_bad_name_is_refused(cli, remote, name, cause):
     assert cause in cli("repo", "add", remote.path, "--name", name, exits=1).refusal
 
 
-def test_a_folder_inside_a_checkout_is_refused_with_the_checkouts_name(cli, remote, tmp_path):
-    (tmp_path / ".git").mkdir()
-    (tmp_path / "web").mkdir()
-    assert f"inside the checkout {tmp_path}." in cli("repo", "add", tmp_path / "web", exits=1).refusal
-    assert remote.path.parent == tmp_path
+def test_a_folder_inside_a_checkout_is_refused_with_the_checkouts_name(cli, remote):
+    checkout = remote.path.parent
+    (checkout / ".git").mkdir()
+    (checkout / "web").mkdir()
+    assert f"inside the checkout {checkout}." in cli("repo", "add", checkout / "web", exits=1).refusal
     cli("repo", "add", remote.path)
 
 

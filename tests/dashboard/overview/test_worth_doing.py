@@ -15,11 +15,13 @@ from learnings.signs.guards.services import set_guard
 from learnings.signs.models import Sign
 from learnings.signs.review.decisions import approve
 from tests.learnings.agents.scripts import Script
+from tests.support.repeating import built_once
 
 MARCH = "month=2026-03"
 
 
 @pytest.fixture
+@built_once
 def shop(make_remote, connect):
     """Three sessions mistype one option, and a fourth goes on for long."""
     repository = connect(make_remote("shop"), write_mode="off")

@@ -9,6 +9,7 @@ from core.repos.models import Repository
 from dashboard.projects.queries import spend_by_week
 from dashboard.rollups.services import refresh_now
 from tests.claudestep.files import metadata, operation, pull_request
+from tests.support.repeating import built_once
 
 SUNDAY_NIGHT = "2026-03-08T23:30:00Z"
 TIDY = metadata(
@@ -28,6 +29,7 @@ def add_project(remote, connect, text):
 
 
 @pytest.fixture
+@built_once
 def tidy(remote, connect):
     return add_project(remote, connect, TIDY)
 

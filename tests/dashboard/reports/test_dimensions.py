@@ -13,6 +13,7 @@ from dashboard.rollups.periods import Period
 from dashboard.rollups.sums import FINISHES, Selection
 from learnings.signs.models import Sign
 from tests.claudestep.files import operation, pull_request
+from tests.support.repeating import built_once
 
 MARCH = {"since": "2026-03-01", "until": "2026-03-31"}
 # For each report: a figure, its value for all of `two_of_each`, and its value for "one" alone.
@@ -26,6 +27,7 @@ FIGURES = {
 
 
 @pytest.fixture
+@built_once
 def two_of_each(work):
     """Work for $1 that is called "one" in every dimension, and work for $2 that is called "two"."""
     for cost, name in enumerate(["one", "two"], 1):

@@ -17,11 +17,13 @@ from learnings.agents.models import LastReport, Session
 from learnings.agents.protocol import Agent
 from tests.claudestep.files import operation, pull_request
 from tests.support.people import Person, costs, send, set_team
+from tests.support.repeating import built_once
 
 SESSIONS = "/agents/session/"
 
 
 @pytest.fixture
+@built_once
 def firm(remote, connect, api_as):
     """The dearer a person, the later their name."""
     connect(remote)

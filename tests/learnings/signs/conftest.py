@@ -1,6 +1,7 @@
 import pytest
 
 from tests.learnings.signs.backlogs import NOTES, Team, backlog, entry
+from tests.support.repeating import built_once
 
 
 @pytest.fixture
@@ -13,5 +14,6 @@ def team_with(make_remote, connect, reviewer):
 
 
 @pytest.fixture
+@built_once
 def team(team_with):
     return team_with(entry("one"), entry("two"))

@@ -9,11 +9,13 @@ from learnings.recorder.patterns import curation
 from learnings.signs.patterns import adopt, link, offers_for, sign_from_pattern, signs_with_same_error
 from learnings.signs.review import adding, decisions
 from tests.support.agents import REFUSED, Agent
+from tests.support.repeating import built_once
 
 RULE = "Start the database first."
 
 
 @pytest.fixture
+@built_once
 def agent(remote, connect):
     return Agent(connect(remote))
 

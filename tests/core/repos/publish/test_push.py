@@ -13,6 +13,7 @@ from core.repos.models import Repository
 from learnings.signs.review import decisions
 from tests.learnings.signs.backlogs import NOTES, Team, backlog, entry
 from tests.support.git import git
+from tests.support.repeating import built_once
 
 NO_FORCE_HOOK = """read old new ref
 case $old in 0000*) exit 0;; esac
@@ -20,6 +21,7 @@ git merge-base --is-ancestor $old $new 2>/dev/null || { echo 'Cannot force-push 
 
 
 @pytest.fixture
+@built_once
 def team(make_remote, connect, reviewer):
     remote = make_remote(files={"CLAUDE.md": NOTES, **backlog(entry("one"), entry("two"), entry("three"))})
     return Team(remote, connect(remote, write_mode="branch"), reviewer)

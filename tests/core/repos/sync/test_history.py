@@ -13,9 +13,11 @@ from core.repos.remotes import mirror_folder
 from tests.learnings.signs.backlogs import NOTES, Team, backlog, entry
 from tests.support.git import git
 from tests.support.jobs import run_jobs
+from tests.support.repeating import built_once
 
 
 @pytest.fixture
+@built_once
 def team(make_remote, connect, reviewer):
     remote = make_remote(files={"CLAUDE.md": NOTES, **backlog(entry("one"))})
     return Team(remote, connect(remote), reviewer)

@@ -23,6 +23,7 @@ from learnings.signs.review.adding import add_sign
 from tests.learnings.agents.client.hook.claude import MISSING
 from tests.support.agents import Agent
 from tests.support.jobs import run_jobs
+from tests.support.repeating import built_once
 
 OTHER = "Exit code 127\nbash: lintx: command not found"
 
@@ -67,6 +68,7 @@ class Team:
 
 
 @pytest.fixture
+@built_once
 def team(make_remote, connect, reviewer):
     remote = make_remote(files={"web/page.ts": "", "scripts/fmt.sh": ""})
     team = Team(connect(remote), reviewer)

@@ -5,10 +5,12 @@ from core.accounts.models import User
 from learnings.agents.models import Session
 from tests.learnings.agents.scripts import Script
 from tests.support.people import Person, costs, send, set_team
+from tests.support.repeating import built_once
 from tests.support.sessions import import_session
 
 
 @pytest.fixture
+@built_once
 def app(remote, connect):
     return connect(remote)
 

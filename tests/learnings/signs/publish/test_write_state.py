@@ -21,6 +21,7 @@ from learnings.signs.review import decisions
 from tests.learnings.signs.backlogs import NOTES, entry
 from tests.support.git import git
 from tests.support.jobs import run_jobs
+from tests.support.repeating import built_once
 
 REFUSE = "echo 'Frozen for the release' >&2; exit 1"
 DAMAGED = f"learnings:\n{entry('one')}learnings:\n{entry('two')}"
@@ -31,6 +32,7 @@ def state():
 
 
 @pytest.fixture
+@built_once
 def pushed(team_with):
     team = team_with(entry("one"), entry("two"), write_mode="branch")
     team.approve("one")

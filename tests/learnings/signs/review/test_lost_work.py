@@ -14,6 +14,7 @@ from learnings.signs.backlog.entries import BACKLOG_PATH
 from learnings.signs.models import Backlog
 from learnings.signs.review import adding, decisions
 from tests.learnings.signs.backlogs import backlog, entry
+from tests.support.repeating import built_once
 
 
 @pytest.mark.parametrize("status", ["rejected", "applied", "duplicate"])
@@ -107,6 +108,7 @@ def test_of_two_approved_replacements_only_the_first_is_written(team):
 
 
 @pytest.fixture
+@built_once
 def linked(team_with):
     """Signs a, b and c, each with a pattern of that name and evidence of 1, 2 and 4."""
     team = team_with(*(entry(name, source={"instances": 2**n}) for n, name in enumerate("abc")))
