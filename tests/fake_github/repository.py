@@ -44,7 +44,7 @@ class FakeRepository:
         git(site.folder, "init", "--bare", "--template=", "-b", "main", self.folder.name)
         with (self.folder / "config").open("a") as config:
             config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
-            config.write("[receive]\nautogc = false\n")
+            config.write("[receive]\nautogc = false\n[core]\nfsync = none\n")
 
     @property
     def clone_url(self):
@@ -72,7 +72,8 @@ class FakeRepository:
         hook.chmod(0o755)
 
     def head(self, branch="main"):
-        return git(self.folder, "for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}").strip()
+        ref = self.folder / "refs/heads" / branch  # Nothing here packs refs.
+        return ref.read_text().strip() if ref.is_file() else ""
 
     def read(self, path, branch="main"):
         return git(self.folder, "show", f"{branch}:{path}")

@@ -5,6 +5,7 @@ import os
 import re
 from contextlib import contextmanager
 from threading import Event
+from urllib.parse import urljoin
 
 import pytest
 from django.core.signals import request_started
@@ -60,15 +61,22 @@ def page(tab):
     for event, listener in listeners.items():
         page.on(event, listener)
     yield page
-    page.evaluate("if (location.host) { localStorage.clear(); sessionStorage.clear() }")
-    page.goto("about:blank")
-    page.context.clear_cookies()
+    _clear(page)
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
     connections.close_all()  # While a loop is set, Django gives this thread a second connection.
     asyncio._set_running_loop(None)
     del os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"]
     assert faults == []
+
+
+def _clear(page):
+    stored = {"origin": urljoin(page.url, "/"), "storageTypes": "local_storage"}
+    page.goto("about:blank")
+    page.context.clear_cookies()
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Storage.clearDataForOrigin", stored)
+    devtools.detach()
 
 
 @pytest.fixture
