@@ -160,7 +160,6 @@ UNFOLD = {
     ],
     "STYLES": [lambda _: f"{STATIC_URL}signbook/signbook.css"],
     "SCRIPTS": [lambda _: f"{STATIC_URL}signbook/signbook.js", lambda _: f"{STATIC_URL}signbook/charts.js"],
-    "SIDEBAR": {"navigation": "config.navigation.sidebar"},
     "COLORS": {
         "primary": {
             "50": "#f0fdfa",

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.decorators import method_decorator
@@ -34,7 +33,7 @@ class Site(UnfoldAdminSite):
 
     def get_sidebar_list(self, request: HttpRequest) -> list[dict[str, Any]]:
         """The entries come finished, so Unfold need not copy each one and look for callbacks in it."""
-        return list(import_string(settings.UNFOLD["SIDEBAR"]["navigation"])(request))
+        return list(import_string("config.navigation.sidebar")(request))
 
     def get_urls(self) -> list[Any]:
         # This shortcut redirects to any row's page, which would give away the names of hidden repositories.
