@@ -74,12 +74,12 @@ def explain_push(failure: GitFailed, remote: Remote, branch: str) -> Exception:
     verdict = next((line for line in failure.stdout.splitlines() if line.startswith("!")), "")
     if not verdict or "[remote failure]" in verdict:
         return explain(failure, remote)
-    if LOST_RACE.search(verdict + failure.stderr):
-        return BranchMoved(branch)
-    if LOCKED in failure.stderr:
+    if LOCKED in failure.stderr:  # First, as a newer git calls this "reference already exists" too.
         return Unavailable(
             f"{branch} is locked in {remote.address.url}. Git said: {quote(failure.stderr, remote)}"
         )
+    if LOST_RACE.search(verdict + failure.stderr):
+        return BranchMoved(branch)
     if "currently checked out" in verdict or "current branch" in verdict:
         return PushRefused(
             f"{branch} is checked out in {remote.address.url}, and git does not push into such a branch. "

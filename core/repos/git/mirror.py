@@ -167,11 +167,12 @@ class Mirror:
             for role in ("AUTHOR", "COMMITTER")
             for part, value in (("NAME", name), ("EMAIL", email))
         }
-        options = [word for parent in parents for word in ("-p", parent)]
+        command = ["commit-tree", *(word for parent in parents for word in ("-p", parent)), tree]
         with tempfile.TemporaryDirectory(prefix="signbook-signing-") as scratch:
             if signing_key:
-                options.append(f"--gpg-sign={private_file(Path(scratch, 'key'), signing_key)}")
-            command = ("-c", "gpg.format=ssh", "commit-tree", *options, tree)
+                key = private_file(Path(scratch, "key"), signing_key)
+                # Git before 2.34 refuses this format even if nothing is to be signed.
+                command = ["-c", "gpg.format=ssh", *command, f"--gpg-sign={key}"]
             try:
                 made = run_git(
                     self.remote, *command, folder=self.folder, stdin=message.encode(), env=identity

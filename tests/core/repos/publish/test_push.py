@@ -1,5 +1,6 @@
 """Hosts that have rules for a push."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from core.accounts.actors import COMMAND_LINE
 from core.accounts.encryption import rotate_key
 from core.errors import Refused, Unavailable
-from core.repos.git.messages import request_link_in
+from core.repos.git.addresses import parse_address
+from core.repos.git.messages import explain_push, request_link_in
+from core.repos.git.process import GitFailed, Remote
 from core.repos.models import SIGNBOOK_BRANCH as BRANCH
 from core.repos.models import Repository
 from learnings.signs.review import decisions
@@ -89,6 +92,22 @@ def test_a_lock_left_on_the_host_is_not_called_a_race(team):
     (team.remote.path / f"refs/heads/{BRANCH}.lock").touch()
     with pytest.raises(Unavailable, match="is locked in"):
         team.apply("two")
+
+
+def test_nor_is_it_as_git_2_56_words_it():
+    verdict = b"!\trefs/heads/main:refs/heads/main\t[remote rejected] (reference already exists)\n"
+    said = b"remote: error: cannot lock ref 'refs/heads/main': Unable to create 'main.lock': File exists.\n"
+    remote = Remote(parse_address("/srv/app.git"), timeout=1)
+    assert "main is locked in" in str(explain_push(GitFailed(verdict, said), remote, "main"))
+
+
+def test_a_git_that_cannot_sign_with_ssh_still_writes_unsigned_commits(team, tmp_path, monkeypatch):
+    refuse = 'case "$*" in *gpg.format=ssh*) exit 128;; esac'
+    (tmp_path / "git").write_text(f'#!/bin/sh\n{refuse}\nexec {shutil.which("git")} "$@"\n')
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    team.apply("one")
+    assert "Title of one" in team.remote.read("CLAUDE.md", BRANCH)
 
 
 @pytest.mark.parametrize(
