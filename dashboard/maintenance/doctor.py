@@ -31,7 +31,7 @@ from core.text.wording import count
 from dashboard.maintenance import schema
 
 # The first git that takes settings from the environment, which is how credentials reach it.
-OLDEST_GIT = (2, 31)
+OLDEST_GIT = (2, 32)  # An older one ignores GIT_CONFIG_GLOBAL, and reads the account's own settings.
 LITTLE_SPACE = 500 * MEGABYTE
 
 StatusAndMessage = tuple[Literal["ok", "warning", "failing"], str]
