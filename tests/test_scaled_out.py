@@ -64,7 +64,9 @@ def test_the_main_job_through_redis_and_two_workers(make_machine, make_remote, s
         for name, remote in remotes.items():
             # No push ends until two have begun, which takes both workers.
             two_have_begun = f"[ $(ls {tmp_path}/*.pushing | wc -l) -gt 1 ]"
-            remote.hook("pre-receive", f"touch ../{name}.pushing; until {two_have_begun}; do sleep 0.1; done")
+            remote.hook(
+                "pre-receive", f"touch {tmp_path}/{name}.pushing; until {two_have_begun}; do sleep 0.1; done"
+            )
             api.post("/repos", json={"url": str(remote.path), "write_mode": "push"}).raise_for_status()
         for name in remotes:
             wait_until(lambda name=name: api.post(f"/repos/{name}/signs/one/approve").is_success)
