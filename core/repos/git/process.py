@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -59,9 +60,10 @@ class GitFailed(Exception):
 
 class _Process(subprocess.Popen[bytes]):
     def wait(self, timeout: float | None = None) -> int:
-        """With a timeout Popen sleeps between looks. Git closes its output only as it ends, so needs none."""
-        is_ending = all(pipe and pipe.closed for pipe in (self.stdout, self.stderr))
-        return super().wait(None if is_ending else timeout)
+        """Git ends just after its output does. Popen would miss that, and sleep five times as long."""
+        if self.poll() is None:
+            time.sleep(0.0002)
+        return super().wait(timeout)
 
 
 def run_git(

@@ -90,6 +90,14 @@ def test_a_server_that_never_answers_times_out(cli, settings):
         assert "did not finish answering" in cli("repo", "add", url, exits=1).refusal
 
 
+def test_a_git_that_closes_its_output_and_stays_times_out(cli, settings, remote, tmp_path, monkeypatch):
+    settings.GIT_TIMEOUT_SECONDS = 0.3
+    (tmp_path / "git").write_text("#!/bin/sh\nexec sleep 10 >&- 2>&-\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    assert "did not finish answering" in cli("repo", "add", remote.path, exits=1).refusal
+
+
 @pytest.fixture
 def ssh_url(remote, tmp_path):
     sshd, keygen, port = require_program("sshd"), require_program("ssh-keygen"), free_port()
