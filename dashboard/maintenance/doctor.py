@@ -30,8 +30,8 @@ from core.text.limits import MEGABYTE
 from core.text.wording import count
 from dashboard.maintenance import schema
 
-# The first git that takes settings from the environment, which is how credentials reach it.
-OLDEST_GIT = (2, 32)  # An older one ignores GIT_CONFIG_GLOBAL, and reads the account's own settings.
+# The first git that both takes credentials from the environment and can ignore the account's own settings.
+OLDEST_GIT = (2, 32)
 LITTLE_SPACE = 500 * MEGABYTE
 
 StatusAndMessage = tuple[Literal["ok", "warning", "failing"], str]
