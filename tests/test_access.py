@@ -1,12 +1,10 @@
 """Walks every URL as a stranger and as each role, on the demo's data, with one repository hidden."""
 
 import re
-from contextlib import contextmanager
 from difflib import unified_diff
 from urllib.parse import urlsplit
 
 import pytest
-from django.db import connection
 from django.test import Client
 from django.urls import resolve
 from django.utils import timezone
@@ -31,6 +29,7 @@ from tests.support.walking import (
     VISIBLE,
     caller,
     demo_site,
+    nothing_written,
     reachable,
     urls,
 )
@@ -51,20 +50,6 @@ def _demo(load_demo, django_db_blocker):
 def _no_copies_of_contexts(monkeypatch):
     """The test client keeps one for each template that it renders, and nothing here reads them."""
     monkeypatch.setattr("django.test.client.store_rendered_templates", lambda *args, **kwargs: None)
-
-
-@contextmanager
-def nothing_written(what):
-    writes = []
-
-    def note(execute, sql, *rest):
-        if sql.startswith(("INSERT", "UPDATE", "DELETE")):
-            writes.append(sql)
-        return execute(sql, *rest)
-
-    with connection.execute_wrapper(note):
-        yield
-    assert writes == [], what
 
 
 def test_a_stranger_gets_nothing_anywhere(db, client):

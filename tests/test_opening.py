@@ -8,7 +8,7 @@ from django.db import connection
 
 from dashboard.reports.catalogue import REPORTS
 from tests.support.probing import text_of
-from tests.support.walking import HIDDEN, VISIBLE, caller, demo_site, reachable, urls
+from tests.support.walking import HIDDEN, VISIBLE, caller, demo_site, nothing_written, reachable, urls
 
 MOST_REPEATS = 2
 """Fewer than the rows in the demo's lists."""
@@ -40,10 +40,10 @@ def test_each_url_opens_by_itself_changes_nothing_and_repeats_no_query(db, clien
     client, wasteful = caller(kind, "admin", client_as), {}
     reports = [f"/reports/{name}/" for name in REPORTS]
     for url in reachable(kind, dict.fromkeys([*urls(VISIBLE), *urls(HIDDEN), *reports])):
-        status, text, statements = opened(client, url)
+        with nothing_written(f"get {url}"):
+            status, text, statements = opened(client, url)
         assert status < 500, url
         assert not FROM_ANOTHER_HOST.search(text), url
-        assert not [sql for sql in statements if sql.startswith(("INSERT", "UPDATE", "DELETE"))], url
         if statements.total() > MOST_QUERIES or max(statements.values(), default=0) > MOST_REPEATS:
             wasteful[url] = statements.total(), statements.most_common(1)
     assert not wasteful, "\n".join(map(str, wasteful.items()))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.fake_github.git_http import GIT_ENVIRONMENT
-from tests.support.git import commit_files
+from tests.support.git import Remote, commit_files
 
 ACTIONS = "github-actions[bot]"
 PERSON = "reviewer-a <reviewer-a@example.com>"
@@ -40,11 +40,7 @@ class FakeRepository:
         self.site, self.full_name, self.id = site, full_name, site.next_id()
         self.former_names = []
         self.pulls, self.comments, self.artifacts, self.archives = {}, [], [], {}
-        self.folder = site.folder / f"{self.id}.git"
-        git(site.folder, "init", "--bare", "--template=", "-b", "main", self.folder.name)
-        with (self.folder / "config").open("a") as config:
-            config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n")
-            config.write("[receive]\nautogc = false\n[core]\nfsync = none\n")
+        self.folder = Remote(site.folder / f"{self.id}.git").path
 
     @property
     def clone_url(self):

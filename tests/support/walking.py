@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.apps import apps
 from django.contrib import admin
-from django.db import transaction
+from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
@@ -75,6 +75,20 @@ def demo_site(load_demo, django_db_blocker):
         urls.cache_clear()
         yield
         transaction.set_rollback(True)
+
+
+@contextmanager
+def nothing_written(what):
+    writes = []
+
+    def note(execute, sql, *rest):
+        if sql.startswith(("INSERT", "UPDATE", "DELETE")):
+            writes.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
+        yield
+    assert writes == [], what
 
 
 def routes(patterns=None, prefix=""):
