@@ -76,6 +76,8 @@
   }
 
   document.addEventListener("keydown", (event) => {
+    // A key can overtake the timer that would hand the collected text to a box that has come.
+    if (!pause?.key) openTextBox();
     if (pause) return collect(event);
     const key = keyOf(event);
     if (!key || (document.querySelector("dialog[open]") && !isLeaving(event.target))) return;

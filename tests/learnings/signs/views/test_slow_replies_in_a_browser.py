@@ -31,6 +31,20 @@ def test_what_is_typed_for_a_dialog_ends_up_in_it(team_with, visit):
     assert team["b"].reason == "too vague"
 
 
+def test_keys_reach_a_box_from_the_moment_it_has_the_focus(team, visit):
+    page = visit("/review/")
+    page.evaluate("void (window.setTimeout = () => {})")  # A busy browser runs keys before its timers.
+
+    with late_reply():
+        page.keyboard.type("eNew: ")
+    expect(page.get_by_role("textbox", name="Title")).to_be_focused()
+    page.keyboard.press("End")
+    page.keyboard.type(" more")
+    page.keyboard.press("Control+Enter")
+
+    expect(page.locator(".sb-title")).to_have_text("New: Title of one more")
+
+
 def test_keys_pause_when_there_is_no_dialog_to_type_in(team_with, visit):
     team = team_with(entry("one"), entry("two"), entry("three"))
     decisions.edit(team["one"], {"solution": "Ours."}, by=team.reviewer)
